@@ -1,0 +1,10 @@
+// What a suite is given: see docs/development.md.
+
+import { cache, root, tempDir } from "./paths.mjs";
+import { capture, run } from "./process.mjs";
+import { program, venv } from "./programs.mjs";
+import { cargoBin, cargoInstall } from "./rust.mjs";
+
+export const tools = { root, cache, run, capture, venv, program, cargoInstall, cargoBin, tempDir };
+
+/** @typedef {typeof tools} Tools */

@@ -1,0 +1,127 @@
+import { parseAnswer } from "./json.js";
+
+const TIMEOUT_MS = 20_000;
+
+/** A request that did not succeed, with a message for the person at the screen. */
+export class ApiError extends Error {
+  /**
+   * @param {string} message
+   * @param {{status?: number, code?: string, retryAfterMs?: number}} [answer] absent if Fencepost did not answer
+   */
+  constructor(message, { status = 0, code = "", retryAfterMs = 0 } = {}) {
+    super(message);
+    this.status = status;
+    this.code = code;
+    this.retryAfterMs = retryAfterMs;
+  }
+
+  /** Whether the fault lies with this one request, and not with the key or the server. */
+  get isRefusal() {
+    return this.status >= 400 && this.status < 500 && ![401, 429].includes(this.status);
+  }
+}
+
+/** @type {Record<string, string>} */
+const HEADLINES = {
+  unauthorized: "The server does not accept this key: it is mistyped, expired or deleted.",
+  not_configured: "The server is not set up yet.",
+  unavailable: "The server cannot reach its database.",
+  quota_exceeded: "The database is over its quota.",
+  rate_limited: "This key is sending too many requests.",
+};
+
+/** @param {unknown} error */
+export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
+
+/**
+ * @param {Response} response
+ * @param {string} text
+ */
+function readAnswer(response, text) {
+  const { ok, status, headers } = response;
+  let body;
+  try {
+    body = parseAnswer(text);
+  } catch {
+    body = null;
+  }
+  if (ok && body) return body;
+  if (typeof body?.code !== "string") {
+    throw new ApiError(
+      `Something other than Fencepost answered (HTTP ${status}). Check the Worker and any proxy in front of it.`,
+    );
+  }
+  const message = [HEADLINES[body.code], status === 401 ? "" : body.detail].join(" ").trim();
+  const retryAfterMs = 1000 * (Number(headers.get("retry-after")) || 0);
+  throw new ApiError(message, { status, code: body.code, retryAfterMs });
+}
+
+/** The HTTP API of the server that served this page, under one key. */
+export class Api {
+  #key;
+
+  /** @param {string} key */
+  constructor(key) {
+    if (!/^[ -~]+$/.test(key)) {
+      throw new ApiError(
+        "That is not a key: it holds characters that a request header cannot carry.",
+      );
+    }
+    this.#key = key;
+  }
+
+  /**
+   * @param {string} path
+   * @param {Record<string, string | number>} [query] empty strings are left out
+   * @param {AbortSignal} [signal]
+   */
+  get(path, query = {}, signal = undefined) {
+    const search = new URLSearchParams();
+    for (const [name, value] of Object.entries(query)) {
+      if (value !== "") search.set(name, String(value));
+    }
+    return this.#request(search.size ? `${path}?${search}` : path, { method: "GET" }, signal);
+  }
+
+  /**
+   * @param {string} path
+   * @param {object} body
+   */
+  post(path, body) {
+    return this.#request(path, { method: "POST", body: JSON.stringify(body) });
+  }
+
+  /** @param {string} path */
+  delete(path) {
+    return this.#request(path, { method: "DELETE" });
+  }
+
+  /**
+   * @param {string} url
+   * @param {RequestInit} init
+   * @param {AbortSignal} [signal]
+   * @returns {Promise<any>}
+   */
+  async #request(url, init, signal) {
+    const timeout = AbortSignal.timeout(TIMEOUT_MS);
+    let response;
+    let text;
+    try {
+      response = await fetch(url, {
+        ...init,
+        cache: "no-store",
+        headers: { authorization: `Bearer ${this.#key}` },
+        signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
+      });
+      text = await response.text();
+    } catch {
+      const cause = timeout.aborted
+        ? `did not answer in ${TIMEOUT_MS / 1000} s`
+        : "cannot be reached";
+      const doubt = init.method === "GET" ? "" : " The request may or may not have taken effect.";
+      throw new ApiError(`The server at ${location.host} ${cause}.${doubt}`);
+    }
+    signal?.throwIfAborted();
+    return readAnswer(response, text);
+  }
+}

@@ -1,0 +1,58 @@
+import { byId, h, render } from "./dom.js";
+import { Feed, pauseAfter, slowNotice } from "./feed.js";
+import { count, duration, note, problem } from "./format.js";
+
+const FASTEST_MS = 10_000;
+
+/**
+ * @param {string} label
+ * @param {number} number
+ * @param {string} remark
+ */
+const tile = (label, number, remark) =>
+  h(
+    "div",
+    { class: "card tile", "data-key": label },
+    h("dt", {}, label),
+    h("dd", {}, h("strong", {}, count(number)), h("span", { class: "muted" }, remark)),
+  );
+
+/** @param {import("./types.js").Stats} stats */
+function tiles(stats) {
+  const longest = (/** @type {number | null} */ ms) => (ms ? `longest for ${duration(ms)}` : "");
+  const bytes = stats.service?.database_bytes;
+  const size = bytes ? `database of ${(bytes / 1e6).toFixed(1)} MB` : "";
+  return h(
+    "dl",
+    { class: "tiles" },
+    tile("Leases held", stats.leases_held, longest(stats.longest_hold_ms)),
+    tile("Waiters", stats.waiters, longest(stats.longest_wait_ms)),
+    tile("Writes fenced", stats.writes_fenced, "stale holders stopped"),
+    stats.service && tile("Events kept", stats.service.events_kept, size),
+  );
+}
+
+/**
+ * Shows the totals within the key's scope.
+ * @param {import("./api.js").Api} api
+ */
+export function showStats(api) {
+  const root = byId("stats");
+  const feed = new Feed(
+    async (signal) => {
+      /** @type {import("./types.js").Stats} */
+      const stats = await api.get("/v1/stats", {}, signal);
+      // Counting reads every live lease and every waiter.
+      const rows = stats.leases_held + stats.leases_overdue + stats.waiters;
+      const pauseMs = Math.max(FASTEST_MS, pauseAfter(2 * rows));
+      const slow = slowNotice(pauseMs);
+      render(root, tiles(stats), slow && note(slow));
+      return pauseMs;
+    },
+    (message) => render(root, problem(message)),
+  );
+  return () => {
+    feed.stop();
+    render(root);
+  };
+}

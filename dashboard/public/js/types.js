@@ -1,0 +1,69 @@
+// The answers of the HTTP API, as far as the dashboard reads them. Types only: never loaded.
+
+/**
+ * @typedef {object} Identity
+ * @property {string} name
+ * @property {"read" | "write" | "admin"} role
+ * @property {string[]} prefixes
+ */
+
+/**
+ * @typedef {object} Lease
+ * @property {string} lease
+ * @property {string} status
+ * @property {string} holder
+ * @property {string} principal
+ * @property {number} token
+ * @property {number} acquired_at
+ * @property {number} expires_at
+ * @property {number} remaining_ms
+ * @property {number} ttl_ms
+ * @property {string} meta JSON source text
+ * @property {number} waiters
+ * @property {string | null} reserved_for
+ * @property {number | null} reserved_until
+ * @property {{holder: string, principal: string, since: number}[]} [queue]
+ */
+
+/**
+ * @typedef {object} LeaseEvent
+ * @property {number} at
+ * @property {string} type
+ * @property {number} token
+ * @property {string} holder
+ * @property {string} principal
+ * @property {string} cursor
+ * @property {number} [expires_at]
+ * @property {number} [seq]
+ * @property {string[]} [keys]
+ * @property {string[]} [deleted]
+ * @property {string | null} [reason]
+ * @property {string | null} [reserved_for]
+ */
+
+/**
+ * @typedef {object} Entry
+ * @property {string} key
+ * @property {string} value JSON source text
+ * @property {number} token
+ * @property {number} seq
+ * @property {string} holder
+ * @property {number} written_at
+ */
+
+/**
+ * @typedef {Identity & {id: string, created_at: number, created_by: string, expires_at: number | null}} Key
+ */
+
+/**
+ * @typedef {object} Stats
+ * @property {number} leases_held
+ * @property {number} leases_overdue
+ * @property {number | null} longest_hold_ms
+ * @property {number} waiters
+ * @property {number | null} longest_wait_ms
+ * @property {number} writes_fenced
+ * @property {{events_kept: number, database_bytes: number | null} | null} service
+ */
+
+export {};

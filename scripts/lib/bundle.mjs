@@ -37,7 +37,9 @@ const QUICK = {
 export async function ensureBundle() {
   if (!process.env.FENCEPOST_NO_BUILD) await buildBundle();
   else if (!fs.existsSync(path.join(OUT, "index.js"))) {
-    throw new Failure("FENCEPOST_NO_BUILD is set, and build/ is empty. Run `npm run build`.");
+    throw new Failure(
+      "FENCEPOST_NO_BUILD is set, and build/ is empty. Run `npm run build:worker`.",
+    );
   }
 }
 

@@ -26,7 +26,7 @@ let stopSignal;
 for (const signal of /** @type {const} */ (["SIGINT", "SIGTERM", "SIGHUP"])) {
   process.on(signal, () => {
     stopSignal ??= signal;
-    for (const child of children) child.kill(signal);
+    for (const child of children) child.kill(signal === "SIGINT" ? signal : "SIGTERM");
     exitIfStopped();
   });
 }

@@ -1,0 +1,50 @@
+// `npm start [-- flags of wrangler dev]`
+
+import fs from "node:fs";
+import { ensureBundle } from "../lib/bundle.mjs";
+import { startDevServer } from "../lib/dev-server.mjs";
+import { flagValue, wantsHelp } from "../lib/flags.mjs";
+import { ensureKey, keyExpression } from "../lib/keys.mjs";
+import { handOver, step } from "../lib/process.mjs";
+
+const CRON_MS = 60_000;
+
+/** @param {string[]} args */
+export default async function start(args) {
+  if (wantsHelp(args)) return handOver("wrangler", ["dev", "--help"]);
+  await ensureBundle();
+  const file = variablesFile(args);
+  const key = keyExpression(file, await ensureKey(file));
+  const { url, ended } = await startDevServer(args);
+
+  // wrangler dev does not fire cron triggers, and clean-up depends on one.
+  await cleanUp(url);
+  const cron = setInterval(() => cleanUp(url), CRON_MS);
+  console.log(`
+Fencepost is ready at ${url}, with the dashboard at / and clean-up once a minute.
+The root key is ADMIN_KEY in ${file}. Ctrl-C stops the server. Acquire a lease:
+
+curl ${url}/v1/acquire -H "Authorization: Bearer ${key}" -d '{"lease":"hello","holder":"me"}'
+`);
+  return ended.finally(() => clearInterval(cron));
+}
+
+/**
+ * The file from which wrangler will read the Worker's secrets.
+ * @param {string[]} args
+ */
+function variablesFile(args) {
+  const ofEnvironment = `.dev.vars.${flagValue(args, "--env", "-e")}`;
+  return fs.existsSync(ofEnvironment) ? ofEnvironment : ".dev.vars";
+}
+
+/** @param {string} url */
+async function cleanUp(url) {
+  try {
+    const answer = await fetch(`${url}/cdn-cgi/local/scheduled`);
+    const text = await answer.text();
+    if (!answer.ok) step(`Clean-up failed with status ${answer.status}: ${text}`);
+  } catch (error) {
+    step(`Clean-up did not run: ${error}`);
+  }
+}

@@ -1,0 +1,156 @@
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import fs from "node:fs";
+import net from "node:net";
+import { after, before, describe, test } from "node:test";
+import { parseEnv } from "node:util";
+import { eventually, liveProcesses, Project } from "./project.mjs";
+
+async function listener() {
+  const server = net.createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  return { port: server.address().port, close: () => once(server.close(), "close") };
+}
+
+async function start(project, storage, port = 0) {
+  const command = project.npm(["start", "--", "--port", `${port}`, "--persist-to", storage]);
+  const [curl, url] = await command.prints(/^curl (http:\S+)\/v1\/acquire .*\n/m);
+  const key = parseEnv(project.read(".dev.vars")).ADMIN_KEY;
+  const call = async (route, body, signal) => {
+    const answer = await fetch(`${url}/v1/${route}`, {
+      method: body ? "POST" : "GET",
+      headers: { authorization: `Bearer ${key}` },
+      body: JSON.stringify(body),
+      signal,
+    });
+    return { http: answer.status, ...(await answer.json()) };
+  };
+  return { command, curl, url, key, call };
+}
+
+function runCurlLine(server) {
+  const options = { cwd: "/", encoding: "utf8", stdio: "pipe" };
+  return JSON.parse(execFileSync("sh", ["-c", server.curl], options));
+}
+
+async function leavesNoProcess({ command }, stop) {
+  const family = command.family();
+  assert.ok(family.some(({ name }) => name.includes("workerd")));
+  stop();
+  const pids = family.map(({ pid }) => pid);
+  await eventually(
+    "every process to end",
+    () => !liveProcesses().some((p) => pids.includes(p.pid)),
+  );
+}
+
+describe("two servers started at once", () => {
+  const project = new Project();
+  let port, first, second;
+
+  before(async () => {
+    const free = await listener();
+    await free.close();
+    port = free.port;
+    [first, second] = await Promise.all([start(project, "one", port), start(project, "t w o")]);
+  });
+  after(() => project.remove());
+
+  test("listen on loopback, on the port given", () => {
+    assert.equal(first.url, `http://127.0.0.1:${port}`);
+    assert.notEqual(second.url, first.url);
+  });
+
+  test("write one random key to .dev.vars, for its owner's eyes only", () => {
+    assert.match(project.read(".dev.vars"), /^ADMIN_KEY=[0-9a-f]{64}\n$/);
+    assert.equal(fs.statSync(project.path(".dev.vars")).mode & 0o077, 0);
+  });
+
+  test("print a curl line that works from any directory", () => {
+    assert.equal(runCurlLine(first).holder, "me");
+  });
+
+  test("never print the key", () => {
+    assert.ok(!first.command.output.includes(first.key));
+  });
+
+  test("each migrate and use their own directory", async () => {
+    assert.equal((await first.call("acquire", { lease: "own", holder: "a" })).http, 200);
+    assert.equal((await second.call("acquire", { lease: "own", holder: "b" })).http, 200);
+    assert.ok(project.has("one/v3/d1") && project.has("t w o/v3/d1"));
+    assert.ok(!project.has(".wrangler/state/v3/d1"));
+  });
+
+  test("serve the dashboard", async () => {
+    assert.match(await (await fetch(first.url)).text(), /<title>.*Fencepost/);
+  });
+
+  test("do not hand a lease to a waiter that has disconnected", async () => {
+    const waiters = async () => (await first.call("lease?lease=left")).waiters;
+    const grant = await first.call("acquire", { lease: "left", holder: "a", ttl_ms: 600_000 });
+    const caller = new AbortController();
+    const request = { lease: "left", holder: "gone", wait_ms: 60_000 };
+    const waiting = first.call("acquire", request, caller.signal);
+    await eventually("the waiter to queue", async () => (await waiters()) === 1);
+    caller.abort();
+    await assert.rejects(waiting, { name: "AbortError" });
+    // The server hears of the disconnection some time before it has answered a later request.
+    await waiters();
+
+    const { lease, token, secret } = grant;
+    await first.call("release", { lease, token, secret });
+    const next = await first.call("acquire", { lease, holder: "b", wait_ms: 30_000 });
+    assert.equal(next.http, 200, JSON.stringify(next));
+    assert.equal(next.previous.holder, "a");
+  });
+
+  test("run clean-up again and again", async () => {
+    const cleanedAt = async () => (await first.call("stats")).service.cleaned_at;
+    const last = await cleanedAt();
+    assert.ok(last > 0);
+    await eventually("the next clean-up", async () => (await cleanedAt()) > last);
+  });
+
+  test("leave no process after Ctrl-C", () => leavesNoProcess(first, () => first.command.ctrlC()));
+
+  test("leave no process after SIGTERM to npm alone", () =>
+    leavesNoProcess(second, () => process.kill(second.command.pid, "SIGTERM")));
+});
+
+test("a second start keeps the data and a key written by hand", async (t) => {
+  const project = Project.for(t);
+  const variables = '# mine\r\nADMIN_KEY = "a key that I chose $myself"\r\n';
+  project.write(".dev.vars", variables);
+  const first = await start(project, "data");
+  const { token } = runCurlLine(first);
+  first.command.ctrlC();
+  await first.command.ended;
+
+  const second = await start(project, "data");
+  assert.equal((await second.call("lease?lease=hello")).token, token);
+  assert.equal(project.read(".dev.vars"), variables);
+  assert.doesNotMatch(second.command.output, /Building|Installing|Compiling/);
+});
+
+test("a port in use ends the start with an error, and other variables are kept", async (t) => {
+  const project = Project.for(t);
+  project.write(".dev.vars", "ADMIN_KEY=\nGROUP_COMMIT=off");
+  const taken = await listener();
+  t.after(taken.close);
+  const output = await project.npm(["start", "--", `--port=${taken.port}`]).fails();
+  assert.match(output, /in use/i);
+  assert.match(project.read(".dev.vars"), /^GROUP_COMMIT=off\nADMIN_KEY=[0-9a-f]{64}\n$/);
+});
+
+test("a short key ends the start with an error that names the file", async (t) => {
+  const project = Project.for(t);
+  project.write(".dev.vars", "ADMIN_KEY=short\n");
+  assert.match(await project.npm(["start"]).fails(), /\.dev\.vars is shorter than 16/);
+});
+
+test("the demo shows a stale write being refused", async (t) => {
+  const output = await Project.for(t).npm(["run", "demo"]).succeeds();
+  assert.match(output, /A wakes and writes .* 409 stale_token/);
+  assert.match(output, /The plan is still "B's plan", written by B/);
+});

@@ -14,6 +14,7 @@ import { setTimeout } from "node:timers/promises";
  * @property {Upstream} upstream
  * @property {(whileClientWaits?: boolean) => Promise<Answer>} send
  * @property {(answer: Answer) => void} reply
+ * @property {Promise<unknown>} opened settles at the next `open` or `reset`
  * @property {() => void} cut closes the client's connection
  */
 
@@ -111,6 +112,11 @@ export const ACTIONS = {
   async delay_answer({ rule, send, reply }) {
     const answer = await send();
     await sleep(rule.ms);
+    reply(answer);
+  },
+  async hold_answer({ opened, send, reply }) {
+    const answer = await send();
+    await opened;
     reply(answer);
   },
   async late_request({ rule, send, cut }) {

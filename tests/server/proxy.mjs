@@ -20,6 +20,7 @@ export async function startProxy({ target, seed = 1, chances = {}, maxDelayMs = 
   let log = [];
   /** @type {Record<string, number>} */
   let counts = {};
+  let gate = Promise.withResolvers();
 
   const front = await listen(async (incoming, response) => {
     try {
@@ -39,6 +40,7 @@ export async function startProxy({ target, seed = 1, chances = {}, maxDelayMs = 
         rule,
         request,
         upstream,
+        opened: gate.promise,
         async send(whileClientWaits = false) {
           const answer = await upstream.send(request, whileClientWaits ? gone.signal : undefined);
           entry.status = answer.status;
@@ -46,7 +48,8 @@ export async function startProxy({ target, seed = 1, chances = {}, maxDelayMs = 
         },
         reply(answer) {
           entry.status = answer.status;
-          response.writeHead(answer.status, answer.headers).end(answer.body);
+          response.writeHead(answer.status, { ...answer.headers, "x-proxy-action": action });
+          response.end(answer.body);
         },
         cut: () => response.destroy(),
       });
@@ -61,7 +64,13 @@ export async function startProxy({ target, seed = 1, chances = {}, maxDelayMs = 
     rule: (rule) => plan.addRule(rule),
     /** @param {Record<string, number>} chances */
     chances: (chances) => plan.setChances(chances),
+    /** Lets held answers go. */
+    open() {
+      gate.resolve(undefined);
+      gate = Promise.withResolvers();
+    },
     reset() {
+      actions.open();
       plan.clear();
       log = [];
       counts = {};

@@ -1,0 +1,355 @@
+//! The checks pass a sound history, and each rejects one doctored to break its promise.
+
+use fencepost_chaos::check::{self, CHECKS, Check};
+use fencepost_chaos::history::{
+    Contents, Event, Grant, History, Moment, Operation, Outcome, Refusal, Request, Write,
+};
+
+const LEASE: &str = "board";
+
+// Places in the story.
+const A_SECOND_WRITE: usize = 2;
+const B_REFUSED: usize = 3;
+const B_GRANTED: usize = 4;
+const A_STALE_WRITE: usize = 5;
+const B_READ: usize = 6;
+const B_WRITE: usize = 7;
+
+/// A writes twice and oversleeps. B takes over, A is refused, and B writes.
+fn story() -> History {
+    let done = Outcome::Done { replayed: false };
+    let operations = vec![
+        op(0, acquire("a"), granted(10, None, 1000)),
+        op(100, write(10, 1, &[1]), done.clone()),
+        op(200, write(10, 2, &[1, 2]), done.clone()),
+        op(
+            300,
+            acquire("b"),
+            Outcome::Held {
+                by: Some("a".into()),
+            },
+        ),
+        op(1100, acquire("b"), granted(20, Some(10), 2100)),
+        op(
+            1200,
+            write(10, 3, &[1, 2, 3]),
+            Outcome::Refused(Refusal::StaleToken),
+        ),
+        op(1300, Request::Read, Outcome::Read(contents(&[1, 2]))),
+        op(1400, write(20, 1, &[1, 2, 4]), done.clone()),
+        op(1500, Request::Release { token: 20 }, done),
+        op(9000, Request::Read, Outcome::Read(contents(&[1, 2, 4]))),
+    ];
+    let events = vec![
+        event("acquired", "a", 10, None),
+        event("written", "a", 10, Some(1)),
+        event("written", "a", 10, Some(2)),
+        event("acquired", "b", 20, None),
+        event("written", "b", 20, Some(1)),
+    ];
+    let finals = [(LEASE.to_owned(), contents(&[1, 2, 4]))].into();
+    History {
+        operations,
+        finals,
+        events,
+        ..History::default()
+    }
+}
+
+fn at(ms: i64) -> Moment {
+    Moment {
+        ns: ms * 1_000_000,
+        wall_ms: ms,
+    }
+}
+
+fn op(ms: i64, request: Request, outcome: Outcome) -> Operation {
+    let (sent, ended) = (at(ms), at(ms + 10));
+    Operation {
+        client: 0,
+        lease: LEASE.into(),
+        request,
+        outcome,
+        sent,
+        ended,
+        repeated: false,
+    }
+}
+
+fn acquire(holder: &str) -> Request {
+    Request::Acquire {
+        holder: holder.into(),
+    }
+}
+
+fn granted(token: u64, previous_token: Option<u64>, expires_at: i64) -> Outcome {
+    Outcome::Granted(Grant {
+        token,
+        expires_at,
+        previous_token,
+        replayed: false,
+    })
+}
+
+fn contents(set: &[u64]) -> Contents {
+    Contents {
+        counter: set.len() as u64,
+        set: set.iter().copied().collect(),
+    }
+}
+
+fn write(token: u64, seq: u64, set: &[u64]) -> Request {
+    let element = *set.last().unwrap();
+    Request::Write(Write {
+        token,
+        seq,
+        element,
+        contents: contents(set),
+        then: None,
+    })
+}
+
+fn event(kind: &str, holder: &str, token: u64, seq: Option<u64>) -> Event {
+    Event {
+        kind: kind.into(),
+        lease: LEASE.into(),
+        token,
+        holder: holder.into(),
+        seq,
+        expires_at: None,
+    }
+}
+
+fn doctored(change: impl FnOnce(&mut History)) -> History {
+    let mut history = story();
+    change(&mut history);
+    history
+}
+
+fn moved(history: &mut History, index: usize, ms: i64) {
+    let op = &mut history.operations[index];
+    (op.sent, op.ended) = (at(ms), at(ms + 10));
+}
+
+#[track_caller]
+fn passes(history: History) {
+    for (promise, check) in CHECKS {
+        assert_eq!(check(&history), [""; 0], "{promise}");
+    }
+}
+
+#[track_caller]
+fn rejects(check: Check, saying: &str, change: impl FnOnce(&mut History)) {
+    let violations = check(&doctored(change));
+    assert!(
+        violations.iter().any(|line| line.contains(saying)),
+        "{violations:?}"
+    );
+}
+
+#[track_caller]
+fn has_no_order(change: impl FnOnce(&mut History)) {
+    rejects(check::linearizable, "no order explains", change);
+}
+
+#[test]
+fn a_sound_history_passes() {
+    passes(story());
+}
+
+#[test]
+fn an_unanswered_write_may_have_applied() {
+    passes(doctored(|h| {
+        h.operations[B_WRITE].outcome = Outcome::Unknown
+    }));
+}
+
+#[test]
+fn an_unanswered_write_may_never_apply() {
+    passes(doctored(|h| {
+        h.operations
+            .push(op(400, write(10, 4, &[1, 2, 9]), Outcome::Unknown))
+    }));
+}
+
+#[test]
+fn an_unanswered_acquire_may_have_been_granted() {
+    passes(doctored(|h| {
+        h.operations.push(op(1600, acquire("c"), Outcome::Unknown));
+        h.operations.push(op(
+            1900,
+            acquire("d"),
+            Outcome::Held {
+                by: Some("c".into()),
+            },
+        ));
+        h.events.push(event("acquired", "c", 30, None));
+    }));
+}
+
+#[test]
+fn a_repeated_write_may_have_applied_before_it_was_refused() {
+    passes(doctored(|h| {
+        let write = &mut h.operations[A_SECOND_WRITE];
+        (write.outcome, write.repeated) = (Outcome::Refused(Refusal::StaleToken), true);
+        write.ended = at(1450);
+    }));
+}
+
+#[test]
+fn a_server_error_is_caught() {
+    rejects(check::answers_expected, "500", |h| {
+        h.operations[B_READ].outcome = Outcome::Unexpected("500".into());
+    });
+}
+
+#[test]
+fn a_lost_element_is_caught() {
+    rejects(check::no_write_lost, "(10, 2) was acknowledged", |h| {
+        h.finals.insert(LEASE.into(), contents(&[1, 4]));
+    });
+}
+
+#[test]
+fn a_lost_increment_is_caught() {
+    rejects(check::no_write_lost, "counted 2", |h| {
+        h.finals.get_mut(LEASE).unwrap().counter -= 1
+    });
+}
+
+#[test]
+fn a_doubled_increment_is_caught() {
+    rejects(check::nothing_applied_twice, "counted 4", |h| {
+        h.finals.get_mut(LEASE).unwrap().counter += 1
+    });
+}
+
+#[test]
+fn a_write_logged_twice_is_caught() {
+    rejects(check::nothing_applied_twice, "written", |h| {
+        h.events.push(event("written", "a", 10, Some(1)))
+    });
+}
+
+#[test]
+fn two_grants_for_one_secret_are_caught() {
+    rejects(check::nothing_applied_twice, "acquired", |h| {
+        h.events.push(event("acquired", "a", 30, None))
+    });
+}
+
+#[test]
+fn a_write_accepted_after_a_successor_is_caught() {
+    let accept =
+        |h: &mut History| h.operations[A_STALE_WRITE].outcome = Outcome::Done { replayed: false };
+    rejects(check::no_stale_write, "released or replaced", accept);
+    has_no_order(accept);
+}
+
+#[test]
+fn a_write_accepted_after_a_release_is_caught() {
+    let delay = |h: &mut History| moved(h, B_WRITE, 1600);
+    rejects(check::no_stale_write, "released or replaced", delay);
+    has_no_order(delay);
+}
+
+#[test]
+fn a_write_accepted_past_the_deadline_with_no_successor_is_caught() {
+    rejects(check::no_stale_write, "deadline", |h| {
+        moved(h, A_SECOND_WRITE, 1050)
+    });
+}
+
+#[test]
+fn a_write_accepted_past_a_renewed_deadline_is_caught() {
+    rejects(check::no_stale_write, "deadline", |h| {
+        h.operations
+            .push(op(20, Request::Renew { token: 10 }, Outcome::Unknown));
+        h.events.push(Event {
+            expires_at: Some(1020),
+            ..event("expired", "a", 10, None)
+        });
+        moved(h, A_SECOND_WRITE, 1050);
+    });
+}
+
+#[test]
+fn a_refused_write_that_applied_is_caught() {
+    rejects(check::refusals_change_nothing, "(10, 3)", |h| {
+        h.events.push(event("written", "a", 10, Some(3)))
+    });
+}
+
+#[test]
+fn a_token_that_falls_across_leases_is_caught() {
+    rejects(check::tokens_rise, "token 15 after 20", |h| {
+        h.operations.push(Operation {
+            lease: "other".into(),
+            ..op(1200, acquire("c"), granted(15, None, 2200))
+        });
+    });
+}
+
+#[test]
+fn a_token_given_twice_is_caught() {
+    rejects(check::tokens_rise, "both got token 20", |h| {
+        h.operations.push(Operation {
+            lease: "other".into(),
+            ..op(1100, acquire("c"), granted(20, None, 2100))
+        });
+    });
+}
+
+#[test]
+fn a_second_holder_before_the_deadline_is_caught() {
+    has_no_order(|h| moved(h, B_GRANTED, 900));
+}
+
+#[test]
+fn a_second_holder_before_a_renewed_deadline_is_caught() {
+    has_no_order(|h| {
+        h.operations.push(op(
+            500,
+            Request::Renew { token: 10 },
+            Outcome::Renewed { expires_at: 1500 },
+        ))
+    });
+}
+
+#[test]
+fn a_stale_read_is_caught() {
+    has_no_order(|h| h.operations[B_READ].outcome = Outcome::Read(contents(&[1])));
+}
+
+#[test]
+fn a_refusal_that_names_the_wrong_holder_is_caught() {
+    has_no_order(|h| {
+        h.operations[B_REFUSED].outcome = Outcome::Held {
+            by: Some("c".into()),
+        }
+    });
+}
+
+#[test]
+fn a_grant_that_comes_back_from_expiry_is_caught() {
+    has_no_order(|h| {
+        h.operations.push(op(
+            1020,
+            Request::Renew { token: 10 },
+            Outcome::Refused(Refusal::LeaseExpired),
+        ));
+        h.operations.push(op(
+            1050,
+            Request::Check { token: 10 },
+            Outcome::Done { replayed: false },
+        ));
+    });
+}
+
+#[test]
+fn an_unanswered_write_cannot_apply_after_a_successor() {
+    has_no_order(|h| {
+        h.operations[A_STALE_WRITE].outcome = Outcome::Unknown;
+        h.operations[B_READ].outcome = Outcome::Read(contents(&[1, 2, 3]));
+    });
+}

@@ -1,0 +1,117 @@
+// `npm run bench`: measures the built Worker against its targets. The method is in docs/performance.md.
+
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { parseArgs } from "node:util";
+import { root } from "../scripts/lib/paths.mjs";
+import { step } from "../scripts/lib/process.mjs";
+import { sum } from "./lib/load.mjs";
+import { fillBlock, verdictTable } from "./lib/report.mjs";
+import { Servers } from "./lib/servers.mjs";
+
+/** @import { Findings, Verdict } from "./lib/report.mjs" */
+
+const SECTIONS = [
+  "writes",
+  "bulk",
+  "handover",
+  "waiters",
+  "rows",
+  "scale",
+  "bundle",
+  "memory",
+  "input",
+];
+const PAGE = path.join(root, "docs/performance.md");
+const CHART = path.join(root, "docs/performance.svg");
+const USAGE = `Usage: npm run bench -- [SECTION...] [--quick] [--save]
+
+Sections: ${SECTIONS.join(", ")}. By default, all of them.
+  --quick  shorter rounds and smaller tables, for tuning; never saved
+  --save   put the figures of the chosen sections into docs/performance.md, as a whole run does`;
+
+function readArguments() {
+  const flag = /** @type {const} */ ({ type: "boolean", default: false });
+  try {
+    const options = { quick: flag, save: flag, help: flag };
+    const { values, positionals } = parseArgs({ options, allowPositionals: true });
+    const unknown = positionals.find((name) => !SECTIONS.includes(name));
+    if (unknown) throw new Error(`There is no section ${JSON.stringify(unknown)}.`);
+    if (values.quick && values.save) throw new Error("The figures of a quick run are not saved.");
+    const isWhole = positionals.length === 0;
+    const save = values.save || (isWhole && !values.quick);
+    return { ...values, save, sections: isWhole ? SECTIONS : positionals };
+  } catch (error) {
+    console.error(`${/** @type {Error} */ (error).message}\n\n${USAGE}`);
+    process.exit(2);
+  }
+}
+
+/** The hardware, the versions, and how much of the CPU other work is using. */
+async function describeMachine() {
+  const ticks = () =>
+    os.cpus().map(({ times }) => ({ idle: times.idle, all: sum(Object.values(times)) }));
+  const before = ticks();
+  await sleep(1000);
+  const busy = ticks().map(
+    ({ idle, all }, i) => 1 - (idle - before[i].idle) / (all - before[i].all),
+  );
+  const percent = Math.round((100 * sum(busy)) / busy.length);
+  if (percent > 10) step(`The machine is ${percent}% busy, so the timings will be unreliable`);
+  const version = (/** @type {string} */ name) =>
+    JSON.parse(fs.readFileSync(path.join(root, "node_modules", name, "package.json"), "utf8"))
+      .version;
+  const memory = Math.round(os.totalmem() / 2 ** 30);
+  return (
+    `Measured by \`npm run bench\` on ${os.availableParallelism()} cores of ${os.cpus()[0].model.trim()}, ` +
+    `${memory} GiB, ${os.type()}, ${percent}% busy beforehand, with workerd ${version("workerd")}, ` +
+    `Miniflare ${version("miniflare")} and Node ${process.versions.node}.`
+  );
+}
+
+/**
+ * @param {string} name
+ * @param {string} text
+ */
+function saveBlock(name, text) {
+  fs.writeFileSync(PAGE, fillBlock(fs.readFileSync(PAGE, "utf8"), name, text));
+}
+
+const { sections, quick, save, help } = readArguments();
+if (help) {
+  console.log(USAGE);
+  process.exit(0);
+}
+const machine = await describeMachine();
+if (save) saveBlock("machine", machine);
+/** @type {Verdict[]} */
+const verdicts = [];
+const broken = [];
+for (const name of sections) {
+  step(`${name} (${Math.round(process.uptime())} s in)`);
+  const servers = new Servers();
+  try {
+    const { measure } = await import(`./sections/${name}.mjs`);
+    /** @type {Findings} */
+    const findings = await measure({ quick, servers });
+    verdicts.push(...findings.verdicts);
+    for (const detail of findings.details) console.log(`${detail}\n`);
+    if (save) saveBlock(name, [verdictTable(findings.verdicts), ...findings.details].join("\n\n"));
+    if (save && findings.chart) fs.writeFileSync(CHART, findings.chart);
+  } catch (error) {
+    // The other sections are still worth their minutes.
+    console.error(error);
+    broken.push(name);
+    if (save) saveBlock(name, "Not measured: this section failed in the last run.");
+  } finally {
+    await servers.stopAll();
+  }
+}
+console.log(`${verdictTable(verdicts)}\n\n${machine}`);
+step(
+  `Took ${Math.round(process.uptime())} s${save ? "; the figures are in docs/performance.md" : ""}`,
+);
+if (broken.length > 0) step(`These sections failed: ${broken.join(", ")}`);
+process.exit(broken.length > 0 ? 1 : 0);

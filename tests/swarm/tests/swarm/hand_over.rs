@@ -1,0 +1,147 @@
+//! `reserve_for` on release and revoke.
+
+use crate::prelude::*;
+
+const ENDINGS: [&str; 2] = ["/v1/release", "/v1/revoke"];
+
+fn hand_over(path: &str, grant: &Value, reserve_ms: u64) -> Answer {
+    let named = if path == "/v1/revoke" {
+        naming(grant)
+    } else {
+        grant.clone()
+    };
+    shared().post(
+        path,
+        with(
+            &named,
+            json!({"reserve_for": "heir", "reserve_ms": reserve_ms}),
+        ),
+    )
+}
+
+#[track_caller]
+fn assert_only_the_heir_gets(lease: &str) {
+    let refusal = try_hold(shared(), lease, "other").refused(409, "held");
+    assert_eq!(refusal["reason"], "reserved");
+    assert_eq!(column(&refusal["conflicts"], "holder"), ["heir"]);
+    hold(shared(), lease, "heir");
+}
+
+#[test]
+fn only_the_named_holder_may_acquire() {
+    for path in ENDINGS {
+        let lease = unique("task");
+        hand_over(path, &hold(shared(), &lease, "a"), LONG_MS).ok();
+        assert_only_the_heir_gets(&lease);
+    }
+}
+
+#[test]
+fn a_grant_that_just_expired_can_still_be_handed_over() {
+    for path in ENDINGS {
+        let lease = unique("task");
+        hand_over(path, &expired_grant(shared(), &lease, "a"), LONG_MS).ok();
+        assert_only_the_heir_gets(&lease);
+    }
+}
+
+#[test]
+fn nothing_is_reserved_once_there_is_a_successor() {
+    for path in ENDINGS {
+        let lease = unique("task");
+        let old = expired_grant(shared(), &lease, "a");
+        release(shared(), &hold(shared(), &lease, "b"));
+        hand_over(path, &old, LONG_MS).refused(409, "stale_token");
+        hold(shared(), &lease, "other");
+    }
+}
+
+#[test]
+fn a_reservation_lapses_and_a_replay_does_not_rearm_it() {
+    for path in ENDINGS {
+        let (server, lease) = (shared(), unique("task"));
+        let grant = hold(server, &lease, "a");
+        hand_over(path, &grant, 1000).ok();
+        eventually("the reservation lapses", || {
+            read_lease(server, &lease)["reserved_for"].is_null()
+        });
+        assert_eq!(hand_over(path, &grant, LONG_MS).ok()["replayed"], true);
+        hold(server, &lease, "other");
+    }
+}
+
+#[test]
+fn a_reservation_lasts_thirty_seconds_by_default() {
+    let (server, lease) = (shared(), unique("task"));
+    let answer = release(
+        server,
+        &with(&hold(server, &lease, "a"), json!({"reserve_for": "heir"})),
+    );
+    let released_at = number(&history(server, ("lease", &lease))[1]["at"]);
+    assert_eq!(number(&answer["reserved_until"]) - released_at, 30_000);
+}
+
+#[test]
+fn the_named_holder_is_served_from_the_back_of_the_queue() {
+    let (server, lease) = (shared(), unique("task"));
+    let grant = hold(server, &lease, "a");
+    let [front, heir] =
+        ["front", "heir"].map(|holder| Waiter::acquiring(server, one(&lease, holder)));
+    hand_over("/v1/release", &grant, LONG_MS).ok();
+    let inherited = heir.grant();
+    assert_eq!(inherited["previous"]["holder"], "a");
+    release(server, &inherited);
+    assert_eq!(front.grant()["previous"]["holder"], "heir");
+}
+
+#[test]
+fn the_queue_moves_on_when_the_named_holder_does_not_come() {
+    let (server, lease) = (shared(), unique("task"));
+    let grant = hold(server, &lease, "a");
+    let waiter = Waiter::acquiring(server, one(&lease, "front"));
+    let until = number(&hand_over("/v1/release", &grant, 1000).ok()["reserved_until"]);
+    assert!(number(&waiter.grant()["acquired_at"]) >= until);
+}
+
+#[test]
+fn a_reservation_is_used_up_by_the_grant() {
+    let (server, lease) = (shared(), unique("task"));
+    hand_over("/v1/release", &hold(server, &lease, "a"), LONG_MS).ok();
+    release(server, &hold(server, &lease, "heir"));
+    hold(server, &lease, "other");
+}
+
+#[test]
+fn a_reservation_keeps_others_from_overlapping_names() {
+    for (reserved, wanted) in [("src/", "src/a.rs"), ("src/a.rs", "src/")] {
+        let (server, dir) = (shared(), directory());
+        hand_over(
+            "/v1/release",
+            &hold(server, &format!("{dir}{reserved}"), "a"),
+            LONG_MS,
+        )
+        .ok();
+        let refusal = try_hold(server, &format!("{dir}{wanted}"), "other").refused(409, "held");
+        assert_eq!(refusal["reason"], "reserved");
+    }
+}
+
+#[test]
+fn a_revoked_holder_cannot_name_its_successor() {
+    let (server, lease) = (shared(), unique("task"));
+    let grant = hold(server, &lease, "a");
+    revoke(server, &grant);
+    hand_over("/v1/release", &grant, LONG_MS).refused(409, "lease_revoked");
+    hold(server, &lease, "other");
+}
+
+#[test]
+fn a_wrong_secret_reserves_nothing() {
+    let (server, lease) = (shared(), unique("task"));
+    let forged = with(
+        &expired_grant(server, &lease, "a"),
+        json!({"secret": fresh_secret()}),
+    );
+    hand_over("/v1/release", &forged, LONG_MS).refused(403, "wrong_secret");
+    hold(server, &lease, "other");
+}

@@ -1,0 +1,78 @@
+"""Errors, sorted by what the caller should do next."""
+
+from collections.abc import Mapping
+from typing import Any
+
+_FENCED = {
+    "unknown_token",
+    "stale_token",
+    "wrong_secret",
+    "lease_expired",
+    "lease_released",
+    "lease_revoked",
+    "lease_completed",
+}
+
+
+class FencepostError(Exception):
+    """Base of this package's errors.
+
+    `status` is None when the client itself raised the error. `may_have_applied` is true when an
+    attempt of unknown outcome came first, so the change may have been made despite the error.
+    """
+
+    def __init__(
+        self,
+        code: str,
+        detail: str,
+        status: int | None = None,
+        problem: Mapping[str, Any] | None = None,
+        may_have_applied: bool = False,
+    ) -> None:
+        super().__init__(code, detail)
+        self.code = code
+        self.detail = detail
+        self.status = status
+        self.problem = problem or {}
+        self.may_have_applied = may_have_applied
+
+    def __str__(self) -> str:
+        doubt = " An attempt had an unknown outcome, so this change may have applied."
+        return f"{self.code}: {self.detail}{doubt if self.may_have_applied else ''}"
+
+
+class FencedError(FencepostError):
+    """The grant is over, for good. Stop, and discard what was read under it."""
+
+
+class HeldError(FencepostError):
+    """The lease was not free in time. `problem` has `reason` and `conflicts`."""
+
+
+class CompletedError(FencepostError):
+    """The lease, or every lease of a claim, is finished. There is nothing to do."""
+
+
+class UnavailableError(FencepostError):
+    """The service gave no usable answer before the retries ran out."""
+
+
+class RefusedError(FencepostError):
+    """The request is wrong or not allowed, and would be refused again."""
+
+
+class ConfigError(FencepostError):
+    """The client's settings are missing or malformed, or the client is closed."""
+
+
+def refusal(status: int, problem: Mapping[str, Any], *, acquiring: bool = False) -> FencepostError:
+    """The error for a problem document. A completed lease fences only its holder."""
+    code = problem["code"]
+    kind: type[FencepostError] = RefusedError
+    if code == "held":
+        kind = HeldError
+    elif code == "all_completed" or (code == "lease_completed" and acquiring):
+        kind = CompletedError
+    elif code in _FENCED:
+        kind = FencedError
+    return kind(code, str(problem.get("detail", "")), status, problem)

@@ -1,0 +1,109 @@
+"""The parts of clients, leases and sets that do no I/O, and so are the same with asyncio."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Generic, TypeVar
+from unicodedata import normalize
+
+from ._answers import Previous
+from ._errors import FencedError
+from ._hold import Hold
+from ._keeper import Keeper
+from ._plan import Background, Plan, now
+from ._settings import resolve
+
+Runner = TypeVar("Runner", bound=Background)
+
+
+class BaseClient(Generic[Runner]):
+    _runner_type: Callable[[], Runner]
+
+    def __init__(
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        *,
+        holder: str | None = None,
+        timeout: float = 15,
+        retry_for: float = 30,
+    ) -> None:
+        """`url` and `key` default to FENCEPOST_URL and FENCEPOST_KEY.
+
+        `holder` labels this client's grants. `timeout` bounds one attempt, and `retry_for` the
+        resending that follows a first failure, both in seconds.
+        """
+        self._subject = resolve(url, key, holder, timeout, retry_for)
+        self._runner = self._runner_type()
+        self._keeper = Keeper(self._subject, self._runner)
+
+    @property
+    def holder(self) -> str:
+        return self._subject.holder
+
+
+class BaseLease:
+    def __init__(self, hold: Hold, background: Background) -> None:
+        self._subject = hold
+        self._background = background
+        self.name: str = hold.name
+        self.token: int = hold.token
+        self.secret: str = hold.secret
+        self.holder: str = hold.holder
+        self.previous: Previous | None = hold.previous
+
+    @property
+    def live(self) -> bool:
+        return not self._subject.over()
+
+    @property
+    def lost(self) -> FencedError | None:
+        """Why the lease was lost. None while it is live, and after its holder ended it."""
+        return self._subject.lost()
+
+    @property
+    def remaining(self) -> float:
+        """Seconds for which the lease can be counted on without another renewal."""
+        return max(0, self._subject.deadline - now()) if self.live else 0
+
+    def ensure_live(self) -> None:
+        """Raises FencedError unless the lease is live. Sends nothing."""
+        self._subject.ensure_live()
+
+    def on_lost(self, callback: Callable[[FencedError], object]) -> None:
+        """Calls back once, on a thread or task of its own, if the lease is or gets lost."""
+
+        def tell(error: FencedError) -> Plan[None]:
+            callback(error)
+            yield from ()
+
+        def if_lost() -> None:
+            if error := self.lost:
+                self._background.spawn(tell(error))
+
+        self._subject.when_over(if_lost)
+
+    def detach(self) -> None:
+        """Stops renewing, and leaves the grant to run out or to whoever attaches to it."""
+        self._subject.owned = False
+        self._subject.finish("detached")
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name!r} token={self.token} live={self.live}>"
+
+
+Member = TypeVar("Member", bound=BaseLease)
+
+
+class BaseLeaseSet(Mapping[str, Member]):
+    def __init__(self, leases: Sequence[Member]) -> None:
+        self._subject = [lease._subject for lease in leases]
+        self._leases = {lease.name: lease for lease in leases}
+        self.token: int = leases[0].token
+
+    def __getitem__(self, name: str) -> Member:
+        return self._leases[normalize("NFC", name)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._leases)
+
+    def __len__(self) -> int:
+        return len(self._leases)

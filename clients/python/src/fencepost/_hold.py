@@ -1,0 +1,107 @@
+"""What this process knows of one grant: its deadline, its next `seq`, and how it ended."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from copy import copy
+from typing import Any
+
+from ._answers import Previous, build
+from ._errors import FencedError
+from ._plan import now
+from ._settings import Settings
+
+
+def deadline_of(sent: float, remaining_ms: int) -> float:
+    """The service measured `remaining_ms` after `sent`. The margin is for drift and late timers."""
+    return sent + remaining_ms / 1000 * 0.99 - 0.025
+
+
+class Hold:
+    """Safe to share between threads. Once over, it stays over."""
+
+    def __init__(
+        self, settings: Settings, grant: Mapping[str, Any], deadline: float, *, owned: bool
+    ) -> None:
+        self.settings = settings
+        self.name: str = grant["lease"]
+        self.token: int = grant["token"]
+        self.secret: str = grant["secret"]
+        self.holder: str = grant["holder"]
+        self.ttl: float = grant["ttl_ms"] / 1000
+        self.previous = build(Previous, grant["previous"]) if grant.get("previous") else None
+        self.owned = owned
+        """Whether leaving the scope releases the grant."""
+        self.deadline = deadline
+        self.next_seq = 1
+        self.renew_not_before = 0.0
+        self.renewal_failure = ""
+        self._endings = 0
+        self._over: FencedError | None = None
+        self._lost = False
+        self._listeners: list[Callable[[], object]] = []
+        self._lock = threading.RLock()
+
+    def credentials(self) -> dict[str, Any]:
+        return {"lease": self.name, "token": self.token, "secret": self.secret}
+
+    def over(self) -> FencedError | None:
+        """Why the grant can no longer be used. Reads the clock, so it never lags a timer."""
+        with self._lock:
+            if not self._over and now() >= self.deadline:
+                detail = f"No renewal of {self.name!r} was confirmed by its deadline."
+                self.lose(FencedError("deadline_passed", detail + self.renewal_failure))
+            return self._over
+
+    def lost(self) -> FencedError | None:
+        """As `over`, but None if the holder itself ended the grant."""
+        with self._lock:
+            return self.over() and (self._over if self._lost else None)
+
+    def ensure_live(self) -> None:
+        if over := self.over():
+            raise copy(over)
+
+    def confirm(self, sent: float, remaining_ms: int) -> None:
+        with self._lock:
+            if not self.over():
+                self.deadline = max(self.deadline, deadline_of(sent, remaining_ms))
+                self.renewal_failure = ""
+
+    def renewal_refused(self, error: FencedError) -> None:
+        """While the holder is ending the grant, the refusal may be of its own making."""
+        with self._lock:
+            if not self._endings:
+                self.lose(error)
+
+    @contextmanager
+    def ending(self) -> Iterator[None]:
+        with self._lock:
+            self._endings += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._endings -= 1
+
+    def lose(self, error: FencedError) -> None:
+        self._end(FencedError(error.code, error.detail, error.status, error.problem), lost=True)
+
+    def finish(self, how: str) -> None:
+        """The holder itself has "released", "completed" or "detached" the grant."""
+        self._end(FencedError(f"lease_{how}", f"You have {how} {self.name!r}."), lost=False)
+
+    def when_over(self, listener: Callable[[], object]) -> None:
+        """Calls `listener` once, under the lock: it must neither block nor raise."""
+        with self._lock:
+            if self.over():
+                listener()
+            else:
+                self._listeners.append(listener)
+
+    def _end(self, error: FencedError, *, lost: bool) -> None:
+        with self._lock:
+            if not self._over:
+                self._over, self._lost = error, lost
+                while self._listeners:
+                    self._listeners.pop(0)()

@@ -1,0 +1,135 @@
+"""Reading leases, stored state and history."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from . import _call
+from ._answers import Check, Entry, Event, EventPage, LeaseInfo, Waiter, build
+from ._call import Answer
+from ._errors import RefusedError
+from ._json import raw_items, raw_member
+from ._plan import Pages, Plan, now
+from ._settings import Settings, millis
+
+T = TypeVar("T")
+
+_PAGE = 1000
+_WATCH_LEG = 20.0
+
+
+def check(settings: Settings, name: str, token: int) -> Plan[Check]:
+    """Raises FencedError unless `token` is the live one. Advisory: it may end a moment later."""
+    answer = yield from _call.post(settings, "/v1/check", lease=name, token=token)
+    return build(Check, answer.body)
+
+
+def get_lease(settings: Settings, name: str) -> Plan[LeaseInfo | None]:
+    """Who holds or last held a lease, and who waits for it. None if the name is unknown."""
+    answer = yield from _found(_call.get(settings, "/v1/lease", lease=name))
+    return _lease_info(answer.body) if answer else None
+
+
+def list_leases(
+    settings: Settings, prefix: str = "", *, status: str | None = None, holder: str | None = None
+) -> Pages[LeaseInfo]:
+    """Iterates over leases by name, fetching pages as needed."""
+
+    def read(page: Answer) -> Iterable[LeaseInfo]:
+        return (_lease_info(page.body | each) for each in page.body["leases"])
+
+    return pages(settings, "/v1/leases", read, prefix=prefix, status=status, holder=holder)
+
+
+def get(settings: Settings, name: str, key: str) -> Plan[Entry | None]:
+    """Reads one key of a lease, or None."""
+    answer = yield from _found(_call.get(settings, "/v1/state", lease=name, key=key))
+    return build(Entry, answer.body, raw=raw_member(answer.text, "value")) if answer else None
+
+
+def entries(settings: Settings, name: str, prefix: str = "") -> Pages[Entry]:
+    """Iterates over a lease's keys in order, fetching pages as needed."""
+
+    def read(page: Answer) -> Iterable[Entry]:
+        texts = raw_items(raw_member(page.text, "entries"))
+        for each, text in zip(page.body["entries"], texts, strict=True):
+            yield build(Entry, page.body | each, raw=raw_member(text, "value"))
+
+    return pages(settings, "/v1/state", read, lease=name, prefix=prefix)
+
+
+def events(
+    settings: Settings,
+    *,
+    lease: str | None = None,
+    prefix: str | None = None,
+    after: str | None = None,
+    limit: int | None = None,
+    last: int | None = None,
+    wait: float = 0,
+) -> Plan[EventPage]:
+    """One page of history, oldest first: the events `after` a cursor, or the `last` few."""
+    if after == "now":
+        # Resent as it is, "now" would be a later now, and skip what happened in between.
+        after = yield from cursor(settings)
+    query = {"lease": lease, "prefix": prefix, "after": after, "limit": limit, "last": last}
+    answer = yield from _call.get(
+        settings, "/v1/events", wait, wait_ms=millis(wait) or None, **query
+    )
+    found = [build(Event, each) for each in answer.body["events"]]
+    return build(EventPage, answer.body, events=found)
+
+
+def cursor(settings: Settings) -> Plan[str]:
+    """The cursor of this moment. Take it, read, then watch from it to miss nothing."""
+    answer = yield from _call.get(settings, "/v1/events", after="now")
+    return str(answer.body["next"])
+
+
+def watch(
+    settings: Settings, *, lease: str | None = None, prefix: str | None = None, after: str = "now"
+) -> Pages[Event]:
+    """Iterates over events without end, each once and in order. "now" is when iteration starts."""
+
+    def page() -> Plan[list[Event]]:
+        nonlocal after
+        started = now()
+        found = yield from events(
+            settings, lease=lease, prefix=prefix, after=after, limit=_PAGE, wait=_WATCH_LEG
+        )
+        after = found.next
+        if not (found.events or found.more):
+            yield from _call.breathe(started)
+        return found.events
+
+    while True:
+        yield page()
+
+
+def pages(
+    settings: Settings, path: str, read: Callable[[Answer], Iterable[T]], **query: Any
+) -> Pages[T]:
+    after = None
+
+    def page() -> Plan[list[T]]:
+        nonlocal after
+        answer = yield from _call.get(settings, path, after=after, limit=_PAGE, **query)
+        after = answer.body["next"]
+        return list(read(answer))
+
+    yield page()
+    while after is not None:
+        yield page()
+
+
+def _found(read: Plan[Answer]) -> Plan[Answer | None]:
+    """A read's 404 carries a cursor. One without it means a wrong URL, not a missing thing."""
+    try:
+        return (yield from read)
+    except RefusedError as error:
+        if error.code == "not_found" and "cursor" in error.problem:
+            return None
+        raise
+
+
+def _lease_info(body: dict[str, Any]) -> LeaseInfo:
+    return build(LeaseInfo, body, queue=[build(Waiter, each) for each in body.get("queue", [])])

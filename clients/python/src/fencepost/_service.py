@@ -1,0 +1,112 @@
+"""Running the service: overriding holders, keys, figures, and raw batches."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
+from urllib.parse import quote
+
+from ._answers import BatchResult, Health, Identity, Key, NewKey, Recovered, Stats, build
+from ._call import call, get, post, request
+from ._errors import RefusedError
+from ._plan import Pages, Plan
+from ._reads import pages
+from ._settings import Settings, listed, millis, new_secret
+
+_READ_OPS = ("check", "lease", "state")
+
+
+def revoke(
+    settings: Settings,
+    name: str,
+    token: int,
+    *,
+    reason: str | None = None,
+    reserve_for: str | None = None,
+    reserve: float | None = None,
+) -> Plan[None]:
+    """Ends the grant with this token, and keeps the lease for `reserve_for` if given. Admin."""
+    handover = {"reserve_for": reserve_for, "reserve_ms": millis(reserve)}
+    yield from post(settings, "/v1/revoke", lease=name, token=token, reason=reason, **handover)
+
+
+def reopen(settings: Settings, name: str, token: int) -> Plan[None]:
+    """Makes a lease that was completed under `token` available again. Admin."""
+    yield from post(settings, "/v1/reopen", lease=name, token=token)
+
+
+def recover(settings: Settings, *, token_floor: int | None = None) -> Plan[Recovered]:
+    """After a restore, revokes every grant. Root key. Not resent: it would end newer grants."""
+    outgoing = request(settings, "POST", "/v1/recover", {"token_floor": token_floor})
+    return build(Recovered, (yield from call(settings, outgoing, resend=False)).body)
+
+
+def create_key(
+    settings: Settings,
+    name: str,
+    role: Literal["read", "write", "admin"],
+    prefixes: Iterable[str],
+    *,
+    ttl: float | None = None,
+) -> Plan[NewKey]:
+    """Makes a key for the leases under `prefixes` ([""] is all of them). Admin."""
+    scope = listed(prefixes, "prefixes")
+    answer = yield from post(
+        settings, "/v1/keys", name=name, role=role, prefixes=scope, ttl_ms=millis(ttl)
+    )
+    return build(NewKey, answer.body)
+
+
+def list_keys(settings: Settings) -> Pages[Key]:
+    """Iterates over the keys within this key's scope. Admin."""
+    return pages(settings, "/v1/keys", lambda page: (build(Key, key) for key in page.body["keys"]))
+
+
+def delete_key(settings: Settings, key_id: str) -> Plan[bool]:
+    """Deletes a key. False if there was none. Admin."""
+    outgoing = request(settings, "DELETE", f"/v1/keys/{quote(key_id, safe='')}", {})
+    try:
+        yield from call(settings, outgoing)
+    except RefusedError as error:
+        if error.code != "not_found":
+            raise
+        return error.may_have_applied
+    return True
+
+
+def whoami(settings: Settings) -> Plan[Identity]:
+    """The name, role and scope of this client's key."""
+    return build(Identity, (yield from get(settings, "/v1/whoami")).body)
+
+
+def stats(settings: Settings) -> Plan[Stats]:
+    """Leases held, waiters and fenced writes."""
+    return build(Stats, (yield from get(settings, "/v1/stats")).body)
+
+
+def metrics(settings: Settings) -> Plan[str]:
+    """The same figures as `stats`, in Prometheus' text format."""
+    return (yield from get(settings, "/metrics")).text
+
+
+def health(settings: Settings) -> Plan[Health]:
+    """Whether the Worker answers, and its version. Does not touch the database."""
+    return build(Health, (yield from get(settings, "/healthz")).body)
+
+
+def batch(settings: Settings, ops: Iterable[Mapping[str, Any]]) -> Plan[list[BatchResult]]:
+    """Runs up to 100 operations, shaped as in the HTTP API, in one round trip.
+
+    Refusals are results, not errors. Grants acquired this way are not renewed.
+    """
+    resendable = [_with_secret(op) for op in ops]
+    answer = yield from post(settings, "/v1/batch", ops=resendable)
+    results = []
+    for op, result in zip(resendable, answer.body["results"], strict=True):
+        doubt = answer.after_unknown and result["status"] != 200 and op.get("op") not in _READ_OPS
+        results.append(build(BatchResult, result, may_have_applied=doubt))
+    return results
+
+
+def _with_secret(op: Mapping[str, Any]) -> Mapping[str, Any]:
+    if op.get("op") in ("acquire", "claim") and op.get("secret") is None:
+        return {**op, "secret": new_secret()}
+    return op

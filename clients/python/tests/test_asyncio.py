@@ -1,0 +1,71 @@
+import asyncio
+
+import fencepost
+import pytest
+from fencepost import AsyncClient, FencedError
+
+
+def run(scenario):
+    async def main():
+        async with AsyncClient() as client:
+            await scenario(client)
+        assert [task for task in asyncio.all_tasks() if task.get_name() == "fencepost"] == []
+
+    asyncio.run(main())
+
+
+@pytest.mark.parametrize("kind", ["Client", "Lease", "LeaseSet"])
+def test_both_clients_have_the_same_methods(kind):
+    def public(name):
+        return [each for each in dir(getattr(fencepost, name)) if not each.startswith("_")]
+
+    assert public(f"Async{kind}") == public(kind)
+
+
+def test_a_cancelled_waiter_gives_up_its_place(client, name, eventually):
+    async def scenario(other):
+        waiter = asyncio.create_task(other.lease(name))
+        await asyncio.to_thread(eventually, lambda: client.get_lease(name).waiters == 1)
+        waiter.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await waiter
+
+    client.lease(name)
+    run(scenario)
+    assert client.get_lease(name).waiters == 0
+
+
+def test_a_cancelled_holder_releases(client, name, eventually):
+    async def scenario(other):
+        holding = asyncio.Event()
+
+        async def hold():
+            async with other.lease(name, ttl=600):
+                holding.set()
+                await asyncio.Future()
+
+        holder = asyncio.create_task(hold())
+        await holding.wait()
+        holder.cancel()
+        await asyncio.wait([holder])
+        await asyncio.to_thread(eventually, lambda: client.get_lease(name).status == "released")
+
+    run(scenario)
+
+
+def test_a_blocked_event_loop_loses_the_lease_and_knows_it_at_once(client, name, eventually):
+    async def scenario(other):
+        told = asyncio.Queue()
+        async with other.lease(name, ttl=3) as lease:
+            lease.on_lost(told.put_nowait)
+            eventually(lambda: client.get_lease(name).status == "expired")
+            with pytest.raises(FencedError, match="deadline_passed"):
+                lease.ensure_live()
+        assert await told.get() is lease.lost
+
+    run(scenario)
+
+
+def test_closing_the_client_releases_its_leases_and_ends_its_tasks(client, name, eventually):
+    run(lambda other: other.lease_all([name, f"{name}-2"], ttl=600))
+    eventually(lambda: [each.status for each in client.list_leases(name)] == ["released"] * 2)

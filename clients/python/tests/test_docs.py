@@ -1,0 +1,16 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+PAGE = (Path(__file__).parents[3] / "docs/python.md").read_text(encoding="utf-8")
+PROGRAMS = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+
+
+@pytest.mark.parametrize("program", PROGRAMS, ids=range(len(PROGRAMS)))
+def test_a_program_in_the_docs_prints_what_its_comments_say(client, program):
+    command = [sys.executable, "-c", program]
+    printed = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, timeout=120)
+    assert printed.stdout.splitlines() == re.findall(r"# prints: (.*)", program)

@@ -1,0 +1,28 @@
+// The Python client: its own tests, then the shared scenarios, blocking and with asyncio.
+
+import path from "node:path";
+
+const REQUIREMENTS = ["httpx==0.29.0", "pytest==9.2.0", "mypy==2.5.0", "build==1.6.1"];
+
+/** @param {import("../lib/tools.mjs").Tools} tools */
+export async function python(tools) {
+  return path.join(await tools.venv("sdk", REQUIREMENTS), "python");
+}
+
+/** @param {import("../lib/tools.mjs").Tools} tools */
+export async function test(tools) {
+  const interpreter = await python(tools);
+  await tools.run(interpreter, ["-m", "pytest", "-q"], { cwd: "clients/python" });
+  const env = { PYTHONPATH: path.join(tools.root, "clients/python/src") };
+  for (const mode of ["sync", "asyncio"]) {
+    const driver = [interpreter, "clients/scenarios/drivers/python.py", mode];
+    await tools.run("node", ["clients/scenarios/run.mjs", `python ${mode}`, "--", ...driver], {
+      env,
+    });
+  }
+}
+
+/** @param {import("../lib/tools.mjs").Tools} tools */
+export async function lint(tools) {
+  await tools.run(await python(tools), ["-m", "mypy"], { cwd: "clients/python" });
+}

@@ -1,0 +1,2 @@
+/** What the service answers. Field names and units are those of the HTTP API. */
+export {};

@@ -1,0 +1,151 @@
+import { acquire, attach } from "./acquire.js";
+import { call, get, post } from "./call.js";
+import { handOver } from "./ending.js";
+import { RefusedError } from "./errors.js";
+import { Keeper } from "./keeper.js";
+import { Lease } from "./lease.js";
+import { LeaseSet } from "./lease-set.js";
+import * as reads from "./reads.js";
+import { newSecret, resolve } from "./settings.js";
+const READ_OPS = new Set(["check", "lease", "state"]);
+/** A connection to Fencepost. It holds nothing open but its leases, so there is nothing to close. */
+export class Client {
+    #settings;
+    #keeper;
+    constructor(options = {}) {
+        this.#settings = resolve(options);
+        this.#keeper = new Keeper(this.#settings);
+    }
+    get holder() {
+        return this.#settings.holder;
+    }
+    /** Acquires a lease, waiting in line for it, and renews it in the background. */
+    async lease(name, options = {}) {
+        return this.#one(await acquire(this.#settings, "/v1/acquire", { lease: name }, options));
+    }
+    /** Acquires all of several leases or none, under one token. */
+    async leaseAll(names, options = {}) {
+        const holds = await acquire(this.#settings, "/v1/acquire", { leases: names }, options);
+        this.#keeper.keep(holds);
+        return new LeaseSet(this.#settings, holds);
+    }
+    /** Acquires any one free lease of `names`. Throws CompletedError once all are completed. */
+    async claim(names, options = {}) {
+        return this.#one(await acquire(this.#settings, "/v1/claim", { leases: names }, options));
+    }
+    /**
+     * Joins a grant acquired elsewhere, by default the one that `fencepost run` exports. The lease is
+     * renewed, but leaving its scope does not release it.
+     */
+    async attach(name, token, secret) {
+        return this.#one(await attach(this.#settings, name, token, secret));
+    }
+    /** Throws FencedError unless `token` is the live one. Advisory: it may end a moment later. */
+    check(name, token) {
+        return this.#ask(post("/v1/check", { lease: name, token }));
+    }
+    /** Who holds or last held a lease, and who waits for it. Undefined if the name is unknown. */
+    async getLease(name) {
+        const query = { lease: name };
+        return (await reads.found(this.#settings, "/v1/lease", query))?.body;
+    }
+    /** Iterates over leases by name, fetching pages as needed. */
+    async *listLeases(filter = {}) {
+        for await (const { body } of reads.pages(this.#settings, "/v1/leases", filter)) {
+            yield* body.leases.map((info) => ({ ...info, cursor: body.cursor }));
+        }
+    }
+    /** Reads one key of a lease. `Value` is the caller's word: it is not checked. */
+    get(name, key) {
+        return reads.entry(this.#settings, name, key);
+    }
+    /** Iterates over a lease's keys in order, fetching pages as needed. */
+    entries(name, prefix = "") {
+        return reads.entries(this.#settings, name, prefix);
+    }
+    /** One page of history, oldest first: the events `after` a cursor, or the `last` few. */
+    events(options = {}) {
+        return reads.events(this.#settings, options);
+    }
+    /** The cursor of this moment. Take it, read, then watch from it to miss nothing. */
+    cursor() {
+        return reads.cursor(this.#settings);
+    }
+    /** Iterates over events without end, each once and in order. "now" is when iteration starts. */
+    watch(options = {}) {
+        return reads.watch(this.#settings, options);
+    }
+    /** Ends the grant with this token, and keeps the lease for `reserveFor` if given. Admin. */
+    async revoke(name, token, options = {}) {
+        const { reason } = options;
+        await this.#ask(post("/v1/revoke", { lease: name, token, reason, ...handOver(options) }));
+    }
+    /** Makes a lease that was completed under `token` available again. Admin. */
+    async reopen(name, token) {
+        await this.#ask(post("/v1/reopen", { lease: name, token }));
+    }
+    /** After a restore, revokes every grant. Root key. Not resent: it would end newer grants. */
+    async recover({ tokenFloor } = {}) {
+        const outgoing = post("/v1/recover", { token_floor: tokenFloor });
+        return (await call(this.#settings, outgoing, { resend: false })).body;
+    }
+    /** Makes a key for the leases under `prefixes` (`[""]` is all of them). Admin. */
+    createKey(name, role, prefixes, { ttlMs } = {}) {
+        return this.#ask(post("/v1/keys", { name, role, prefixes, ttl_ms: ttlMs }));
+    }
+    /** Iterates over the keys within this key's scope. Admin. */
+    async *listKeys() {
+        for await (const { body } of reads.pages(this.#settings, "/v1/keys")) {
+            yield* body.keys;
+        }
+    }
+    /** Deletes a key. False if there was none. Admin. */
+    async deleteKey(id) {
+        try {
+            await this.#ask({ method: "DELETE", path: `/v1/keys/${encodeURIComponent(id)}` });
+            return true;
+        }
+        catch (error) {
+            if (error instanceof RefusedError && error.code === "not_found")
+                return error.mayHaveApplied;
+            throw error;
+        }
+    }
+    /** The name, role and scope of this client's key. */
+    whoami() {
+        return this.#ask(get("/v1/whoami"));
+    }
+    /** Leases held, waiters and fenced writes. */
+    stats() {
+        return this.#ask(get("/v1/stats"));
+    }
+    /** The same figures as `stats`, in Prometheus' text format. */
+    async metrics() {
+        return (await call(this.#settings, get("/metrics"))).text;
+    }
+    /** Whether the Worker answers, and its version. Does not touch the database. */
+    health() {
+        return this.#ask(get("/healthz"));
+    }
+    /**
+     * Runs up to 100 operations in one round trip. Refusals are results, not errors. Grants acquired
+     * this way are not renewed.
+     */
+    async batch(ops) {
+        const resendable = ops.map((op) => op.op === "acquire" || op.op === "claim" ? { ...op, secret: op.secret ?? newSecret() } : op);
+        const outgoing = post("/v1/batch", { ops: resendable });
+        const answer = await call(this.#settings, outgoing);
+        return answer.body.results.map(({ status, body }, index) => ({
+            status,
+            body,
+            may_have_applied: answer.afterUnknown && status !== 200 && !READ_OPS.has(ops[index]?.op),
+        }));
+    }
+    #one(holds) {
+        this.#keeper.keep(holds);
+        return new Lease(this.#settings, holds[0]);
+    }
+    async #ask(outgoing) {
+        return (await call(this.#settings, outgoing)).body;
+    }
+}

@@ -1,0 +1,66 @@
+/** Errors, sorted by what the caller should do next. */
+const DOUBT = " An attempt had an unknown outcome, so this change may have applied.";
+export class FencepostError extends Error {
+    name = "FencepostError";
+    code;
+    detail;
+    /** Undefined when the client itself raised the error. */
+    status;
+    problem;
+    /** An attempt had an unknown outcome, so the change may have been made despite this error. */
+    mayHaveApplied;
+    constructor(code, detail, context = {}) {
+        const { cause, mayHaveApplied = false } = context;
+        super(`${code}: ${detail}${mayHaveApplied ? DOUBT : ""}`, cause ? { cause } : undefined);
+        this.code = code;
+        this.detail = detail;
+        this.status = context.status;
+        this.problem = context.problem ?? {};
+        this.mayHaveApplied = mayHaveApplied;
+    }
+}
+/** The grant is over, for good. Stop, and discard what was read under it. */
+export class FencedError extends FencepostError {
+    name = "FencedError";
+}
+/** The lease was not free in time. `problem` has `reason` and `conflicts`. */
+export class HeldError extends FencepostError {
+    name = "HeldError";
+}
+/** The lease, or every lease of a claim, is finished. There is nothing to do. */
+export class CompletedError extends FencepostError {
+    name = "CompletedError";
+}
+/** The service gave no usable answer before the retries ran out. */
+export class UnavailableError extends FencepostError {
+    name = "UnavailableError";
+}
+/** The request is wrong or not allowed, and would be refused again. */
+export class RefusedError extends FencepostError {
+    name = "RefusedError";
+}
+/** The client's settings are missing or malformed. */
+export class ConfigError extends FencepostError {
+    name = "ConfigError";
+}
+const FENCED = new Set([
+    "unknown_token",
+    "stale_token",
+    "wrong_secret",
+    "lease_expired",
+    "lease_released",
+    "lease_revoked",
+    "lease_completed",
+]);
+/** The error for a problem document. A completed lease fences only its holder. */
+export function refusal(status, problem, { acquiring = false, afterUnknown = false } = {}) {
+    const { code = "", detail = "" } = problem;
+    const context = { status, problem, mayHaveApplied: afterUnknown };
+    // A secret that had been granted would have been answered with its grant, not with `held`.
+    if (code === "held")
+        return new HeldError(code, detail, { status, problem });
+    if (code === "all_completed" || (code === "lease_completed" && acquiring)) {
+        return new CompletedError(code, detail, context);
+    }
+    return new (FENCED.has(code) ? FencedError : RefusedError)(code, detail, context);
+}

@@ -1,0 +1,41 @@
+/** What this process knows of one grant: its deadline, its next `seq`, and how it ended. */
+import type { Grant } from "./answers.js";
+import { FencedError } from "./errors.js";
+export type Ending = "released" | "completed" | "detached";
+/** The service measured `remainingMs` after `sent`. The margin is for drift and late timers. */
+export declare function deadlineOf(sent: number, remainingMs: number): number;
+/**
+ * Once over, it stays over. It is plain data, so that in a Worker one request may renew the grants
+ * of another. Only `announce` touches what belongs to the holder's own request.
+ */
+export declare class Hold {
+    #private;
+    readonly grant: Grant;
+    /** Whether leaving the scope releases the grant. */
+    owned: boolean;
+    deadline: number;
+    nextSeq: number;
+    renewNotBefore: number;
+    renewalFailure: string;
+    /** How many calls are in flight that would end the grant. */
+    endings: number;
+    /** Set if the holder itself ended the grant. */
+    endedAs: Ending | undefined;
+    timer: ReturnType<typeof setTimeout> | undefined;
+    constructor(grant: Grant, sent: number);
+    get signal(): AbortSignal;
+    get credentials(): {
+        lease: string;
+        token: number;
+        secret: string;
+    };
+    /** Why the grant can no longer be used. Reads the clock, so it never lags a timer. */
+    get over(): FencedError | undefined;
+    get lost(): FencedError | undefined;
+    confirm(sent: number, remainingMs: number): void;
+    lose({ code, detail, status, problem }: FencedError): void;
+    finish(how: Ending): void;
+    /** If the grant is over, stops its timer, fires the signal on a loss, and returns why. */
+    announce(): FencedError | undefined;
+    ensureLive(): void;
+}

@@ -1,0 +1,8 @@
+/// <reference lib="esnext.disposable" preserve="true" />
+export type * from "./answers.js";
+export { Client } from "./client.js";
+export { CompletedError, ConfigError, FencedError, FencepostError, HeldError, RefusedError, UnavailableError, } from "./errors.js";
+export { RawJson } from "./json.js";
+export type { Lease } from "./lease.js";
+export type { LeaseSet } from "./lease-set.js";
+export type * from "./options.js";

@@ -1,0 +1,2 @@
+/** What callers pass. */
+export {};

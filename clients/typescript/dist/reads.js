@@ -1,0 +1,68 @@
+/** Reading stored state and history, and paging through lists. */
+import { call, get } from "./call.js";
+import { RefusedError } from "./errors.js";
+import { rawItems, rawMembers } from "./json.js";
+import { breathe, now } from "./time.js";
+const PAGE = 1000;
+const WATCH_LEG_MS = 20_000;
+/** A read's 404 carries a cursor. One without it means a wrong URL, not a missing thing. */
+export async function found(settings, path, query) {
+    try {
+        return await call(settings, get(path, query));
+    }
+    catch (error) {
+        const missing = error instanceof RefusedError && error.code === "not_found";
+        if (missing && "cursor" in error.problem)
+            return undefined;
+        throw error;
+    }
+}
+export async function* pages(settings, path, query = {}) {
+    let after;
+    do {
+        const outgoing = get(path, { ...query, after, limit: PAGE });
+        const page = await call(settings, outgoing);
+        yield page;
+        after = page.body.next ?? undefined;
+    } while (after !== undefined);
+}
+export async function entry(settings, lease, key) {
+    const answer = await found(settings, "/v1/state", { lease, key });
+    return answer && { ...answer.body, raw: member(answer.text, "value") };
+}
+export async function* entries(settings, lease, prefix) {
+    for await (const { body, text } of pages(settings, "/v1/state", { lease, prefix })) {
+        for (const [index, item] of rawItems(member(text, "entries")).entries()) {
+            const each = body.entries[index];
+            yield { ...each, raw: member(item, "value"), cursor: body.cursor };
+        }
+    }
+}
+export async function cursor(settings, signal) {
+    const outgoing = { ...get("/v1/events", { after: "now" }), signal };
+    return (await call(settings, outgoing)).body.next;
+}
+export async function events(settings, options) {
+    const { lease, prefix, limit, last, waitMs, signal } = options;
+    // Resent as it is, "now" would be a later now, and skip what happened in between.
+    const after = options.after === "now" ? await cursor(settings, signal) : options.after;
+    const query = { lease, prefix, after, limit, last, wait_ms: waitMs };
+    return (await call(settings, { ...get("/v1/events", query), waitMs, signal })).body;
+}
+export async function* watch(settings, options) {
+    let { after = "now" } = options;
+    for (;;) {
+        const started = now();
+        const page = await events(settings, { ...options, after, limit: PAGE, waitMs: WATCH_LEG_MS });
+        yield* page.events;
+        after = page.next;
+        if (page.events.length === 0 && !page.more)
+            await breathe(started, options.signal);
+    }
+}
+function member(text, name) {
+    const raw = rawMembers(text).get(name);
+    if (raw === undefined)
+        throw new RefusedError("bad_answer", `The answer has no \`${name}\`.`);
+    return raw;
+}

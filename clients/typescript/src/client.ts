@@ -1,0 +1,197 @@
+import { acquire, attach, type Holds } from "./acquire.js";
+import type * as Answers from "./answers.js";
+import { call, get, type Outgoing, post } from "./call.js";
+import { handOver } from "./ending.js";
+import { RefusedError } from "./errors.js";
+import { Keeper } from "./keeper.js";
+import { Lease } from "./lease.js";
+import { LeaseSet } from "./lease-set.js";
+import type * as Options from "./options.js";
+import * as reads from "./reads.js";
+import { newSecret, resolve, type Settings } from "./settings.js";
+
+const READ_OPS = new Set<unknown>(["check", "lease", "state"]);
+
+/** A connection to Fencepost. It holds nothing open but its leases, so there is nothing to close. */
+export class Client {
+  readonly #settings: Settings;
+  readonly #keeper: Keeper;
+
+  constructor(options: Options.ClientOptions = {}) {
+    this.#settings = resolve(options);
+    this.#keeper = new Keeper(this.#settings);
+  }
+
+  get holder(): string {
+    return this.#settings.holder;
+  }
+
+  /** Acquires a lease, waiting in line for it, and renews it in the background. */
+  async lease(name: string, options: Options.LeaseOptions = {}): Promise<Lease> {
+    return this.#one(await acquire(this.#settings, "/v1/acquire", { lease: name }, options));
+  }
+
+  /** Acquires all of several leases or none, under one token. */
+  async leaseAll(
+    names: readonly string[],
+    options: Options.LeaseAllOptions = {},
+  ): Promise<LeaseSet> {
+    const holds = await acquire(this.#settings, "/v1/acquire", { leases: names }, options);
+    this.#keeper.keep(holds);
+    return new LeaseSet(this.#settings, holds);
+  }
+
+  /** Acquires any one free lease of `names`. Throws CompletedError once all are completed. */
+  async claim(names: readonly string[], options: Options.ClaimOptions = {}): Promise<Lease> {
+    return this.#one(await acquire(this.#settings, "/v1/claim", { leases: names }, options));
+  }
+
+  /**
+   * Joins a grant acquired elsewhere, by default the one that `fencepost run` exports. The lease is
+   * renewed, but leaving its scope does not release it.
+   */
+  async attach(name?: string, token?: number, secret?: string): Promise<Lease> {
+    return this.#one(await attach(this.#settings, name, token, secret));
+  }
+
+  /** Throws FencedError unless `token` is the live one. Advisory: it may end a moment later. */
+  check(name: string, token: number): Promise<Answers.Check> {
+    return this.#ask(post("/v1/check", { lease: name, token }));
+  }
+
+  /** Who holds or last held a lease, and who waits for it. Undefined if the name is unknown. */
+  async getLease(name: string): Promise<Answers.LeaseInfo | undefined> {
+    const query = { lease: name };
+    return (await reads.found<Answers.LeaseInfo>(this.#settings, "/v1/lease", query))?.body;
+  }
+
+  /** Iterates over leases by name, fetching pages as needed. */
+  async *listLeases(
+    filter: { prefix?: string; status?: string; holder?: string } = {},
+  ): AsyncGenerator<Answers.LeaseInfo> {
+    type Body = { leases: Answers.LeaseInfo[] };
+    for await (const { body } of reads.pages<Body>(this.#settings, "/v1/leases", filter)) {
+      yield* body.leases.map((info) => ({ ...info, cursor: body.cursor }));
+    }
+  }
+
+  /** Reads one key of a lease. `Value` is the caller's word: it is not checked. */
+  get<Value = unknown>(name: string, key: string): Promise<Answers.Entry<Value> | undefined> {
+    return reads.entry(this.#settings, name, key);
+  }
+
+  /** Iterates over a lease's keys in order, fetching pages as needed. */
+  entries<Value = unknown>(name: string, prefix = ""): AsyncGenerator<Answers.Entry<Value>> {
+    return reads.entries(this.#settings, name, prefix);
+  }
+
+  /** One page of history, oldest first: the events `after` a cursor, or the `last` few. */
+  events(options: Options.EventsOptions = {}): Promise<Answers.EventPage> {
+    return reads.events(this.#settings, options);
+  }
+
+  /** The cursor of this moment. Take it, read, then watch from it to miss nothing. */
+  cursor(): Promise<string> {
+    return reads.cursor(this.#settings);
+  }
+
+  /** Iterates over events without end, each once and in order. "now" is when iteration starts. */
+  watch(options: Options.WatchOptions = {}): AsyncGenerator<Answers.LeaseEvent> {
+    return reads.watch(this.#settings, options);
+  }
+
+  /** Ends the grant with this token, and keeps the lease for `reserveFor` if given. Admin. */
+  async revoke(
+    name: string,
+    token: number,
+    options: Options.HandOverOptions & { reason?: string } = {},
+  ): Promise<void> {
+    const { reason } = options;
+    await this.#ask(post("/v1/revoke", { lease: name, token, reason, ...handOver(options) }));
+  }
+
+  /** Makes a lease that was completed under `token` available again. Admin. */
+  async reopen(name: string, token: number): Promise<void> {
+    await this.#ask(post("/v1/reopen", { lease: name, token }));
+  }
+
+  /** After a restore, revokes every grant. Root key. Not resent: it would end newer grants. */
+  async recover({ tokenFloor }: { tokenFloor?: number } = {}): Promise<Answers.Recovered> {
+    const outgoing = post("/v1/recover", { token_floor: tokenFloor });
+    return (await call<Answers.Recovered>(this.#settings, outgoing, { resend: false })).body;
+  }
+
+  /** Makes a key for the leases under `prefixes` (`[""]` is all of them). Admin. */
+  createKey(
+    name: string,
+    role: Answers.Role,
+    prefixes: readonly string[],
+    { ttlMs }: { ttlMs?: number } = {},
+  ): Promise<Answers.NewKey> {
+    return this.#ask(post("/v1/keys", { name, role, prefixes, ttl_ms: ttlMs }));
+  }
+
+  /** Iterates over the keys within this key's scope. Admin. */
+  async *listKeys(): AsyncGenerator<Answers.Key> {
+    for await (const { body } of reads.pages<{ keys: Answers.Key[] }>(this.#settings, "/v1/keys")) {
+      yield* body.keys;
+    }
+  }
+
+  /** Deletes a key. False if there was none. Admin. */
+  async deleteKey(id: string): Promise<boolean> {
+    try {
+      await this.#ask({ method: "DELETE", path: `/v1/keys/${encodeURIComponent(id)}` });
+      return true;
+    } catch (error) {
+      if (error instanceof RefusedError && error.code === "not_found") return error.mayHaveApplied;
+      throw error;
+    }
+  }
+
+  /** The name, role and scope of this client's key. */
+  whoami(): Promise<Answers.Identity> {
+    return this.#ask(get("/v1/whoami"));
+  }
+
+  /** Leases held, waiters and fenced writes. */
+  stats(): Promise<Answers.Stats> {
+    return this.#ask(get("/v1/stats"));
+  }
+
+  /** The same figures as `stats`, in Prometheus' text format. */
+  async metrics(): Promise<string> {
+    return (await call(this.#settings, get("/metrics"))).text;
+  }
+
+  /** Whether the Worker answers, and its version. Does not touch the database. */
+  health(): Promise<Answers.Health> {
+    return this.#ask(get("/healthz"));
+  }
+
+  /**
+   * Runs up to 100 operations in one round trip. Refusals are results, not errors. Grants acquired
+   * this way are not renewed.
+   */
+  async batch(ops: readonly Options.BatchOp[]): Promise<Answers.BatchResult[]> {
+    const resendable = ops.map((op) =>
+      op.op === "acquire" || op.op === "claim" ? { ...op, secret: op.secret ?? newSecret() } : op,
+    );
+    const outgoing = post("/v1/batch", { ops: resendable });
+    const answer = await call<{ results: Answers.BatchResult[] }>(this.#settings, outgoing);
+    return answer.body.results.map(({ status, body }, index) => ({
+      status,
+      body,
+      may_have_applied: answer.afterUnknown && status !== 200 && !READ_OPS.has(ops[index]?.op),
+    }));
+  }
+
+  #one(holds: Holds): Lease {
+    this.#keeper.keep(holds);
+    return new Lease(this.#settings, holds[0]);
+  }
+
+  async #ask<Body>(outgoing: Outgoing): Promise<Body> {
+    return (await call<Body>(this.#settings, outgoing)).body;
+  }
+}

@@ -1,0 +1,92 @@
+/** What this process knows of one grant: its deadline, its next `seq`, and how it ended. */
+
+import type { Grant } from "./answers.js";
+import { FencedError } from "./errors.js";
+import { now } from "./time.js";
+
+export type Ending = "released" | "completed" | "detached";
+
+/** The service measured `remainingMs` after `sent`. The margin is for drift and late timers. */
+export function deadlineOf(sent: number, remainingMs: number): number {
+  return sent + remainingMs * 0.99 - 25;
+}
+
+/**
+ * Once over, it stays over. It is plain data, so that in a Worker one request may renew the grants
+ * of another. Only `announce` touches what belongs to the holder's own request.
+ */
+export class Hold {
+  readonly grant: Grant;
+  /** Whether leaving the scope releases the grant. */
+  owned = true;
+  deadline: number;
+  nextSeq = 1;
+  renewNotBefore = 0;
+  renewalFailure = "";
+  /** How many calls are in flight that would end the grant. */
+  endings = 0;
+  /** Set if the holder itself ended the grant. */
+  endedAs: Ending | undefined;
+  timer: ReturnType<typeof setTimeout> | undefined;
+  readonly #loss = new AbortController();
+  #over: FencedError | undefined;
+
+  constructor(grant: Grant, sent: number) {
+    this.grant = grant;
+    this.deadline = deadlineOf(sent, grant.remaining_ms);
+  }
+
+  get signal(): AbortSignal {
+    return this.#loss.signal;
+  }
+
+  get credentials(): { lease: string; token: number; secret: string } {
+    const { lease, token, secret } = this.grant;
+    return { lease, token, secret };
+  }
+
+  /** Why the grant can no longer be used. Reads the clock, so it never lags a timer. */
+  get over(): FencedError | undefined {
+    if (!this.#over && now() >= this.deadline) {
+      const detail = `No renewal of "${this.grant.lease}" was confirmed by its deadline.`;
+      this.lose(new FencedError("deadline_passed", detail + this.renewalFailure));
+    }
+    return this.#over;
+  }
+
+  get lost(): FencedError | undefined {
+    return this.endedAs ? undefined : this.over;
+  }
+
+  confirm(sent: number, remainingMs: number): void {
+    if (this.over) return;
+    this.deadline = Math.max(this.deadline, deadlineOf(sent, remainingMs));
+    this.renewalFailure = "";
+  }
+
+  lose({ code, detail, status, problem }: FencedError): void {
+    this.#over ??= new FencedError(code, detail, { status, problem });
+  }
+
+  finish(how: Ending): void {
+    if (!this.#over) {
+      this.endedAs = how;
+      this.#over = new FencedError(`lease_${how}`, `You have ${how} "${this.grant.lease}".`);
+    }
+    this.announce();
+  }
+
+  /** If the grant is over, stops its timer, fires the signal on a loss, and returns why. */
+  announce(): FencedError | undefined {
+    if (!this.over) return undefined;
+    clearTimeout(this.timer);
+    this.timer = undefined;
+    if (this.lost) this.#loss.abort(this.lost);
+    return this.over;
+  }
+
+  ensureLive(): void {
+    const over = this.announce();
+    if (over) throw over;
+  }
+}

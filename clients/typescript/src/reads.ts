@@ -1,0 +1,97 @@
+/** Reading stored state and history, and paging through lists. */
+
+import type { Entry, EventPage, LeaseEvent } from "./answers.js";
+import { type Answer, call, get, type Query } from "./call.js";
+import { RefusedError } from "./errors.js";
+import { rawItems, rawMembers } from "./json.js";
+import type { EventsOptions, WatchOptions } from "./options.js";
+import type { Settings } from "./settings.js";
+import { breathe, now } from "./time.js";
+
+const PAGE = 1000;
+const WATCH_LEG_MS = 20_000;
+
+/** A read's 404 carries a cursor. One without it means a wrong URL, not a missing thing. */
+export async function found<Body>(
+  settings: Settings,
+  path: string,
+  query: Query,
+): Promise<Answer<Body> | undefined> {
+  try {
+    return await call<Body>(settings, get(path, query));
+  } catch (error) {
+    const missing = error instanceof RefusedError && error.code === "not_found";
+    if (missing && "cursor" in error.problem) return undefined;
+    throw error;
+  }
+}
+
+export async function* pages<Body>(
+  settings: Settings,
+  path: string,
+  query: Query = {},
+): AsyncGenerator<Answer<Body & { cursor: string }>> {
+  let after: string | undefined;
+  do {
+    const outgoing = get(path, { ...query, after, limit: PAGE });
+    const page = await call<Body & { next: string | null; cursor: string }>(settings, outgoing);
+    yield page;
+    after = page.body.next ?? undefined;
+  } while (after !== undefined);
+}
+
+export async function entry<Value>(
+  settings: Settings,
+  lease: string,
+  key: string,
+): Promise<Entry<Value> | undefined> {
+  const answer = await found<Entry<Value>>(settings, "/v1/state", { lease, key });
+  return answer && { ...answer.body, raw: member(answer.text, "value") };
+}
+
+export async function* entries<Value>(
+  settings: Settings,
+  lease: string,
+  prefix: string,
+): AsyncGenerator<Entry<Value>> {
+  type Body = { entries: Entry<Value>[] };
+  for await (const { body, text } of pages<Body>(settings, "/v1/state", { lease, prefix })) {
+    for (const [index, item] of rawItems(member(text, "entries")).entries()) {
+      const each = body.entries[index] as Entry<Value>;
+      yield { ...each, raw: member(item, "value"), cursor: body.cursor };
+    }
+  }
+}
+
+export async function cursor(settings: Settings, signal?: AbortSignal): Promise<string> {
+  const outgoing = { ...get("/v1/events", { after: "now" }), signal };
+  return (await call<EventPage>(settings, outgoing)).body.next;
+}
+
+export async function events(settings: Settings, options: EventsOptions): Promise<EventPage> {
+  const { lease, prefix, limit, last, waitMs, signal } = options;
+  // Resent as it is, "now" would be a later now, and skip what happened in between.
+  const after = options.after === "now" ? await cursor(settings, signal) : options.after;
+  const query = { lease, prefix, after, limit, last, wait_ms: waitMs };
+  return (await call<EventPage>(settings, { ...get("/v1/events", query), waitMs, signal })).body;
+}
+
+export async function* watch(
+  settings: Settings,
+  options: WatchOptions,
+): AsyncGenerator<LeaseEvent> {
+  let { after = "now" } = options;
+  for (;;) {
+    const started = now();
+    const page = await events(settings, { ...options, after, limit: PAGE, waitMs: WATCH_LEG_MS });
+    yield* page.events;
+    after = page.next;
+    if (page.events.length === 0 && !page.more) await breathe(started, options.signal);
+  }
+}
+
+function member(text: string, name: string): string {
+  const raw = rawMembers(text).get(name);
+  if (raw === undefined) throw new RefusedError("bad_answer", `The answer has no \`${name}\`.`);
+  return raw;
+}

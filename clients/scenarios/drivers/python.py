@@ -1,0 +1,97 @@
+"""Drives the Python client for the scenario runner: python.py sync|asyncio. See ../README.md."""
+
+import asyncio
+import dataclasses
+import inspect
+import json
+import os
+import sys
+import traceback
+from collections.abc import AsyncIterator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+
+from fencepost import AsyncClient, Client, FencepostError, RawJson
+
+ASYNC = {"sync": False, "asyncio": True}[sys.argv[1]]
+handles = {}
+
+
+async def invoke(method, *args, count=None, **kwargs):
+    """Calls a method of either client, and collects up to `count` items if it iterates."""
+    if not ASYNC:
+        result = await asyncio.to_thread(method, *args, **kwargs)
+        if isinstance(result, Iterator):
+            return await asyncio.to_thread(list, islice(result, count))
+        return result
+    result = method(*args, **kwargs)
+    if not isinstance(result, AsyncIterator):
+        return await result if inspect.isawaitable(result) else result
+    items = []
+    async for item in result:
+        items.append(item)
+        if len(items) == count:
+            break
+    return items
+
+
+async def acquire(client, op, handle, args):
+    held = handles[handle] = await invoke(getattr(client, op), **args)
+    if op == "lease_all":
+        handles.update({f"{handle}:{name}": held[name] for name in args["names"]})
+        return {"token": held.token}
+    return {name: getattr(held, name) for name in ("name", "token", "secret", "holder", "previous")}
+
+
+async def perform(op, target, handle, args):
+    match op:
+        case "connect":
+            handles[handle] = (AsyncClient if ASYNC else Client)(**args)
+        case "lease" | "lease_all" | "claim" | "attach":
+            return await acquire(target, op, handle, args)
+        case "write":
+            return await invoke(target.write, args.pop("set", None), **args)
+        case "write_raw":
+            return await invoke(target.write, {args["key"]: RawJson(args["raw"])})
+        case "copy":
+            entry = await invoke(target.get, args["from"])
+            return await invoke(target.write, {args["to"]: entry.value})
+        case "exit":
+            return await invoke(target.__aexit__ if ASYNC else target.__exit__, None, None, None)
+        case "status":
+            lost = target.lost and target.lost.code
+            return {"live": target.live, "remaining_ms": target.remaining * 1000, "lost": lost}
+        case "wait_lost":
+            return (await invoke(target.wait_lost)).code
+        case _:
+            return await invoke(getattr(target, op), **args)
+
+
+async def answer(call):
+    reply = {"id": call.pop("id")}
+    op, target, handle = call.pop("op"), handles.get(call.pop("on", None)), call.pop("as", None)
+    args = {
+        name.removesuffix("_ms"): value / 1000 if name.endswith("_ms") else value
+        for name, value in call.items()
+    }
+    try:
+        reply["ok"] = await perform(op, target, handle, args)
+    except FencepostError as error:
+        kind = type(error).__name__.removesuffix("Error").lower()
+        doubt = error.may_have_applied
+        reply["error"] = {"kind": kind, "code": error.code, "may_have_applied": doubt}
+    except Exception:
+        reply["error"] = {"kind": "crash", "code": traceback.format_exc()}
+    print(json.dumps(reply, default=dataclasses.asdict), flush=True)
+
+
+async def main():
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(200))
+    tasks = []
+    while line := await asyncio.to_thread(sys.stdin.buffer.readline):
+        tasks.append(asyncio.create_task(answer(json.loads(line))))
+    # Calls that still block are of no more interest.
+    os._exit(0)
+
+
+asyncio.run(main())

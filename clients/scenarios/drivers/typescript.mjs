@@ -1,0 +1,77 @@
+// Drives the TypeScript client for the scenario runner. See ../README.md.
+import { once } from "node:events";
+import { createInterface } from "node:readline";
+import { Client, FencepostError, RawJson } from "../../typescript/dist/index.js";
+
+const handles = new Map();
+
+function keep(as, lease) {
+  handles.set(as, lease);
+  const { name, token, secret, holder, previous } = lease;
+  return { name, token, secret, holder, previous };
+}
+
+async function take(items, count = Infinity) {
+  const taken = [];
+  for await (const item of items) if (taken.push(item) === count) break;
+  return taken;
+}
+
+const shown = (entry) => entry && { ...entry, value: undefined };
+
+const OPS = {
+  connect: (_, a) => void handles.set(a.as, new Client(a)),
+  lease: async (client, a) => keep(a.as, await client.lease(a.name, a)),
+  claim: async (client, a) => keep(a.as, await client.claim(a.names, a)),
+  attach: async (client, a) => keep(a.as, await client.attach(a.name, a.token, a.secret)),
+  async leaseAll(client, a) {
+    const set = await client.leaseAll(a.names, a);
+    handles.set(a.as, set);
+    for (const name of a.names) keep(`${a.as}:${name}`, set.get(name));
+    return { token: set.token };
+  },
+  check: (client, a) => client.check(a.name, a.token),
+  getLease: (client, a) => client.getLease(a.name),
+  listLeases: (client, a) => take(client.listLeases(a)),
+  get: async (client, a) => shown(await client.get(a.name, a.key)),
+  entries: async (client, a) => (await take(client.entries(a.name, a.prefix))).map(shown),
+  watch: (client, a) => take(client.watch(a), a.count),
+  revoke: (client, a) => client.revoke(a.name, a.token, a),
+  reopen: (client, a) => client.reopen(a.name, a.token),
+  createKey: (client, a) => client.createKey(a.name, a.role, a.prefixes),
+  listKeys: (client) => take(client.listKeys()),
+  deleteKey: (client, a) => client.deleteKey(a.keyId),
+  batch: (client, a) => client.batch(a.ops),
+
+  write: (lease, a) => lease.write(a.set ?? {}, a),
+  writeRaw: (lease, a) => lease.write({ [a.key]: new RawJson(a.raw) }),
+  copy: async (lease, a) => lease.write({ [a.to]: (await lease.get(a.from)).value }),
+  exit: (lease) => lease[Symbol.asyncDispose](),
+  status: ({ live, remainingMs, lost }) => ({
+    live,
+    remaining_ms: remainingMs,
+    lost: lost?.code ?? null,
+  }),
+  async waitLost({ signal }) {
+    if (!signal.aborted) await once(signal, "abort");
+    return signal.reason.code;
+  },
+};
+
+const camel = (name) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
+
+async function answer({ id, op, on, ...fields }) {
+  const args = Object.fromEntries(Object.entries(fields).map(([name, v]) => [camel(name), v]));
+  const run = OPS[camel(op)] ?? ((target) => target[op](args));
+  try {
+    return { id, ok: (await run(handles.get(on), args)) ?? null };
+  } catch (error) {
+    if (!(error instanceof FencepostError)) throw error;
+    const kind = error.name.replace("Error", "").toLowerCase();
+    return { id, error: { kind, code: error.code, may_have_applied: error.mayHaveApplied } };
+  }
+}
+
+createInterface(process.stdin)
+  .on("line", async (line) => console.log(JSON.stringify(await answer(JSON.parse(line)))))
+  .on("close", () => process.exit());

@@ -1,0 +1,117 @@
+// What a scenario is given: the client under test, its proxy, and the server seen without either.
+import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
+import { setTimeout } from "node:timers/promises";
+
+export class Stage {
+  /** A lease name that no other scenario uses. */
+  name = `scenario-${randomUUID()}`;
+  /** The handles of the leases that this scenario acquired. */
+  handles = [];
+
+  constructor(driver, server, proxy) {
+    Object.assign(this, { driver, server, proxy });
+  }
+
+  /** A new client, behind the proxy if there is one. */
+  async client(options = {}) {
+    const as = randomUUID();
+    await this.driver.call({ op: "connect", as, url: this.proxy?.url, ...options });
+    return new Remote(this, as);
+  }
+
+  /** A new client that holds `name`. */
+  async holder(options = {}, clientOptions = {}) {
+    return (await this.client(clientOptions)).open("lease", { name: this.name, ...options });
+  }
+
+  /** Asks the server directly, with the root key: GET with a query, or POST with a body. */
+  async ask(method, path, fields) {
+    const query = method === "GET" ? `?${new URLSearchParams(fields)}` : "";
+    const response = await fetch(this.server.url + path + query, {
+      method,
+      headers: { authorization: `Bearer ${this.server.key}`, connection: "close" },
+      body: method === "GET" ? undefined : JSON.stringify(fields),
+    });
+    return response.json();
+  }
+
+  info(lease = this.name) {
+    return this.ask("GET", "/v1/lease", { lease });
+  }
+
+  async stored(key) {
+    return (await this.ask("GET", "/v1/state", { lease: this.name, key })).value;
+  }
+
+  async eventTypes() {
+    const { events } = await this.ask("GET", "/v1/events", { lease: this.name });
+    return events.map((event) => event.type);
+  }
+
+  revoke({ name, token }) {
+    return this.ask("POST", "/v1/revoke", { lease: name, token });
+  }
+
+  /** Acquires `name` without the client under test. */
+  rival(fields = {}) {
+    return this.ask("POST", "/v1/acquire", { lease: this.name, holder: "rival", ...fields });
+  }
+
+  queued(waiters) {
+    return eventually(async () => (await this.info()).waiters === waiters);
+  }
+
+  /** What the proxy has seen for one path, with each body also parsed as `json`. */
+  sent(path) {
+    const entries = this.proxy.log().filter((entry) => entry.path.split("?")[0] === path);
+    return entries.map((entry) => ({ ...entry, json: JSON.parse(entry.body || "null") }));
+  }
+
+  /** Makes the proxy answer in the server's place. */
+  answer(path, status, code, { headers, times, ...extras } = {}) {
+    const body = { status, code, detail: "From the proxy.", ...extras };
+    const rule = { action: "answer", path, status, headers, body };
+    this.proxy.rule(times === undefined ? rule : { ...rule, times });
+  }
+}
+
+/** A client, lease or set of leases inside the driver. */
+class Remote {
+  constructor(stage, handle) {
+    Object.assign(this, { stage, handle });
+  }
+
+  do(op, fields = {}) {
+    return this.stage.driver.call({ op, on: this.handle, ...fields });
+  }
+
+  /** Does an operation that acquires, and gives what was acquired. */
+  async open(op, fields) {
+    const as = randomUUID();
+    const result = await this.do(op, { as, ...fields });
+    const members = op === "lease_all" ? fields.names.map((name) => `${as}:${name}`) : [as];
+    this.stage.handles.push(...members);
+    return Object.assign(new Remote(this.stage, as), result);
+  }
+
+  member(name) {
+    return new Remote(this.stage, `${this.handle}:${name}`);
+  }
+}
+
+export async function eventually(condition) {
+  const deadline = Date.now() + 120_000;
+  while (!(await condition())) {
+    assert.ok(Date.now() < deadline, `Never came true: ${condition}`);
+    await setTimeout(100);
+  }
+}
+
+export function fails(call, kind, code, extras = {}) {
+  return assert.rejects(call, { kind, code, ...extras });
+}
+
+export function distinct(values) {
+  return new Set(values).size;
+}

@@ -1,0 +1,186 @@
+//! Asking for leases.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
+
+use crate::transport::millis;
+use crate::waiting::{Observer, Wait};
+use crate::{Client, Credentials, Error, Grant, Lease, LeaseSet, Problem, Result, Secret, tenure};
+
+/// A request for a [`Lease`] or a [`LeaseSet`]. Nothing is sent until `acquire`.
+#[must_use = "call .acquire() to send the request"]
+pub struct Acquire<'a, T> {
+    client: &'a Client,
+    request: Request,
+    wait: Option<Duration>,
+    observer: Option<Observer<'a>>,
+    flaw: Option<Error>,
+    outcome: PhantomData<T>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub(crate) struct Request {
+    #[serde(skip)]
+    pub path: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lease: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    leases: Option<Vec<String>>,
+    holder: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ttl_ms: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    meta: Option<Box<RawValue>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub if_token: Option<u64>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    takeover: bool,
+    pub secret: Option<Secret>,
+    pub wait_ms: u64,
+}
+
+impl Client {
+    /// Asks for one lease. A name that ends in `/` covers every name under it.
+    pub fn lease(&self, name: impl Into<String>) -> Acquire<'_, Lease> {
+        let mut acquire = self.ask("/v1/acquire", None);
+        acquire.request.lease = Some(name.into());
+        acquire
+    }
+
+    /// Asks for all of these leases or none, under one token.
+    pub fn lease_all(
+        &self,
+        names: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Acquire<'_, LeaseSet> {
+        let names = names.into_iter().map(Into::into).collect();
+        self.ask("/v1/acquire", Some(names))
+    }
+
+    /// Asks for any one of these leases that is free and not completed.
+    pub fn claim(&self, names: impl IntoIterator<Item = impl Into<String>>) -> Acquire<'_, Lease> {
+        let names = names.into_iter().map(Into::into).collect();
+        self.ask("/v1/claim", Some(names))
+    }
+
+    /// Joins a grant that another process acquired. The lease renews itself, but dropping it does
+    /// not release it.
+    pub fn attach(&self, grant: &Credentials) -> Result<Lease> {
+        let answer = self.transport.json::<Grant>(&grant.renewal(None)?)?;
+        let deadline = tenure::deadline(answer.sent, answer.body.remaining_ms);
+        Ok(Lease::keep(self, answer.body, deadline).borrowed())
+    }
+
+    fn ask<T>(&self, path: &'static str, leases: Option<Vec<String>>) -> Acquire<'_, T> {
+        Acquire {
+            client: self,
+            request: Request {
+                path,
+                leases,
+                holder: self.holder().to_owned(),
+                ..Request::default()
+            },
+            wait: None,
+            observer: None,
+            flaw: None,
+            outcome: PhantomData,
+        }
+    }
+}
+
+impl<'a, T> Acquire<'a, T> {
+    /// The label on the grant. Default: the client's.
+    pub fn holder(mut self, holder: impl Into<String>) -> Self {
+        self.request.holder = holder.into();
+        self
+    }
+
+    /// How long the grant outlives its last renewal, from 1 s to 7 days. Default: 60 s.
+    pub fn ttl(mut self, ttl: Duration) -> Self {
+        self.request.ttl_ms = Some(millis(ttl));
+        self
+    }
+
+    /// How long to wait in the queue before [`Error::Held`]. Default: for ever.
+    pub fn wait(mut self, wait: Duration) -> Self {
+        self.wait = Some(wait);
+        self
+    }
+
+    /// Up to 4 KiB of JSON that others see beside the holder's name.
+    pub fn meta(mut self, meta: impl Serialize) -> Self {
+        match to_raw_value(&meta) {
+            Ok(json) => self.request.meta = Some(json),
+            Err(error) => self.flaw = Some(Error::invalid(format!("meta is not JSON: {error}."))),
+        }
+        self
+    }
+
+    /// For one lease: only if this is still its latest token, so that what was read under it
+    /// stands.
+    pub fn if_token(mut self, token: u64) -> Self {
+        self.request.if_token = Some(token);
+        self
+    }
+
+    /// Replaces a live grant that has the same key and holder name. Not for a claim.
+    pub fn takeover(mut self, takeover: bool) -> Self {
+        self.request.takeover = takeover;
+        self
+    }
+
+    /// A secret of the caller's own, to find the same grant again after a crash. Default: random.
+    pub fn secret(mut self, secret: impl Into<String>) -> Self {
+        self.request.secret = Some(Secret::from(secret.into()));
+        self
+    }
+
+    /// Calls `observer` about ten times a second until the request ends, with the latest `held`
+    /// refusal if there was one. `Break` leaves the queue, as [`Error::Held`] with the code
+    /// `cancelled`.
+    pub fn while_waiting(
+        mut self,
+        observer: impl FnMut(Option<&Problem>) -> ControlFlow<()> + 'a,
+    ) -> Self {
+        self.observer = Some(Box::new(observer));
+        self
+    }
+
+    fn leases(self) -> Result<Vec<Lease>> {
+        if let Some(flaw) = self.flaw {
+            return Err(flaw);
+        }
+        let wait = Wait::new(self.client, self.request, self.wait, self.observer);
+        let (grants, sent) = wait.until_granted()?;
+        let leases = grants.into_iter().map(|grant| {
+            let deadline = tenure::deadline(sent, grant.remaining_ms);
+            Lease::keep(self.client, grant, deadline)
+        });
+        Ok(leases.collect())
+    }
+}
+
+impl Acquire<'_, Lease> {
+    /// Waits for the lease, which then renews itself until it is released, dropped or lost.
+    pub fn acquire(self) -> Result<Lease> {
+        let lease = self.leases()?.pop();
+        lease.ok_or_else(|| Error::bad_answer("The answer holds no grant."))
+    }
+}
+
+impl Acquire<'_, LeaseSet> {
+    /// Waits for the leases, which then renew themselves and each end on their own.
+    pub fn acquire(self) -> Result<LeaseSet> {
+        LeaseSet::new(self.leases()?)
+    }
+}
+
+impl<T> fmt::Debug for Acquire<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.request.fmt(f)
+    }
+}

@@ -1,0 +1,106 @@
+//! Why a command fails, and the exit code for each reason.
+
+use std::io;
+
+use fencepost::Error;
+use serde_json::{Value, json};
+
+pub const HELP: &str = "\
+Exit codes:
+    0  done
+    2  bad command line
+   65  refused for another reason
+   66  no such lease, value or key
+   69  service unavailable
+   73  lease already completed
+   74  local input or output failed
+   75  lease held by another
+   76  fenced: the grant is over
+   77  API key refused
+   78  settings missing or malformed
+  124  run: --max-hold passed
+  126  run: command could not be started
+  127  run: command not found
+Otherwise run exits as its command did, with 128+N for signal N.";
+
+pub enum Failure {
+    Client(Error),
+    /// A write whose outcome is unknown, and the number under which to send it again.
+    Unsettled(Error, u64),
+    Usage(String),
+    NotFound(String),
+    Io(String, io::Error),
+    CannotStart(String, io::Error),
+    /// This lease's deadline came too near for a job to go on.
+    Unrenewed(String),
+    MaxHold,
+    /// An exit code that needs no words: a job's own, or that for a signal.
+    Status(u8),
+}
+
+impl Failure {
+    pub fn signal(number: i32) -> Self {
+        Self::Status(u8::try_from(128 + number).unwrap_or(u8::MAX))
+    }
+
+    /// For `map_err`, with what was being done.
+    pub fn io(doing: &str) -> impl FnOnce(io::Error) -> Self {
+        move |error| Self::Io(doing.to_owned(), error)
+    }
+
+    pub fn exit_code(&self) -> u8 {
+        match self {
+            Self::Client(error) | Self::Unsettled(error, _) => match (error, error.code()) {
+                (Error::Unavailable(_), _) => 69,
+                (Error::Completed(_), _) => 73,
+                (Error::Held(_), _) => 75,
+                (Error::Fenced(_), _) => 76,
+                (_, "unauthorized" | "forbidden") => 77,
+                (Error::Config(_), _) | (_, "not_configured") => 78,
+                _ => 65,
+            },
+            Self::Usage(_) => 2,
+            Self::NotFound(_) => 66,
+            Self::Io(..) => 74,
+            Self::Unrenewed(_) => 76,
+            Self::MaxHold => 124,
+            Self::CannotStart(_, error) if error.kind() == io::ErrorKind::NotFound => 127,
+            Self::CannotStart(..) => 126,
+            Self::Status(status) => *status,
+        }
+    }
+
+    /// The failure for people and for programs, unless there is nothing to say.
+    pub fn describe(&self) -> Option<(String, Value)> {
+        let (code, detail) = match self {
+            Self::Client(error) => return Some((error.to_string(), json!(error.problem()))),
+            Self::Unsettled(error, seq) => {
+                let mut problem = json!(error.problem());
+                problem["seq"] = json!(seq);
+                let advice = format!("To send it again safely, add --seq {seq}.");
+                return Some((format!("{error} {advice}"), problem));
+            }
+            Self::Usage(detail) => ("usage", detail.clone()),
+            Self::NotFound(detail) => ("not_found", detail.clone()),
+            Self::Io(doing, error) => ("io", format!("Cannot {doing}: {error}.")),
+            Self::CannotStart(program, error) => ("cannot_start", format!("{program}: {error}.")),
+            Self::Unrenewed(lease) => (
+                "deadline_passed",
+                format!("Lease {lease:?} was not renewed in time, so the command was stopped."),
+            ),
+            Self::MaxHold => (
+                "max_hold",
+                "The command was stopped at --max-hold.".to_owned(),
+            ),
+            Self::Status(_) => return None,
+        };
+        let problem = json!({"code": code, "detail": detail, "may_have_applied": false});
+        Some((format!("{code}: {detail}"), problem))
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Client(error)
+    }
+}

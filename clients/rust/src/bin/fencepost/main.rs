@@ -1,0 +1,88 @@
+//! The `fencepost` command.
+
+mod admin;
+mod args;
+mod exit;
+mod grants;
+mod history;
+mod ledger;
+mod output;
+mod put;
+mod reads;
+mod run;
+mod signals;
+mod text;
+mod waiting;
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::{CommandFactory, Parser};
+use fencepost::Client;
+
+use crate::args::{Cli, Command};
+use crate::exit::Failure;
+use crate::output::Output;
+
+fn main() -> ExitCode {
+    if run::watchdog::is_this_process() {
+        run::watchdog::serve();
+        return ExitCode::SUCCESS;
+    }
+    let cli = Cli::parse();
+    let out = Output { json: cli.json };
+    match dispatch(cli, out) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => {
+            out.report(&failure);
+            ExitCode::from(failure.exit_code())
+        }
+    }
+}
+
+fn dispatch(cli: Cli, out: Output) -> Result<(), Failure> {
+    if let Command::Completions { shell } = cli.command {
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut Cli::command(), "fencepost", &mut script);
+        return out.line(String::from_utf8_lossy(&script).trim_end());
+    }
+    let client = &connect(&cli)?;
+    match cli.command {
+        Command::Run(args) => run::run(client, out, &args),
+        Command::Acquire(args) => grants::acquire(client, out, &args, false),
+        Command::Claim(args) => grants::acquire(client, out, &args, true),
+        Command::Renew(args) => grants::renew(client, out, &args),
+        Command::Release(args) => grants::release(client, out, &args),
+        Command::Put(args) => put::put(client, out, &args),
+        Command::Get(args) => reads::get(client, out, &args),
+        Command::Entries(args) => reads::entries(client, out, &args),
+        Command::Ls(args) => reads::ls(client, out, &args),
+        Command::Show { lease } => reads::show(client, out, &lease.name),
+        Command::Check { lease, token } => out.record(&client.check(&lease.name, token)?),
+        Command::Events(args) => history::events(client, out, &args),
+        Command::Watch(args) => history::watch(client, out, &args),
+        Command::Revoke(args) => admin::revoke(client, out, &args),
+        Command::Reopen { lease, token } => admin::reopen(client, out, &lease, token),
+        Command::Recover { token_floor, .. } => out.record(&client.recover(token_floor)?),
+        Command::Keys(command) => admin::keys(client, out, &command),
+        Command::Batch => admin::batch(client, out),
+        Command::Whoami => out.record(&client.whoami()?),
+        Command::Stats => out.record(&client.stats()?),
+        Command::Metrics => out.value(client.metrics()?.trim_end()),
+        Command::Health => out.record(&client.health()?),
+        Command::Completions { .. } => Ok(()),
+    }
+}
+
+fn connect(cli: &Cli) -> Result<Client, Failure> {
+    let mut client = Client::builder().timeout(cli.timeout);
+    if let Some(url) = &cli.url {
+        client = client.url(url);
+    }
+    // Someone who only looks at the wrong address should hear of it soon.
+    let brief = cli.command.only_looks().then_some(Duration::from_secs(3));
+    if let Some(retry_for) = cli.retry_for.or(brief) {
+        client = client.retry_for(retry_for);
+    }
+    Ok(client.build()?)
+}

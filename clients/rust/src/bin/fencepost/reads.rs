@@ -1,0 +1,123 @@
+//! `get`, `entries`, `ls` and `show`.
+
+use clap::Args;
+use fencepost::{Client, LeaseFilter, LeaseInfo, Result as Answer};
+
+use crate::args::LeaseName;
+use crate::exit::Failure;
+use crate::output::Output;
+use crate::text;
+
+#[derive(Args)]
+#[command(override_usage = "fencepost get [OPTIONS] [LEASE] <KEY>")]
+pub struct GetArgs {
+    /// The lease's name, unless --lease or its variable gives it, and the key
+    #[arg(value_name = "[LEASE] KEY", num_args = 1..=2, required = true, action = clap::ArgAction::Set)]
+    names: Vec<String>,
+    /// The lease's name
+    #[arg(long, env = "FENCEPOST_LEASE")]
+    lease: Option<String>,
+}
+
+#[derive(Args)]
+pub struct EntriesArgs {
+    #[command(flatten)]
+    lease: LeaseName,
+    /// Only keys that start so
+    #[arg(long)]
+    prefix: Option<String>,
+}
+
+#[derive(Args)]
+pub struct LsArgs {
+    /// Only names that start so
+    prefix: Option<String>,
+    /// Only held, released, expired, revoked or completed
+    #[arg(long)]
+    status: Option<String>,
+    /// Only this holder's
+    #[arg(long)]
+    holder: Option<String>,
+}
+
+pub fn get(client: &Client, out: Output, args: &GetArgs) -> Result<(), Failure> {
+    let (([lease, key], _) | ([key], Some(lease))) = (args.names.as_slice(), &args.lease) else {
+        let advice = "Give a lease and a key. `fencepost entries LEASE` lists all keys.";
+        return Err(Failure::Usage(advice.to_owned()));
+    };
+    let missing = || Failure::NotFound(format!("Lease {lease:?} has no key {key:?}."));
+    let entry = client.get(lease, key)?.ok_or_else(missing)?;
+    if out.json {
+        return out.json(&entry);
+    }
+    out.value(entry.value::<String>().as_deref().unwrap_or(entry.raw()))
+}
+
+pub fn entries(client: &Client, out: Output, args: &EntriesArgs) -> Result<(), Failure> {
+    let prefix = args.prefix.as_deref().unwrap_or_default();
+    let entries: Answer<Vec<_>> = client.entries(&args.lease.name, prefix).collect();
+    out.table(&entries?, ["KEY", "HOLDER", "WRITTEN", "VALUE"], |entry| {
+        [
+            entry.key.clone(),
+            entry.holder.clone(),
+            text::instant(entry.written_at),
+            text::clip(&text::inert_json(entry.raw()), 60),
+        ]
+    })
+}
+
+pub fn ls(client: &Client, out: Output, args: &LsArgs) -> Result<(), Failure> {
+    let filter = LeaseFilter {
+        prefix: args.prefix.as_deref(),
+        status: args.status.as_deref(),
+        holder: args.holder.as_deref(),
+    };
+    let leases: Answer<Vec<_>> = client.list_leases(filter).collect();
+    let heading = ["LEASE", "STATUS", "HOLDER", "TOKEN", "LEFT", "WAITERS"];
+    out.table(&leases?, heading, |lease| {
+        [
+            lease.lease.clone(),
+            lease.status.clone(),
+            lease.holder.clone(),
+            lease.token.to_string(),
+            left(lease),
+            lease.waiters.to_string(),
+        ]
+    })
+}
+
+pub fn show(client: &Client, out: Output, name: &str) -> Result<(), Failure> {
+    let missing = || Failure::NotFound(format!("There is no lease {name:?}."));
+    let lease = client.get_lease(name)?.ok_or_else(missing)?;
+    if out.json {
+        return out.json(&lease);
+    }
+    let mut rows = vec![
+        ("lease", lease.lease.clone()),
+        ("status", lease.status.clone()),
+        ("holder", lease.holder.clone()),
+        ("principal", lease.principal.clone()),
+        ("token", lease.token.to_string()),
+        ("acquired", text::instant(lease.acquired_at)),
+        ("left", left(&lease)),
+    ];
+    rows.extend(
+        lease
+            .meta
+            .map(|meta| ("meta", text::inert_json(meta.get()))),
+    );
+    rows.extend(lease.reserved_for.map(|holder| ("reserved for", holder)));
+    rows.extend(lease.queue.into_iter().flatten().map(|waiter| {
+        let since = text::instant(waiter.since);
+        ("waiting", format!("{} since {since}", waiter.holder))
+    }));
+    let rows = rows.into_iter().map(|(label, it)| vec![label.into(), it]);
+    out.rows(&rows.collect::<Vec<_>>())
+}
+
+fn left(lease: &LeaseInfo) -> String {
+    match lease.status.as_str() {
+        "held" => text::span(lease.remaining_ms),
+        _ => "-".to_owned(),
+    }
+}

@@ -1,0 +1,147 @@
+//! History, and following it as it grows.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use crate::transport::{Call, millis};
+use crate::waiting::{LEG, pace};
+use crate::{Client, Event, EventPage, Result};
+
+/// A question about history. With no lease and no prefix it covers all that the key may see.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Events {
+    client: Client,
+    lease: Option<String>,
+    prefix: Option<String>,
+    after: Option<String>,
+    limit: Option<u32>,
+    last: Option<u32>,
+    wait: Duration,
+}
+
+/// Events as they happen, each once and in order. It never ends: after an error, the next call
+/// goes on from the same place.
+#[derive(Debug)]
+#[must_use]
+pub struct Watch {
+    query: Events,
+    ready: VecDeque<Event>,
+}
+
+impl Client {
+    /// Starts a question about history, to end with [`Events::page`] or [`Events::watch`].
+    pub fn events(&self) -> Events {
+        Events {
+            client: self.clone(),
+            lease: None,
+            prefix: None,
+            after: None,
+            limit: None,
+            last: None,
+            wait: Duration::ZERO,
+        }
+    }
+
+    /// The cursor of now. Take it before a read, and watch after it, to miss nothing.
+    pub fn cursor(&self) -> Result<String> {
+        Ok(self.events().after("now").page()?.next)
+    }
+}
+
+impl Events {
+    /// Only this lease.
+    pub fn lease(mut self, name: impl Into<String>) -> Self {
+        self.lease = Some(name.into());
+        self
+    }
+
+    /// Only leases whose names start so.
+    pub fn prefix(mut self, prefix: impl Into<String>) -> Self {
+        self.prefix = Some(prefix.into());
+        self
+    }
+
+    /// Only what came after this cursor, or after `"now"`.
+    pub fn after(mut self, cursor: impl Into<String>) -> Self {
+        self.after = Some(cursor.into());
+        self
+    }
+
+    /// At most so many to a page.
+    pub fn limit(mut self, limit: u32) -> Self {
+        self.limit = Some(limit);
+        self
+    }
+
+    /// The newest `count` events of one lease, in place of `after`.
+    pub fn last(mut self, count: u32) -> Self {
+        self.last = Some(count);
+        self
+    }
+
+    /// How long a page may wait for its first event, up to 60 s.
+    pub fn wait(mut self, wait: Duration) -> Self {
+        self.wait = wait;
+        self
+    }
+
+    /// One page, from the oldest event kept unless told otherwise.
+    pub fn page(&self) -> Result<EventPage> {
+        let [limit, last] = [self.limit, self.last].map(|n| n.map(|n| n.to_string()));
+        let wait_ms = (!self.wait.is_zero()).then(|| millis(self.wait).to_string());
+        let query = [
+            ("lease", self.lease.as_deref()),
+            ("prefix", self.prefix.as_deref()),
+            ("after", self.after.as_deref()),
+            ("limit", limit.as_deref()),
+            ("last", last.as_deref()),
+            ("wait_ms", wait_ms.as_deref()),
+        ];
+        let mut call = Call::get("/v1/events", &query);
+        call.wait = self.wait.min(Duration::from_secs(60));
+        self.client.fetch(&call)
+    }
+
+    /// Follows events, from this call on unless told otherwise.
+    pub fn watch(mut self) -> Result<Watch> {
+        if self.last.is_none() {
+            self.after.get_or_insert_with(|| "now".to_owned());
+        }
+        // The first page does not wait. Were a waiting "now" sent again, it would skip events.
+        let mut watch = Watch {
+            query: self.wait(Duration::ZERO),
+            ready: VecDeque::new(),
+        };
+        watch.turn_page()?;
+        watch.query.last = None;
+        watch.query.wait = LEG;
+        Ok(watch)
+    }
+}
+
+impl Watch {
+    /// Returns whether the server has more at once.
+    fn turn_page(&mut self) -> Result<bool> {
+        let page = self.query.page()?;
+        self.query.after = Some(page.next);
+        self.ready.extend(page.events);
+        Ok(page.more)
+    }
+}
+
+impl Iterator for Watch {
+    type Item = Result<Event>;
+
+    fn next(&mut self) -> Option<Result<Event>> {
+        while self.ready.is_empty() {
+            let began = Instant::now();
+            match self.turn_page() {
+                Ok(false) if self.ready.is_empty() => pace(began),
+                Ok(_) => {}
+                Err(error) => return Some(Err(error)),
+            }
+        }
+        self.ready.pop_front().map(Ok)
+    }
+}

@@ -1,0 +1,174 @@
+//! A grant as plain data, and the single requests that present one.
+//!
+//! These are for a grant that outlives a process. Within one, [`Lease`](crate::Lease) does the
+//! renewing and the numbering.
+
+use std::fmt;
+use std::time::Duration;
+
+use ring::rand::{SystemRandom, generate};
+use serde::{Deserialize, Serialize};
+
+use crate::client::setting;
+use crate::transport::{Call, millis};
+use crate::{Client, Error, Previous, Released, Result, Write, Written};
+
+/// Text that `Debug` does not show.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Secret(String);
+
+impl Secret {
+    /// The text itself.
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+
+    pub(crate) fn random() -> Result<Self> {
+        let bytes: [u8; 32] = generate(&SystemRandom::new())
+            .map_err(|_| Error::config("The operating system gives no random numbers."))?
+            .expose();
+        Ok(Self(bytes.map(|byte| format!("{byte:02x}")).concat()))
+    }
+}
+
+impl From<String> for Secret {
+    fn from(text: String) -> Self {
+        Self(text)
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Secret(..)")
+    }
+}
+
+/// A grant as the service described it, under the API's own field names.
+#[allow(missing_docs)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Grant {
+    pub lease: String,
+    pub holder: String,
+    pub principal: String,
+    pub token: u64,
+    pub secret: Secret,
+    pub ttl_ms: u64,
+    pub acquired_at: u64,
+    pub expires_at: u64,
+    pub remaining_ms: u64,
+    pub replayed: bool,
+    pub previous: Option<Previous>,
+}
+
+impl Grant {
+    /// What presents this grant to the service.
+    pub fn credentials(&self) -> Credentials {
+        Credentials::new(&self.lease, self.token, self.secret.expose())
+    }
+}
+
+/// What presents a grant to the service.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Credentials {
+    /// The lease's name.
+    pub lease: String,
+    /// The grant's fencing token.
+    pub token: u64,
+    /// The grant's secret.
+    pub secret: Secret,
+}
+
+impl Credentials {
+    /// Credentials from their three parts.
+    pub fn new(lease: impl Into<String>, token: u64, secret: impl Into<String>) -> Self {
+        Self {
+            lease: lease.into(),
+            token,
+            secret: Secret(secret.into()),
+        }
+    }
+
+    /// From `FENCEPOST_LEASE`, `FENCEPOST_TOKEN` and `FENCEPOST_SECRET`, as `fencepost run` sets
+    /// them.
+    pub fn from_env() -> Result<Self> {
+        let lease = setting(None, "FENCEPOST_LEASE", "the lease's name")?;
+        let token = setting(None, "FENCEPOST_TOKEN", "the grant's token")?;
+        let token = token.trim().parse();
+        let token = token.map_err(|_| Error::config("FENCEPOST_TOKEN is not a whole number."))?;
+        let secret = setting(None, "FENCEPOST_SECRET", "the grant's secret")?;
+        Ok(Self::new(lease, token, secret))
+    }
+
+    /// A request body: these credentials and `fields`.
+    pub(crate) fn with<T: Serialize>(&self, fields: T) -> impl Serialize {
+        #[derive(Serialize)]
+        struct Body<'a, T> {
+            #[serde(flatten)]
+            grant: &'a Credentials,
+            #[serde(flatten)]
+            fields: T,
+        }
+        Body {
+            grant: self,
+            fields,
+        }
+    }
+
+    pub(crate) fn renewal(&self, ttl: Option<Duration>) -> Result<Call> {
+        match ttl.map(millis) {
+            Some(ms) => Call::post("/v1/renew", &self.with(serde_json::json!({"ttl_ms": ms}))),
+            None => Call::post("/v1/renew", self),
+        }
+    }
+}
+
+/// Keeps a freed lease for one holder, ahead of the queue.
+#[derive(Clone, Debug, Serialize)]
+#[must_use]
+pub struct Reservation {
+    reserve_for: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reserve_ms: Option<u64>,
+}
+
+impl Reservation {
+    /// For the holder of this name, for 30 s.
+    pub fn new(holder: impl Into<String>) -> Self {
+        Self {
+            reserve_for: holder.into(),
+            reserve_ms: None,
+        }
+    }
+
+    /// For another length of time.
+    pub fn lasting(mut self, duration: Duration) -> Self {
+        self.reserve_ms = Some(millis(duration));
+        self
+    }
+}
+
+impl Client {
+    /// Renews once, for `ttl` or else the grant's own.
+    pub fn renew(&self, grant: &Credentials, ttl: Option<Duration>) -> Result<Grant> {
+        self.fetch(&grant.renewal(ttl)?)
+    }
+
+    /// Ends a grant, keeping the lease for a successor if one is named.
+    pub fn release(&self, grant: &Credentials, next: Option<&Reservation>) -> Result<Released> {
+        self.post("/v1/release", &grant.with(next))
+    }
+
+    /// Ends a grant and marks its lease finished, so that nobody acquires it again.
+    pub fn complete(&self, grant: &Credentials) -> Result<Released> {
+        let complete = serde_json::json!({"complete": true});
+        self.post("/v1/release", &grant.with(complete))
+    }
+
+    /// Writes under exactly this `seq`. The caller raises it for each new write, and never sends
+    /// an old write under a new one.
+    pub fn write(&self, grant: &Credentials, seq: u64, write: &Write) -> Result<Written> {
+        self.fetch(&write.call(grant, seq)?)
+    }
+}

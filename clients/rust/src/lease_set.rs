@@ -1,0 +1,106 @@
+//! Several leases under one token.
+
+use std::ops::Deref;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::lease::part;
+use crate::{Error, Grant, Lease, Result, Then};
+
+/// Leases that were granted together, in the order asked. Each can be written, ended or lost on
+/// its own. Dropping the set releases those still held.
+#[derive(Debug)]
+#[must_use = "dropping the leases releases them"]
+pub struct LeaseSet {
+    /// Never empty.
+    leases: Vec<Lease>,
+}
+
+#[derive(Deserialize)]
+struct Outcomes {
+    results: Vec<Outcome>,
+}
+
+#[derive(Deserialize)]
+struct Outcome {
+    code: Option<String>,
+}
+
+/// The body of a request that presents grants which share a token and a secret.
+pub(crate) fn presenting<'a>(grants: impl IntoIterator<Item = &'a Grant>) -> Value {
+    let grants: Vec<_> = grants.into_iter().collect();
+    let names: Vec<_> = grants.iter().map(|grant| &grant.lease).collect();
+    let (token, secret) = grants.first().map(|it| (it.token, &it.secret)).unzip();
+    json!({"leases": names, "token": token, "secret": secret})
+}
+
+impl LeaseSet {
+    pub(crate) fn new(leases: Vec<Lease>) -> Result<Self> {
+        if leases.is_empty() {
+            return Err(Error::bad_answer("The answer holds no grant."));
+        }
+        Ok(Self { leases })
+    }
+
+    /// The token that all share.
+    pub fn token(&self) -> u64 {
+        self.leases[0].token()
+    }
+
+    /// The lease of this name, which the service gives in Unicode's NFC.
+    pub fn get(&self, name: &str) -> Option<&Lease> {
+        self.leases.iter().find(|lease| lease.name() == name)
+    }
+
+    /// Frees those still held, in one request, then fails if any was lost.
+    pub fn release(&self) -> Result<()> {
+        let held = self.unreleased();
+        if let Some(first) = held.first() {
+            held.iter().for_each(|it| it.tenure.set_ending(true));
+            let body = presenting(held.iter().map(|lease| lease.grant()));
+            let outcomes = first.client.post::<Outcomes>("/v1/release", &body);
+            let results = outcomes.iter().flat_map(|outcomes| &outcomes.results);
+            for (lease, Outcome { code }) in held.iter().zip(results) {
+                match code {
+                    Some(code) => lease.tenure.lose(&lease.tenure.loss(code, "was lost")),
+                    None => lease.ended(Then::Release),
+                }
+            }
+            held.iter().for_each(|it| it.tenure.set_ending(false));
+            outcomes?;
+        }
+        let lost = self.iter().find_map(Lease::lost);
+        lost.map_or(Ok(()), |why| Err(why.into()))
+    }
+
+    fn unreleased(&self) -> Vec<&Lease> {
+        self.iter().filter(|it| it.tenure.needs_release()).collect()
+    }
+}
+
+impl Deref for LeaseSet {
+    type Target = [Lease];
+
+    fn deref(&self) -> &[Lease] {
+        &self.leases
+    }
+}
+
+impl From<Lease> for LeaseSet {
+    fn from(lease: Lease) -> Self {
+        Self {
+            leases: vec![lease],
+        }
+    }
+}
+
+impl Drop for LeaseSet {
+    fn drop(&mut self) {
+        let held = self.unreleased();
+        held.iter().for_each(|lease| lease.ended(Then::Release));
+        if let Some(first) = held.first() {
+            part(&first.client, &presenting(held.iter().map(|it| it.grant())));
+        }
+    }
+}

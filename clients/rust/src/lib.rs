@@ -1,0 +1,49 @@
+//! Client for Fencepost: leases with fencing tokens.
+//!
+//! ```no_run
+//! use fencepost::{Client, Write};
+//!
+//! let client = Client::from_env()?; // FENCEPOST_URL and FENCEPOST_KEY
+//! let lease = client.lease("board").acquire()?; // waits its turn, then renews itself
+//! lease.write(Write::new().set("plan", ["draft", "review"]))?;
+//! # Ok::<(), fencepost::Error>(())
+//! ```
+//!
+//! Dropping a [`Lease`] releases it. [`Error::Fenced`] is final: stop, and discard what was read
+//! under the lease.
+
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+mod acquire;
+mod admin;
+mod agent;
+mod answers;
+mod batch;
+mod client;
+mod error;
+mod events;
+mod grant;
+mod lease;
+mod lease_set;
+mod reads;
+mod renewer;
+mod tenure;
+mod transport;
+mod waiting;
+mod write;
+
+pub use acquire::Acquire;
+pub use answers::{
+    Check, Entry, Event, EventPage, Health, Identity, Key, LeaseInfo, NewKey, Previous, Recovered,
+    Released, Stats, Waiter, Written,
+};
+pub use batch::BatchResult;
+pub use client::{Client, ClientBuilder};
+pub use error::{Conflict, Error, Fenced, Problem, Result};
+pub use events::{Events, Watch};
+pub use grant::{Credentials, Grant, Reservation, Secret};
+pub use lease::Lease;
+pub use lease_set::LeaseSet;
+pub use reads::{LeaseFilter, Pages};
+pub use write::{Then, Write};

@@ -1,0 +1,142 @@
+//! Reads of leases, state and the service. None needs a grant.
+
+use std::collections::VecDeque;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+use crate::transport::Call;
+use crate::{Check, Client, Entry, Health, Identity, LeaseInfo, Result, Stats};
+
+/// Which leases to list. The default is all that the key may see.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct LeaseFilter<'a> {
+    /// Only names that start so.
+    pub prefix: Option<&'a str>,
+    /// Only `held`, `released`, `expired`, `revoked` or `completed`.
+    pub status: Option<&'a str>,
+    /// Only leases whose latest grant has this holder.
+    pub holder: Option<&'a str>,
+}
+
+/// A list, fetched a page at a time. It ends after its first error.
+#[derive(Debug)]
+#[must_use]
+pub struct Pages<T> {
+    client: Client,
+    path: &'static str,
+    query: Vec<(&'static str, Option<String>)>,
+    items: VecDeque<T>,
+    after: Option<String>,
+    finished: bool,
+}
+
+#[derive(Deserialize)]
+struct Page<T> {
+    #[serde(alias = "leases", alias = "entries", alias = "keys")]
+    items: VecDeque<T>,
+    next: Option<String>,
+}
+
+impl<T: DeserializeOwned> Iterator for Pages<T> {
+    type Item = Result<T>;
+
+    fn next(&mut self) -> Option<Result<T>> {
+        // A filtered page can be empty and still not be the last.
+        while self.items.is_empty() && !self.finished {
+            let mut query = vec![("limit", Some("1000")), ("after", self.after.as_deref())];
+            query.extend(self.query.iter().map(|(k, v)| (*k, v.as_deref())));
+            let page = self.client.fetch::<Page<T>>(&Call::get(self.path, &query));
+            self.finished = !page.as_ref().is_ok_and(|page| page.next.is_some());
+            match page {
+                Ok(page) => (self.items, self.after) = (page.items, page.next),
+                Err(error) => return Some(Err(error)),
+            }
+        }
+        self.items.pop_front().map(Ok)
+    }
+}
+
+impl Client {
+    /// Whether `token` is live, as [`Error::Fenced`](crate::Error::Fenced) if not. Advisory: it
+    /// may end before the answer arrives.
+    pub fn check(&self, name: &str, token: u64) -> Result<Check> {
+        let mut call = Call::post("/v1/check", &json!({"lease": name, "token": token}))?;
+        call.mutates = false;
+        self.fetch(&call)
+    }
+
+    /// A lease's latest grant and its queue, or `None` if it is new or long forgotten.
+    pub fn get_lease(&self, name: &str) -> Result<Option<LeaseInfo>> {
+        self.find(&Call::get("/v1/lease", &[("lease", Some(name))]))
+    }
+
+    /// Leases, by name.
+    pub fn list_leases(&self, filter: LeaseFilter<'_>) -> Pages<LeaseInfo> {
+        let query = [
+            ("prefix", filter.prefix),
+            ("status", filter.status),
+            ("holder", filter.holder),
+        ];
+        self.pages("/v1/leases", &query)
+    }
+
+    /// The value stored under `key` of the lease `name`.
+    pub fn get(&self, name: &str, key: &str) -> Result<Option<Entry>> {
+        let query = [("lease", Some(name)), ("key", Some(key))];
+        self.find(&Call::get("/v1/state", &query))
+    }
+
+    /// The values of the lease `name` whose keys start with `prefix`, by key.
+    pub fn entries(&self, name: &str, prefix: &str) -> Pages<Entry> {
+        let query = [("lease", Some(name)), ("prefix", Some(prefix))];
+        self.pages("/v1/state", &query)
+    }
+
+    /// What this client's key may do.
+    pub fn whoami(&self) -> Result<Identity> {
+        self.fetch(&Call::get("/v1/whoami", &[]))
+    }
+
+    /// Leases held, waiters, writes fenced and more.
+    pub fn stats(&self) -> Result<Stats> {
+        self.fetch(&Call::get("/v1/stats", &[]))
+    }
+
+    /// The same figures in Prometheus' text format.
+    pub fn metrics(&self) -> Result<String> {
+        Ok(self.transport.send(&Call::get("/metrics", &[]))?.body)
+    }
+
+    /// Whether the Worker answers, and its version.
+    pub fn health(&self) -> Result<Health> {
+        self.fetch(&Call::get("/healthz", &[]))
+    }
+
+    fn find<T: DeserializeOwned>(&self, call: &Call) -> Result<Option<T>> {
+        match self.fetch(call) {
+            // The 404 of a read has a cursor. One without is that of a wrong address.
+            Err(e) if e.code() == "not_found" && e.problem().fields.contains_key("cursor") => {
+                Ok(None)
+            }
+            other => other.map(Some),
+        }
+    }
+
+    pub(crate) fn pages<T>(
+        &self,
+        path: &'static str,
+        query: &[(&'static str, Option<&str>)],
+    ) -> Pages<T> {
+        let query = query.iter().map(|(k, v)| (*k, v.map(str::to_owned)));
+        Pages {
+            client: self.clone(),
+            path,
+            query: query.collect(),
+            items: VecDeque::new(),
+            after: None,
+            finished: false,
+        }
+    }
+}

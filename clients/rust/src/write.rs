@@ -1,0 +1,79 @@
+//! What one write changes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::{RawValue, to_raw_value};
+
+use crate::transport::Call;
+use crate::{Credentials, Error, Result};
+
+/// Changes to a lease's keys, which apply together or not at all.
+#[derive(Clone, Debug, Default, Serialize)]
+#[must_use]
+pub struct Write {
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    set: BTreeMap<String, Box<RawValue>>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    delete: BTreeSet<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) then: Option<Then>,
+    /// Why a value could not be serialised. Sending reports it.
+    #[serde(skip)]
+    flaw: Option<String>,
+}
+
+/// What happens to the grant in the same transaction as a write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Then {
+    /// Extend it.
+    Renew,
+    /// End it.
+    Release,
+    /// End it, and mark the lease finished.
+    Complete,
+}
+
+impl Write {
+    /// No changes yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Stores `value` as JSON under `key`. A [`RawValue`] is stored byte for byte.
+    pub fn set(mut self, key: impl Into<String>, value: impl Serialize) -> Self {
+        let key = key.into();
+        match to_raw_value(&value) {
+            Ok(json) => drop(self.set.insert(key, json)),
+            Err(error) => self.flaw = Some(format!("The value of {key:?} is not JSON: {error}.")),
+        }
+        self
+    }
+
+    /// Removes `key`.
+    pub fn delete(mut self, key: impl Into<String>) -> Self {
+        self.delete.insert(key.into());
+        self
+    }
+
+    /// Renews or ends the grant, if and only if the write applies.
+    pub fn then(mut self, then: Then) -> Self {
+        self.then = Some(then);
+        self
+    }
+
+    pub(crate) fn call(&self, grant: &Credentials, seq: u64) -> Result<Call> {
+        #[derive(Serialize)]
+        struct Numbered<'a> {
+            seq: u64,
+            #[serde(flatten)]
+            write: &'a Write,
+        }
+        match &self.flaw {
+            Some(flaw) => Err(Error::invalid(flaw)),
+            None => Call::post("/v1/write", &grant.with(Numbered { seq, write: self })),
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! The `fencepost` command, end to end on the real server.
+
+mod admin;
+mod grants;
+mod loss;
+mod put;
+mod run;
+mod settings;
+mod showing;
+mod stage;
+mod terminal;
+mod tls;
+mod waiting;

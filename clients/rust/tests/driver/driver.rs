@@ -1,0 +1,49 @@
+//! Plays the shared client scenarios against this library: see clients/scenarios/README.md.
+
+mod call;
+mod client_ops;
+mod lease_ops;
+
+use std::sync::Arc;
+
+use fencepost::Error;
+use serde_json::{Value, json};
+
+use crate::call::{Call, Handles};
+
+fn main() {
+    let handles = Arc::new(Handles::default());
+    for line in std::io::stdin().lines() {
+        let call = Call(serde_json::from_str(&line.unwrap()).unwrap());
+        let handles = Arc::clone(&handles);
+        std::thread::spawn(move || {
+            let id = &call.0["id"];
+            match perform(&handles, &call) {
+                Ok(result) => println!("{}", json!({"id": id, "ok": result})),
+                Err(error) => println!("{}", json!({"id": id, "error": describe(&error)})),
+            }
+        });
+    }
+}
+
+fn perform(handles: &Handles, call: &Call) -> fencepost::Result<Value> {
+    match call.text("on") {
+        None => client_ops::connect(handles, call),
+        Some(on) => match handles.client(on) {
+            Some(client) => client_ops::perform(handles, &client, call),
+            None => lease_ops::perform(handles, on, call),
+        },
+    }
+}
+
+fn describe(error: &Error) -> Value {
+    let kind = match error {
+        Error::Fenced(_) => "fenced",
+        Error::Held(_) => "held",
+        Error::Completed(_) => "completed",
+        Error::Unavailable(_) => "unavailable",
+        Error::Config(_) => "config",
+        _ => "refused",
+    };
+    json!({"kind": kind, "code": error.code(), "may_have_applied": error.may_have_applied()})
+}

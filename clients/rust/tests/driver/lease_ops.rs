@@ -1,0 +1,65 @@
+//! Calls on a lease or a set of leases.
+
+use fencepost::{Lease, Result, Write};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use crate::call::{Call, Handles, Maybe, Object};
+
+pub fn perform(handles: &Handles, on: &str, call: &Call) -> Result<Value> {
+    let op = call.required("op");
+    if op == "exit" {
+        drop(handles.take(on));
+        return Ok(Value::Null);
+    }
+    match (handles.get(on), op) {
+        (Some(Object::Lease(lease)), _) => on_lease(&lease, call),
+        (Some(Object::Set(leases)), "release") => Ok(json!(leases.release()?)),
+        (Some(Object::Member { set, name }), _) => match handles.get(&set) {
+            Some(Object::Set(leases)) => on_lease(leases.get(&name).unwrap(), call),
+            _ => panic!("{set} was dropped"),
+        },
+        // In Rust nothing is left of a dropped lease to ask.
+        (None, "status") => Ok(json!({"live": false, "remaining_ms": 0, "lost": null})),
+        _ => panic!("no operation {op} on {on}"),
+    }
+}
+
+fn on_lease(lease: &Lease, call: &Call) -> Result<Value> {
+    let set = |key: &str, json: &str| {
+        let value: &RawValue = serde_json::from_str(json).unwrap();
+        lease.write(Write::new().set(key, value))
+    };
+    Ok(match call.required("op") {
+        "write" => json!(lease.write(write(call))?),
+        "write_raw" => json!(set(call.required("key"), call.required("raw"))?),
+        "copy" => {
+            let entry = lease.get(call.required("from"))?.unwrap();
+            json!(set(call.required("to"), entry.value::<&RawValue>()?.get())?)
+        }
+        "renew" => json!(lease.renew(call.duration("ttl_ms"))?),
+        "release" => match call.reservation() {
+            Some(next) => json!(lease.hand_over(&next)?),
+            None => json!(lease.release()?),
+        },
+        "complete" => json!(lease.complete()?),
+        "detach" => json!(lease.detach()),
+        "status" => json!({
+            "live": lease.is_live(),
+            "remaining_ms": lease.remaining().as_millis() as u64,
+            "lost": lease.lost().map(|why| why.code.clone()),
+        }),
+        "wait_lost" => json!(lease.wait_lost(None).map(|why| why.code.clone())),
+        other => panic!("no operation {other} on a lease"),
+    })
+}
+
+fn write(call: &Call) -> Write {
+    let values = call.0["set"].as_object().into_iter().flatten();
+    let write = values.fold(Write::new(), |write, (key, value)| write.set(key, value));
+    let write = call.texts("delete").into_iter().fold(write, Write::delete);
+    write.maybe(
+        serde_json::from_value(call.0["then"].clone()).unwrap(),
+        Write::then,
+    )
+}

@@ -1,0 +1,46 @@
+//! The limits of the API. `docs/api.md` lists the ones that callers meet.
+
+use std::ops::RangeInclusive;
+
+const DAY_MS: u64 = 24 * 60 * 60 * 1000;
+
+/// Escaping can double a body, which then still fits one D1 parameter.
+pub const BODY_BYTES: usize = 900 * 1024;
+pub const NESTING: usize = 128;
+pub const NAME_BYTES: usize = 512;
+pub const HOLDER_BYTES: usize = 256;
+pub const META_BYTES: usize = 4096;
+pub const REASON_BYTES: usize = 1024;
+pub const SECRET_LENGTH: RangeInclusive<usize> = 16..=128;
+
+/// D1 binds numbers as doubles, which are exact up to here.
+pub const MAX_INTEGER: u64 = (1 << 53) - 1;
+pub const TOKEN: RangeInclusive<u64> = 1..=MAX_INTEGER;
+/// Leaves seven trillion tokens above the highest floor.
+pub const TOKEN_FLOOR: RangeInclusive<u64> = 0..=9_000_000_000_000_000;
+/// Leaves room for `next_seq`.
+pub const SEQ: RangeInclusive<u64> = 1..=MAX_INTEGER - 1;
+
+pub const TTL_MS: RangeInclusive<u64> = 1000..=7 * DAY_MS;
+pub const DEFAULT_TTL_MS: u64 = 60_000;
+pub const DEFAULT_RESERVE_MS: u64 = 30_000;
+pub const WAIT_MS: RangeInclusive<u64> = 0..=60_000;
+pub const KEY_TTL_MS: RangeInclusive<u64> = 1000..=3653 * DAY_MS;
+/// How long a place in the queue outlasts its waiter's last attempt.
+pub const LAPSE_MS: u64 = 10_000;
+/// How long an ended grant and its secret are remembered.
+pub const MEMORY_MS: u64 = DAY_MS;
+pub const DEFAULT_RETENTION_MS: u64 = 7 * DAY_MS;
+
+pub const KEYS_PER_WRITE: usize = 500;
+pub const LEASES_PER_REQUEST: usize = 256;
+pub const OPS_PER_BATCH: usize = 100;
+pub const PREFIXES_PER_KEY: usize = 16;
+/// A key carries its prefixes, and has to fit in a header.
+pub const PREFIX_BYTES_PER_KEY: usize = 2048;
+
+pub const DEFAULT_PAGE: u64 = 100;
+pub const MAX_PAGE: u64 = 1000;
+pub const PAGE_BYTES: u64 = 4 * 1024 * 1024;
+/// How many rows a filtered list looks through for one page.
+pub const PAGE_SCAN: u64 = 10_000;

@@ -1,0 +1,12 @@
+//! Requests, answers and refusals. Nothing here does I/O or knows the runtime.
+
+pub mod access;
+pub mod answer;
+pub mod body;
+pub mod cursor;
+pub mod digest;
+pub mod fields;
+pub mod limits;
+pub mod refusal;
+pub mod request;
+pub mod text;

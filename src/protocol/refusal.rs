@@ -1,0 +1,200 @@
+//! Every way in which a request is turned down, and the words for each.
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+/// The stable reason for a refusal.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Code {
+    InvalidRequest,
+    Unauthorized,
+    Forbidden,
+    NotFound,
+    MethodNotAllowed,
+    TooLarge,
+    RateLimited,
+    Held,
+    SecretReused,
+    AllCompleted,
+    UnknownToken,
+    StaleToken,
+    WrongSecret,
+    LeaseExpired,
+    LeaseReleased,
+    LeaseRevoked,
+    LeaseCompleted,
+    SeqUsed,
+    NotCompleted,
+    NameTaken,
+    CursorGone,
+    NotConfigured,
+    Unavailable,
+    QuotaExceeded,
+}
+
+/// Why a lease is not free.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    Held,
+    Reserved,
+    Queued,
+}
+
+/// A live grant or a reservation in the way of an acquire.
+#[derive(Clone, Debug, Serialize)]
+pub struct Conflict {
+    pub lease: String,
+    pub holder: String,
+    pub expires_at: u64,
+    pub remaining_ms: u64,
+    pub meta: Option<Box<RawValue>>,
+}
+
+/// A lease that a grant of several no longer holds.
+#[derive(Clone, Debug, Serialize)]
+pub struct Lost {
+    pub lease: String,
+    pub code: Code,
+}
+
+/// What a refusal tells a program, beyond its code.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Facts {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub field: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lease: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub current_holder: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_seq: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lost: Option<Vec<Lost>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Reason>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conflicts: Option<Vec<Conflict>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub position: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cursor: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub safe_to_resend: Option<bool>,
+    /// Seconds, for the `Retry-After` header.
+    #[serde(skip)]
+    pub retry_after: Option<u64>,
+    /// For the `Allow` header.
+    #[serde(skip)]
+    pub allow: Option<String>,
+    /// For the log alone: how the database failed.
+    #[serde(skip)]
+    pub cause: Option<String>,
+}
+
+/// A request that did not take effect or, for `unavailable`, may not have.
+#[derive(Clone, Debug)]
+pub struct Refusal {
+    pub code: Code,
+    /// What happened and what to do next. It may quote the request, so it is never logged.
+    pub detail: String,
+    pub facts: Box<Facts>,
+}
+
+impl Refusal {
+    pub fn new(code: Code, detail: impl Into<String>) -> Self {
+        Self {
+            code,
+            detail: detail.into(),
+            facts: Box::default(),
+        }
+    }
+
+    /// Adds facts.
+    #[must_use]
+    pub fn with(mut self, add: impl FnOnce(&mut Facts)) -> Self {
+        add(&mut self.facts);
+        self
+    }
+
+    /// A bad value. `problem` continues a sentence that starts with the field's name.
+    pub fn invalid(field: &str, problem: impl AsRef<str>) -> Self {
+        Self::new(
+            Code::InvalidRequest,
+            format!("`{field}` {}", problem.as_ref()),
+        )
+        .with(|facts| facts.field = Some(field.into()))
+    }
+
+    /// A key with a good signature that the database no longer has.
+    pub fn key_gone() -> Self {
+        Self::new(
+            Code::Unauthorized,
+            "This key was deleted or has expired. Ask an admin for a new one.",
+        )
+    }
+
+    /// The deciding statement said no, and by the next statement the reason had gone.
+    pub fn undecided() -> Self {
+        Self::unavailable(
+            "A deadline passed while the request was being judged, and it changed nothing.",
+            true,
+        )
+    }
+
+    /// No answer could be had. `what` is a whole sentence.
+    pub fn unavailable(what: &str, safe_to_resend: bool) -> Self {
+        let advice = if safe_to_resend {
+            "It is safe to resend the identical request."
+        } else {
+            "It is not safe to resend blindly: read the current state first."
+        };
+        Self::new(Code::Unavailable, format!("{what} {advice}")).with(|facts| {
+            facts.safe_to_resend = Some(safe_to_resend);
+            facts.retry_after = Some(1);
+        })
+    }
+
+    /// A presented grant that cannot be used. It never gives away the latest token.
+    pub fn of_grant(code: Code, lease: &str) -> Self {
+        let detail = match code {
+            Code::StaleToken => {
+                "has been granted again since this token. Stop, and discard what you read under it. \
+                 To go on, acquire the lease anew with a fresh secret, and read again."
+            }
+            Code::WrongSecret => {
+                "has this token, but the secret is not its own. Send the secret that came with the grant. \
+                 If you have lost it, acquire with `takeover: true`."
+            }
+            Code::LeaseExpired => {
+                "expired under this token. Stop writing. Acquire it again with a fresh secret, \
+                 adding `if_token` to learn whether what you read still stands."
+            }
+            Code::LeaseReleased => {
+                "was released under this token. To go on, acquire it again with a fresh secret."
+            }
+            Code::LeaseRevoked => {
+                "was revoked under this token. Stop, and discard what you read under it."
+            }
+            Code::LeaseCompleted => {
+                "is completed: its work is done. Stop. Only an admin can reopen it."
+            }
+            _ => {
+                "has no grant with this token that the service knows of. Stop, and check the name and the token."
+            }
+        };
+        Self::new(code, format!("Lease {} {detail}", quote(lease)))
+            .with(|facts| facts.lease = Some(lease.into()))
+    }
+}
+
+/// A caller's text as a JSON string, cut short, for use inside a sentence.
+pub fn quote(text: &str) -> String {
+    let mut chars = text.chars();
+    let mut short: String = chars.by_ref().take(120).collect();
+    if chars.next().is_some() {
+        short.push('…');
+    }
+    serde_json::Value::String(short).to_string()
+}

@@ -1,0 +1,23 @@
+-- Reasons for a refusal that no amount of waiting would change.
+, bar (code, lease) AS (
+  SELECT iif(:any, 'all_completed', 'lease_completed'), min(l.name)
+  FROM wanted w CROSS JOIN leases l ON l.name = w.name
+  WHERE l.ended = 'completed'
+  HAVING count(*) >= iif(:any, (SELECT count(*) FROM wanted), 1)
+  UNION ALL
+  SELECT CASE
+           WHEN l.token IS NULL OR l.token < :if_token THEN 'unknown_token'
+           -- A later grant of this name or one above it shows in that name's
+           -- token. A later grant below it has marked this row.
+           WHEN l.overtaken OR EXISTS (SELECT 1 FROM span s CROSS JOIN leases o ON o.name = s.low WHERE o.token > :if_token)
+             THEN 'stale_token'
+           WHEN l.revoked OR l.token <= (SELECT recovered_token FROM counter) THEN 'lease_revoked'
+           -- Clean-up forgets in order of ending, so while this grant is
+           -- remembered no later one has dropped out of the test above.
+           WHEN NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = l.secret_hash AND lease = l.name AND token = l.token)
+             THEN 'unknown_token'
+         END AS code,
+         w.name
+  FROM wanted w LEFT JOIN leases l ON l.name = w.name
+  WHERE :if_token IS NOT NULL AND code IS NOT NULL
+)

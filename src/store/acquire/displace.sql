@@ -1,0 +1,9 @@
+-- Ends the expired grants of overlapping names for good, and marks them and the
+-- directories above as overtaken, for if_token.
+UPDATE leases SET ended = coalesce(ended, 'expired'), overtaken = 1
+WHERE name IN (
+  SELECT name FROM displaced
+  UNION ALL
+  SELECT l.name FROM span s CROSS JOIN leases l ON l.name = s.low
+  WHERE s.name IN (SELECT lease FROM granted) AND NOT l.overtaken
+) AND name NOT IN (SELECT lease FROM granted)

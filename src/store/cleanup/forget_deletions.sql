@@ -1,0 +1,1 @@
+DELETE FROM deletions WHERE (lease, token, key) IN (SELECT lease, token, key FROM deleted)

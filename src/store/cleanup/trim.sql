@@ -1,0 +1,1 @@
+DELETE FROM events WHERE id < (SELECT max(id) FROM events WHERE lease = '')

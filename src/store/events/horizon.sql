@@ -1,0 +1,1 @@
+SELECT id, nonce, (SELECT now FROM clock) AS now FROM horizon

@@ -1,0 +1,1 @@
+SELECT expires_at FROM live_keys WHERE id = :key_id

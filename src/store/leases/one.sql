@@ -1,0 +1,1 @@
+WITH found (name, edge) AS (SELECT :lease, 0)

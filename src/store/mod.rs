@@ -1,0 +1,33 @@
+//! The operations, each as two pure functions: `plan` turns requests into SQL
+//! statements, and `outcome` turns the rows that come back into answers.
+//!
+//! Safety rests on one promise of D1's: `batch()` is a single transaction, and
+//! transactions run one at a time. Within it, one statement of each operation
+//! decides, in a file named `decide.sql`. A statement that matches no row is
+//! no error, so the ones after it act only on rows that carry the attempt's
+//! nonce. Rust words the answer, and never chooses whether a change is made.
+
+mod acquire;
+mod check;
+mod cleanup;
+mod end;
+mod events;
+pub mod failure;
+mod keys;
+mod leases;
+mod leave;
+mod op;
+mod page;
+mod presented;
+mod recover;
+mod renew;
+mod reopen;
+mod rows;
+pub mod sql;
+mod state;
+mod stats;
+mod trip;
+mod write;
+
+pub use op::{Op, Outcome, Pause};
+pub use trip::{Results, Ring, Trip};

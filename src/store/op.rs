@@ -1,0 +1,48 @@
+//! One attempt at a request, and what came of it.
+
+use std::rc::Rc;
+
+use crate::protocol::access::Caller;
+use crate::protocol::answer::Reply;
+use crate::protocol::request::Request;
+
+#[derive(Clone)]
+pub struct Op {
+    pub caller: Rc<Caller>,
+    pub request: Request,
+    /// How many operations share this one's HTTP answer, and so its room.
+    pub batch_size: u64,
+}
+
+impl Op {
+    pub fn new(caller: &Rc<Caller>, request: Request) -> Self {
+        Self {
+            caller: Rc::clone(caller),
+            request,
+            batch_size: 1,
+        }
+    }
+}
+
+pub struct Outcome {
+    pub reply: Reply,
+    /// Set when waiting could bring a better reply.
+    pub pause: Option<Pause>,
+}
+
+impl From<Reply> for Outcome {
+    fn from(reply: Reply) -> Self {
+        Self { reply, pause: None }
+    }
+}
+
+/// What a waiter or a watcher needs in order to sleep until its next attempt.
+#[derive(Clone, Copy, Debug)]
+pub struct Pause {
+    /// The database's clock at the attempt. An earlier ring is old news.
+    pub since: u64,
+    /// A waiter's place in the queue.
+    pub ticket: Option<u64>,
+    /// When the deadlines in a waiter's way will have passed.
+    pub clears_in_ms: Option<u64>,
+}

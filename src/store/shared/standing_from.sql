@@ -1,0 +1,2 @@
+FROM presented p LEFT JOIN leases l ON l.name = p.lease
+ORDER BY p.place

@@ -1,0 +1,104 @@
+//! Stats in Prometheus' text format.
+
+use crate::protocol::answer::{ScopedStats, ServiceStats};
+
+pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
+
+/// Every type is shown from zero, so that a rate has a first sample to start from.
+const EVENT_TYPES: [&str; 9] = [
+    "acquired",
+    "completed",
+    "expired",
+    "fenced",
+    "released",
+    "reopened",
+    "reserved",
+    "revoked",
+    "written",
+];
+
+pub fn render(scoped: &ScopedStats, service: Option<&ServiceStats>) -> String {
+    let seconds = |ms: u64| format!("{}.{:03}", ms / 1000, ms % 1000);
+    let mut text = String::new();
+    let mut add = |name: &str, help: &str, value: String| {
+        text += &format!("{}fencepost_{name} {value}\n", heading(name, help))
+    };
+
+    add(
+        "leases_held",
+        "Leases with a live grant.",
+        scoped.leases_held.to_string(),
+    );
+    add(
+        "leases_overdue",
+        "Grants past their deadline whose expiry is not yet recorded.",
+        scoped.leases_overdue.to_string(),
+    );
+    add(
+        "longest_hold_seconds",
+        "Age of the oldest live grant.",
+        seconds(scoped.longest_hold_ms),
+    );
+    add(
+        "waiters",
+        "Requests with a place in a queue.",
+        scoped.waiters.to_string(),
+    );
+    add(
+        "longest_wait_seconds",
+        "Age of the oldest place in a queue.",
+        seconds(scoped.longest_wait_ms),
+    );
+    add(
+        "writes_fenced_total",
+        "Ended grants that tried to write and were stopped.",
+        scoped.writes_fenced.to_string(),
+    );
+    let Some(service) = service else { return text };
+
+    add(
+        "events_kept",
+        "Events in the history.",
+        service.events_kept.to_string(),
+    );
+    add(
+        "cleanup_backlog",
+        "Events that clean-up has yet to follow.",
+        service.cleanup_backlog.to_string(),
+    );
+    add(
+        "cleaned_at_seconds",
+        "When clean-up last ran, or 0 if it never has.",
+        seconds(service.cleaned_at.unwrap_or(0)),
+    );
+    add(
+        "last_token",
+        "The highest token issued.",
+        service.last_token.to_string(),
+    );
+    add(
+        "token_lead_seconds",
+        "How far the token counter is ahead of the clock.",
+        seconds(service.token_lead_ms),
+    );
+    if let Some(bytes) = service.database_bytes {
+        add("database_bytes", "Size of the database.", bytes.to_string());
+    }
+    text += &heading("events_total", "Events recorded, by type.");
+    for kind in EVENT_TYPES {
+        text += &format!(
+            "fencepost_events_total{{type=\"{kind}\"}} {}\n",
+            service.events_total.get(kind).unwrap_or(&0)
+        );
+    }
+    text
+}
+
+fn heading(name: &str, help: &str) -> String {
+    let kind = if name.ends_with("_total") {
+        "counter"
+    } else {
+        "gauge"
+    };
+    format!("# HELP fencepost_{name} {help}\n# TYPE fencepost_{name} {kind}\n")
+}

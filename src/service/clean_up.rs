@@ -1,0 +1,26 @@
+//! The cron trigger's job.
+
+use std::rc::Rc;
+
+use super::{report, retry};
+use crate::edge::Edge;
+use crate::protocol::access::Caller;
+use crate::protocol::answer::Answer;
+use crate::protocol::limits;
+use crate::protocol::request::Request;
+use crate::store::Op;
+
+/// Well within the free plan's 50 queries. What is left over waits a minute.
+const MAX_QUERIES: u32 = 20;
+
+pub async fn clean_up(edge: &Edge) {
+    let retention_ms = edge.duration("EVENT_RETENTION_MS", limits::DEFAULT_RETENTION_MS);
+    let step = Op::new(&Rc::new(Caller::root()), Request::CleanUp { retention_ms });
+    while edge.queries() < MAX_QUERIES {
+        match retry::send_one(edge, step.clone()).await.reply {
+            Ok(Answer::CleanedUp { more: true }) => {}
+            Ok(_) => return,
+            Err(refusal) => return report("cron", None, &refusal),
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! Carrying out requests: the part that HTTP, batch and MCP have in common.
+
+mod clean_up;
+mod retry;
+mod wait;
+
+use std::rc::Rc;
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+
+pub use self::clean_up::clean_up;
+use crate::auth::Keyring;
+use crate::edge::incoming::Incoming;
+use crate::edge::{self, Edge};
+use crate::http::response::status;
+use crate::protocol::access::{Caller, Claims};
+use crate::protocol::answer::Reply;
+use crate::protocol::fields::Fields;
+use crate::protocol::refusal::{Code, Refusal};
+use crate::protocol::request::{Kind, Mint, Request, parse_batch};
+use crate::store::{Op, Outcome};
+
+/// The shorter of the two periods that Cloudflare's rate limit can have. It does not say when one ends.
+const RATE_PERIOD_SECONDS: u64 = 10;
+
+/// The service as one authenticated request sees it.
+pub struct Service<'a> {
+    edge: &'a Edge,
+    incoming: &'a Incoming,
+    /// Names the request in the log.
+    route: &'static str,
+    keyring: Keyring,
+    caller: Rc<Caller>,
+}
+
+impl<'a> Service<'a> {
+    pub fn open(
+        edge: &'a Edge,
+        incoming: &'a Incoming,
+        route: &'static str,
+    ) -> Result<Self, Refusal> {
+        let keyring = edge.keyring()?;
+        let caller = Rc::new(keyring.authenticate(incoming.header("authorization").as_deref())?);
+        Ok(Self {
+            edge,
+            incoming,
+            route,
+            keyring,
+            caller,
+        })
+    }
+
+    pub fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
+    /// Counts the request against its principal's rate limit.
+    pub async fn spend_allowance(&self) -> Result<(), Refusal> {
+        if self.edge.admits(self.caller.name()).await {
+            return Ok(());
+        }
+        let detail = "This key has made too many requests, and this one changed nothing. Wait for `Retry-After`, then resend it.";
+        Err(Refusal::new(Code::RateLimited, detail)
+            .with(|facts| facts.retry_after = Some(RATE_PERIOD_SECONDS)))
+    }
+
+    /// Refuses a deleted key, for a request that has not reached the database, where every statement checks.
+    pub async fn require_live_key(&self) -> Result<(), Refusal> {
+        if self.caller.is_root() || self.edge.queries() > 0 {
+            return Ok(());
+        }
+        match self.attempt(Request::Whoami).await.reply {
+            Err(refusal) if refusal.code == Code::Unauthorized => Err(refusal),
+            _ => Ok(()),
+        }
+    }
+
+    /// Validates and carries out one operation, waiting if it asks to.
+    pub async fn call(&self, kind: Kind, fields: &Fields<'_>) -> Reply {
+        match Request::parse(kind, fields, &self.caller, self)? {
+            Request::Acquire(request) if request.wait_ms > 0 => self.wait_for_lease(request).await,
+            Request::Events(request) if request.wait_ms > 0 => self.watch(request).await,
+            request => self.attempt(request).await.reply,
+        }
+    }
+
+    /// Carries out the operations of a batch, in order, in one round trip.
+    pub async fn batch(&self, fields: &Fields<'_>) -> Result<Vec<Reply>, Refusal> {
+        let parsed = parse_batch(fields, &self.caller, self)?;
+        let batch_size = parsed.len() as u64;
+        let mut ops = Vec::new();
+        let refused: Vec<Option<Refusal>> = (parsed.into_iter())
+            .map(|request| {
+                request
+                    .map(|request| {
+                        ops.push(Op {
+                            batch_size,
+                            ..Op::new(&self.caller, request)
+                        })
+                    })
+                    .err()
+            })
+            .collect();
+        let outcomes = if ops.is_empty() {
+            Vec::new()
+        } else {
+            retry::send(self.edge, ops.into()).await?
+        };
+        self.require_live_key().await?;
+        let is_gone = |outcome: &Outcome| {
+            outcome
+                .reply
+                .as_ref()
+                .is_err_and(|refusal| refusal.code == Code::Unauthorized)
+        };
+        if outcomes.first().is_some_and(is_gone) {
+            return Err(Refusal::key_gone());
+        }
+        let mut outcomes = outcomes.into_iter();
+        let replies: Vec<Reply> = (refused.into_iter())
+            .filter_map(|refusal| {
+                refusal
+                    .map(Err)
+                    .or_else(|| outcomes.next().map(|outcome| outcome.reply))
+            })
+            .collect();
+        replies
+            .iter()
+            .filter_map(|reply| reply.as_ref().err())
+            .for_each(|refusal| self.report(refusal));
+        Ok(replies)
+    }
+
+    /// Logs a refusal that goes back inside a 200.
+    pub fn report(&self, refusal: &Refusal) {
+        report(self.route, Some(self.caller.name()), refusal);
+    }
+
+    async fn attempt(&self, request: Request) -> Outcome {
+        retry::send_one(self.edge, Op::new(&self.caller, request)).await
+    }
+}
+
+impl Mint for Service<'_> {
+    fn secret(&self) -> String {
+        // The prefix keeps a secret from starting with `-`, where a command line would take it for a flag.
+        format!("s_{}", URL_SAFE_NO_PAD.encode(edge::random::<18>()))
+    }
+
+    fn key(&self, claims: &Claims) -> String {
+        self.keyring.sign(claims, &self.secret())
+    }
+}
+
+/// The one log line of a refusal or a failure.
+pub fn report(route: &str, principal: Option<&str>, refusal: &Refusal) {
+    let status = status(refusal.code);
+    let line = serde_json::json!({
+        "event": if status >= 500 { "failed" } else { "refused" },
+        "route": route,
+        "status": status,
+        "code": refusal.code,
+        "principal": principal,
+        "lease": refusal.facts.lease,
+        "cause": refusal.facts.cause,
+    });
+    edge::log(status >= 500, &line);
+}

@@ -37,7 +37,7 @@ mod entry {
         // A caller that hangs up must not cancel a batch that carries other
         // requests, nor leave this future in memory for ever.
         let _alive = edge::keep_alive(&context);
-        http::serve::serve(request, Edge::new(env, Some(context))).await
+        http::serve::serve(request, Edge::new(env, Some(context)).into()).await
     }
 
     #[event(scheduled)]

@@ -1,12 +1,11 @@
-//! A request as the runtime hands it over, and the answer as it takes it back.
+//! A request as the runtime hands it over.
 
 use wasm_bindgen::prelude::*;
-use worker::js_sys::{ArrayBuffer, JsString, Object, Promise, Reflect, Uint8Array};
+use worker::js_sys::{ArrayBuffer, JsString, Promise, Uint8Array};
 use worker::wasm_bindgen_futures::JsFuture;
 use worker::web_sys;
 
 use super::js::interned;
-use crate::http::response::Response;
 use crate::protocol::refusal::{Code, Refusal};
 use crate::protocol::{body, limits};
 
@@ -112,30 +111,4 @@ impl Incoming {
         }
         Ok(Some(bytes))
     }
-}
-
-pub fn respond(response: &Response) -> Result<web_sys::Response, JsValue> {
-    let headers = Object::new();
-    Reflect::set(
-        &headers,
-        &interned("content-type"),
-        &interned(response.content_type),
-    )?;
-    // An answer may hold a secret, and holds users' text: never cached, never sniffed.
-    Reflect::set(&headers, &interned("cache-control"), &interned("no-store"))?;
-    Reflect::set(
-        &headers,
-        &interned("x-content-type-options"),
-        &interned("nosniff"),
-    )?;
-    for (name, value) in &response.headers {
-        Reflect::set(&headers, &interned(name), &value.into())?;
-    }
-    let init = web_sys::ResponseInit::new();
-    init.set_status(response.status);
-    init.set_headers(&headers);
-    web_sys::Response::new_with_opt_str_and_init(
-        Some(response.body.as_str()).filter(|body| !body.is_empty()),
-        &init,
-    )
 }

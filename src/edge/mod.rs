@@ -6,6 +6,7 @@ mod d1;
 mod group;
 pub mod incoming;
 mod js;
+pub mod outgoing;
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -90,7 +91,7 @@ impl Edge {
     }
 
     /// Does `work` without holding up the answer.
-    async fn afterwards(&self, work: impl Future<Output = ()> + 'static) {
+    pub async fn afterwards(&self, work: impl Future<Output = ()> + 'static) {
         match &self.context {
             Some(context) => context.wait_until(work),
             None => work.await,

@@ -1,5 +1,7 @@
 //! From a request to the operation that it names, and back.
 
+use std::rc::Rc;
+
 use percent_encoding::percent_decode_str;
 use worker::web_sys;
 
@@ -7,36 +9,50 @@ use super::metrics;
 use super::response::{JSON, Response};
 use super::routes::{self, Route, Target};
 use crate::edge::Edge;
-use crate::edge::incoming::{Incoming, respond};
+use crate::edge::incoming::Incoming;
+use crate::edge::outgoing::{respond, respond_if_there};
 use crate::protocol::answer::Answer;
 use crate::protocol::body;
 use crate::protocol::fields::Fields;
 use crate::protocol::refusal::{Code, Refusal};
 use crate::protocol::request::Kind;
-use crate::service::{Service, report};
+use crate::service::{Service, report, send_one};
 use crate::{mcp, openapi};
 
-pub async fn serve(request: web_sys::Request, edge: Edge) -> worker::Result<web_sys::Response> {
+pub async fn serve(request: web_sys::Request, edge: Rc<Edge>) -> worker::Result<web_sys::Response> {
     let incoming = Incoming::new(request);
     let (_, path, _) = incoming.url();
     let route = routes::find(&incoming.method, path);
     let label = route.as_ref().map_or("unknown", |route| route.path);
-    let (answered, principal) = if routes::needs_key(path) {
-        match Service::open(&edge, &incoming, label) {
-            Ok(service) => (
-                keyed(&service, &incoming, route).await,
-                Some(service.caller().name().to_owned()),
-            ),
-            Err(refusal) => (Err(refusal), None),
-        }
-    } else {
-        (route.map(public), None)
-    };
-    let response = answered.unwrap_or_else(|refusal| {
-        report(label, principal.as_deref(), &refusal);
+    let refuse = |principal: Option<&str>, refusal| {
+        report(label, principal, &refusal);
         Response::from(&refusal)
-    });
-    Ok(respond(&response)?)
+    };
+    if !routes::needs_key(path) {
+        return Ok(respond(
+            &route.map_or_else(|refusal| refuse(None, refusal), public),
+        )?);
+    }
+    let service = match Service::open(&edge, &incoming, label) {
+        Ok(service) => service,
+        Err(refusal) => return Ok(respond(&refuse(None, refusal))?),
+    };
+    let answered = keyed(&service, &incoming, route).await;
+    let response =
+        answered.unwrap_or_else(|refusal| refuse(Some(service.caller().name()), refusal));
+    let Some(undo) = service.if_unheard() else {
+        return Ok(respond(&response)?);
+    };
+
+    let (answer, is_heard) = respond_if_there(response)?;
+    let later = Rc::clone(&edge);
+    edge.afterwards(async move {
+        if !is_heard.await {
+            send_one(&later, undo).await;
+        }
+    })
+    .await;
+    Ok(answer)
 }
 
 fn public(route: &Route) -> Response {

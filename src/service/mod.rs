@@ -4,12 +4,14 @@ mod clean_up;
 mod retry;
 mod wait;
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
 pub use self::clean_up::clean_up;
+pub use self::retry::send_one;
 use crate::auth::Keyring;
 use crate::edge::incoming::Incoming;
 use crate::edge::{self, Edge};
@@ -32,6 +34,7 @@ pub struct Service<'a> {
     route: &'static str,
     keyring: Keyring,
     caller: Rc<Caller>,
+    if_unheard: Cell<Option<Request>>,
 }
 
 impl<'a> Service<'a> {
@@ -48,6 +51,7 @@ impl<'a> Service<'a> {
             route,
             keyring,
             caller,
+            if_unheard: Cell::default(),
         })
     }
 
@@ -130,6 +134,14 @@ impl<'a> Service<'a> {
             .filter_map(|reply| reply.as_ref().err())
             .for_each(|refusal| self.report(refusal));
         Ok(replies)
+    }
+
+    /// What to do if the answer finds its caller gone: release a grant whose
+    /// secret the service made, and which so nobody could ever use.
+    pub fn if_unheard(&self) -> Option<Op> {
+        self.if_unheard
+            .take()
+            .map(|request| Op::new(&self.caller, request))
     }
 
     /// Logs a refusal that goes back inside a 200.

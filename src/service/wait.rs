@@ -5,7 +5,9 @@ use crate::edge::bell::{self, Interest};
 use crate::edge::now_ms;
 use crate::protocol::answer::{Answer, Reply};
 use crate::protocol::cursor::EventCursor;
-use crate::protocol::request::{Acquire, Events, Request, Start, Subject};
+use crate::protocol::request::{
+    Acquire, End, Ending, Events, Leases, Presented, Request, Start, Subject,
+};
 use crate::store::Pause;
 
 /// The longest sleep. It keeps a place from lapsing with one poll to spare, and
@@ -14,20 +16,32 @@ const POLL_MS: u64 = 4500;
 /// The free plan allows an invocation 50 queries. A wait ends early so as to
 /// leave room for one more attempt and for leaving the queue, with their retries.
 const MAX_QUERIES: u32 = 50 - 2 * retry::MAX_TRIES;
+/// After a wait this long, a grant is worth the moment it takes to see that its caller is still there.
+const LONG_WAIT_MS: u64 = 1000;
 
 impl Service<'_> {
-    pub(super) async fn wait_for_lease(&self, request: Acquire) -> Reply {
-        let deadline = now_ms() + request.wait_ms;
+    pub(super) async fn wait_for_lease(&self, mut request: Acquire) -> Reply {
+        let started = now_ms();
         loop {
             let outcome = self.attempt(Request::Acquire(request.clone())).await;
             let Some(pause) = outcome.pause else {
+                if request.minted && now_ms().saturating_sub(started) >= LONG_WAIT_MS {
+                    self.if_unheard.set(
+                        outcome
+                            .reply
+                            .as_ref()
+                            .ok()
+                            .and_then(|answer| release(&request, answer)),
+                    );
+                }
                 return outcome.reply;
             };
+            request.has_waited = pause.ticket.is_some();
             let interest = Interest {
                 ticket: pause.ticket,
                 ..Interest::default()
             };
-            if !self.sleep(pause, interest, deadline).await {
+            if !self.sleep(pause, interest, started + request.wait_ms).await {
                 // Without a secret of its own, the caller cannot come back for its place.
                 if request.minted {
                     self.attempt(Request::Leave(request.secret)).await;
@@ -93,4 +107,32 @@ impl Service<'_> {
         }
         !self.incoming.is_gone()
     }
+}
+
+/// The request that gives back what `request` was granted.
+fn release(request: &Acquire, answer: &Answer) -> Option<Request> {
+    let (leases, token) = match answer {
+        Answer::Grants { token, .. } => (request.leases.clone(), *token),
+        Answer::Grant(grant) => {
+            let lease = request
+                .leases
+                .names()
+                .iter()
+                .find(|name| ***name == grant.lease)?;
+            (Leases::One(lease.clone()), grant.token)
+        }
+        _ => return None,
+    };
+    let grant = Presented {
+        leases,
+        token,
+        secret: Some(request.secret.clone()),
+    };
+    let reason = Some("the waiter had gone".into());
+    Some(Request::End(End {
+        grant,
+        ending: Ending::Released,
+        reason,
+        reserve: None,
+    }))
 }

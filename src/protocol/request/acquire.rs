@@ -19,6 +19,8 @@ pub struct Acquire {
     /// JSON text.
     pub meta: Option<String>,
     pub wait_ms: u64,
+    /// An earlier attempt of this same call took a place in the queue.
+    pub has_waited: bool,
     pub if_token: Option<u64>,
     pub takeover: bool,
 }
@@ -57,6 +59,7 @@ impl Acquire {
             secret: Secret::parse(secret.unwrap_or_else(|| mint.secret()))?,
             meta: meta.map(String::from),
             wait_ms: wait_ms(fields)?,
+            has_waited: false,
             if_token,
             takeover: fields.flag("takeover")?,
         })

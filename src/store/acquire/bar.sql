@@ -1,4 +1,4 @@
--- Reasons for a refusal that no amount of waiting would change.
+-- Reasons for a refusal that waiting on would not change.
 , bar (code, lease) AS (
   SELECT iif(:any, 'all_completed', 'lease_completed'), min(l.name)
   FROM wanted w CROSS JOIN leases l ON l.name = w.name
@@ -20,4 +20,10 @@
          w.name
   FROM wanted w LEFT JOIN leases l ON l.name = w.name
   WHERE :if_token IS NOT NULL AND code IS NOT NULL
+  UNION ALL
+  -- A wait in progress ends with its place, so a caller that has left the queue
+  -- is granted nothing, even if the Worker never saw it hang up.
+  SELECT 'held', NULL
+  WHERE :has_waited AND NOT EXISTS (
+    SELECT 1 FROM waiters WHERE secret_hash = :secret_hash AND request = :request AND lapses_at > (SELECT now FROM clock))
 )

@@ -35,6 +35,7 @@ pub fn plan(plan: &mut Plan, op: &Op, request: &Acquire) {
         .bind("if_token", request.if_token)
         .bind("takeover", request.takeover)
         .bind("joins", joins)
+        .bind("has_waited", request.has_waited)
         .bind("lapse_ms", limits::LAPSE_MS)
         .bind("reserve_for", None::<&str>)
         .bind(

@@ -45,6 +45,7 @@ impl Obstacles {
                     "Every one of these leases is completed. There is no work left: stop.",
                 ));
             }
+            Some(Code::Held) => {}
             Some(code) => {
                 return Err(Refusal::of_grant(
                     code,
@@ -53,7 +54,10 @@ impl Obstacles {
             }
             None => {}
         }
-        let reason = self.reason.ok_or_else(Refusal::undecided)?;
+        let has_lost_place = self.bar.is_some();
+        let reason = (self.reason)
+            .or(has_lost_place.then_some(Reason::Queued))
+            .ok_or_else(Refusal::undecided)?;
         let clears_in_ms = self.clears_at.unwrap_or(0).saturating_sub(self.now);
         let conflicts: Vec<Conflict> = (self.conflicts.into_iter())
             .filter(|obstacle| op.caller.scope().covers(&obstacle.lease))
@@ -95,7 +99,7 @@ impl Obstacles {
         };
         Ok(Outcome {
             reply: Err(refusal),
-            pause: Some(pause),
+            pause: (!has_lost_place).then_some(pause),
         })
     }
 }
@@ -107,7 +111,7 @@ fn detail(
     position: Option<u64>,
 ) -> String {
     let what = match (reason, first) {
-        (Reason::Queued, _) => "Others are waiting ahead of you.".into(),
+        (Reason::Queued, _) => "The queue comes first.".into(),
         (_, None) => "A directory above this name, outside this key's scope, is taken.".into(),
         (_, Some(_)) if request.any => "None of these leases is free.".into(),
         (
@@ -147,6 +151,9 @@ fn detail(
             format!(
                 "You are number {position} in the queue. Call again with the same secret within 10 s to keep the place."
             )
+        }
+        None if request.has_waited => {
+            "This wait has lost its place in the queue. Call again to take a new one.".into()
         }
         None => "Do other work, or send `wait_ms` to wait your turn.".into(),
     };

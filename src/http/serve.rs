@@ -33,7 +33,12 @@ pub async fn serve(request: web_sys::Request, edge: Rc<Edge>) -> worker::Result<
             &route.map_or_else(|refusal| refuse(None, refusal), public),
         )?);
     }
-    let service = match Service::open(&edge, &incoming, label) {
+    let admitted = if path == "/mcp" {
+        mcp::check_origin(&incoming)
+    } else {
+        Ok(())
+    };
+    let service = match admitted.and_then(|()| Service::open(&edge, &incoming, label)) {
         Ok(service) => service,
         Err(refusal) => return Ok(respond(&refuse(None, refusal))?),
     };
@@ -70,7 +75,14 @@ async fn keyed(
     incoming: &Incoming,
     route: Result<&Route, Refusal>,
 ) -> Result<Response, Refusal> {
-    service.spend_allowance().await?;
+    if let Err(refusal) = service.spend_allowance().await {
+        return match route {
+            Ok(route) if route.target == Target::Mcp => {
+                mcp::turn_away(service, incoming, refusal).await
+            }
+            _ => Err(refusal),
+        };
+    }
     let answered = match route {
         Ok(route) => dispatch(service, incoming, route).await,
         Err(refusal) => Err(refusal),

@@ -2,7 +2,7 @@ import asyncio
 
 import fencepost
 import pytest
-from fencepost import AsyncClient, FencedError
+from fencepost import AsyncClient, ConfigError, FencedError
 
 
 def run(scenario):
@@ -69,3 +69,10 @@ def test_a_blocked_event_loop_loses_the_lease_and_knows_it_at_once(client, name,
 def test_closing_the_client_releases_its_leases_and_ends_its_tasks(client, name, eventually):
     run(lambda other: other.lease_all([name, f"{name}-2"], ttl=600))
     eventually(lambda: [each.status for each in client.list_leases(name)] == ["released"] * 2)
+
+
+def test_a_client_refuses_a_second_event_loop(client, name):
+    other = AsyncClient()
+    asyncio.run(other.close())
+    with pytest.raises(ConfigError, match="one event loop"):
+        asyncio.run(other.lease(name))

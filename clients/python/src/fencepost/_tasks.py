@@ -10,6 +10,7 @@ import httpx
 
 from ._errors import ConfigError
 from ._plan import LIMITS, Doze, Pages, Plan, Sleep, Step
+from ._settings import misconfigured
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -20,8 +21,13 @@ class TaskRunner:
         self._http = httpx.AsyncClient(limits=LIMITS)
         self._alarm = asyncio.Event()
         self._tasks: set[asyncio.Task[None]] = set()
+        self._loop: asyncio.AbstractEventLoop | None = None
 
     async def run(self, plan: Plan[T]) -> T:
+        # On a second loop, renewal would have died with the first and nothing would say so.
+        self._loop = self._loop or asyncio.get_running_loop()
+        if self._loop is not asyncio.get_running_loop():
+            raise misconfigured("An AsyncClient serves one event loop. Make another for this one.")
         try:
             step = next(plan)
             while True:

@@ -14,6 +14,11 @@ const client = new Client({
   },
 });
 
+async function loss({ signal }) {
+  await new Promise((resolve) => signal.addEventListener("abort", resolve));
+  return signal.reason.code;
+}
+
 const CASES = {
   async count({ name }) {
     await using lease = await new Client({ env: service }).lease(name);
@@ -24,8 +29,7 @@ const CASES = {
 
   async holdUntilLost({ name, ttlMs }) {
     await using lease = await client.lease(name, { ttlMs });
-    await new Promise((resolve) => lease.signal.addEventListener("abort", resolve));
-    return lease.signal.reason.code;
+    return await loss(lease);
   },
 
   async forget({ name, ttlMs }) {
@@ -35,9 +39,8 @@ const CASES = {
   async holdUnreachable({ name, ttlMs }) {
     const cutOff = (url, init) =>
       url.endsWith("/renew") ? new Promise(() => {}) : fetch(url, init);
-    await using lease = await new Client({ env: service, fetch: cutOff }).lease(name, { ttlMs });
-    await new Promise((resolve) => lease.signal.addEventListener("abort", resolve));
-    return lease.signal.reason.code;
+    await using set = await new Client({ env: service, fetch: cutOff }).leaseAll([name], { ttlMs });
+    return await loss(set);
   },
 };
 

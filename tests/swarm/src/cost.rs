@@ -2,14 +2,20 @@
 
 use std::time::{Duration, Instant};
 
-use fencepost_harness::{Client, Server, eventually, unique};
+use fencepost_harness::{Client, Server, Trip, eventually, unique};
 
 /// An idle waiter or watcher queries D1 at most this often.
 pub const POLL: Duration = Duration::from_secs(4);
 
 /// A probed server on which each round trip belongs to one request.
 pub fn metered() -> Server {
-    Server::builder().probe().var("GROUP_COMMIT", "off").start()
+    let server = Server::builder().probe().var("GROUP_COMMIT", "off").start();
+    // A range scan reads one row past its end, if there is one. This row sorts last, so that the
+    // count does not depend on whether a random secret's hash happens to.
+    let last = "INSERT INTO grants (secret_hash, lease, token, holder, request, acquired_at, nonce)
+                VALUES ('~', '', 0, '', '', 0, 0)";
+    server.sql(last, &[]);
+    server
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -19,14 +25,19 @@ pub struct Cost {
     pub written: u64,
 }
 
+impl Cost {
+    pub fn of(trips: &[Trip]) -> Self {
+        Self {
+            trips: trips.len(),
+            read: trips.iter().map(Trip::rows_read).sum(),
+            written: trips.iter().map(Trip::rows_written).sum(),
+        }
+    }
+}
+
 /// The cost so far of the requests tagged `tag`.
 pub fn cost_of_tag(server: &Server, tag: &str) -> Cost {
-    let trips = server.probe().trips_of(tag);
-    Cost {
-        trips: trips.len(),
-        read: trips.iter().map(|trip| trip.rows_read()).sum(),
-        written: trips.iter().map(|trip| trip.rows_written()).sum(),
-    }
+    Cost::of(&server.probe().trips_of(tag))
 }
 
 /// The cost of what `requests` sends through a copy of `client`, and what it returned.

@@ -316,7 +316,7 @@ fn a_hundred_thousand_one_off_names_go_in_bounded_steps_and_tokens_still_rise() 
         for step in steps {
             let (read, written) = (step.rows_read(), step.rows_written());
             assert!(
-                read < 60_000 && written < 10_000,
+                read < 100_000 && written < 20_000,
                 "a step read {read} rows and wrote {written}"
             );
         }

@@ -24,6 +24,11 @@ fn readme() {
 }
 
 #[test]
+fn api() {
+    run_page("docs/api.md");
+}
+
+#[test]
 fn swarms() {
     run_page("docs/swarms.md");
 }

@@ -55,11 +55,6 @@ fn the_operations_page_shows_the_measured_rows() {
     let mut meter = Meter::new(&server, &["jobs/"]);
     meter.everyday("jobs/");
     meter.waiting("jobs/task");
-    meter.get(
-        "Poll of a watcher",
-        "events",
-        &[("lease", "jobs/task"), ("after", "now")],
-    );
 
     let row = |(label, cost): &(String, Cost)| {
         format!("| {label} | {} | {} |\n", cost.read, cost.written)

@@ -15,7 +15,7 @@ fn grow(server: &Server, round: &str, count: u64) {
         }
         copy_lease(server, &lease, count);
     }
-    let name = format!("key-{round}");
+    let name = format!("a-key-{round}");
     server
         .post(
             "/v1/keys",
@@ -64,14 +64,13 @@ fn lists(meter: &mut Meter) {
 }
 
 fn costs(server: &Server, dir: &str) -> Vec<(String, Cost)> {
-    // A range scan reads one row past its end if there is one, so each has a neighbour in every round.
     let mut meter = Meter::new(server, &["crowd/", "other/", "main/"]);
     meter.everyday(dir);
     meter.occasional(dir);
-    let waiting = meter.waiting(&format!("{dir}task"));
-    meter.post("leave", 200, "leave", json!({"secret": waiting["secret"]}));
-    server.sql("DELETE FROM waiters", &[]);
-    server.sql("DELETE FROM wants", &[]);
+    meter.waiting(&format!("{dir}task"));
+    for passing in ["waiters", "wants", "watchers"] {
+        server.sql(&format!("DELETE FROM {passing}"), &[]);
+    }
     meter.costs
 }
 

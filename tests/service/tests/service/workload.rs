@@ -124,26 +124,29 @@ impl<'a> Meter<'a> {
         });
     }
 
-    /// The first query of a new waiter for the held `lease`, and one by which it keeps its place.
-    pub fn waiting(&mut self, lease: &str) -> Value {
-        let request = one(lease, "waiter");
-        let (mut joining, _) = measure(self.server, &self.agent, |agent| {
-            take_place(agent, &request)
-        });
-        let trips = self.server.probe().trips();
-        let first = &trips[trips.len() - joining.trips];
-        joining = Cost {
-            trips: 1,
-            read: first.rows_read(),
-            written: first.rows_written(),
-        };
-        self.costs.push(("Join a queue".to_owned(), joining));
+    /// Notes the first query of a call that waits for a moment, and so may make a second.
+    fn note_poll(&mut self, label: &str, status: u16, call: impl FnOnce(&Client) -> Answer) {
+        let tag = unique("poll");
+        assert_eq!(call(&self.agent.tagged(&tag)).status, status, "{label}");
+        let first = &self.server.probe().trips_of(&tag)[..1];
+        self.costs.push((label.to_owned(), Cost::of(first)));
+    }
+
+    /// A waiter for the held `lease`, and a watcher of it.
+    pub fn waiting(&mut self, lease: &str) {
+        let request = with(&one(lease, "waiter"), json!({"wait_ms": 1}));
+        for label in ["Join a queue", "Poll of the first waiter"] {
+            self.note_poll(label, 409, |agent| agent.post("/v1/acquire", &request));
+        }
         self.post(
-            "Keep the first place in a queue",
-            409,
-            "acquire",
-            request.clone(),
+            "Leave a queue",
+            200,
+            "leave",
+            json!({"secret": request["secret"]}),
         );
-        request
+        let watch = [("lease", lease), ("after", "now"), ("wait_ms", "1")];
+        self.note_poll("Poll of a watcher", 200, |agent| {
+            agent.get("/v1/events", &watch)
+        });
     }
 }

@@ -50,7 +50,7 @@ fn every_way_of_ending_a_grant_wakes_the_waiter() {
             )
             .ok()
     };
-    let endings: [(Ending, u16); 7] = [
+    let endings: [(Ending, u16); 6] = [
         (&|grant| release(&server, grant), 200),
         (
             &|grant| release(&server, &with(grant, json!({"reserve_for": "next"}))),
@@ -60,7 +60,6 @@ fn every_way_of_ending_a_grant_wakes_the_waiter() {
         (&|grant| then("release", grant), 200),
         (&in_batch, 200),
         (&|grant| then("complete", grant), 409),
-        (&|_| server.post("/v1/recover", json!({})).ok(), 200),
     ];
     for (end, status) in endings {
         assert_beats_the_poll(|| {

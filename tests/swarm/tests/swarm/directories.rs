@@ -58,7 +58,14 @@ fn a_name_without_a_final_slash_covers_nothing() {
 #[test]
 fn a_directory_covers_names_in_any_script() {
     assert!(conflict("文書/", "文書/\u{10FFFF}\u{10FFFF}"));
-    assert!(conflict("caf\u{e9}/", "cafe\u{301}/menu"));
+    assert!(conflict("caf\u{e9}/", "caf\u{e9}/\u{1F600}/menu"));
+}
+
+#[test]
+fn a_directory_covers_names_that_spell_it_in_another_normal_form() {
+    let (server, dir) = (shared(), directory());
+    hold(server, &format!("{dir}caf\u{e9}/"), "first");
+    try_hold(server, &format!("{dir}cafe\u{301}/menu"), "second").refused(409, "held");
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod claim;
 mod costs;
 mod directories;
 mod finish;
+mod gone;
 mod hand_over;
 mod jobs;
 mod known_faults;

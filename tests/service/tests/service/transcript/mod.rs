@@ -47,7 +47,7 @@ pub fn steps(page: &str) -> Vec<Step> {
 
 pub struct Session<'a> {
     server: &'a Server,
-    /// The assignments and functions so far, which every later command starts with.
+    /// The variables and functions so far, which every later command starts with.
     definitions: String,
     background: Option<Child>,
     examples: Examples,
@@ -66,8 +66,8 @@ impl<'a> Session<'a> {
     pub fn run(&mut self, step: &Step) -> Result<(), String> {
         let command = self.examples.make_real(&step.command);
         let first_word = command.split_whitespace().next().unwrap_or_default();
-        if first_word == "export" || first_word.contains('=') || first_word.ends_with("()") {
-            self.definitions += &format!("{command}\n");
+        if let Some(show) = declaration(&command) {
+            self.definitions += &output_of(self.spawn(&format!("{command}\n{show}")))?;
             return Ok(());
         }
         if let Some(command) = command.strip_suffix(" &") {
@@ -110,6 +110,18 @@ impl<'a> Session<'a> {
             .stdout(Stdio::piped())
             .spawn()
             .expect("bash starts")
+    }
+}
+
+/// If `command` defines a variable or a function, the command that prints what it came to.
+fn declaration(command: &str) -> Option<String> {
+    let word = command
+        .trim_start_matches("export ")
+        .split_whitespace()
+        .next()?;
+    match word.split_once('=') {
+        Some((variable, _)) => Some(format!("declare -p {variable}")),
+        None => Some(format!("declare -f {}", word.strip_suffix("()")?)),
     }
 }
 

@@ -30,6 +30,11 @@ export class EventLog {
     return !this.#whole && this.events.length >= RECENT;
   }
 
+  /** Whether the next `update` reads only what is new. */
+  get isFollowing() {
+    return this.#cursor !== null;
+  }
+
   /** Makes the next `update` read every event kept, and not just the recent ones. */
   widen() {
     this.#whole = true;

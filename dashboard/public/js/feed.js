@@ -5,7 +5,12 @@ import { ApiError, messageOf } from "./api.js";
 import { byId } from "./dom.js";
 import { duration } from "./format.js";
 
-const ROWS_A_SECOND = 25;
+/** About how many rows D1 counts for each item of a page, temporary tables included. */
+export const ROWS_AN_ITEM = 6;
+/** The most rows that the server scans for one request. */
+export const LONGEST_SCAN = 10_000;
+
+const ROWS_A_SECOND = 40;
 const FASTEST_MS = 3000;
 const IDLE_AFTER_MS = 10 * 60_000;
 const IDLE_SLOWDOWN = 10;

@@ -44,6 +44,7 @@ export function duration(ms) {
   const minutes = Math.floor(seconds / 60);
   const hours = Math.floor(minutes / 60);
   if (minutes < 1) return `${seconds} s`;
+  if (minutes >= 10 && hours < 1) return `${minutes} min`;
   if (hours < 1) return `${minutes} min ${seconds % 60} s`;
   if (hours < 24) return `${hours} h ${minutes % 60} min`;
   return `${Math.floor(hours / 24)} d ${hours % 24} h`;

@@ -1,7 +1,7 @@
 import { ApiError } from "./api.js";
 import { button, byId, render } from "./dom.js";
 import { EventLog } from "./event-log.js";
-import { Feed, pauseAfter } from "./feed.js";
+import { Feed, pauseAfter, ROWS_AN_ITEM } from "./feed.js";
 import { count, note, problem, userText } from "./format.js";
 import { grantsOf } from "./grants.js";
 import { history } from "./history.js";
@@ -63,7 +63,7 @@ export function showLeaseDetail(api, name, isAdmin) {
 
   /** @param {AbortSignal} signal */
   async function load(signal) {
-    const isFirst = log.events.length === 0;
+    const { isFollowing } = log;
     lease = await readLease(api, name, signal);
     render(byId("lease-facts"), leaseFacts(lease));
     render(byId("lease-actions"), isAdmin && lease && adminAction(api, lease));
@@ -71,9 +71,9 @@ export function showLeaseDetail(api, name, isAdmin) {
     if (events > 0) state.invalidate();
     drawEvents();
     const entries = await state.update(signal);
-    // Opening a lease is paid for once; only what recurs sets the pace.
-    const recurring = isFirst ? 0 : Math.min(events, 400) + entries;
-    return pauseAfter(recurring + (lease?.waiters ?? 0));
+    // Only what recurs sets the pace: a history read from its start is paid for once.
+    const recurring = isFollowing ? events + entries : 0;
+    return pauseAfter(ROWS_AN_ITEM * recurring + 2 * (lease?.waiters ?? 0));
   }
 
   const feed = new Feed(load, (message) => render(byId("lease-facts"), problem(message)));

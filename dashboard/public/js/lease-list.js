@@ -1,6 +1,6 @@
 import { countdown } from "./countdown.js";
 import { byId, field, formById, h, onSubmit, render, row, table } from "./dom.js";
-import { Feed, pauseAfter, slowNotice } from "./feed.js";
+import { Feed, LONGEST_SCAN, pauseAfter, ROWS_AN_ITEM, slowNotice } from "./feed.js";
 import { badge, clipped, count, note, problem, userText } from "./format.js";
 import { Pager } from "./pager.js";
 import { currentRoute, go, linkTo } from "./route.js";
@@ -9,9 +9,8 @@ import { currentRoute, go, linkTo } from "./route.js";
 /** @import { Lease } from "./types.js" */
 /** @typedef {{prefix: string, holder: string, status: string}} Filters */
 
-const PAGE = 50;
+const PAGE = 25;
 const SMALL_RANGE = 200;
-const LONGEST_SCAN = 10_000;
 
 /** @param {Lease} lease */
 function leaseRow(lease) {
@@ -41,12 +40,13 @@ function emptyPage({ prefix, holder, status }, next) {
 }
 
 /**
- * The most rows that a page filtered by holder or status can read: the server scans for matches.
+ * The most leases that the server may scan for a page of matches. Held ones have an index.
  * @param {Api} api
- * @param {string} prefix
+ * @param {Filters} filters
  * @param {AbortSignal} signal
  */
-async function scanLength(api, prefix, signal) {
+async function scanLength(api, { prefix, holder, status }, signal) {
+  if (!holder && (!status || status === "held")) return 0;
   const { leases, next } = await api.get("/v1/leases", { prefix, limit: SMALL_RANGE }, signal);
   return next ? LONGEST_SCAN : leases.length;
 }
@@ -73,11 +73,12 @@ export function showLeaseList(api, filters) {
   onSubmit(form, apply);
   field(form, "status").onchange = apply;
 
+  /** @type {number | undefined} */
+  let scanned;
   const pager = new Pager(() => feed.refresh());
   const feed = new Feed(
     async (signal) => {
-      const scans = filters.holder || filters.status;
-      const scanned = scans ? await scanLength(api, filters.prefix, signal) : 0;
+      scanned ??= await scanLength(api, filters, signal);
       /** @type {{leases: Lease[], next: string | null}} */
       const { leases, next } = await api.get(
         "/v1/leases",
@@ -85,7 +86,7 @@ export function showLeaseList(api, filters) {
         signal,
       );
       const waiters = leases.reduce((sum, lease) => sum + lease.waiters, 0);
-      const pauseMs = pauseAfter(2 * leases.length + waiters + scanned);
+      const pauseMs = pauseAfter(ROWS_AN_ITEM * leases.length + waiters + 2 * scanned);
       const slow = slowNotice(pauseMs);
       const columns = ["Lease", "Status", "Holder", "Time left", "Queue"];
       render(

@@ -1,5 +1,5 @@
 import { byId, h, render } from "./dom.js";
-import { Feed, pauseAfter, slowNotice } from "./feed.js";
+import { Feed, LONGEST_SCAN, pauseAfter, slowNotice } from "./feed.js";
 import { count, duration, note, problem } from "./format.js";
 
 const FASTEST_MS = 10_000;
@@ -27,9 +27,18 @@ function tiles(stats) {
     { class: "tiles" },
     tile("Leases held", stats.leases_held, longest(stats.longest_hold_ms)),
     tile("Waiters", stats.waiters, longest(stats.longest_wait_ms)),
-    tile("Writes fenced", stats.writes_fenced, "stale holders stopped"),
+    tile("Writes fenced", stats.writes_fenced, "refused as stale"),
     stats.service && tile("Events kept", stats.service.events_kept, size),
   );
+}
+
+/**
+ * The server reads a row for each thing it counts, and for the events that clean-up has yet to tally.
+ * @param {import("./types.js").Stats} stats
+ */
+function rowsCounted({ leases_held, leases_overdue, waiters, writes_fenced, service }) {
+  const untallied = Math.min(service?.cleanup_backlog ?? 0, LONGEST_SCAN);
+  return leases_held + leases_overdue + waiters + writes_fenced + untallied;
 }
 
 /**
@@ -42,9 +51,7 @@ export function showStats(api) {
     async (signal) => {
       /** @type {import("./types.js").Stats} */
       const stats = await api.get("/v1/stats", {}, signal);
-      // Counting reads every live lease and every waiter.
-      const rows = stats.leases_held + stats.leases_overdue + stats.waiters;
-      const pauseMs = Math.max(FASTEST_MS, pauseAfter(2 * rows));
+      const pauseMs = Math.max(FASTEST_MS, pauseAfter(rowsCounted(stats)));
       const slow = slowNotice(pauseMs);
       render(root, tiles(stats), slow && note(slow));
       return pauseMs;

@@ -11,7 +11,7 @@ const STEPS = [
   ...[1, 2, 5, 10, 15, 30].flatMap((n) => [n * SECOND, n * MINUTE]),
   ...[1, 2, 3, 6, 12].map((n) => n * HOUR),
 ].sort((a, b) => a - b);
-const MOST_TICKS = 6;
+const MOST_TICKS = 7;
 
 /**
  * @param {Grant[]} grants
@@ -47,7 +47,9 @@ function axis(range) {
   const ticks = [];
   for (let at = Math.ceil((range.start - zone) / step) * step + zone; at < range.end; at += step) {
     const label = step >= HOUR && (at - zone) % DAY === 0 ? day(at) : clock(at);
-    ticks.push(h("span", { style: `left: ${percent(range, at)}%` }, label));
+    const left = percent(range, at);
+    // A label at the very end would stick out of the figure.
+    if (left < 96) ticks.push(h("span", { style: `left: ${left}%` }, label));
   }
   return h("div", { class: "axis", "aria-hidden": true }, ticks);
 }

@@ -63,7 +63,7 @@
  * @property {number} waiters
  * @property {number | null} longest_wait_ms
  * @property {number} writes_fenced
- * @property {{events_kept: number, database_bytes: number | null} | null} service
+ * @property {{events_kept: number, cleanup_backlog: number, database_bytes: number | null} | null} service
  */
 
 export {};

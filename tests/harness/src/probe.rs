@@ -27,6 +27,8 @@ pub struct Trip {
     pub invocation: u64,
     pub tag: Option<String>,
     pub statements: Vec<Statement>,
+    /// How many timers fired in the isolate between the start of the invocation and this trip.
+    pub timers_fired: u64,
     pub committed: bool,
     pub done: bool,
     pub error: Option<String>,
@@ -127,6 +129,11 @@ impl Probe {
     /// A call suffers only the first injected fault that fits it.
     pub fn inject(&self, fault: Fault) {
         self.control.post("/probe/fault", fault.0).ok();
+    }
+
+    /// Uses up every fault. Calls that are already at a gate stay there.
+    pub fn spare_later_calls(&self) {
+        self.control.post("/probe/spare", json!({})).ok();
     }
 
     pub fn open(&self, gate: &str) {

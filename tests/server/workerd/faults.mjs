@@ -13,6 +13,11 @@ export function openGate(gate) {
   for (const fault of faults) if (fault.gate === gate) fault.gate = undefined;
 }
 
+/** Later calls go unharmed, and those at a gate stay there. */
+export function spareLaterCalls() {
+  for (const fault of faults) fault.times = 0;
+}
+
 export function clearFaults() {
   for (const fault of faults) fault.gate = undefined;
   faults = [];

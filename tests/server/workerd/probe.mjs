@@ -1,7 +1,7 @@
 // Wraps the built Worker's entry, in tests only. Each invocation gets a DB and a BELL of its own,
 // which record their calls and suffer injected faults.
 import "./memory.mjs";
-import { addFault, clearFaults, openGate, suffer, takeFault } from "./faults.mjs";
+import { addFault, clearFaults, openGate, spareLaterCalls, suffer, takeFault } from "./faults.mjs";
 import Product from "./index.js";
 import { memory } from "./memory.mjs";
 
@@ -13,6 +13,18 @@ const PARAMETER_CHARACTERS_KEPT = 1000;
 const records = { invocations: [], trips: [], bells: [] };
 const rewrites = [];
 let lastInvocation = 0;
+
+// Counting timers shows that a request did not wait, which a stopwatch cannot on a busy machine.
+let timersFired = 0;
+const plainSetTimeout = setTimeout;
+globalThis.setTimeout = (callback, ...rest) =>
+  plainSetTimeout(
+    (...args) => {
+      timersFired++;
+      callback(...args);
+    },
+    ...rest,
+  );
 
 function keep(kind, record) {
   if (records[kind].push(record) > 2 * RECORDS_KEPT) records[kind].splice(0, RECORDS_KEPT);
@@ -42,6 +54,7 @@ function rewrite(sql) {
 
 /** Offers only `prepare`, `bind` and `batch`, so that no query can pass unrecorded. */
 function watchDatabase(database, { id, tag }) {
+  const timersAtStart = timersFired;
   const statement = (sql, params) => ({ sql, params, bind: (...bound) => statement(sql, bound) });
   return {
     prepare: (sql) => statement(rewrite(sql), []),
@@ -50,6 +63,7 @@ function watchDatabase(database, { id, tag }) {
         invocation: id,
         tag,
         statements: statements.map(describe),
+        timers_fired: timersFired - timersAtStart,
         committed: false,
         done: false,
         error: null,
@@ -120,6 +134,7 @@ const commands = {
   bells: show("bells"),
   memory,
   fault: addFault,
+  spare: spareLaterCalls,
   open: ({ gate }) => openGate(gate),
   rewrite: (change) => void rewrites.push(change),
   reset() {

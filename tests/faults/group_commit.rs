@@ -1,0 +1,264 @@
+//! What joining requests into one batch promises.
+
+use fencepost_harness::{
+    Answer, Fault, Probe, Server, Trip, Value, at_once, eventually, json, with,
+};
+
+use crate::crowd::{Crowd, slow_down, until_shared};
+use crate::deployed::most_queries;
+use crate::{LONG_TTL_MS, lost_connection, probed_with};
+
+const ON: (&str, &str) = ("GROUP_COMMIT", "on");
+
+fn grouping() -> (Server, Probe) {
+    probed_with(&[ON, ("D1_DEADLINE_MS", "600000")])
+}
+
+#[track_caller]
+fn all_succeed(answers: impl IntoIterator<Item = Answer>) {
+    answers.into_iter().for_each(|answer| drop(answer.ok()));
+}
+
+#[test]
+fn a_lone_request_waits_for_no_timer() {
+    let (server, probe) = grouping();
+    let crowd = Crowd::new(&server, 5, "v");
+    all_succeed(
+        crowd
+            .writes
+            .iter()
+            .map(|write| server.post("/v1/write", write)),
+    );
+    let timers: Vec<_> = probe.trips().iter().map(|trip| trip.timers_fired).collect();
+    assert_eq!(timers, [0; 10]);
+}
+
+#[test]
+fn requests_that_share_a_batch_each_keep_their_own_guard() {
+    let (server, probe) = grouping();
+    until_shared(|| {
+        let mut crowd = Crowd::new(&server, 8, "v");
+        let mut released = crowd.writes[3].clone();
+        released.as_object_mut().unwrap().remove("set");
+        server.post("/v1/release", released).ok();
+        crowd.writes[5]["secret"] = crowd.writes[4]["secret"].clone();
+        slow_down(&probe);
+        let answers = crowd.send();
+        let codes: Vec<_> = answers.iter().map(Answer::code).collect();
+        assert_eq!(
+            codes,
+            ["", "", "", "lease_released", "", "wrong_secret", "", ""]
+        );
+        assert_eq!(answers[6].json["token"], crowd.writes[6]["token"]);
+        assert_eq!(crowd.effects(), [1, 1, 1, 0, 1, 0, 1, 1]);
+        let trips = probe.trips();
+        probe.reset();
+        let rode_together =
+            |trip: &Trip| [3, 4, 5].iter().all(|&n| trip.mentions(&crowd.leases[n]));
+        trips.iter().any(rode_together)
+    });
+}
+
+#[test]
+fn one_write_sent_many_times_into_one_batch_applies_once() {
+    let (server, probe) = grouping();
+    until_shared(|| {
+        let mut crowd = Crowd::new(&server, 6, "v");
+        crowd.writes = vec![crowd.writes[0].clone(); 6];
+        slow_down(&probe);
+        // Keeps the first trip busy with something else.
+        let other = server.begin("/v1/check", json!({"lease": "other", "token": 1}));
+        let fresh = crowd
+            .send()
+            .iter()
+            .filter(|answer| answer.ok()["replayed"] == false)
+            .count();
+        Answer::read(other).refused(409, "unknown_token");
+        assert_eq!((fresh, crowd.effects()[0]), (1, 1));
+        probe.trips().len() == 2
+    });
+}
+
+#[test]
+fn a_batch_holds_at_most_64_operations() {
+    let (server, probe) = grouping();
+    let renewals = |request: usize| {
+        let renew = |op| {
+            with(
+                &server.acquire(&format!("{request}.{op}"), "a", LONG_TTL_MS),
+                json!({"op": "renew"}),
+            )
+        };
+        json!({"ops": (0..20).map(renew).collect::<Vec<Value>>()})
+    };
+    let bodies: Vec<_> = (0..8).map(renewals).collect();
+    until_shared(|| {
+        slow_down(&probe);
+        let requests: Vec<_> = bodies
+            .iter()
+            .map(|body| server.begin("/v1/batch", body))
+            .collect();
+        all_succeed(requests.into_iter().map(Answer::read));
+        // Each renewal is answered by one row.
+        let operations = |trip: &Trip| trip.statements.iter().map(|s| s.rows).sum::<usize>();
+        let most = probe.trips().iter().map(operations).max().unwrap();
+        assert!(most <= 64, "{most} operations");
+        most == 60
+    });
+}
+
+#[test]
+fn a_batch_holds_about_256_kib_at_most() {
+    let (server, probe) = grouping();
+    let crowd = Crowd::new(&server, 16, &"v".repeat(50_000));
+    until_shared(|| {
+        slow_down(&probe);
+        all_succeed(crowd.send());
+        let bytes = |trip: &Trip| {
+            trip.statements
+                .iter()
+                .flat_map(|s| &s.param_bytes)
+                .sum::<usize>()
+        };
+        let most = probe.trips().iter().map(bytes).max().unwrap();
+        assert!(most <= 280 * 1024, "{most} bytes");
+        most > 200_000
+    });
+}
+
+#[test]
+fn nobody_is_answered_before_the_commit() {
+    let (server, probe) = grouping();
+    until_shared(|| {
+        let crowd = Crowd::new(&server, 4, "v");
+        let requests = crowd.begin_held(&probe, Fault::d1().gate("commit"));
+        assert_eq!(crowd.effects(), [0; 4]);
+        assert!(
+            probe
+                .invocations()
+                .iter()
+                .all(|invocation| !invocation.done)
+        );
+        probe.open("commit");
+        all_succeed(requests.into_iter().map(Answer::read));
+        assert_eq!(crowd.effects(), [1; 4]);
+        crowd.shared_trip(&probe).is_some()
+    });
+}
+
+#[test]
+fn a_shared_batch_whose_answer_is_lost_applies_each_write_once() {
+    let (server, probe) = grouping();
+    until_shared(|| {
+        let crowd = Crowd::new(&server, 4, "v");
+        let requests = crowd.begin_held(&probe, lost_connection().after_commit().gate("lost"));
+        let was_shared = crowd.shared_trip(&probe).is_some();
+        probe.reset();
+        all_succeed(requests.into_iter().map(Answer::read));
+        assert_eq!(crowd.effects(), [1; 4]);
+        was_shared
+    });
+}
+
+#[test]
+fn a_leader_whose_client_hangs_up_does_not_strand_the_others() {
+    let (server, probe) = grouping();
+    until_shared(|| {
+        let crowd = Crowd::new(&server, 4, "v");
+        let requests = crowd.begin_held(&probe, Fault::d1().gate("commit"));
+        let leader = crowd.shared_trip(&probe).and_then(|trip| trip.tag);
+        let each = requests.into_iter().zip(&crowd.leases);
+        let others: Vec<_> = each
+            .filter(|(_, lease)| Some(*lease) != leader.as_ref())
+            .collect();
+        // A round trip through workerd, by which time it has seen the connection reset.
+        server.get("/healthz", &[]).ok();
+        probe.open("commit");
+        all_succeed(others.into_iter().map(|(request, _)| Answer::read(request)));
+        leader.is_some()
+    });
+}
+
+#[test]
+fn a_stalled_batch_does_not_hold_up_later_requests() {
+    let (server, probe) = grouping();
+    let (stalled, later) = (Crowd::new(&server, 1, "v"), Crowd::new(&server, 4, "v"));
+    probe.inject(Fault::d1().gate("never").tag(&stalled.leases[0]));
+    let _waiting = stalled.begin();
+    eventually("the batch is out", || {
+        !probe.trips_of(&stalled.leases[0]).is_empty()
+    });
+
+    all_succeed(later.send());
+    assert_eq!(stalled.effects(), [0]);
+    assert!(
+        probe.trips().iter().any(|trip| trip.timers_fired > 0),
+        "nobody queued behind it"
+    );
+}
+
+#[test]
+fn those_aboard_a_stalled_batch_send_their_own_statements() {
+    let (server, probe) = probed_with(&[ON]);
+    until_shared(|| {
+        let crowd = Crowd::new(&server, 4, "v");
+        let requests = crowd.begin_held(&probe, Fault::d1().gate("never"));
+        let was_shared = crowd.shared_trip(&probe).is_some();
+        probe.spare_later_calls();
+        all_succeed(requests.into_iter().map(Answer::read));
+        assert_eq!(crowd.effects(), [1; 4]);
+        was_shared
+    });
+}
+
+#[test]
+fn one_bad_operation_does_not_fail_its_neighbours() {
+    let (server, probe) = grouping();
+    until_shared(|| {
+        let crowd = Crowd::new(&server, 5, "v");
+        probe.reset();
+        let rejection = Fault::d1().error("D1_ERROR: string or blob too big: SQLITE_TOOBIG");
+        probe.inject(rejection.matching(&crowd.leases[2]).always());
+        probe.inject(Fault::d1().stall_ms(100).always());
+        let statuses: Vec<_> = crowd.send().iter().map(|answer| answer.status).collect();
+        assert_eq!(statuses, [200, 200, 503, 200, 200]);
+        assert_eq!(crowd.effects(), [1, 1, 0, 1, 1]);
+        let trips = probe.trips();
+        probe.reset();
+        trips
+            .iter()
+            .any(|trip| trip.error.is_some() && crowd.aboard(trip).len() > 1)
+    });
+}
+
+#[test]
+fn under_steady_load_no_request_sends_more_than_one_batch() {
+    let (server, probe) = grouping();
+    let crowd = Crowd::new(&server, 16, "v");
+    until_shared(|| {
+        probe.reset();
+        probe.inject(Fault::d1().stall_ms(10).always());
+        at_once(16, |client| {
+            all_succeed((0..20).map(|_| server.post("/v1/write", &crowd.writes[client])))
+        });
+        let trips = probe.trips();
+        assert_eq!(most_queries(&trips), 1);
+        trips.len() < 16 * 20 / 2
+    });
+}
+
+#[test]
+fn the_variable_turns_it_off() {
+    let (server, probe) = grouping();
+    for off in ["off", "false", "0"] {
+        server.restart_with(&[("GROUP_COMMIT", off)]);
+        let crowd = Crowd::new(&server, 8, "v");
+        slow_down(&probe);
+        all_succeed(crowd.send());
+        for lease in &crowd.leases {
+            let trips = probe.trips_of(lease);
+            let carried: Vec<_> = trips.iter().map(|trip| crowd.aboard(trip)).collect();
+            assert_eq!(carried, [[lease]]);
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! The largest legal requests, made of whatever grows most on its way into SQL.
+
+use fencepost_harness::{Answer, Client, Fault, Server, Value, json, unique, with};
+
+use crate::cases::{Case, REPEATABLE, UNREPEATABLE};
+use crate::deployed::assert_within_limits;
+use crate::{LONG_TTL_MS, probed};
+
+const BODY_BYTES: usize = 900 * 1024;
+
+/// A name of exactly `bytes` bytes, told from others by its number.
+fn name(number: usize, filler: char, bytes: usize) -> String {
+    let number = number.to_string();
+    let filling = filler.to_string().repeat(bytes - number.len());
+    number + &filling
+}
+
+fn longest_names(filler: char) -> Vec<String> {
+    (0..256).map(|number| name(number, filler, 512)).collect()
+}
+
+/// A key whose name, which goes into every row as the principal, is as long as can be.
+fn longest_key(server: &Server) -> Client {
+    let request = json!({"name": name(0, '"', 256), "role": "admin", "prefixes": [""]});
+    server.with_key(
+        server.post("/v1/keys", request).ok()["key"]
+            .as_str()
+            .unwrap(),
+    )
+}
+
+fn acquire_all(client: &Client, leases: &[String]) -> Value {
+    // Each quote is escaped in the stored text, and again whenever that text is put into JSON.
+    let meta = "\"".repeat(2047);
+    let request =
+        json!({"leases": leases, "holder": name(0, '"', 256), "meta": meta, "ttl_ms": LONG_TTL_MS});
+    let grants = client.post("/v1/acquire", request).ok();
+    json!({"leases": leases, "token": grants["token"], "secret": grants["secret"]})
+}
+
+#[track_caller]
+fn run_batch(client: &Client, ops: Vec<Value>) {
+    let answer = client.post("/v1/batch", json!({"ops": ops})).ok();
+    let statuses: Vec<_> = answer["results"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|r| &r["status"])
+        .collect();
+    assert_eq!(statuses, vec![200; ops.len()]);
+}
+
+#[test]
+fn every_route_and_the_cron_stay_within_the_limits() {
+    let (server, probe) = probed();
+    for name in REPEATABLE.into_iter().chain(UNREPEATABLE) {
+        Case::new(&server, name).succeeds(&server);
+    }
+    server.cron();
+    assert_within_limits(&probe);
+}
+
+#[test]
+fn a_full_body_that_doubles_when_escaped_fits_a_parameter() {
+    let (server, probe) = probed();
+    let client = longest_key(&server);
+    for (number, filler) in ['"', '\\'].into_iter().enumerate() {
+        let lease = name(number, filler, 512);
+        let grant = client.acquire(&lease, "a", LONG_TTL_MS);
+        let write = |length| {
+            with(
+                &grant,
+                json!({"set": {"k": filler.to_string().repeat(length)}}),
+            )
+        };
+        let length = (BODY_BYTES - write(0).to_string().len()) / 2;
+        client.post("/v1/write", write(length)).ok();
+        let entry = client
+            .get("/v1/state", &[("lease", &lease), ("key", "k")])
+            .ok();
+        assert_eq!(entry["value"].as_str().unwrap().len(), length);
+    }
+    assert_within_limits(&probe);
+}
+
+#[test]
+fn a_write_of_500_longest_keys_and_its_event_stay_within_the_limits() {
+    let (server, probe) = probed();
+    let grant = server.acquire("board", "a", LONG_TTL_MS);
+    let keys: Vec<_> = (0..500).map(|number| name(number, '"', 512)).collect();
+    let set: Value = keys.iter().map(|key| (key, "\"".repeat(400))).collect();
+    server
+        .post("/v1/write", with(&grant, json!({"set": set})))
+        .ok();
+    server
+        .get("/v1/state", &[("lease", "board"), ("limit", "1000")])
+        .ok();
+    server
+        .post("/v1/write", with(&grant, json!({"seq": 2, "delete": keys})))
+        .ok();
+    server.get("/v1/events", &[]).ok();
+    server.cron();
+    assert_within_limits(&probe);
+}
+
+#[test]
+fn holding_256_longest_or_deepest_names_stays_within_the_limits() {
+    let (server, probe) = probed();
+    let client = longest_key(&server);
+    for filler in ['"', '/'] {
+        let grants = acquire_all(&client, &longest_names(filler));
+        client.post("/v1/renew", &grants).ok();
+        client.get("/v1/leases", &[("limit", "1000")]).ok();
+        client.post("/v1/release", &grants).ok();
+    }
+    assert_within_limits(&probe);
+}
+
+#[test]
+fn a_refusal_that_lists_256_largest_conflicts_stays_within_the_limits() {
+    let (server, probe) = probed();
+    let leases = longest_names('"');
+    acquire_all(&server, &leases);
+    for route in ["/v1/acquire", "/v1/claim"] {
+        let request = json!({"leases": leases, "holder": "b", "secret": unique("s"), "wait_ms": 1});
+        let problem = server.post(route, request).refused(409, "held");
+        assert_ne!(problem["conflicts"], json!([]));
+    }
+    assert_within_limits(&probe);
+}
+
+#[test]
+fn a_batch_that_renews_100_times_256_leases_stays_within_the_limits() {
+    let (server, probe) = probed();
+    let client = longest_key(&server);
+    let renewal = |op: usize| {
+        let leases: Vec<_> = (0..256).map(|number| format!("{op}.{number}")).collect();
+        let request = json!({"leases": leases, "holder": "a", "ttl_ms": LONG_TTL_MS});
+        let grants = server.post("/v1/acquire", request).ok();
+        json!({"op": "renew", "leases": leases, "token": grants["token"], "secret": grants["secret"]})
+    };
+    run_batch(&client, (0..100).map(renewal).collect());
+    assert_within_limits(&probe);
+}
+
+#[test]
+fn a_full_batch_of_keys_that_grow_when_normalised_stays_within_the_limits() {
+    let (server, probe) = probed();
+    // NFC turns these 4 bytes into 12.
+    let keys: Vec<_> = (0..50)
+        .map(|number| format!("{number}{}", "\u{1D160}".repeat(42)))
+        .collect();
+    let deletion = |number: usize| {
+        let grant = server.acquire(&number.to_string(), "a", LONG_TTL_MS);
+        with(&grant, json!({"op": "write", "delete": keys}))
+    };
+    run_batch(&server, (0..100).map(deletion).collect());
+    assert_within_limits(&probe);
+}
+
+#[test]
+fn a_full_batch_of_values_that_double_when_escaped_stays_within_the_limits() {
+    let (server, probe) = probed();
+    let write = |number: usize| {
+        let grant = server.acquire(&number.to_string(), "a", LONG_TTL_MS);
+        with(
+            &grant,
+            json!({"op": "write", "set": {"k": "\"".repeat(4450)}, "then": "release"}),
+        )
+    };
+    run_batch(&longest_key(&server), (0..100).map(write).collect());
+    assert_within_limits(&probe);
+}
+
+#[test]
+fn a_batch_of_100_acquires_is_one_query() {
+    let (server, probe) = probed();
+    let acquire = |number| json!({"op": "acquire", "lease": name(number, '/', 512), "holder": "a", "secret": unique("s")});
+    run_batch(&server, (0..100).map(acquire).collect());
+    assert_eq!(probe.trips().len(), 1);
+    assert_within_limits(&probe);
+}
+
+#[test]
+fn large_writes_that_arrive_together_stay_within_the_limits() {
+    let (server, probe) = probed();
+    let write = |number: usize| {
+        let grant = server.acquire(&number.to_string(), "a", LONG_TTL_MS);
+        with(&grant, json!({"set": {"k": "\"".repeat(400_000)}}))
+    };
+    let writes: Vec<_> = (0..4).map(write).collect();
+    probe.inject(Fault::d1().stall_ms(200).always());
+    let requests: Vec<_> = writes
+        .iter()
+        .map(|write| server.begin("/v1/write", write))
+        .collect();
+    for request in requests {
+        Answer::read(request).ok();
+    }
+    assert_within_limits(&probe);
+}

@@ -139,6 +139,20 @@ fn one_release_among_200_waiters_causes_a_constant_number_of_queries() {
         caused <= 3 * RELEASES,
         "{caused} queries for {RELEASES} releases"
     );
+
+    // A slow run allows more polls, which could hide a herd. The rings cannot.
+    let rings = server
+        .probe()
+        .bells()
+        .into_iter()
+        .filter(|call| call.path == "/ring");
+    let woken: usize = rings
+        .map(|ring| items(&ring.body.unwrap().parse::<Value>().unwrap()["tickets"]).len())
+        .sum();
+    assert!(
+        (1..=2 * RELEASES).contains(&woken),
+        "{woken} woken by {RELEASES} releases"
+    );
 }
 
 /// Rows read by one acquire of `name`, which is undone if granted.

@@ -47,3 +47,8 @@ pub use lease::Lease;
 pub use lease_set::LeaseSet;
 pub use reads::{LeaseFilter, Pages};
 pub use write::{Then, Write};
+
+/// Compiles the code in the manual.
+#[cfg(doctest)]
+#[doc = include_str!("manual.md")]
+struct Manual;

@@ -27,6 +27,12 @@ fn a_job_killed_by_a_signal_gives_128_plus_its_number() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_job_killed_by_a_real_time_signal_is_seen_to_end() {
+    Stage::new().job("", "kill -40 $$").finish().exits(168);
+}
+
+#[test]
 fn a_command_that_cannot_start_gives_127_or_126_and_frees_the_lease() {
     let s = Stage::new();
     s.sh("fencepost run $L -- ./missing")
@@ -169,7 +175,7 @@ fn a_release_that_cannot_be_sent_does_not_fail_the_job() {
 }
 
 #[test]
-fn a_completion_that_cannot_be_sent_does() {
+fn a_completion_that_cannot_be_sent_fails_the_job() {
     let (s, proxy) = Stage::proxied();
     proxy.rule(Rule::new("drop_request").matching("complete").always());
     s.job("--retry-for 0 --complete", "true").finish().exits(69);

@@ -17,6 +17,7 @@ fn serve_once(s: &Stage) -> String {
     let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
     s.write("ca.pem", &identity.cert.pem());
     let key = PrivatePkcs8KeyDer::from(identity.signing_key.serialize_der());
+    #[allow(deprecated)] // In favour of naming a provider. Only ring is built.
     let config = ServerConfig::builder().with_no_client_auth();
     let config = config.with_single_cert(vec![identity.cert.der().clone()], key.into());
     let connection = ServerConnection::new(Arc::new(config.unwrap())).unwrap();

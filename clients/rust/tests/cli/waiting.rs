@@ -1,5 +1,7 @@
 //! Waiting for a lease.
 
+use std::time::Duration;
+
 use fencepost_harness::shared;
 use nix::sys::signal::Signal;
 
@@ -50,4 +52,21 @@ fn an_interrupted_waiter_leaves_the_queue() {
     assert_eq!(run.finish().exits(130).stdout, "");
     assert!(proxy.log().iter().any(|entry| entry["path"] == "/v1/leave"));
     s.await_waiters(0);
+}
+
+#[test]
+fn an_interrupted_waiter_is_not_granted_the_lease_afterwards() {
+    let s = Stage::new();
+    let rival = s.rival();
+    let gone = s.job("--holder gone --ttl 1h", "true");
+    gone.await_stderr("held by rival");
+    // Long enough for its request to be parked, and then for the service to refresh its place.
+    std::thread::sleep(Duration::from_secs(1));
+    gone.signal(Signal::SIGINT);
+    gone.finish().exits(130);
+    std::thread::sleep(Duration::from_secs(6));
+    let next = s.job("", "echo started");
+    next.await_stderr("held by rival");
+    shared().post("/v1/release", rival).ok();
+    assert_eq!(next.finish().ok(), "started\n");
 }

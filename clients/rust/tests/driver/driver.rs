@@ -12,6 +12,11 @@ use serde_json::{Value, json};
 use crate::call::{Call, Handles};
 
 fn main() {
+    // A call that panics is never answered, so end the run rather than hang it.
+    std::panic::set_hook(Box::new(|panic| {
+        eprintln!("{panic}");
+        std::process::exit(1);
+    }));
     let handles = Arc::new(Handles::default());
     for line in std::io::stdin().lines() {
         let call = Call(serde_json::from_str(&line.unwrap()).unwrap());

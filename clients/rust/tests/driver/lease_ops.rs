@@ -21,6 +21,7 @@ pub fn perform(handles: &Handles, on: &str, call: &Call) -> Result<Value> {
         },
         // In Rust nothing is left of a dropped lease to ask.
         (None, "status") => Ok(json!({"live": false, "remaining_ms": 0, "lost": null})),
+        (None, "detach") => Ok(Value::Null),
         _ => panic!("no operation {op} on {on}"),
     }
 }

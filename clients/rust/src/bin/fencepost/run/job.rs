@@ -1,15 +1,14 @@
 //! The command's process group, and the signals between it and this process.
 
-use std::os::unix::process::CommandExt;
-use std::process::Command;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 
-use nix::errno::Errno;
+use nix::libc;
 use nix::sys::signal::Signal::{
     self, SIGALRM, SIGCHLD, SIGCONT, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU, SIGUSR1, SIGUSR2, SIGWINCH,
 };
 use nix::sys::signal::{killpg, raise};
-use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::{Pid, getpgrp};
 
 use super::terminal::Terminal;
@@ -19,7 +18,7 @@ use crate::signals::{Inbox, uncaught};
 pub struct Job {
     /// The command's own process, which leads the group.
     leader: Pid,
-    exit: Option<WaitStatus>,
+    exit: Option<ExitStatus>,
     /// What has stopped the leader, until that is dealt with.
     stopped_by: Option<Signal>,
     /// This process was asked to stop, and will once the job has.
@@ -69,16 +68,17 @@ impl Job {
     }
 
     pub fn reap(&mut self) {
-        let flags = WaitPidFlag::WNOHANG | WaitPidFlag::WUNTRACED;
-        loop {
-            match waitpid(None, Some(flags)) {
-                Ok(WaitStatus::StillAlive) | Err(Errno::ECHILD) => return,
-                Ok(status) if status.pid() != Some(self.leader) => {}
-                Ok(WaitStatus::Stopped(_, signal)) => self.stopped_by = Some(signal),
-                Ok(status) => self.exit = Some(status),
-                Err(_) => return,
+        while let Some((pid, status)) = changed_child() {
+            match status.stopped_signal() {
+                _ if pid != self.leader => {}
+                Some(signal) => self.stopped_by = Signal::try_from(signal).ok(),
+                None => self.exit = Some(status),
             }
         }
+    }
+
+    fn killed_by(&self) -> Option<i32> {
+        self.exit?.signal()
     }
 
     pub fn has_exited(&self) -> bool {
@@ -167,28 +167,36 @@ impl Job {
     pub fn take_terminal_back(&mut self) {
         self.had_terminal = self.has_terminal();
         if let Some(terminal) = self.terminal.as_ref().filter(|_| self.had_terminal) {
-            terminal.take_back(matches!(self.exit, Some(WaitStatus::Signaled(..))));
+            terminal.take_back(self.killed_by().is_some());
         }
     }
 
     pub fn outcome(&self) -> Result<(), Failure> {
-        match self.exit {
-            Some(WaitStatus::Exited(_, 0)) => Ok(()),
-            Some(WaitStatus::Exited(_, status)) => Err(Failure::Status(status as u8)),
-            Some(WaitStatus::Signaled(_, signal, _)) => Err(Failure::signal(signal as i32)),
-            _ => Err(Failure::Status(1)),
+        match (self.killed_by(), self.exit.and_then(|exit| exit.code())) {
+            (Some(signal), _) => Err(Failure::signal(signal)),
+            (_, Some(0)) => Ok(()),
+            (_, status) => Err(Failure::Status(status.unwrap_or(1) as u8)),
         }
     }
 
     /// If the job died of `signal` at a terminal, dies of it too: only then does a shell leave the
     /// loop or script around this command.
     pub fn pass_on(&self, signal: Signal) {
-        let fatal = matches!(self.exit, Some(WaitStatus::Signaled(_, it, _)) if it == signal);
+        let fatal = self.killed_by() == Some(signal as i32);
         let in_front = |terminal: &Terminal| terminal.belongs_to(getpgrp());
         if fatal && self.terminal.as_ref().is_some_and(in_front) {
             uncaught(signal, || send_home(signal, self.had_terminal));
         }
     }
+}
+
+/// A child that has ended or stopped. The `waitpid` of nix would lose one that died of a real-time
+/// signal.
+fn changed_child() -> Option<(Pid, ExitStatus)> {
+    let mut status = 0;
+    // SAFETY: waitpid writes only to `status`.
+    let pid = unsafe { libc::waitpid(-1, &raw mut status, libc::WNOHANG | libc::WUNTRACED) };
+    (pid > 0).then(|| (Pid::from_raw(pid), ExitStatus::from_raw(status)))
 }
 
 /// Signals this process, or its whole group where the keyboard would have but for the job.

@@ -1,0 +1,1 @@
+../../../examples/reassign.rs

@@ -1,0 +1,39 @@
+// The programs in examples/, each against the real server, and one against a real PostgreSQL.
+
+import path from "node:path";
+
+const REQUIREMENTS = ["httpx==0.29.0", "psycopg[binary]==3.3.11", "mypy==2.5.0"];
+
+/** @param {import("../lib/tools.mjs").Tools} tools */
+async function python(tools) {
+  const interpreter = path.join(await tools.venv("examples", REQUIREMENTS), "python");
+  return { interpreter, client: path.join(tools.root, "clients/python/src") };
+}
+
+/** @param {import("../lib/tools.mjs").Tools} tools */
+export async function test(tools) {
+  const { interpreter, client } = await python(tools);
+  const cli = await tools.cargoBin("fencepost", "fencepost");
+  const env = {
+    PATH: path.dirname(cli) + path.delimiter + process.env.PATH,
+    PYTHON: interpreter,
+    PYTHONPATH: client,
+    INITDB: await tools.program({
+      names: ["initdb"],
+      env: "INITDB",
+      dirs: ["/usr/lib/postgresql/*/bin", "/usr/pgsql-*/bin"],
+      apt: ["postgresql"],
+      conda: ["postgresql"],
+    }),
+  };
+  const options = ["--test", "--test-timeout=900000", "--test-reporter=spec"];
+  await tools.run("node", [...options, "examples/tests/examples.test.mjs"], { env });
+}
+
+/** @param {import("../lib/tools.mjs").Tools} tools */
+export async function lint(tools) {
+  const { interpreter, client } = await python(tools);
+  const mypy = ["-m", "mypy", "--strict", "examples"];
+  await tools.run(interpreter, mypy, { env: { MYPYPATH: client } });
+  await tools.run("tsc", ["-p", "examples"]);
+}

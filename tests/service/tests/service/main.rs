@@ -1,5 +1,6 @@
 //! Running the service for a team, over HTTP against workerd and D1.
 
+mod backlog;
 mod cleanup;
 mod docs;
 mod history;

@@ -19,6 +19,16 @@ pub fn rows_in(server: &Server, table: &str) -> u64 {
     number(&server.sql(&format!("SELECT count(*) AS n FROM {table}"), &[])[0]["n"])
 }
 
+/// The rows that grow with use, which is all but the tallies of each event type.
+pub fn rows_kept(server: &Server) -> u64 {
+    let tables = table_names(server);
+    tables
+        .iter()
+        .filter(|table| *table != "tallies")
+        .map(|table| rows_in(server, table))
+        .sum()
+}
+
 /// Inserts `count` copies of the rows whose `name_column` is `name`. `changes` gives the SQL for
 /// the columns that differ, in which `i` is the number of the copy.
 fn copy_rows(

@@ -1,5 +1,6 @@
 // The servers of one section, each a process of its own with its storage on disk.
 
+import { randomUUID } from "node:crypto";
 import path from "node:path";
 import { startServer } from "../../tests/server/server.mjs";
 import { Connection } from "./connection.mjs";
@@ -15,14 +16,14 @@ let names = 0;
 export const freshName = (kind) => `${PREFIX}${kind}-${names++}`;
 
 /**
- * Acquires a lease, and returns the fields that present its grant.
+ * Acquires a lease with a secret of its own, as the clients do, and returns the fields that present its grant.
  * @param {Connection} connection
  * @param {string} lease
  * @param {object} [more]
  * @returns {Promise<{lease: string, token: number, secret: string}>}
  */
 export async function acquire(connection, lease, more = {}) {
-  const request = { lease, holder: "bench", ttl_ms: HOUR_MS, ...more };
+  const request = { lease, holder: "bench", ttl_ms: HOUR_MS, secret: randomUUID(), ...more };
   const { token, secret } = await connection.call("/v1/acquire", request);
   return { lease, token, secret };
 }

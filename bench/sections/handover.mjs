@@ -3,59 +3,66 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Connection } from "../lib/connection.mjs";
 import { etcdSession } from "../lib/etcd.mjs";
-import { interleave, median, quantile, ratios, timed } from "../lib/load.mjs";
-import { judge, spread, table } from "../lib/report.mjs";
+import { interleave, median, quantile, ratios, times } from "../lib/load.mjs";
+import { judge, number, spread, table } from "../lib/report.mjs";
 import { acquire, freshName } from "../lib/servers.mjs";
 
 /** @import { Findings, Run } from "../lib/report.mjs" */
 /** @typedef {{lock(name: string): Promise<any>, unlock(held: any): Promise<unknown>}} Locker */
 
-// Long enough for the waiter to queue and park. One that has not only makes its sample longer.
-const PARK_MS = 15;
+// Long enough for every waiter to park. etcd takes up to 100 ms to bring a new watch up to date.
+const PARK_MS = 300;
 
 /**
- * @param {Connection} connection
+ * @param {{url: string, key: string}} server
  * @param {object} terms
  * @returns {Locker}
  */
-const fencepostLocker = (connection, terms) => ({
-  lock: (name) => acquire(connection, name, terms),
-  unlock: (grant) => connection.call("/v1/release", grant),
-});
-
-/**
- * Both kinds of sample start from the same rest, because a server that has just slept answers slower.
- * @param {Locker} locker
- */
-async function uncontended(locker) {
-  const name = freshName("lock");
-  await locker.unlock(await locker.lock(name));
-  await sleep(PARK_MS);
-  let held;
-  const ms = await timed(async () => {
-    held = await locker.lock(name);
-  });
-  await locker.unlock(held);
-  return ms;
+function fencepostLocker(server, terms) {
+  const connection = new Connection(server);
+  return {
+    lock: (name) => acquire(connection, name, terms),
+    unlock: (grant) => connection.call("/v1/release", grant),
+  };
 }
 
 /**
- * @param {Locker} holder
- * @param {Locker} waiter
+ * @param {Locker} locker
+ * @param {number} samples
  */
-async function handOver(holder, waiter) {
-  const name = freshName("lock");
-  const held = await holder.lock(name);
-  const waiting = waiter.lock(name);
+async function uncontended(locker, samples) {
+  const latencies = [];
+  while (latencies.length < samples) {
+    const start = performance.now();
+    const held = await locker.lock(freshName("lock"));
+    latencies.push(performance.now() - start);
+    await locker.unlock(held);
+  }
+  return latencies;
+}
+
+/**
+ * Parks each waiter on a lock of its own, then hands the locks over one at a time.
+ * @param {Locker} holder
+ * @param {Locker[]} waiters
+ */
+async function handOvers(holder, waiters) {
+  const locks = [];
+  for (const waiter of waiters) {
+    const name = freshName("lock");
+    locks.push({ held: await holder.lock(name), waiting: waiter.lock(name), waiter });
+  }
   await sleep(PARK_MS);
-  let released;
-  const ms = await timed(() => {
-    released = holder.unlock(held);
-    return waiting;
-  });
-  await released;
-  await waiter.unlock(await waiting);
-  return ms;
+  const latencies = [];
+  for (const { held, waiting, waiter } of locks) {
+    const start = performance.now();
+    const released = holder.unlock(held);
+    const granted = await waiting;
+    latencies.push(performance.now() - start);
+    await released;
+    await waiter.unlock(granted);
+  }
+  return latencies;
 }
 
 /**
@@ -63,33 +70,27 @@ async function handOver(holder, waiter) {
  * @returns {Promise<Findings>}
  */
 export async function measure({ quick, servers }) {
+  const [rounds, samples] = quick ? [3, 15] : [9, 40];
   const fencepost = await servers.fencepost();
   const etcd = await servers.etcd();
-  const holder = fencepostLocker(new Connection(fencepost), { holder: "first" });
-  const waiter = fencepostLocker(new Connection(fencepost), { holder: "next", wait_ms: 30_000 });
-  const etcdHolder = await etcdSession(new Connection(etcd));
-  const etcdWaiter = await etcdSession(new Connection(etcd));
-  const samplers = {
-    "Fencepost, uncontended acquire": () => uncontended(holder),
-    "Fencepost, release to the waiter's answer": () => handOver(holder, waiter),
-    "etcd, uncontended lock": () => uncontended(etcdHolder),
-    "etcd, unlock to the waiter's answer": () => handOver(etcdHolder, etcdWaiter),
-  };
-  const [rounds, samples] = quick ? [3, 15] : [5, 40];
-  const results = await interleave(
-    Object.values(samplers).map((sample) => async () => {
-      const latencies = [];
-      while (latencies.length < samples) latencies.push(await sample());
-      return latencies;
-    }),
-    rounds,
+  const holder = fencepostLocker(fencepost, { holder: "first" });
+  const waiters = times(samples, () => fencepostLocker(fencepost, { wait_ms: 30_000 }));
+  const [etcdHolder, ...etcdWaiters] = await Promise.all(
+    times(samples + 1, () => etcdSession(new Connection(etcd))),
   );
+  const trials = {
+    "Fencepost, uncontended acquire": () => uncontended(holder, samples),
+    "Fencepost, release to the waiter's answer": () => handOvers(holder, waiters),
+    "etcd, uncontended lock": () => uncontended(etcdHolder, samples),
+    "etcd, unlock to the waiter's answer": () => handOvers(etcdHolder, etcdWaiters),
+  };
+  const results = await interleave(Object.values(trials), rounds);
 
   const medians = results.map((rounds) => rounds.map(median));
-  const rows = Object.keys(samplers).map((name, index) => [
+  const rows = Object.keys(trials).map((name, index) => [
     name,
     spread(medians[index]),
-    spread([quantile(results[index].flat(), 0.99)]),
+    number(quantile(results[index].flat(), 0.99)),
   ]);
   const measure = "Release to the next waiter's answer, p50, against an uncontended acquire";
   return {

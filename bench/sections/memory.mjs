@@ -75,6 +75,7 @@ export async function measure({ quick, servers }) {
     /** @type {{wasm_bytes: number, instances: number}} */
     const { wasm_bytes, instances } = await server.probe("/memory");
     if (instances > 1) throw new Error("The Wasm instance restarted, which resets its memory.");
+    await server.probe("/reset", {});
     readings.push({ sent, bytes: wasm_bytes });
   }
 

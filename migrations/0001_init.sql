@@ -119,6 +119,8 @@ CREATE INDEX events_by_lease ON events (lease);
 
 CREATE UNIQUE INDEX events_fenced ON events (lease, token) WHERE type = 'fenced';
 
+CREATE INDEX events_fenced_by_id ON events (id) WHERE type = 'fenced';
+
 INSERT INTO events (id, nonce, at, type, lease, token, holder, principal)
 VALUES (0, 0, 0, 'anchor', '', 0, '', '');
 

@@ -138,24 +138,12 @@ fn board(queue: &mut VecDeque<Rc<Member>>, mut count: usize, mut bytes: usize) -
 /// Roughly what `ops` add to a batch, unless they are too large or too unpredictable to share one.
 fn joinable_bytes(ops: &[Op]) -> Option<usize> {
     let bytes = |op: &Op| {
-        let names: usize = op
-            .request
-            .leases()
-            .iter()
-            .map(|name| name.len() + 100)
-            .sum();
+        let parameter = op.parameter_bytes();
         Some(match &op.request {
-            Request::Write(write) => {
-                let changes = write
-                    .changes
-                    .iter()
-                    .map(|(key, value)| 4 * key.len() + value.as_ref().map_or(0, String::len));
-                4 * names + changes.sum::<usize>()
-            }
-            Request::Renew(_) => 4 * names,
-            Request::Acquire(_) => 12_000 + 9 * names,
-            Request::End(_) | Request::Reopen(_) | Request::Leave(_) => 6000 + 6 * names,
-            Request::Check(_) | Request::Lease(_) => 1500 + names,
+            Request::Write(_) | Request::Renew(_) => 2 * parameter,
+            Request::Acquire(_) => 16_000 + 4 * parameter,
+            Request::End(_) | Request::Reopen(_) | Request::Leave(_) => 6000 + 3 * parameter,
+            Request::Check(_) | Request::Lease(_) => 1500 + parameter,
             _ => return None,
         })
     };

@@ -34,6 +34,8 @@ pub const DEFAULT_RETENTION_MS: u64 = 7 * DAY_MS;
 
 pub const KEYS_PER_WRITE: usize = 500;
 pub const LEASES_PER_REQUEST: usize = 256;
+/// How many a refusal lists. With the largest `meta`, escaped, they still fit one D1 value.
+pub const CONFLICTS: u64 = 128;
 pub const OPS_PER_BATCH: usize = 100;
 pub const PREFIXES_PER_KEY: usize = 16;
 /// A key carries its prefixes, and has to fit in a header.

@@ -29,15 +29,15 @@ impl Name {
         Ok(Self(name))
     }
 
-    /// The length in characters of each directory above this name.
-    pub fn directories(&self) -> Vec<usize> {
-        let above = self.0.strip_suffix('/').unwrap_or(&self.0);
-        above
+    /// The length in characters of each directory above this name, and then its own.
+    pub fn cuts(&self) -> Vec<usize> {
+        let own = self.0.chars().count();
+        let cuts = self
+            .0
             .chars()
             .zip(1..)
-            .filter(|(c, _)| *c == '/')
-            .map(|(_, length)| length)
-            .collect()
+            .filter(|(c, length)| *c == '/' || *length == own);
+        cuts.map(|(_, length)| length).collect()
     }
 }
 

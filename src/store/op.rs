@@ -5,6 +5,7 @@ use std::rc::Rc;
 use crate::protocol::access::Caller;
 use crate::protocol::answer::Reply;
 use crate::protocol::request::Request;
+use crate::protocol::text::Name;
 
 #[derive(Clone)]
 pub struct Op {
@@ -21,6 +22,20 @@ impl Op {
             request,
             batch_size: 1,
         }
+    }
+
+    /// The most bytes that this adds to a list of grants or names, were every character escaped.
+    pub fn parameter_bytes(&self) -> usize {
+        let row = |lease: &Name| 200 + 2 * (lease.len() + self.caller.name().len());
+        let rows: usize = self.request.leases().iter().map(row).sum();
+        let Request::Write(write) = &self.request else {
+            return rows;
+        };
+        // A deleted key is listed twice.
+        let change = |(key, value): (&Name, &Option<String>)| {
+            10 + 4 * key.len() + 2 * value.as_ref().map_or(0, String::len)
+        };
+        rows + write.changes.iter().map(change).sum::<usize>()
     }
 }
 

@@ -88,12 +88,13 @@ pub fn rows<'a>(op: &'a Op, grant: &'a Presented) -> impl Iterator<Item = Row<'a
     })
 }
 
-/// The value of `:names` in `shared/wanted.sql`.
-pub fn wanted<'a>(names: impl IntoIterator<Item = &'a Name>) -> Vec<(&'a str, Vec<usize>)> {
-    names
-        .into_iter()
-        .map(|name| (&**name, name.directories()))
-        .collect()
+/// The value of `:names` in `shared/wanted.sql`: a JSON object, in the order given.
+pub struct Wanted<'a>(pub &'a [Name]);
+
+impl Serialize for Wanted<'_> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|name| (&**name, name.cuts())))
+    }
 }
 
 /// One row of `shared/standing.sql`, with whichever columns the operation adds.

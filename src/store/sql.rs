@@ -136,7 +136,13 @@ pub(super) struct Plan {
 impl Plan {
     pub fn new(nonce: u64) -> Self {
         Self {
-            values: vec![("nonce", nonce.into())],
+            values: vec![
+                ("nonce", nonce.into()),
+                // Shared files name these, and most operations have none.
+                ("queued_as", Param::Null),
+                ("reason", Param::Null),
+                ("reserve_for", Param::Null),
+            ],
             statements: Vec::new(),
         }
     }

@@ -15,6 +15,9 @@ use super::{
 };
 use crate::protocol::request::Request;
 
+/// Operations share a parameter only up to here. D1 allows 2,000,000 bytes.
+const STEP_BYTES: usize = 1_000_000;
+
 /// What the database returned for a trip.
 pub struct Results {
     /// For each statement, its rows as a JSON array of objects. It is not
@@ -58,15 +61,22 @@ impl<'a> Trip<'a> {
     /// statements, since a statement costs far more than a row.
     pub fn plan(ops: impl IntoIterator<Item = &'a Op>, nonce: &mut dyn FnMut() -> u64) -> Self {
         let mut steps: Vec<Step> = Vec::new();
-        let mut leases = BTreeSet::new();
+        let (mut leases, mut bytes) = (BTreeSet::new(), 0);
         for op in ops {
+            let own_bytes = op.parameter_bytes();
+            bytes += own_bytes;
             let is_new = |lease| !leases.contains(lease);
             match steps.last_mut() {
-                Some(step) if step.shares_with(op) && op.request.leases().iter().all(is_new) => {
+                Some(step)
+                    if step.shares_with(op)
+                        && bytes <= STEP_BYTES
+                        && op.request.leases().iter().all(is_new) =>
+                {
                     step.ops.push(op)
                 }
                 _ => {
                     leases.clear();
+                    bytes = own_bytes;
                     steps.push(Step {
                         first: op,
                         ops: vec![op],

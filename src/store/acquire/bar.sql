@@ -1,9 +1,11 @@
 -- Reasons for a refusal that waiting on would not change.
-, bar (code, lease) AS (
-  SELECT iif(:any, 'all_completed', 'lease_completed'), min(l.name)
+, bar (code, lease) AS NOT MATERIALIZED (
+  SELECT 'lease_completed', l.name
   FROM wanted w CROSS JOIN leases l ON l.name = w.name
-  WHERE l.ended = 'completed'
-  HAVING count(*) >= iif(:any, (SELECT count(*) FROM wanted), 1)
+  WHERE NOT :any AND l.ended = 'completed'
+  UNION ALL
+  SELECT 'all_completed', NULL
+  WHERE :any AND NOT EXISTS (SELECT 1 FROM wanted w LEFT JOIN leases l ON l.name = w.name WHERE l.ended IS NOT 'completed')
   UNION ALL
   SELECT CASE
            WHEN l.token IS NULL OR l.token < :if_token THEN 'unknown_token'

@@ -4,11 +4,6 @@
 -- reading of the clock. D1 runs a batch as one transaction and one transaction
 -- at a time, so of two rivals the second sees the first's lease. The statements
 -- after this one act only on grants that carry this attempt's nonce.
-, free AS MATERIALIZED (
-  SELECT w.name, w.place, l.token AS last_granted
-  FROM wanted w LEFT JOIN leases l ON l.name = w.name
-  WHERE l.ended IS NOT 'completed' AND w.name NOT IN (SELECT name FROM blocker)
-)
 INSERT INTO grants (secret_hash, lease, token, holder, request, acquired_at, nonce)
 SELECT :secret_hash, name,
        -- The clock is a floor, so that a restored counter cannot reissue a token.
@@ -18,6 +13,6 @@ FROM free
 WHERE EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id)
   AND NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = :secret_hash)
   AND NOT EXISTS (SELECT 1 FROM bar)
-  AND (:any OR (SELECT count(*) FROM free) = (SELECT count(*) FROM wanted))
-ORDER BY name NOT IN favoured, last_granted NULLS FIRST, place
+  AND (:any OR NOT EXISTS (SELECT 1 FROM blocker))
+ORDER BY NOT EXISTS (SELECT 1 FROM favoured WHERE name = free.name), last_granted NULLS FIRST, place
 LIMIT iif(:any, 1, -1)

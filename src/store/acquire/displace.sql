@@ -4,6 +4,5 @@ UPDATE leases SET ended = coalesce(ended, 'expired'), overtaken = 1
 WHERE name IN (
   SELECT name FROM displaced
   UNION ALL
-  SELECT l.name FROM span s CROSS JOIN leases l ON l.name = s.low
-  WHERE s.name IN (SELECT lease FROM granted) AND NOT l.overtaken
-) AND name NOT IN (SELECT lease FROM granted)
+  SELECT l.name FROM span s CROSS JOIN leases l ON l.name = s.low WHERE NOT l.overtaken
+) AND NOT EXISTS (SELECT 1 FROM granted WHERE lease = leases.name)

@@ -17,7 +17,7 @@ pub fn plan(plan: &mut Plan, op: &Op, request: &Acquire) {
     sorted.sort_unstable();
     let list = digest(sorted);
     let joins = request.wait_ms > 0;
-    plan.bind_json("names", &presented::wanted(request.leases.names()))
+    plan.bind_json("names", &presented::Wanted(request.leases.names()))
         .bind("list", &*list)
         .bind(
             "request",
@@ -37,11 +37,8 @@ pub fn plan(plan: &mut Plan, op: &Op, request: &Acquire) {
         .bind("joins", joins)
         .bind("has_waited", request.has_waited)
         .bind("lapse_ms", limits::LAPSE_MS)
-        .bind("reserve_for", None::<&str>)
-        .bind(
-            "max_conflicts",
-            (limits::LEASES_PER_REQUEST as u64 / op.batch_size).max(8),
-        );
+        .bind("queued_as", request.secret.hash())
+        .bind("max_conflicts", (limits::CONFLICTS / op.batch_size).max(8));
 
     plan.run(sql!(
         "shared/wanted",
@@ -54,18 +51,18 @@ pub fn plan(plan: &mut Plan, op: &Op, request: &Acquire) {
     .add(
         Yield::Events,
         sql!(
-            "shared/wanted",
-            "shared/span",
             "acquire/granted",
+            "shared/span",
+            "acquire/displaced",
             "acquire/events",
             "shared/record",
             "shared/watched"
         ),
     )
     .run(sql!(
-        "shared/wanted",
-        "shared/span",
         "acquire/granted",
+        "shared/span",
+        "acquire/displaced",
         "acquire/displace"
     ))
     .run(sql!("acquire/install"))
@@ -92,7 +89,8 @@ pub fn plan(plan: &mut Plan, op: &Op, request: &Acquire) {
             sql!("shared/wanted", "shared/span", "shared/heads"),
         );
     }
-    if joins {
+    // Clean-up leaves the list alone while anyone waits on it.
+    if joins && !request.has_waited {
         plan.run(sql!("shared/wanted", "acquire/want"));
     }
     plan.ask(sql!("acquire/answer")).ask(sql!(

@@ -14,7 +14,7 @@ pub fn plan(plan: &mut Plan, op: &Op, request: &End) {
         ..row
     });
     plan.bind_json("presented", &rows.collect::<Vec<_>>())
-        .bind_json("names", &presented::wanted(request.grant.leases.names()))
+        .bind_json("names", &presented::Wanted(request.grant.leases.names()))
         .bind("reason", request.reason.as_deref())
         .bind(
             "reserve_for",

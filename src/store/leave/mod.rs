@@ -7,7 +7,6 @@ use crate::protocol::text::Secret;
 
 pub fn plan(plan: &mut Plan, secret: &Secret) {
     plan.bind("secret_hash", secret.hash())
-        .bind("reserve_for", None::<&str>)
         .ask(sql!("shared/reader"))
         .add(Yield::Departure, sql!("leave/decide"))
         .add(

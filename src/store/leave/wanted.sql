@@ -1,5 +1,4 @@
 -- The names that the secret was waiting for, as in shared/wanted.sql.
-WITH wanted AS MATERIALIZED (
-  SELECT value ->> 0 AS name, value -> 1 AS cuts
-  FROM json_each((SELECT names FROM waiters WHERE secret_hash = :secret_hash))
+WITH wanted AS NOT MATERIALIZED (
+  SELECT key AS name, value AS cuts FROM json_each((SELECT names FROM waiters WHERE secret_hash = :secret_hash))
 )

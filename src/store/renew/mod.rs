@@ -30,7 +30,6 @@ pub fn plan(plan: &mut Plan, ops: &[&Op]) {
             })
         });
     plan.bind_json("presented", &each.collect::<Vec<_>>())
-        .bind("reason", None::<&str>)
         .run(sql!("shared/presented", "renew/decide"))
         .run(sql!("shared/presented", "shared/expire"))
         .add(

@@ -10,8 +10,7 @@ use crate::protocol::request::Presented;
 
 pub fn plan(plan: &mut Plan, op: &Op, grant: &Presented) {
     plan.bind_json("presented", &presented::rows(op, grant).collect::<Vec<_>>())
-        .bind_json("names", &presented::wanted(grant.leases.names()))
-        .bind("reserve_for", None::<&str>)
+        .bind_json("names", &presented::Wanted(grant.leases.names()))
         .run(sql!("shared/presented", "reopen/decide"))
         .add(
             Yield::Events,

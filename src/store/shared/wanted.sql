@@ -1,4 +1,5 @@
--- The names in question. `cuts` holds the lengths of a name's directories.
-WITH wanted AS MATERIALIZED (
-  SELECT key AS place, value ->> 0 AS name, value -> 1 AS cuts FROM json_each(:names)
+-- The names in question, in the order asked. `cuts` holds the length of each
+-- directory above the name, and then its own.
+WITH wanted AS NOT MATERIALIZED (
+  SELECT rowid AS place, key AS name, value AS cuts FROM json_each(:names)
 )

@@ -17,9 +17,12 @@ WITH scope AS MATERIALIZED (
     AND lapses_at > now
 )
 SELECT now, holding.*, waiting.*,
-       -- For the whole service, add those that clean-up has tallied and may have trimmed.
-       iif(:whole, coalesce((SELECT total FROM tallies WHERE type = 'fenced'), 0), 0) +
-       (SELECT count(*)
-        FROM scope s CROSS JOIN events e INDEXED BY events_fenced ON e.lease >= s.low AND e.lease < s.high
-        WHERE e.type = 'fenced' AND e.id > iif(:whole, (SELECT followed_to FROM counter), 0)) AS writes_fenced
+       -- Clean-up's tally outlasts the events, but is not kept by lease.
+       iif(:whole,
+           coalesce((SELECT total FROM tallies WHERE type = 'fenced'), 0) +
+           (SELECT count(*) FROM events INDEXED BY events_fenced_by_id
+            WHERE type = 'fenced' AND id > (SELECT followed_to FROM counter)),
+           (SELECT count(*)
+            FROM scope s CROSS JOIN events e INDEXED BY events_fenced ON e.lease >= s.low AND e.lease < s.high
+            WHERE e.type = 'fenced')) AS writes_fenced
 FROM instant, holding, waiting

@@ -72,9 +72,7 @@ pub fn plan(plan: &mut Plan, ops: &[&Op]) {
         .run(sql!("shared/presented", "write/decide"));
 
     let described: Vec<Row> = rows().map(|(base, write)| row(base, write)).collect();
-    plan.bind_json("presented", &described)
-        .bind("reason", None::<&str>)
-        .bind("reserve_for", None::<&str>);
+    plan.bind_json("presented", &described);
     if described.iter().any(|row| row.renews) {
         plan.run(sql!(
             "shared/presented",
@@ -83,9 +81,12 @@ pub fn plan(plan: &mut Plan, ops: &[&Op]) {
         ));
     }
     let ending = writes(ops).filter(|(_, write)| matches!(write.then, Some(Then::End(_))));
-    let ending = presented::wanted(ending.flat_map(|(op, _)| op.request.leases()));
+    let ending: Vec<_> = ending
+        .flat_map(|(op, _)| op.request.leases())
+        .cloned()
+        .collect();
     if !ending.is_empty() {
-        plan.bind_json("names", &ending)
+        plan.bind_json("names", &presented::Wanted(&ending))
             .run(sql!("shared/presented", "write/applied", "write/then_end"))
             .run(sql!("shared/presented", "shared/given_up"))
             .add(

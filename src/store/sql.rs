@@ -1,4 +1,7 @@
 //! SQL files, and the statements made from them.
+//!
+//! The files write `LIMIT :n + 0`, because SQLite plans a statement anew on every
+//! run if its limit is a bare parameter, and planning costs more than running.
 
 use std::rc::Rc;
 use std::sync::OnceLock;

@@ -1,10 +1,199 @@
-//! The MCP door to the operations.
+//! The MCP door to the operations: one stateless endpoint for both generations of the protocol.
 
+mod result;
+mod rpc;
+mod tools;
+mod version;
+
+use serde_json::value::RawValue;
+
+use self::rpc::{Call, Fault, Members};
+use self::version::{Era, HANDSHAKE, VERSIONS};
 use crate::edge::incoming::Incoming;
-use crate::http::response::Response;
-use crate::protocol::refusal::{Code, Refusal};
+use crate::http::response::{JSON, Response, to_json};
+use crate::protocol::body;
+use crate::protocol::refusal::{Code, Refusal, quote};
 use crate::service::Service;
 
-pub async fn serve(_service: &Service<'_>, _incoming: &Incoming) -> Result<Response, Refusal> {
-    Err(Refusal::new(Code::NotFound, "There is no such route."))
+/// The messages of a batch share one invocation's allowance of queries.
+const MESSAGES_PER_BATCH: usize = 10;
+const INSTRUCTIONS: &str = include_str!("instructions.txt");
+const SERVER_INFO: &str = concat!(
+    r#"{"name":"fencepost","title":"Fencepost","version":""#,
+    env!("CARGO_PKG_VERSION"),
+    r#""}"#
+);
+
+pub async fn serve(service: &Service<'_>, incoming: &Incoming) -> Result<Response, Refusal> {
+    let bytes = incoming.bytes().await?;
+    let text = body::decode(&bytes)?;
+    let (status, body) = match batch(incoming, &text) {
+        Ok(None) => reply(service, incoming, &text).await?,
+        Ok(Some(messages)) => reply_to_each(service, incoming, &messages).await?,
+        Err(fault) => fail(service, None, &fault).await?,
+    };
+    service.require_live_key().await?;
+    Ok(Response::new(status, JSON, body))
+}
+
+/// Refuses a page of another site. A site that rebinds its name to a local server
+/// makes the two origins equal, so without TLS only loopback counts as our own.
+pub fn check_origin(incoming: &Incoming) -> Result<(), Refusal> {
+    let Some(origin) = incoming.header("origin") else {
+        return Ok(());
+    };
+    let (own, _, _) = incoming.url();
+    let is_loopback = ["http://127.0.0.1", "http://[::1]", "http://localhost"]
+        .iter()
+        .filter_map(|host| own.strip_prefix(host))
+        .any(|port| port.is_empty() || port.starts_with(':'));
+    if origin.eq_ignore_ascii_case(own) && (is_loopback || own.starts_with("https://")) {
+        return Ok(());
+    }
+    Err(Refusal::new(
+        Code::Forbidden,
+        "A web page of another origin may not call `/mcp`. Call it from a program, which sends no `Origin` header.",
+    ))
+}
+
+/// Refuses a request without carrying it out. A tool call gets the refusal as its
+/// result, because hosts do not show HTTP errors to the model.
+pub async fn turn_away(
+    service: &Service<'_>,
+    incoming: &Incoming,
+    refusal: Refusal,
+) -> Result<Response, Refusal> {
+    let bytes = incoming.bytes().await.unwrap_or_default();
+    let text = body::decode(&bytes).unwrap_or_default();
+    if let Ok(Some(call)) = Call::parse(&text)
+        && let Ok(era) = version::era(incoming, &call)
+        && call.method == "tools/call"
+    {
+        service.report(&refusal);
+        let body = succeed(&call, era, result::of_refusal(&refusal));
+        return Ok(Response::new(200, JSON, body));
+    }
+    Err(refusal)
+}
+
+/// The messages of a JSON-RPC batch, or `None` if the body is not an array.
+fn batch<'a>(incoming: &Incoming, text: &'a str) -> Result<Option<Vec<&'a RawValue>>, Fault> {
+    if !text.trim_start().starts_with('[') {
+        return Ok(None);
+    }
+    let messages: Vec<&RawValue> = serde_json::from_str(text).map_err(Fault::unparsed)?;
+    if version::has_batches(incoming) && (1..=MESSAGES_PER_BATCH).contains(&messages.len()) {
+        return Ok(Some(messages));
+    }
+    Err(Fault::invalid_request(format!(
+        "Send one message a request. Only revision 2025-03-26 has batches, of 1 to {MESSAGES_PER_BATCH} messages."
+    )))
+}
+
+async fn reply_to_each(
+    service: &Service<'_>,
+    incoming: &Incoming,
+    messages: &[&RawValue],
+) -> Result<(u16, String), Refusal> {
+    let mut bodies = Vec::new();
+    for message in messages {
+        let (_, body) = reply(service, incoming, message.get()).await?;
+        bodies.extend(Some(body).filter(|body| !body.is_empty()));
+    }
+    Ok(if bodies.is_empty() {
+        (202, String::new())
+    } else {
+        (200, format!("[{}]", bodies.join(",")))
+    })
+}
+
+/// The status and body that answer one message. Only a deleted key is refused outside JSON-RPC.
+async fn reply(
+    service: &Service<'_>,
+    incoming: &Incoming,
+    message: &str,
+) -> Result<(u16, String), Refusal> {
+    let call = match Call::parse(message) {
+        Ok(Some(call)) => call,
+        Ok(None) => return Ok((202, String::new())),
+        Err((id, fault)) => return fail(service, id.as_deref(), &fault).await,
+    };
+    let era = match version::era(incoming, &call) {
+        Ok(era) => era,
+        Err(fault) => return fail(service, Some(&call.id), &fault).await,
+    };
+    let outcome = match call.method.as_str() {
+        "tools/call" => match tools::named_in(&call) {
+            Ok(tool) => Ok(tool.call(service, call.param("arguments")).await?),
+            Err(fault) => Err(fault),
+        },
+        _ => describe(service, &call, era),
+    };
+    match outcome {
+        Ok(result) => Ok((200, succeed(&call, era, result))),
+        Err(fault) => fail(service, Some(&call.id), &fault).await,
+    }
+}
+
+/// The methods that tell a client about the server.
+fn describe(service: &Service<'_>, call: &Call, era: Era) -> Result<Members, Fault> {
+    let introduction = || {
+        Members::default()
+            .with("capabilities", r#"{"tools":{}}"#)
+            .with("instructions", &to_json(&INSTRUCTIONS.trim()))
+    };
+    // Private, because the list of tools depends on the key's role.
+    let cacheable = |result: Members| {
+        result
+            .with("ttlMs", "300000")
+            .with("cacheScope", r#""private""#)
+    };
+    let listing = || Members::default().with("tools", &tools::list(service.caller()));
+    match (call.method.as_str(), era) {
+        ("server/discover", Era::Stateless) => Ok(cacheable(
+            introduction().with("supportedVersions", &to_json(&VERSIONS)),
+        )),
+        ("tools/list", Era::Stateless) => Ok(cacheable(listing())),
+        ("tools/list", Era::Handshake) => Ok(listing()),
+        ("ping", Era::Handshake) => Ok(Members::default()),
+        ("initialize", Era::Handshake) => {
+            let asked = call.text("protocolVersion").unwrap_or_default();
+            let [newest, ..] = HANDSHAKE;
+            let agreed = HANDSHAKE.into_iter().find(|version| *version == asked);
+            Ok(introduction()
+                .with("protocolVersion", &to_json(&agreed.unwrap_or(newest)))
+                .with("serverInfo", SERVER_INFO))
+        }
+        (method, _) => Err(Fault {
+            // To a client that shook hands, a 404 would mean that its session has ended.
+            status: if era == Era::Stateless { 404 } else { 200 },
+            ..Fault::new(
+                rpc::METHOD_NOT_FOUND,
+                format!(
+                    "There is no method {}. This server has tools only: see `tools/list`.",
+                    quote(method)
+                ),
+            )
+        }),
+    }
+}
+
+fn succeed(call: &Call, era: Era, mut result: Members) -> String {
+    if era == Era::Stateless {
+        let meta = Members::default().with("io.modelcontextprotocol/serverInfo", SERVER_INFO);
+        result = result
+            .with("resultType", r#""complete""#)
+            .with("_meta", &meta.finish());
+    }
+    rpc::response(Some(&call.id), "result", result)
+}
+
+async fn fail(
+    service: &Service<'_>,
+    id: Option<&str>,
+    fault: &Fault,
+) -> Result<(u16, String), Refusal> {
+    service.require_live_key().await?;
+    service.report(&Refusal::new(Code::InvalidRequest, ""));
+    Ok((fault.status, fault.response(id)))
 }

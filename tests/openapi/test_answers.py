@@ -1,0 +1,186 @@
+"""A tour that draws every documented field and code from a real server, checking each answer."""
+
+import time
+from uuid import uuid4
+
+import pytest
+from conftest import serve
+from jsonschema import ValidationError
+from strict import Checker
+
+LONG = 3_600_000
+
+
+class Tour:
+    def __init__(self, server, checker):
+        self.server, self.checker = server, checker
+
+    def call(self, method, path, fields=None, code=None, headers=None):
+        answer = self.server.send(method, path, fields, headers)
+        route = "/v1/keys/{id}" if method == "DELETE" else path
+        self.checker.check(method, route, answer)
+        body = answer.json() if answer.text.startswith("{") else {}
+        assert body.get("code") == code, answer.text
+        return body
+
+    def post(self, name, code=None, /, **fields):
+        return self.call("POST", f"/v1/{name}", fields, code)
+
+    def get(self, name, code=None, /, **fields):
+        return self.call("GET", f"/v1/{name}", fields, code)
+
+    def acquire(self, lease, **fields):
+        return self.post("acquire", **{"lease": lease, "holder": "a", "ttl_ms": LONG, **fields})
+
+    def ended(self, lease, how):
+        """A grant that has ended in that way."""
+        grant = self.acquire(lease, ttl_ms=1000 if how == "expired" else LONG)
+        if how == "revoked":
+            self.post("revoke", **grant, reason="stuck")
+        elif how != "expired":
+            self.post("release", **grant, complete=how == "completed")
+        while self.get("lease", lease=lease)["status"] != how:
+            time.sleep(0.1)
+        return grant
+
+
+def writing(tour):
+    grant = tour.acquire("board", meta={"doing": "plans"})
+    tour.post("renew", **grant)
+    tour.post("check", **grant)
+    tour.post("write", **grant, set={"a": None, "b": [1]}, delete=["c"])
+    tour.post("write", "seq_used", **grant, set={"a": 2})
+    tour.post("write", "wrong_secret", **{**grant, "secret": "not-the-secret-of-it"}, set={"a": 2})
+    tour.post("check", "unknown_token", lease="never", token=1)
+    tour.post("acquire", "secret_reused", lease="other", holder="a", secret=grant["secret"])
+    tour.get("state", lease="board", key="a")
+    tour.get("state", lease="board", limit=1)
+    tour.get("state", "not_found", lease="board", key="c")
+    tour.get("lease", "not_found", lease="never")
+
+
+def endings(tour):
+    for how in ("expired", "released", "revoked", "completed"):
+        grant = tour.ended(how, how)
+        tour.post("write", f"lease_{how}", **grant, set={"k": 1})
+        tour.get("leases", status=how)
+    tour.post("claim", "all_completed", leases=["completed"], holder="a")
+    tour.post("reopen", **grant)
+    for how in ("expired", "released", "revoked"):
+        successor = tour.acquire(how)
+    tour.post("reopen", "not_completed", **successor)
+    tour.post("claim", leases=["completed"], holder="b")
+    tour.post("renew", "stale_token", **grant)
+
+
+def several(tour):
+    grants = tour.post("acquire", leases=["x", "y"], holder="a", ttl_ms=LONG)
+    tour.post("renew", **grants)
+    tour.post("revoke", **grants["grants"][0])
+    tour.post("renew", "lease_revoked", **grants)
+    tour.post("release", **grants, reserve_for="b")
+
+
+def waiting(tour):
+    grant = tour.acquire("turn/a")
+    waiter = {"lease": "turn/", "holder": "b", "secret": str(uuid4())}
+    # A place lapses, so a stalled machine may need another go.
+    while True:
+        tour.post("acquire", "held", **waiter, wait_ms=1)
+        probe = {"op": "acquire", "lease": f"turn/{uuid4()}", "holder": "c"}
+        if tour.post("batch", ops=[probe])["results"][0]["body"].get("reason") == "queued":
+            break
+    while not tour.get("lease", lease="turn/a")["queue"]:
+        tour.post("acquire", "held", **{**waiter, "lease": "turn/a"}, wait_ms=1)
+    tour.post("leave", secret=waiter["secret"])
+    tour.post("release", **grant, reserve_for="next", reserve_ms=LONG)
+    tour.post("acquire", "held", lease="turn/a", holder="b")
+    tour.post("revoke", **grant, reserve_for="other")
+
+
+def keys(tour):
+    for role in ("read", "write", "admin"):
+        claims = {"name": role, "role": role, "prefixes": ["team/"]}
+        key = tour.post("keys", **claims, ttl_ms=LONG)
+        bearer = {"Authorization": f"Bearer {key['key']}"}
+        tour.call("GET", "/v1/whoami", headers=bearer)
+    tour.call("GET", "/v1/stats", headers=bearer)
+    tour.call("POST", "/v1/recover", code="forbidden", headers=bearer)
+    tour.post("keys", "name_taken", **claims)
+    tour.get("keys")
+    tour.call("DELETE", f"/v1/keys/{key['id']}")
+    tour.call("DELETE", f"/v1/keys/{key['id']}", code="not_found")
+    tour.call("GET", "/v1/whoami", code="unauthorized", headers=bearer)
+
+
+def mcp(tour):
+    request = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+    tour.call("POST", "/mcp", request)
+    tour.call("POST", "/mcp", request, headers={"MCP-Protocol-Version": "1999-01-01"})
+    tour.call("POST", "/mcp", {"jsonrpc": "2.0", "method": "notifications/initialized"})
+
+
+def service(tour):
+    tour.post("recover")
+    tour.server.control("/cron")
+    for path in ("/healthz", "/openapi.json", "/metrics", "/v1/stats", "/v1/events"):
+        tour.call("GET", path)
+    tour.get("events", "cursor_gone", after="effffff-1")
+    tour.post("acquire", "invalid_request", ttl=5)
+    tour.post("acquire", "too_large", meta="x" * 925_000)
+    tour.acquire("listed")
+    tour.get("leases", status="held")
+
+
+def failures(tour):
+    for error, code in {
+        "Network connection lost": "unavailable",
+        "Exceeded maximum DB size": "quota_exceeded",
+        "no such table: leases": "not_configured",
+    }.items():
+        tour.server.control("/probe/fault", {"error": error, "times": None})
+        tour.post("acquire", code, lease="failing", holder="a")
+        tour.server.control("/probe/reset")
+
+
+@pytest.fixture(scope="module")
+def server():
+    with serve("--probe") as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def toured(server, document):
+    checker = Checker(document)
+    for leg in (writing, endings, several, waiting, keys, mcp, service, failures):
+        leg(Tour(server, checker))
+    with serve("--rate-limit", "1") as limited:
+        while (answer := limited.send("GET", "/v1/whoami")).ok:
+            pass
+        checker.check("GET", "/v1/whoami", answer)
+    return checker
+
+
+def test_every_route_gave_a_200_that_fits_its_schema(toured):
+    assert {(*route, 200) for route in toured.operations} <= toured.answered
+
+
+def test_every_documented_field_and_word_was_seen(toured):
+    # Only a method that is not in the document gets this one.
+    assert toured.unseen() == {"Code.method_not_allowed"}
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda grant: (grant["properties"].pop("previous"), grant["required"].remove("previous")),
+        lambda grant: grant["required"].append("epoch"),
+        lambda grant: grant["properties"]["token"].update(type="string"),
+    ],
+    ids=["undocumented field", "missing field", "wrong type"],
+)
+def test_the_check_catches_a_schema_that_has_drifted(server, document, spoil):
+    checker = Checker(document)
+    spoil(checker.document["components"]["schemas"]["Grant"])
+    with pytest.raises(ValidationError):
+        Tour(server, checker).acquire(str(uuid4()))

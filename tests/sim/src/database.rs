@@ -1,0 +1,170 @@
+//! Native SQLite standing in for D1, with a clock that the simulation sets.
+
+use std::fmt::Write;
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
+
+use fencepost_worker::store::sql::{Param, Statement};
+use rusqlite::config::DbConfig;
+use rusqlite::functions::FunctionFlags;
+use rusqlite::types::{Value, ValueRef};
+use rusqlite::{Connection, Result, Row, params_from_iter};
+
+/// The clock's first reading, in milliseconds.
+pub const EPOCH: i64 = 1_798_170_831_527;
+
+pub struct Database {
+    connection: Connection,
+    clock: Arc<AtomicI64>,
+}
+
+/// Every row of every table.
+#[derive(Clone)]
+pub struct Backup(Vec<(String, Vec<Vec<Value>>)>);
+
+impl Database {
+    /// An empty database in memory, with the product's migrations applied.
+    pub fn open() -> Result<Self> {
+        let connection = Connection::open_in_memory()?;
+        connection.set_prepared_statement_cache_capacity(256);
+        connection.pragma_update(None, "temp_store", "memory")?;
+        // Otherwise a statement with a parameter in its LIMIT is compiled again at every call.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+        let clock = Arc::new(AtomicI64::new(EPOCH));
+        let read = Arc::clone(&clock);
+        let flags = FunctionFlags::SQLITE_DETERMINISTIC | FunctionFlags::SQLITE_INNOCUOUS;
+        connection.create_scalar_function("unixepoch", 1, flags, move |_| {
+            Ok(read.load(Ordering::Relaxed) as f64 / 1000.0)
+        })?;
+        for migration in migrations() {
+            connection.execute_batch(&migration)?;
+        }
+        Ok(Self { connection, clock })
+    }
+
+    pub fn now(&self) -> i64 {
+        self.clock.load(Ordering::Relaxed)
+    }
+
+    pub fn set_clock(&self, now: i64) {
+        self.clock.store(now, Ordering::Relaxed);
+    }
+
+    /// A number that moves whenever a row does.
+    pub fn changes(&self) -> u64 {
+        self.connection.total_changes()
+    }
+
+    pub fn execute(&self, sql: &str) -> Result<()> {
+        self.connection.prepare_cached(sql)?.raw_execute().map(drop)
+    }
+
+    pub fn rows<T, C: FromIterator<T>>(
+        &self,
+        sql: &str,
+        read: impl FnMut(&Row) -> Result<T>,
+    ) -> Result<C> {
+        self.connection
+            .prepare_cached(sql)?
+            .query_map([], read)?
+            .collect()
+    }
+
+    /// Runs `sql` with the parameters of `statement`, and gives its rows as D1 does: a JSON array of
+    /// objects, in which a whole double looks like an integer.
+    pub fn run(&self, sql: &str, statement: &Statement) -> Result<String> {
+        let mut prepared = self.connection.prepare_cached(sql)?;
+        for (index, param) in (1..=prepared.parameter_count()).zip(&statement.params) {
+            match param {
+                Param::Null => prepared.raw_bind_parameter(index, Value::Null),
+                Param::Number(number) => prepared.raw_bind_parameter(index, number),
+                Param::Text(text) => prepared.raw_bind_parameter(index, &**text),
+            }?;
+        }
+        let mut json = String::from("[");
+        let mut rows = prepared.raw_query();
+        while let Some(row) = rows.next()? {
+            if json.len() > 1 {
+                json.push(',');
+            }
+            write_row(&mut json, row)?;
+        }
+        Ok(json + "]")
+    }
+
+    pub fn backup(&self) -> Result<Backup> {
+        let tables: Vec<String> = self.rows(
+            "SELECT name FROM sqlite_schema WHERE type = 'table'",
+            |row| row.get(0),
+        )?;
+        let values = |row: &Row| {
+            (0..row.as_ref().column_count())
+                .map(|column| row.get(column))
+                .collect()
+        };
+        let copy = |table: String| {
+            Ok((
+                table.clone(),
+                self.rows(&format!("SELECT * FROM {table}"), values)?,
+            ))
+        };
+        tables
+            .into_iter()
+            .map(copy)
+            .collect::<Result<_>>()
+            .map(Backup)
+    }
+
+    /// Row by row, because replacing the file would have every statement compiled again.
+    pub fn restore(&self, backup: &Backup) -> Result<()> {
+        for (table, rows) in &backup.0 {
+            self.execute(&format!("DELETE FROM {table}"))?;
+            for row in rows {
+                let insert = format!(
+                    "INSERT INTO {table} VALUES ({})",
+                    vec!["?"; row.len()].join(",")
+                );
+                self.connection
+                    .prepare_cached(&insert)?
+                    .execute(params_from_iter(row))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn write_row(json: &mut String, row: &Row) -> Result<()> {
+    for column in 0..row.as_ref().column_count() {
+        let (opening, name) = (
+            if column == 0 { '{' } else { ',' },
+            row.as_ref().column_name(column)?,
+        );
+        let written = match row.get_ref(column)? {
+            ValueRef::Null => write!(json, "{opening}\"{name}\":null"),
+            ValueRef::Integer(number) => write!(json, "{opening}\"{name}\":{number}"),
+            ValueRef::Real(number) => write!(json, "{opening}\"{name}\":{number}"),
+            text => write!(
+                json,
+                "{opening}\"{name}\":{}",
+                serde_json::Value::from(text.as_str()?)
+            ),
+        };
+        written.expect("a string takes any text");
+    }
+    json.push('}');
+    Ok(())
+}
+
+fn migrations() -> Vec<String> {
+    let directory = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../migrations");
+    let read = || -> std::io::Result<_> {
+        let mut files: Vec<_> = fs::read_dir(&directory)?
+            .map(|file| Ok(file?.path()))
+            .collect::<std::io::Result<_>>()?;
+        files.sort();
+        files.iter().map(fs::read_to_string).collect()
+    };
+    read().unwrap_or_else(|error| panic!("cannot read {}: {error}", directory.display()))
+}

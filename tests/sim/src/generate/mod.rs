@@ -1,0 +1,280 @@
+//! Makes a history from a seed: clients, the network between them and the database, and the clock.
+//!
+//! Each seed draws its own mix of names and faults, so that some runs crowd one lease and others
+//! spread over a tree, and a fault that would drown out the rest is absent from many.
+
+mod client;
+mod operator;
+
+use fastrand::Rng;
+use serde_json::Value;
+
+use crate::call::{Ask, Call, Name, ROOT, Secret};
+use crate::history::{Batch, Failure, Slip, Step};
+use crate::model::{MEMORY_MS, PLACE_MS, RETENTION_MS};
+use client::Client;
+
+/// Directories, what they cover, and near misses that they must not.
+const NAMES: [Name; 9] = [
+    "a", "b", "r/", "r/s/", "r/s/x", "r/s/y", "r/s2", "r/%", "r0",
+];
+const HOLDERS: [Name; 3] = ["ann", "ben", "cy"];
+const KEYS: [Name; 3] = ["k", "l", "m"];
+/// Names of scoped keys.
+const PRINCIPALS: [Name; 2] = ["agent", "coder"];
+
+/// Draws the parts of requests.
+struct Dice {
+    rng: Rng,
+    names: Vec<Name>,
+    secrets: u32,
+    values: u32,
+}
+
+impl Dice {
+    fn chance(&mut self, percent: u32) -> bool {
+        self.rng.u32(..100) < percent
+    }
+
+    fn pick<T: Copy>(&mut self, items: &[T]) -> T {
+        items[self.rng.usize(..items.len())]
+    }
+
+    /// One or more of `items`, in any order.
+    fn some(&mut self, items: &[Name], most: usize) -> Vec<Name> {
+        let mut chosen = items.to_vec();
+        self.rng.shuffle(&mut chosen);
+        chosen.truncate(self.rng.usize(1..=most));
+        chosen
+    }
+
+    fn name(&mut self) -> Name {
+        self.names[self.rng.usize(..self.names.len())]
+    }
+
+    fn fresh_secret(&mut self) -> Secret {
+        self.secrets += 1;
+        Secret(self.secrets)
+    }
+
+    fn fresh_value(&mut self) -> u32 {
+        self.values += 1;
+        self.values
+    }
+
+    /// Whole seconds, like the clock's steps, so that the clock often lands exactly on a deadline.
+    fn duration(&mut self) -> i64 {
+        self.pick(&[1000, 2000, 2000, 3000, 5000, 12_000, 60_000])
+    }
+}
+
+/// How often each fault strikes in one run, in percent.
+struct Mix {
+    lose: u32,
+    delay: u32,
+    repeat: u32,
+    fail: u32,
+    pause: u32,
+    tick: u32,
+    back: u32,
+    leap: u32,
+    slip: u32,
+    restore: u32,
+}
+
+pub struct Generator {
+    dice: Dice,
+    mix: Mix,
+    joined: bool,
+    clients: Vec<Client>,
+    /// Requests still in the network, to arrive later and in any order.
+    in_flight: Vec<Call>,
+    /// Who waits for each answer of the last batch.
+    senders: Vec<Option<usize>>,
+    /// Grants that have been seen, latest last: what an operator or an impostor would name.
+    seen: Vec<(Name, Secret)>,
+    /// Steps that must come next, last first.
+    agenda: Vec<Step>,
+    faults: Vec<&'static str>,
+}
+
+impl Generator {
+    pub fn new(seed: u64, joined: bool) -> Self {
+        let mut dice = Dice {
+            rng: Rng::with_seed(seed),
+            names: Vec::new(),
+            secrets: 0,
+            values: 0,
+        };
+        dice.names = dice.some(&NAMES, NAMES.len());
+        let mix = Mix {
+            lose: dice.pick(&[0, 3, 10]),
+            delay: dice.pick(&[0, 5, 15]),
+            repeat: dice.pick(&[0, 10, 25]),
+            fail: dice.pick(&[0, 3, 10]),
+            pause: dice.pick(&[0, 2, 6]),
+            tick: dice.pick(&[4, 10, 25]),
+            back: dice.pick(&[0, 10, 30]),
+            leap: dice.pick(&[0, 0, 3, 10]),
+            slip: dice.pick(&[0, 0, 5, 20]),
+            restore: dice.pick(&[0, 0, 1]),
+        };
+        let clients = (0..dice.rng.usize(2..=6))
+            .map(|_| Client::new(&mut dice))
+            .collect();
+        let mint = |name| {
+            Step::Send(Batch::of(Call {
+                by: ROOT,
+                ask: Ask::MintKey { name, ttl_ms: None },
+            }))
+        };
+        let agenda = PRINCIPALS.map(mint).to_vec();
+        Self {
+            dice,
+            mix,
+            joined,
+            clients,
+            in_flight: Vec::new(),
+            senders: Vec::new(),
+            seen: Vec::new(),
+            agenda,
+            faults: Vec::new(),
+        }
+    }
+
+    pub fn step(&mut self) -> Step {
+        self.senders.clear();
+        if let Some(step) = self.agenda.pop() {
+            return step;
+        }
+        if self.dice.chance(self.mix.tick) {
+            return Step::Clock(self.clock_step());
+        }
+        if self.dice.chance(self.mix.restore) {
+            return self.backup_or_restore();
+        }
+        let calls = if self.dice.chance(3) {
+            vec![operator::upkeep(&mut self.dice)]
+        } else {
+            let count = if self.joined {
+                self.dice.rng.usize(1..=8)
+            } else {
+                1
+            };
+            (0..count).map(|_| self.arrival()).collect()
+        };
+        let mut slips = Vec::new();
+        while self.dice.chance(self.mix.slip) && slips.len() < 2 {
+            slips.push(Slip {
+                gap: self.dice.rng.usize(..64),
+                ms: self.clock_step(),
+            });
+        }
+        let failures = [
+            Failure::BeforeCommit(self.dice.rng.usize(..12)),
+            Failure::AfterCommit,
+        ];
+        let failure = self
+            .dice
+            .chance(self.mix.fail)
+            .then(|| self.dice.pick(&failures));
+        Step::Send(Batch {
+            calls,
+            slips,
+            failure,
+        })
+    }
+
+    /// Hands the answers of a batch to the clients that are waiting for them.
+    pub fn hear(&mut self, batch: &Batch, answers: &[Option<Value>]) {
+        for ((call, answer), sender) in batch.calls.iter().zip(answers).zip(&self.senders) {
+            let (Some(answer), Some(index)) = (answer, *sender) else {
+                continue;
+            };
+            if batch.failure.is_none() {
+                self.seen
+                    .extend(self.clients[index].hear(call, answer, &mut self.dice));
+            }
+        }
+    }
+
+    /// What has befallen clients and requests so far, which the steps themselves do not show.
+    pub fn faults(&self) -> &[&'static str] {
+        &self.faults
+    }
+
+    fn strikes(&mut self, fault: &'static str, percent: u32) -> bool {
+        let struck = self.dice.chance(percent);
+        self.faults.extend(struck.then_some(fault));
+        struck
+    }
+
+    /// The next request to reach the database.
+    fn arrival(&mut self) -> Call {
+        loop {
+            if !self.in_flight.is_empty() && self.dice.chance(12) {
+                self.senders.push(None);
+                return self
+                    .in_flight
+                    .swap_remove(self.dice.rng.usize(..self.in_flight.len()));
+            }
+            let index = self.dice.rng.usize(..self.clients.len());
+            let (call, sender) = if self.dice.chance(18) {
+                (operator::request(&mut self.dice, &self.seen), None)
+            } else if let Some(call) = self.clients[index].request(&mut self.dice) {
+                if self.strikes("pause", self.mix.pause) {
+                    self.clients[index].paused_turns = self.dice.rng.u32(5..40);
+                }
+                (call, Some(index))
+            } else {
+                continue;
+            };
+            if self.strikes("repeated request", self.mix.repeat) {
+                self.in_flight.push(call.clone());
+            }
+            if self.strikes("reordered request", self.mix.delay) {
+                self.in_flight.push(call);
+            } else if !self.strikes("lost request", self.mix.lose) {
+                self.senders.push(sender);
+                return call;
+            }
+        }
+    }
+
+    fn clock_step(&mut self) -> i64 {
+        let ms = if self.dice.chance(self.mix.leap) {
+            self.agenda.push(Step::Send(Batch::of(Call {
+                by: ROOT,
+                ask: Ask::CleanUp,
+            })));
+            self.dice
+                .pick(&[MEMORY_MS - 2000, MEMORY_MS, MEMORY_MS, RETENTION_MS])
+        } else {
+            self.dice.pick(&[
+                1, 999, 1000, 1000, 1000, 1000, 1000, 2000, 2000, 3000, 5000, PLACE_MS,
+            ])
+        };
+        if self.dice.chance(self.mix.back) {
+            -ms
+        } else {
+            ms
+        }
+    }
+
+    fn backup_or_restore(&mut self) -> Step {
+        if self.dice.chance(50) {
+            return Step::Backup;
+        }
+        let token_floor = self.dice.chance(30);
+        let early = if token_floor {
+            0
+        } else {
+            self.dice.rng.usize(..4)
+        };
+        let meanwhile = (0..early).map(|_| self.arrival()).collect();
+        Step::Restore {
+            token_floor,
+            meanwhile,
+        }
+    }
+}

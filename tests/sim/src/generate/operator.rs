@@ -1,0 +1,69 @@
+//! Everyone who holds no grant: readers, administrators and the cron.
+
+use super::client::{reserve, token};
+use super::{Dice, HOLDERS, KEYS, PRINCIPALS};
+use crate::call::{Ask, Call, Name, ROOT, Secret};
+
+/// A read, or an administrator's request about one of the grants `seen`.
+pub fn request(dice: &mut Dice, seen: &[(Name, Secret)]) -> Call {
+    let lease = dice.name();
+    let mut own = seen.iter().rev().filter(|(name, _)| *name == lease);
+    let secret = own
+        .nth(dice.pick(&[0, 0, 0, 0, 1]))
+        .map_or(Secret(0), |&(_, secret)| secret);
+    let ask = match dice.rng.u32(..100) {
+        0..20 => Ask::Revoke {
+            lease,
+            token: token(secret, dice),
+            reserve: dice.chance(40).then(|| reserve(dice)),
+        },
+        20..52 => Ask::Reopen {
+            lease,
+            token: token(secret, dice),
+        },
+        52..58 => Ask::Check {
+            lease,
+            token: token(secret, dice),
+        },
+        58..74 => Ask::Lease { lease },
+        74..80 => Ask::Leases {
+            prefix: dice.pick(&["", "", "r/", "r/%", "a"]),
+            status: dice
+                .chance(40)
+                .then(|| dice.pick(&["held", "expired", "released", "revoked", "completed"])),
+            holder: dice.chance(20).then(|| dice.pick(&HOLDERS)),
+        },
+        80..90 => Ask::State {
+            lease,
+            key: dice.pick(&KEYS),
+        },
+        90..96 => Ask::Entries { lease },
+        96..99 => Ask::Stats,
+        _ => Ask::Whoami,
+    };
+    Call {
+        by: if dice.chance(80) {
+            ROOT
+        } else {
+            dice.pick(&PRINCIPALS)
+        },
+        ask,
+    }
+}
+
+/// A request that goes in a transaction of its own.
+pub fn upkeep(dice: &mut Dice) -> Call {
+    let name = dice.pick(&PRINCIPALS);
+    let ask = match dice.rng.u32(..100) {
+        0..35 => Ask::CleanUp,
+        35..70 => Ask::Watch,
+        70..88 => Ask::MintKey {
+            name,
+            ttl_ms: dice.chance(30).then(|| dice.duration()),
+        },
+        88..93 => Ask::DeleteKey { name },
+        93..97 => Ask::Keys,
+        _ => Ask::Recover { token_floor: None },
+    };
+    Call { by: ROOT, ask }
+}

@@ -1,0 +1,60 @@
+//! Compares an answer with what the model expects of it.
+
+use serde_json::Value;
+
+use crate::call::overlap;
+use crate::model::Expected;
+
+/// Whether `actual` has every field of `expected`. An absent field counts as null.
+pub fn matches(expected: &Expected, actual: &Value) -> bool {
+    match (expected, actual) {
+        (Value::Object(fields), Value::Object(_)) => fields.iter().all(|(name, field)| match name
+            .as_str()
+        {
+            "conflicts" => same_by_lease(field, &actual[name]),
+            "events" => same_by_lease(field, &actual[name]) && expiries_come_first(&actual[name]),
+            _ => matches(field, &actual[name]),
+        }),
+        (Value::Array(expected), Value::Array(actual)) => {
+            expected.len() == actual.len()
+                && expected
+                    .iter()
+                    .zip(actual)
+                    .all(|(expected, actual)| matches(expected, actual))
+        }
+        _ => expected == actual,
+    }
+}
+
+/// For lists whose order is promised only within one lease.
+fn same_by_lease(expected: &Value, actual: &Value) -> bool {
+    fn sorted(list: &Value) -> Vec<&Value> {
+        let mut items: Vec<&Value> = list.as_array().into_iter().flatten().collect();
+        items.sort_by_key(|item| item["lease"].as_str());
+        items
+    }
+    let (expected, actual) = (sorted(expected), sorted(actual));
+    expected.len() == actual.len()
+        && expected
+            .into_iter()
+            .zip(actual)
+            .all(|(expected, actual)| matches(expected, actual))
+}
+
+/// Across leases one order is promised: `expired` precedes the `acquired` of an overlapping successor.
+fn expiries_come_first(events: &Value) -> bool {
+    let mut acquired: Vec<(&str, i64)> = Vec::new();
+    events.as_array().into_iter().flatten().all(|event| {
+        let (lease, token) = (
+            event["lease"].as_str().unwrap_or(""),
+            event["token"].as_i64().unwrap_or(0),
+        );
+        if event["type"] == "acquired" {
+            acquired.push((lease, token));
+        }
+        event["type"] != "expired"
+            || !acquired
+                .iter()
+                .any(|&(other, later)| later > token && overlap(lease, other))
+    })
+}

@@ -11,7 +11,7 @@ use serde_json::json;
 use crate::acquire::Request;
 use crate::lease::{PARTING, part};
 use crate::transport::{Answer, Call, jitter, millis};
-use crate::{Client, Error, Grant, Problem, Result, Secret, lease_set, tenure};
+use crate::{Client, Error, Fenced, Grant, Problem, Result, Secret, lease_set, tenure};
 
 /// The longest that one request waits, under the idle limits of common proxies.
 pub(crate) const LEG: Duration = Duration::from_secs(20);
@@ -78,8 +78,10 @@ impl<'a> Wait<'a> {
             match self.queue().and_then(|answer| self.confirm(answer)) {
                 // The grant ran out before it was of any use, so nothing was done under it.
                 Err(Error::Fenced(why))
-                    if matches!(why.code.as_str(), "lease_expired" | "stale_token")
-                        && may_start_again
+                    if matches!(
+                        why.code.as_str(),
+                        "lease_expired" | "stale_token" | "deadline_passed"
+                    ) && may_start_again
                         && !self.left().is_zero() => {}
                 Err(Error::Fenced(why)) if why.code == "lease_completed" => {
                     return Err(Error::Completed(why.0));
@@ -187,6 +189,12 @@ impl<'a> Wait<'a> {
         let renewed = self.client.transport.json::<Granted>(&call)?;
         for (grant, renewal) in grants.iter_mut().zip(renewed.body.into_grants()) {
             (grant.expires_at, grant.remaining_ms) = (renewal.expires_at, renewal.remaining_ms);
+        }
+        let now = Instant::now();
+        let ran_out = |grant: &Grant| tenure::deadline(renewed.sent, grant.remaining_ms) <= now;
+        if grants.iter().any(ran_out) {
+            let detail = "The service's answers took longer than the TTL.";
+            return Err(Fenced(Problem::local("deadline_passed", detail)).into());
         }
         Ok((grants, renewed.sent))
     }

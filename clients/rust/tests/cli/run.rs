@@ -182,6 +182,18 @@ fn a_completion_that_cannot_be_sent_fails_the_job() {
 }
 
 #[test]
+fn a_signal_ends_a_release_that_gets_no_answer() {
+    let (s, proxy) = Stage::proxied();
+    proxy.rule(Rule::new("drop_request").path("/v1/release").always());
+    let run = s.job("--retry-for 1h", "true");
+    eventually("the release is tried", || {
+        proxy.log().iter().any(|it| it["path"] == "/v1/release")
+    });
+    run.signal(SIGTERM);
+    run.finish().exits(143);
+}
+
+#[test]
 fn a_grace_that_leaves_no_time_to_renew_is_refused() {
     let run = Stage::new().job("--ttl 9s --grace 4s", "true").finish();
     run.exits(2).says("here 3s");

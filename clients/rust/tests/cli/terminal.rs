@@ -134,25 +134,40 @@ fn ctrl_c_ends_the_job_frees_the_lease_and_breaks_a_loop() {
     }
 }
 
+/// A shell whose job has had the keyboard for a line, and was then suspended.
+fn suspended(line: &str) -> (Stage, Shell) {
+    let (s, shell) = typed(&format!("read first; {ASKS}"), &format!("{line}\nfirst"));
+    s.await_line("pid");
+    shell.press("\x1a");
+    shell.await_text("Stopped");
+    (s, shell)
+}
+
 #[test]
 fn ctrl_z_suspends_the_job_and_fg_resumes_it() {
     for pipe in ["", "| cat"] {
-        let (s, shell) = typed(ASKS, &format!("fencepost run $L -- sh job.sh {pipe}"));
-        let pid = s.await_pid("pid");
-        shell.press("\x1a");
-        shell.await_text("Stopped");
-        assert_eq!(state(pid), Some('T'));
+        let (s, shell) = suspended(&format!("fencepost run $L -- sh job.sh {pipe}"));
+        assert_eq!(state(s.await_pid("pid")), Some('T'));
         shell.press("fg\nback\n");
         shell.await_text("<back>");
     }
 }
 
 #[test]
-fn a_job_suspended_past_its_deadline_never_runs_again() {
-    let (s, shell) = typed(ASKS, "fencepost run $L --ttl 6s -- sh job.sh");
-    s.await_line("pid");
+fn ctrl_z_also_suspends_a_job_that_never_had_the_terminal() {
+    let job = "echo $$ > pid; exec sleep 600";
+    let (s, shell) = typed(job, "fencepost run $L -- sh job.sh < /dev/null");
+    let pid = s.await_pid("pid");
     shell.press("\x1a");
     shell.await_text("Stopped");
+    assert_eq!(state(pid), Some('T'));
+    shell.press("bg\n");
+    eventually("the job runs again", || state(pid) == Some('S'));
+}
+
+#[test]
+fn a_job_suspended_past_its_deadline_never_runs_again() {
+    let (s, shell) = suspended("fencepost run $L --ttl 6s -- sh job.sh");
     s.successor();
     shell.press("fg\necho status=$?\n");
     shell.await_text("status=76");

@@ -17,11 +17,12 @@ pub fn perform(handles: &Handles, on: &str, call: &Call) -> Result<Value> {
         (Some(Object::Set(leases)), "release") => Ok(json!(leases.release()?)),
         (Some(Object::Member { set, name }), _) => match handles.get(&set) {
             Some(Object::Set(leases)) => on_lease(leases.get(&name).unwrap(), call),
-            _ => panic!("{set} was dropped"),
+            _ => Ok(Value::Null),
         },
         // In Rust nothing is left of a dropped lease to ask.
         (None, "status") => Ok(json!({"live": false, "remaining_ms": 0, "lost": null})),
         (None, "detach") => Ok(Value::Null),
+        (Some(Object::Set(leases)), "detach") => Ok(json!(leases.iter().for_each(Lease::detach))),
         _ => panic!("no operation {op} on {on}"),
     }
 }

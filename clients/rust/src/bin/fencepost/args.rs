@@ -161,6 +161,14 @@ impl Successor {
     }
 }
 
+pub fn ttl(text: &str) -> Result<Duration, String> {
+    match duration(text)? {
+        // The service would refuse it too, but in terms of its own fields.
+        ttl if ttl < Duration::from_secs(1) => Err("the shortest is 1s".to_owned()),
+        ttl => Ok(ttl),
+    }
+}
+
 pub fn duration(text: &str) -> Result<Duration, String> {
     let duration = humantime::parse_duration(text)
         .map_err(|_| "give a number and a unit, such as 500ms, 30s, 5m, 2h or 1d")?;

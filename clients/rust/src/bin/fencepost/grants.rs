@@ -6,7 +6,7 @@ use clap::Args;
 use fencepost::{Client, Grant, Lease};
 use serde_json::json;
 
-use crate::args::{LeaseName, Proof, Successor, duration};
+use crate::args::{LeaseName, Proof, Successor, ttl};
 use crate::exit::Failure;
 use crate::ledger::Ledger;
 use crate::output::Output;
@@ -30,7 +30,7 @@ pub struct RenewArgs {
     #[command(flatten)]
     proof: Proof,
     /// How long from now [default: the grant's own]
-    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    #[arg(long, value_name = "DURATION", value_parser = ttl)]
     ttl: Option<Duration>,
 }
 

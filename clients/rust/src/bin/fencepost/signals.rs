@@ -47,6 +47,17 @@ impl Inbox {
     }
 }
 
+/// From now on a signal ends this process, after a moment for a last request to get through.
+pub fn exit_on_signal() {
+    let Ok(inbox) = Inbox::open() else { return };
+    std::thread::spawn(move || {
+        if let Ok(signal) = inbox.received.recv() {
+            std::thread::sleep(Duration::from_secs(2));
+            std::process::exit(Failure::signal(signal as i32).exit_code().into());
+        }
+    });
+}
+
 fn ignored(signal: Signal) -> bool {
     let mut action = MaybeUninit::<libc::sigaction>::zeroed();
     // SAFETY: with no new action, sigaction only fills in the current one, and all zeros is a

@@ -8,7 +8,7 @@ use clap::Args;
 use fencepost::{Acquire, Client, LeaseSet, Problem};
 use serde_json::value::RawValue;
 
-use crate::args::duration;
+use crate::args::{duration, ttl};
 use crate::exit::Failure;
 use crate::output::Output;
 use crate::signals::Inbox;
@@ -23,7 +23,7 @@ pub struct Wanted {
     #[arg(long)]
     holder: Option<String>,
     /// How long the grant outlives its last renewal
-    #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "60s")]
+    #[arg(long, value_name = "DURATION", value_parser = ttl, default_value = "60s")]
     pub ttl: Duration,
     /// How long to wait, with 0 for not at all [default: for ever]
     #[arg(long, value_name = "DURATION", value_parser = duration)]

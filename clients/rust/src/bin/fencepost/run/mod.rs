@@ -20,7 +20,7 @@ use crate::args::duration;
 use crate::exit::Failure;
 use crate::ledger;
 use crate::output::Output;
-use crate::signals::Inbox;
+use crate::signals::{self, Inbox};
 use crate::waiting::Wanted;
 use crate::{grants, text};
 
@@ -65,6 +65,7 @@ pub fn run(client: &Client, out: Output, args: &RunArgs) -> Result<(), Failure> 
     let verdict = Supervisor::new(&leases, grace, hold_until, watchdog).see_out(&mut job);
 
     // The job's processes are gone, so another holder may start.
+    signals::exit_on_signal();
     let outcome = verdict
         .and_then(|()| job.outcome())
         .and_then(|()| finish(out, &leases, args.complete));

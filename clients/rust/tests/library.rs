@@ -1,0 +1,133 @@
+//! What the library does beyond the shared scenarios, on the real server.
+
+use std::collections::HashMap;
+use std::ops::ControlFlow;
+use std::sync::mpsc;
+use std::time::Duration;
+
+use fencepost::{Client, Error, Grant, Write};
+use fencepost_harness::{Proxy, Rule, eventually, json, shared, unique};
+
+fn client_at(url: &str) -> Client {
+    let client = Client::builder().url(url).key(shared().key());
+    client.build().unwrap()
+}
+
+fn client() -> Client {
+    client_at(shared().url())
+}
+
+#[test]
+fn on_lost_is_called_when_the_lease_is_revoked() {
+    let (client, (tell, told)) = (client(), mpsc::channel());
+    let request = client.lease(unique("lib")).ttl(Duration::from_secs(8));
+    let lease = request.acquire().unwrap();
+    lease.on_lost(move |why| tell.send(why).unwrap());
+    client
+        .revoke(lease.name(), lease.token(), None, None)
+        .unwrap();
+    assert_eq!(told.recv().unwrap().code, "lease_revoked");
+}
+
+#[test]
+fn on_lost_is_dropped_uncalled_when_the_lease_is_released() {
+    let (tell, told) = mpsc::channel();
+    let lease = client().lease(unique("lib")).acquire().unwrap();
+    lease.on_lost(move |why| tell.send(why).unwrap());
+    drop(lease);
+    assert!(told.recv().is_err());
+}
+
+#[test]
+fn wait_lost_returns_nothing_after_its_timeout() {
+    let lease = client().lease(unique("lib")).acquire().unwrap();
+    assert!(lease.wait_lost(Some(Duration::from_millis(10))).is_none());
+    assert!(lease.is_live());
+}
+
+#[test]
+fn an_observer_sees_the_holder_and_can_cancel_the_wait() {
+    let (client, name) = (client(), unique("lib"));
+    shared().acquire(&name, "rival", 600_000);
+    let mut in_the_way = Vec::new();
+    let request = client.lease(&name).while_waiting(|held| match held {
+        Some(held) => {
+            in_the_way = held.conflicts();
+            ControlFlow::Break(())
+        }
+        None => ControlFlow::Continue(()),
+    });
+    assert_eq!(request.acquire().unwrap_err().code(), "cancelled");
+    assert_eq!(in_the_way[0].holder, "rival");
+    eventually("the queue is empty", || {
+        client.get_lease(&name).unwrap().unwrap().waiters == 0
+    });
+}
+
+#[test]
+fn a_grant_that_arrives_after_the_cancellation_is_released() {
+    let (proxy, name) = (Proxy::start(shared().url()), unique("lib"));
+    proxy.rule(Rule::new("delay_answer").path("/v1/acquire").ms(3000));
+    let slow = client_at(proxy.url());
+    let info = || client().get_lease(&name).unwrap();
+    let request = slow.lease(&name).ttl(Duration::from_secs(3600));
+    let request = request.while_waiting(|_| match info() {
+        Some(_) => ControlFlow::Break(()),
+        None => ControlFlow::Continue(()),
+    });
+    assert!(matches!(request.acquire(), Err(Error::Held(_))));
+    eventually("it is released", || info().unwrap().status == "released");
+}
+
+#[test]
+fn a_grant_whose_confirmation_outlasts_the_ttl_is_not_handed_over() {
+    let proxy = Proxy::start(shared().url());
+    proxy.rule(Rule::new("delay_answer").path("/v1/acquire").ms(1200));
+    proxy.rule(Rule::new("delay_answer").path("/v1/renew").ms(5000));
+    let client = client_at(proxy.url());
+    let request = client.lease(unique("lib")).ttl(Duration::from_secs(5));
+    let lease = request.acquire().unwrap();
+    assert_eq!(lease.previous().unwrap().ended, "expired");
+}
+
+#[test]
+fn a_value_that_is_not_json_fails_the_whole_write() {
+    let lease = client().lease(unique("lib")).acquire().unwrap();
+    let write = Write::new()
+        .set("good", 1)
+        .set("bad", HashMap::from([((1, 2), 3)]));
+    let error = lease.write(write).unwrap_err();
+    assert!(error.to_string().contains("\"bad\""), "{error}");
+    assert!(lease.get("good").unwrap().is_none());
+}
+
+#[test]
+fn a_value_of_another_type_is_an_error_that_names_its_key() {
+    let lease = client().lease(unique("lib")).acquire().unwrap();
+    lease.write(Write::new().set("rows", "many")).unwrap();
+    let error = lease
+        .get("rows")
+        .unwrap()
+        .unwrap()
+        .value::<u64>()
+        .unwrap_err();
+    assert!(error.to_string().contains("\"rows\""), "{error}");
+}
+
+#[test]
+fn a_batch_result_is_an_answer_or_a_typed_error() {
+    let acquire = json!({"op": "acquire", "lease": unique("lib"), "holder": "a"});
+    let results = client().batch(&[&acquire, &acquire]).unwrap();
+    assert_eq!(results[0].outcome::<Grant>().unwrap().holder, "a");
+    assert!(matches!(results[1].outcome::<Grant>(), Err(Error::Held(_))));
+}
+
+#[test]
+fn debug_shows_no_key_and_no_secret() {
+    let builder = Client::builder().url(shared().url()).key(shared().key());
+    let client = builder.clone().build().unwrap();
+    let lease = client.lease(unique("lib")).acquire().unwrap();
+    let shown = format!("{builder:?} {client:?} {lease:?} {:?}", lease.grant());
+    assert!(shown.contains(lease.name()));
+    assert!(!shown.contains(shared().key()) && !shown.contains(lease.secret()));
+}

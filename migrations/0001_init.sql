@@ -45,8 +45,7 @@ CREATE TABLE leases (
 
 CREATE INDEX leases_unended ON leases (name) WHERE ended IS NULL;
 
--- With IS NOT NULL here, SQLite would plan most statements anew on every run.
-CREATE INDEX leases_reserved ON leases (name) WHERE reserved_for != '';
+CREATE INDEX leases_reserved ON leases (name) WHERE reserved_for IS NOT NULL;
 
 -- What each secret acquired, kept past the end of the grant to answer retries.
 CREATE TABLE grants (

@@ -1,7 +1,4 @@
 //! SQL files, and the statements made from them.
-//!
-//! The files write `LIMIT :n + 0`, because SQLite plans a statement anew on every
-//! run if its limit is a bare parameter, and planning costs more than running.
 
 use std::rc::Rc;
 use std::sync::OnceLock;
@@ -34,7 +31,11 @@ impl Sql {
         }
     }
 
-    /// The statement as D1 takes it: without comments, and with `?N` for each `:name`.
+    /// The statement as D1 takes it: without comments, and with `+?N` for each `:name`.
+    ///
+    /// The plus changes no value. It hides the parameter from SQLite's planner,
+    /// which would otherwise plan the statement anew whenever the value changes,
+    /// at several times the cost of running it.
     pub fn text(&self) -> &str {
         &self.compiled().0
     }
@@ -63,7 +64,7 @@ impl Sql {
                         names.push(name);
                     }
                     let number = names.iter().take_while(|other| **other != name).count() + 1;
-                    text += &format!("?{number}{rest}");
+                    text += &format!("+?{number}{rest}");
                 }
                 text.push(' ');
             }

@@ -20,8 +20,8 @@
   UNION ALL
   SELECT s.name, 'reserved', l.name, l.reserved_until
   FROM span s CROSS JOIN leases l INDEXED BY leases_reserved ON l.name >= s.low AND l.name < s.high
-  WHERE (SELECT 1 FROM leases INDEXED BY leases_reserved WHERE reserved_for != '')
-    AND l.reserved_for != '' AND l.reserved_for != :holder AND l.reserved_until > (SELECT now FROM clock)
+  WHERE (SELECT 1 FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL)
+    AND l.reserved_for IS NOT NULL AND l.reserved_for != :holder AND l.reserved_until > (SELECT now FROM clock)
   UNION ALL
   SELECT s.name, 'queued', NULL,
          (SELECT lapses_at FROM waiters

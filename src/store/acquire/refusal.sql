@@ -1,6 +1,6 @@
 -- Why nothing was granted. No row if the secret has a grant.
 , conflict AS (
-  SELECT DISTINCT reason, lease, until FROM blocker WHERE lease IS NOT NULL ORDER BY reason, lease LIMIT :max_conflicts + 0
+  SELECT DISTINCT reason, lease, until FROM blocker WHERE lease IS NOT NULL ORDER BY reason, lease LIMIT :max_conflicts
 ), clearing AS (
   SELECT max(until) AS at FROM blocker GROUP BY name
 )

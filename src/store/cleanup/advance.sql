@@ -3,7 +3,7 @@
 -- as much as an event, since each becomes a row.
 , weighed AS (
   SELECT id, sum(1 + coalesce(json_array_length(detail, '$.deleted'), 0)) OVER (ORDER BY id) AS weight
-  FROM (SELECT id, detail FROM events WHERE id > (SELECT followed_to FROM counter) ORDER BY id LIMIT :events + 0)
+  FROM (SELECT id, detail FROM events WHERE id > (SELECT followed_to FROM counter) ORDER BY id LIMIT :events)
 )
 UPDATE counter SET
   swept_lease = (SELECT iif(count(*) = :rows, max(name), '') FROM unswept),

@@ -3,5 +3,5 @@
 WITH unswept AS (
   SELECT name, token, holder, principal, secret_hash, expires_at FROM leases INDEXED BY leases_unended
   WHERE ended IS NULL AND name > (SELECT swept_lease FROM counter)
-  ORDER BY name LIMIT :rows + 0
+  ORDER BY name LIMIT :rows
 )

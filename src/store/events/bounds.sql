@@ -6,7 +6,7 @@ WITH start (id) AS MATERIALIZED (
     WHEN 'cursor' THEN (SELECT id FROM events WHERE id = :cursor_id AND nonce = :cursor_nonce)
     WHEN 'now' THEN (SELECT max(id) FROM events)
     WHEN 'oldest' THEN (SELECT min(id) FROM events)
-    WHEN 'last' THEN coalesce((SELECT id FROM events WHERE lease = :lease ORDER BY id DESC LIMIT 1 OFFSET :last + 0),
+    WHEN 'last' THEN coalesce((SELECT id FROM events WHERE lease = :lease ORDER BY id DESC LIMIT 1 OFFSET :last),
                               (SELECT min(id) FROM events))
   END
 ), horizon AS MATERIALIZED (

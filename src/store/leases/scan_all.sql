@@ -4,5 +4,5 @@ WITH scanned AS NOT MATERIALIZED (
   SELECT l.name, l.holder, l.ended, l.expires_at
   FROM json_each(:ranges) r
   CROSS JOIN leases l ON l.name >= r.value ->> 0 AND l.name < (r.value ->> 1) || x'f5'
-  LIMIT :max_scan + 0
+  LIMIT :max_scan
 )

@@ -4,5 +4,5 @@ WITH scanned AS NOT MATERIALIZED (
   FROM json_each(:ranges) r
   CROSS JOIN leases l INDEXED BY leases_unended ON l.name >= r.value ->> 0 AND l.name < (r.value ->> 1) || x'f5'
   WHERE l.ended IS NULL
-  LIMIT :max_scan + 0
+  LIMIT :max_scan
 )

@@ -3,7 +3,7 @@
 WITH scanned AS NOT MATERIALIZED (
   SELECT key, octet_length(value) + octet_length(key) + octet_length(holder) AS bytes
   FROM state WHERE lease = :lease AND key >= :from AND key < :prefix || x'f5'
-  ORDER BY key LIMIT :max_scan + 0
+  ORDER BY key LIMIT :max_scan
 ), page AS MATERIALIZED (
   SELECT key, bytes FROM scanned WHERE bytes IS NOT NULL LIMIT :limit + 1
 ), found (key, edge, fits) AS MATERIALIZED (

@@ -38,16 +38,15 @@ fn acquire_all(client: &Client, leases: &[String]) -> Value {
     json!({"leases": leases, "token": grants["token"], "secret": grants["secret"]})
 }
 
+/// The status of each operation.
 #[track_caller]
-fn run_batch(client: &Client, ops: Vec<Value>) {
+fn run_batch(client: &Client, ops: Vec<Value>) -> Vec<Value> {
     let answer = client.post("/v1/batch", json!({"ops": ops})).ok();
-    let statuses: Vec<_> = answer["results"]
-        .as_array()
-        .unwrap()
+    let results = answer["results"].as_array().unwrap();
+    results
         .iter()
-        .map(|r| &r["status"])
-        .collect();
-    assert_eq!(statuses, vec![200; ops.len()]);
+        .map(|result| result["status"].clone())
+        .collect()
 }
 
 #[test]
@@ -133,13 +132,24 @@ fn a_refusal_that_lists_256_largest_conflicts_stays_within_the_limits() {
 fn a_batch_that_renews_100_times_256_leases_stays_within_the_limits() {
     let (server, probe) = probed();
     let client = longest_key(&server);
+    // A lease that is not held takes as much room on the way in, and far less time to set up.
+    let is_held = |op| op == 0 || op == 99;
     let renewal = |op: usize| {
         let leases: Vec<_> = (0..256).map(|number| format!("{op}.{number}")).collect();
-        let request = json!({"leases": leases, "holder": "a", "ttl_ms": LONG_TTL_MS});
-        let grants = server.post("/v1/acquire", request).ok();
-        json!({"op": "renew", "leases": leases, "token": grants["token"], "secret": grants["secret"]})
+        let grants = if is_held(op) {
+            acquire_all(&server, &leases)
+        } else {
+            json!({"leases": leases, "token": 1, "secret": unique("s")})
+        };
+        with(&grants, json!({"op": "renew"}))
     };
-    run_batch(&client, (0..100).map(renewal).collect());
+    let expected: Vec<_> = (0..100)
+        .map(|op| if is_held(op) { 200 } else { 409 })
+        .collect();
+    assert_eq!(
+        run_batch(&client, (0..100).map(renewal).collect()),
+        expected
+    );
     assert_within_limits(&probe);
 }
 
@@ -154,7 +164,10 @@ fn a_full_batch_of_keys_that_grow_when_normalised_stays_within_the_limits() {
         let grant = server.acquire(&number.to_string(), "a", LONG_TTL_MS);
         with(&grant, json!({"op": "write", "delete": keys}))
     };
-    run_batch(&server, (0..100).map(deletion).collect());
+    assert_eq!(
+        run_batch(&server, (0..100).map(deletion).collect()),
+        [200; 100]
+    );
     assert_within_limits(&probe);
 }
 
@@ -168,7 +181,10 @@ fn a_full_batch_of_values_that_double_when_escaped_stays_within_the_limits() {
             json!({"op": "write", "set": {"k": "\"".repeat(4450)}, "then": "release"}),
         )
     };
-    run_batch(&longest_key(&server), (0..100).map(write).collect());
+    assert_eq!(
+        run_batch(&longest_key(&server), (0..100).map(write).collect()),
+        [200; 100]
+    );
     assert_within_limits(&probe);
 }
 
@@ -176,7 +192,10 @@ fn a_full_batch_of_values_that_double_when_escaped_stays_within_the_limits() {
 fn a_batch_of_100_acquires_is_one_query() {
     let (server, probe) = probed();
     let acquire = |number| json!({"op": "acquire", "lease": name(number, '/', 512), "holder": "a", "secret": unique("s")});
-    run_batch(&server, (0..100).map(acquire).collect());
+    assert_eq!(
+        run_batch(&server, (0..100).map(acquire).collect()),
+        [200; 100]
+    );
     assert_eq!(probe.trips().len(), 1);
     assert_within_limits(&probe);
 }

@@ -1,14 +1,16 @@
 import assert from "node:assert/strict";
-import { test } from "node:test";
+import { before, test } from "node:test";
 import { eventually, expectText, expectTexts, leaseLinks, setStage } from "./stage.mjs";
 
 const { server, call, open, acquire } = await setStage();
-const stale = await acquire("look/board", "planner-1");
-await call("/v1/revoke", { lease: stale.lease, token: stale.token });
-await call("/v1/write", { ...(await acquire("look/board", "planner-2")), set: { plan: [1, 2] } });
-await call("/v1/write", { ...stale, set: { plan: [] } }, 409);
-await call("/v1/release", { ...(await acquire("look/done", "worker")), complete: true });
-await acquire("look/lapsed", "worker", { ttl_ms: 1000 });
+before(async () => {
+  const stale = await acquire("look/board", "planner-1");
+  await call("/v1/revoke", { lease: stale.lease, token: stale.token });
+  await call("/v1/write", { ...(await acquire("look/board", "planner-2")), set: { plan: [1, 2] } });
+  await call("/v1/write", { ...stale, set: { plan: [] } }, 409);
+  await call("/v1/release", { ...(await acquire("look/done", "worker")), complete: true });
+  await acquire("look/lapsed", "worker", { ttl_ms: 1000 });
+});
 
 const expectFocus = (page, text) =>
   eventually(async () =>

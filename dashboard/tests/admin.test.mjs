@@ -26,7 +26,7 @@ test("a revoke confirmed late leaves the successor's grant alone", async (t) => 
   const { token } = await acquire("moved", "second");
   await expectText(page.locator("#lease-facts"), /second/);
   await press(dialog(page), "Revoke");
-  await expectText(dialog(page).locator(".problem"), /\w/);
+  await expectText(dialog(page).locator(".problem"), /Nothing was changed.*granted again/);
   assert.equal((await call("/v1/check", { lease: "moved", token })).live, true);
 });
 

@@ -1,22 +1,23 @@
 // Ten thousand held leases: what the page shows, and what it costs the database.
 
 import assert from "node:assert/strict";
-import { test } from "node:test";
+import { before, test } from "node:test";
 import { eventually, expectText, expectTexts, leaseLinks, press, setStage } from "./stage.mjs";
 
 const { server, call, open } = await setStage({ probe: true });
 const names = Array.from({ length: 10_000 }, (_, n) => `task/${String(n).padStart(5, "0")}`);
-for (let from = 0; from < names.length; from += 250) {
-  const leases = names.slice(from, from + 250);
-  await call("/v1/acquire", { leases, holder: `worker-${from / 250}`, ttl_ms: 86_400_000 });
-}
+before(async () => {
+  for (let from = 0; from < names.length; from += 250) {
+    const leases = names.slice(from, from + 250);
+    await call("/v1/acquire", { leases, holder: `worker-${from / 250}`, ttl_ms: 86_400_000 });
+  }
+});
 
 // Opens the page with its clock stopped, and gives a function that lets its time pass and counts its requests.
 async function openWithClock(t, at) {
-  const page = await open(t, { at, fakeClock: true });
+  const page = await open(t, { at, stopClock: true });
   await leaseLinks(page).first().waitFor();
   await page.locator(".tiles").waitFor();
-  await page.clock.pauseAt(await page.evaluate(() => Date.now() + 2000));
   await page.evaluate(() => {
     const send = window.fetch;
     Object.assign(window, { sent: 0, unanswered: 0 });
@@ -83,7 +84,7 @@ test("an open tab reads under 50 rows a second and writes none", async (t) => {
 
 test("a filter that scans is not repeated every few seconds", async (t) => {
   const { page, pass } = await openWithClock(t, { holder: "worker-39" });
-  await expectText(page.locator("#leases"), /Refreshed every 8 min/);
+  await expectText(page.locator("#leases"), /refreshed every 8 min/);
   assert.equal(await pass(6, 10_000), 0);
 });
 

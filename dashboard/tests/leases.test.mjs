@@ -12,7 +12,7 @@ test("a new lease appears by itself, with its holder, time left and queue", asyn
   await expectText(page.locator("#leases"), /No lease matches/);
   const grant = await acquire("live", "planner", { ttl_ms: 5_400_000 });
   const waiting = acquire("live", "standby", { wait_ms: 60_000 });
-  await expectText(page.locator("#leases"), /liveheldplanner1 h (29|30) min1 waiting/);
+  await expectText(page.locator("#leases"), /liveheldplanner1 h (2\d|30) min1 waiting/);
   await leaseLinks(page).click();
   await expectText(page.locator(".queue"), /^standbysince/);
   await call("/v1/release", grant);
@@ -23,6 +23,7 @@ test("a new lease appears by itself, with its holder, time left and queue", asyn
 test("time left ignores the browser's wall clock", async (t) => {
   await acquire("skewed", "planner", { ttl_ms: 5_400_000 });
   const page = await open(t, { at: { prefix: "skewed" } });
+  await leaseLinks(page).waitFor();
   await page.clock.setFixedTime("2001-01-01");
   await page.reload();
   await expectText(page.locator(".countdown"), /^1 h (2\d|30) min$/);
@@ -64,6 +65,28 @@ test("the whole history brings back a fenced write that later events pushed out"
   await press(page, "Load the whole history");
   await marks(page, "fenced").waitFor();
   await expectTexts(page.locator(".lane .clipped"), ["stale", "writer"]);
+});
+
+test("the timeline can be narrowed to the last minute", async (t) => {
+  await call("/v1/release", await acquire("aged", "yesterday"));
+  await server.sql("UPDATE events SET at = at - 86400000 WHERE lease = 'aged'");
+  await acquire("aged", "today");
+  const page = await open(t, { at: { lease: "aged" } });
+  await expectTexts(page.locator(".lane .clipped"), ["yesterday", "today"]);
+  await page.getByLabel("Time shown").selectOption("Last minute");
+  await expectTexts(page.locator(".lane .clipped"), ["today"]);
+});
+
+test("stored state is paged, and filtered by key", async (t) => {
+  const keys = Array.from({ length: 22 }, (_, n) => `key-${10 + n}`);
+  const set = Object.fromEntries(keys.map((key) => [key, 0]));
+  await call("/v1/write", { ...(await acquire("many", "writer")), set });
+  const page = await open(t, { at: { lease: "many" } });
+  await press(page.locator("#state"), "Next");
+  await expectTexts(page.locator("#state code"), keys.slice(20));
+  await page.getByLabel("Key starts with").fill("key-15");
+  await page.keyboard.press("Enter");
+  await expectTexts(page.locator("#state code"), ["key-15"]);
 });
 
 test("stored values and meta are shown byte for byte", async (t) => {

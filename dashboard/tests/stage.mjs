@@ -10,8 +10,8 @@ import { client, launchChromium, signIn } from "../tools/browser.mjs";
 const PATIENCE_MS = 60_000;
 
 export async function setStage(options = {}) {
-  const server = await startServer({ assets: true, ...options });
   const browser = await launchChromium();
+  const server = await startServer({ assets: true, ...options });
   after(async () => {
     await browser.close();
     await server.stop();
@@ -19,7 +19,7 @@ export async function setStage(options = {}) {
   const call = client(server);
 
   // Any script error, policy violation or request to another host fails the test.
-  async function open(t, { at = {}, url = server.url, key = server.key, fakeClock, ...look } = {}) {
+  async function open(t, { at = {}, url = server.url, key = server.key, stopClock, ...look } = {}) {
     const page = await browser.newPage({ viewport: { width: 1400, height: 900 }, ...look });
     page.setDefaultTimeout(PATIENCE_MS);
     const faults = [];
@@ -36,7 +36,10 @@ export async function setStage(options = {}) {
       await page.close();
       assert.deepEqual(faults, []);
     });
-    if (fakeClock) await page.clock.install();
+    if (stopClock) {
+      await page.clock.install();
+      await page.clock.pauseAt(Date.now() + 3_600_000);
+    }
     await page.goto(`${url}/#${new URLSearchParams(at)}`);
     if (key) await signIn(page, key);
     return page;

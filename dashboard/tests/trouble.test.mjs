@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { test } from "node:test";
+import { before, test } from "node:test";
 import { startProxy } from "../../tests/server/proxy.mjs";
 import { signIn } from "../tools/browser.mjs";
 import { expectText, expectTexts, leaseLinks, press, setStage } from "./stage.mjs";
@@ -8,7 +8,7 @@ const { server, open, acquire, mint } = await setStage({
   probe: true,
   vars: { D1_DEADLINE_MS: "4000" },
 });
-await acquire("board", "planner");
+before(() => acquire("board", "planner"));
 const signInProblem = (page) => page.locator("#sign-in-problem");
 
 async function openSignedIn(t, options) {
@@ -32,6 +32,7 @@ test("the page comes with a policy that allows nothing inline and no other host"
 test("a wrong key is refused in words, and the right one then works, spaces and all", async (t) => {
   const page = await open(t, { key: "not-the-key-at-all" });
   await expectText(signInProblem(page), /does not accept this key/);
+  assert.deepEqual(await page.getByRole("button").allTextContents(), ["Sign in"]);
   await signIn(page, `  ${server.key} `);
   await expectTexts(leaseLinks(page), ["board"]);
 });
@@ -75,7 +76,7 @@ test("a server that is down is reported, and the page recovers when it is back",
 test("a server with no root key says how to set one", async (t) => {
   await restartWith({ ADMIN_KEY: "" });
   t.after(() => restartWith({ ADMIN_KEY: server.key }));
-  await expectText(signInProblem(await open(t)), /not set up.*ADMIN_KEY/);
+  await expectText(signInProblem(await open(t)), /ADMIN_KEY is unset.*secret put/);
 });
 
 test("a failing database is named as the cause", async (t) => {

@@ -21,13 +21,17 @@ export class ApiError extends Error {
   }
 }
 
-/** @type {Record<string, string>} */
-const HEADLINES = {
+/**
+ * For the codes whose `detail` speaks to a program, not to an operator.
+ * @type {Record<string, string>}
+ */
+const WORDING = {
   unauthorized: "The server does not accept this key: it is mistyped, expired or deleted.",
-  not_configured: "The server is not set up yet.",
   unavailable: "The server cannot reach its database.",
-  quota_exceeded: "The database is over its quota.",
   rate_limited: "This key is sending too many requests.",
+  stale_token: "Nothing was changed: the lease has been granted again since you asked.",
+  lease_expired: "Nothing was changed: this grant has expired since you asked.",
+  lease_released: "Nothing was changed: this grant has been released since you asked.",
 };
 
 /** @param {unknown} error */
@@ -36,8 +40,9 @@ export const messageOf = (error) => (error instanceof Error ? error.message : St
 /**
  * @param {Response} response
  * @param {string} text
+ * @param {string} doubt what to add if the outcome is unknown
  */
-function readAnswer(response, text) {
+function readAnswer(response, text, doubt) {
   const { ok, status, headers } = response;
   let body;
   try {
@@ -51,7 +56,7 @@ function readAnswer(response, text) {
       `Something other than Fencepost answered (HTTP ${status}). Check the Worker and any proxy in front of it.`,
     );
   }
-  const message = [HEADLINES[body.code], status === 401 ? "" : body.detail].join(" ").trim();
+  const message = `${WORDING[body.code] ?? body.detail}${body.code === "unavailable" ? doubt : ""}`;
   const retryAfterMs = 1000 * (Number(headers.get("retry-after")) || 0);
   throw new ApiError(message, { status, code: body.code, retryAfterMs });
 }
@@ -104,6 +109,7 @@ export class Api {
    */
   async #request(url, init, signal) {
     const timeout = AbortSignal.timeout(TIMEOUT_MS);
+    const doubt = init.method === "GET" ? "" : " The request may or may not have taken effect.";
     let response;
     let text;
     try {
@@ -118,10 +124,9 @@ export class Api {
       const cause = timeout.aborted
         ? `did not answer in ${TIMEOUT_MS / 1000} s`
         : "cannot be reached";
-      const doubt = init.method === "GET" ? "" : " The request may or may not have taken effect.";
       throw new ApiError(`The server at ${location.host} ${cause}.${doubt}`);
     }
     signal?.throwIfAborted();
-    return readAnswer(response, text);
+    return readAnswer(response, text, doubt);
   }
 }

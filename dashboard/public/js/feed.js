@@ -33,10 +33,11 @@ export const pauseAfter = (rows) => Math.max(FASTEST_MS, (1000 * rows) / ROWS_A_
 
 /**
  * Says so where a part of the page is too dear to refresh often.
+ * @param {string} subject
  * @param {number} pauseMs
  */
-export const slowNotice = (pauseMs) =>
-  pauseMs > 15_000 && `Refreshed every ${duration(pauseMs)}, to spare the database.`;
+export const slowNotice = (subject, pauseMs) =>
+  pauseMs > 15_000 && `${subject} refreshed every ${duration(pauseMs)}, to spare the database.`;
 
 export class Feed {
   #load;

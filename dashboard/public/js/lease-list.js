@@ -14,7 +14,7 @@ const SMALL_RANGE = 200;
 
 /** @param {Lease} lease */
 function leaseRow(lease) {
-  const link = h("a", { href: linkTo({ lease: lease.lease }) }, clipped(lease.lease));
+  const link = h("a", { href: linkTo({ lease: lease.lease }) }, userText(lease.lease));
   return row(
     lease.lease,
     link,
@@ -74,11 +74,12 @@ export function showLeaseList(api, filters) {
   field(form, "status").onchange = apply;
 
   /** @type {number | undefined} */
-  let scanned;
+  let scanLimit;
   const pager = new Pager(() => feed.refresh());
   const feed = new Feed(
     async (signal) => {
-      scanned ??= await scanLength(api, filters, signal);
+      const scanned = scanLimit ?? (await scanLength(api, filters, signal));
+      scanLimit = scanned;
       /** @type {{leases: Lease[], next: string | null}} */
       const { leases, next } = await api.get(
         "/v1/leases",
@@ -87,7 +88,7 @@ export function showLeaseList(api, filters) {
       );
       const waiters = leases.reduce((sum, lease) => sum + lease.waiters, 0);
       const pauseMs = pauseAfter(ROWS_AN_ITEM * leases.length + waiters + 2 * scanned);
-      const slow = slowNotice(pauseMs);
+      const slow = slowNotice("This list is", pauseMs);
       const columns = ["Lease", "Status", "Holder", "Time left", "Queue"];
       render(
         root,

@@ -37,8 +37,8 @@ function tiles(stats) {
  * @param {import("./types.js").Stats} stats
  */
 function rowsCounted({ leases_held, leases_overdue, waiters, writes_fenced, service }) {
-  const untallied = Math.min(service?.cleanup_backlog ?? 0, LONGEST_SCAN);
-  return leases_held + leases_overdue + waiters + writes_fenced + untallied;
+  const events = service ? Math.min(service.cleanup_backlog, LONGEST_SCAN) : writes_fenced;
+  return leases_held + leases_overdue + waiters + events;
 }
 
 /**
@@ -52,7 +52,7 @@ export function showStats(api) {
       /** @type {import("./types.js").Stats} */
       const stats = await api.get("/v1/stats", {}, signal);
       const pauseMs = Math.max(FASTEST_MS, pauseAfter(rowsCounted(stats)));
-      const slow = slowNotice(pauseMs);
+      const slow = slowNotice("These totals are", pauseMs);
       render(root, tiles(stats), slow && note(slow));
       return pauseMs;
     },

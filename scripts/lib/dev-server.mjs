@@ -1,17 +1,23 @@
-// The service on this machine: migrations, then `wrangler dev`.
+// The service on this machine: migrations, `wrangler dev`, and the relay in front of it.
 
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { configFlags, flagValue, forward } from "./flags.mjs";
-import { capture, Failure, launch, step } from "./process.mjs";
+import { startRelay } from "../dev/relay.mjs";
+import { flagValue, without } from "./flags.mjs";
+import { migrateLocally } from "./migrate.mjs";
+import { Failure, launch, step } from "./process.mjs";
 
+const LOOPBACK = "127.0.0.1";
+const USUAL_PORT = 8787;
+const ENTRY = "scripts/dev/worker.mjs";
 const DEFAULTS = {
-  "--ip": "127.0.0.1",
   // Any free port, so that two servers do not race for the same one.
   "--inspector-port": "0",
   // Its menu redraws the last lines of the terminal.
   "--show-interactive-dev-session": "false",
 };
+/** One stores a trace of every request, and the other opens the database without a key. */
+const TOOLS_OFF = { X_LOCAL_OBSERVABILITY: "false", X_LOCAL_EXPLORER: "false" };
 
 /**
  * @typedef {object} DevServer
@@ -26,18 +32,57 @@ const DEFAULTS = {
  * @returns {Promise<DevServer>}
  */
 export async function startDevServer(args) {
-  step("Applying migrations");
-  const storage = [...forward(args, "--persist-to", "--persistTo"), ...configFlags(args)];
-  await capture("wrangler", ["d1", "migrations", "apply", "DB", "--local", "--force", ...storage]);
+  if (flagValue(args, "--local-protocol") === "https") {
+    throw new Failure("The local server speaks plain HTTP. For HTTPS, put a proxy in front of it.");
+  }
+  await migrateLocally(args);
+  const wrangler = await startWrangler(without(args, "--ip", "--port"));
+  try {
+    const relay = await listen(args, new URL(wrangler.url));
+    const { address, port } = /** @type {import("node:net").AddressInfo} */ (relay.address());
+    const host = ["0.0.0.0", "::"].includes(address) ? LOOPBACK : address;
+    const url = `http://${host.includes(":") ? `[${host}]` : host}:${port}`;
+    return { ...wrangler, url, ended: wrangler.ended.finally(() => relay.close()) };
+  } catch (error) {
+    await wrangler.stop();
+    throw error;
+  }
+}
 
-  step("Starting wrangler dev");
+/**
+ * Starts the relay where the flags say. Like wrangler, it moves on from the usual port if that is
+ * taken, and never from one that was asked for.
+ * @param {string[]} args
+ * @param {URL} target
+ */
+async function listen(args, target) {
+  const host = flagValue(args, "--ip") ?? LOOPBACK;
+  const asked = flagValue(args, "--port");
+  for (let port = Number(asked ?? USUAL_PORT); ; port++) {
+    try {
+      return await startRelay(host === "*" ? "::" : host, port, target);
+    } catch (error) {
+      const { code, message } = /** @type {NodeJS.ErrnoException} */ (error);
+      if (asked === undefined && code === "EADDRINUSE") continue;
+      throw new Failure(`Cannot listen on ${host}, port ${asked ?? port}: ${message}`);
+    }
+  }
+}
+
+/**
+ * @param {string[]} args
+ * @returns {Promise<DevServer>}
+ */
+async function startWrangler(args) {
+  step("Starting wrangler dev on an inner port");
   const defaults = Object.entries(DEFAULTS)
-    .filter(([flag]) => !args.includes(flag) && flagValue(args, flag) === undefined)
+    .filter(([flag]) => !args.some((arg) => arg.split("=")[0] === flag))
     .map(([flag, value]) => `${flag}=${value}`);
   const { child, status: ended } = launch(
     "wrangler",
-    ["dev", ...defaults, ...args],
+    ["dev", ENTRY, `--ip=${LOOPBACK}`, "--port=0", ...defaults, ...args],
     ["ignore", "inherit", "inherit", "ipc"],
+    { env: { ...TOOLS_OFF, ...process.env } },
   );
   const stop = () => {
     child.kill("SIGTERM");
@@ -49,18 +94,9 @@ export async function startDevServer(args) {
 
   // wrangler tells its parent where it listens.
   const [message] = await Promise.race([once(child, "message"), endedEarly]);
-  const { ip, port } = JSON.parse(message);
-  const secure = flagValue(args, "--local-protocol") === "https";
-  const url = `${secure ? "https" : "http"}://${reachableHost(ip)}:${port}`;
-  // Over HTTPS the certificate is self-signed, and fetch would refuse it.
-  while (!secure && !(await answers(url))) await Promise.race([sleep(100), endedEarly]);
+  const url = `http://${LOOPBACK}:${JSON.parse(message).port}`;
+  while (!(await answers(url))) await Promise.race([sleep(100), endedEarly]);
   return { url, ended, stop };
-}
-
-/** @param {string} ip */
-function reachableHost(ip) {
-  if (["0.0.0.0", "*", "::", "[::]"].includes(ip)) return "127.0.0.1";
-  return ip.includes(":") && !ip.startsWith("[") ? `[${ip}]` : ip;
 }
 
 /** @param {string} url */

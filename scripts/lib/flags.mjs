@@ -37,3 +37,14 @@ export function configFlags(args) {
 export function wantsHelp(args) {
   return args.includes("--help") || args.includes("-h");
 }
+
+/**
+ * The arguments without these flags and their values.
+ * @param {string[]} args
+ * @param {string[]} flags
+ */
+export function without(args, ...flags) {
+  return args.filter(
+    (arg, index) => !flags.includes(arg.split("=")[0]) && !flags.includes(args[index - 1]),
+  );
+}

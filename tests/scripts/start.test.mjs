@@ -86,23 +86,41 @@ describe("two servers started at once", () => {
     assert.match(await (await fetch(first.url)).text(), /<title>.*Fencepost/);
   });
 
-  test("do not hand a lease to a waiter that has disconnected", async () => {
-    const waiters = async () => (await first.call("lease?lease=left")).waiters;
-    const grant = await first.call("acquire", { lease: "left", holder: "a", ttl_ms: 600_000 });
-    const caller = new AbortController();
-    const request = { lease: "left", holder: "gone", wait_ms: 60_000 };
-    const waiting = first.call("acquire", request, caller.signal);
-    await eventually("the waiter to queue", async () => (await waiters()) === 1);
-    caller.abort();
-    await assert.rejects(waiting, { name: "AbortError" });
-    // The server hears of the disconnection some time before it has answered a later request.
-    await waiters();
+  for (const [kind, own] of [
+    ["without a secret", {}],
+    ["with a secret of its own", { secret: "the-waiters-own-secret" }],
+  ]) {
+    test(`do not hand a lease to a waiter ${kind} that has hung up`, async () => {
+      const lease = `left ${kind}`;
+      const grant = await first.call("acquire", { lease, holder: "a", ttl_ms: 600_000 });
+      const caller = new AbortController();
+      const request = { lease, holder: "gone", wait_ms: 60_000, ...own };
+      const waiting = first.call("acquire", request, caller.signal);
+      const queued = async () => (await first.call(`lease?lease=${lease}`)).waiters === 1;
+      await eventually("the waiter to queue", queued);
 
+      // wrangler logs the 204 with which the Worker takes note of a hang-up.
+      const hangUps = () => first.command.output.split("No Content").length;
+      const before = hangUps();
+      caller.abort();
+      await assert.rejects(waiting, { name: "AbortError" });
+      await eventually("the hang-up to be reported", () => hangUps() > before);
+
+      await first.call("release", { lease, token: grant.token, secret: grant.secret });
+      const next = await first.call("acquire", { lease, holder: "b", wait_ms: 50_000 });
+      assert.equal(next.http, 200, JSON.stringify(next));
+      assert.equal(next.previous.holder, "a");
+    });
+  }
+
+  test("pass a large body whole, and answer one that is too large", async () => {
+    const grant = await first.call("acquire", { lease: "large", holder: "a", ttl_ms: 600_000 });
     const { lease, token, secret } = grant;
-    await first.call("release", { lease, token, secret });
-    const next = await first.call("acquire", { lease, holder: "b", wait_ms: 30_000 });
-    assert.equal(next.http, 200, JSON.stringify(next));
-    assert.equal(next.previous.holder, "a");
+    const write = (value) => first.call("write", { lease, token, secret, set: { value } });
+    const value = "POST /v1/acquire HTTP/1.1\r\n".repeat(30_000);
+    assert.equal((await write(value)).http, 200);
+    assert.equal((await first.call("state?lease=large&key=value")).value, value);
+    assert.equal((await write(value.repeat(10))).code, "too_large");
   });
 
   test("run clean-up again and again", async () => {
@@ -130,7 +148,26 @@ test("a second start keeps the data and a key written by hand", async (t) => {
   const second = await start(project, "data");
   assert.equal((await second.call("lease?lease=hello")).token, token);
   assert.equal(project.read(".dev.vars"), variables);
-  assert.doesNotMatch(second.command.output, /Building|Installing|Compiling/);
+  assert.doesNotMatch(second.command.output, /Building|Installing|Compiling|Applying/);
+});
+
+test("a new migration, and a database that was deleted, are migrated", async (t) => {
+  const project = Project.for(t);
+  const cycle = async () => {
+    const server = await start(project, "data");
+    const leases = await server.call("leases");
+    server.command.ctrlC();
+    await server.command.ended;
+    return leases.http;
+  };
+  await cycle();
+  for (const file of fs.globSync("data/**/*.sqlite*", { cwd: project.dir })) {
+    fs.rmSync(project.path(file));
+  }
+  assert.equal(await cycle(), 200);
+
+  project.write("migrations/9999_broken.sql", "SELECT * FROM nowhere;\n");
+  await assert.rejects(cycle(), /no such table: nowhere/);
 });
 
 test("a port in use ends the start with an error, and other variables are kept", async (t) => {

@@ -77,8 +77,8 @@ fn a_root_key_under_16_characters_opens_nothing() {
 #[test]
 fn without_migrations_a_request_says_how_to_apply_them() {
     let server = Server::builder().no_migrate().start();
-    assert_not_configured(server.call("acquire", new_request()), "migrations apply");
-    assert_not_configured(server.get("/v1/leases", &[]), "migrations apply");
+    assert_not_configured(server.call("acquire", new_request()), "npm run deploy");
+    assert_not_configured(server.get("/v1/leases", &[]), "npm run deploy");
 }
 
 #[test]

@@ -122,18 +122,15 @@ fn a_batch_of_100_is_one_round_trip() {
 
 #[test]
 fn a_request_refused_on_its_face_costs_no_round_trip() {
-    let meter = Meter::new();
-    meter.server.probe().reset();
-    meter
-        .api
+    let server = Server::builder().probe().start();
+    server
         .call("acquire", json!({}))
         .refused(400, "invalid_request");
-    meter
-        .api
+    server
         .without_key()
         .call("acquire", new_request())
         .refused(401, "unauthorized");
-    assert!(meter.server.probe().trips().is_empty());
+    assert!(server.probe().trips().is_empty());
 }
 
 #[test]

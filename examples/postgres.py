@@ -9,7 +9,6 @@ import uuid
 from typing import Any
 
 import psycopg
-
 from fencepost import Client, Lease
 
 Database = psycopg.Connection[tuple[Any, ...]]

@@ -203,6 +203,8 @@ fn a_directory_check_grows_no_faster_than_the_live_leases_under_it() {
 #[test]
 fn a_directory_check_grows_no_faster_than_the_depth_of_the_name() {
     let server = metered();
+    // A look-up that lands past the last lease reads nothing, which would flatter the first name.
+    hold(&server, "last", "neighbour");
     let [shallow, deep] = [20, 200].map(|depth| rows_to_check(&server, &"d/".repeat(depth)));
     assert!(
         deep <= 10 * shallow,

@@ -29,6 +29,11 @@ fn api() {
 }
 
 #[test]
+fn mcp() {
+    run_page("docs/mcp.md");
+}
+
+#[test]
 fn swarms() {
     run_page("docs/swarms.md");
 }

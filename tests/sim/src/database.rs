@@ -1,5 +1,7 @@
 //! Native SQLite standing in for D1, with a clock that the simulation sets.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::fs;
 use std::path::Path;
@@ -7,10 +9,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use fencepost_worker::store::sql::{Param, Statement};
-use rusqlite::config::DbConfig;
 use rusqlite::functions::FunctionFlags;
 use rusqlite::types::{Value, ValueRef};
-use rusqlite::{Connection, Result, Row, params_from_iter};
+use rusqlite::{Connection, Result, Row, StatementStatus, params_from_iter};
 
 /// The clock's first reading, in milliseconds.
 pub const EPOCH: i64 = 1_798_170_831_527;
@@ -18,6 +19,8 @@ pub const EPOCH: i64 = 1_798_170_831_527;
 pub struct Database {
     connection: Connection,
     clock: Arc<AtomicI64>,
+    /// The files of each statement that SQLite has had to plan more than once.
+    pub replanned: RefCell<BTreeSet<&'static [&'static str]>>,
 }
 
 /// Every row of every table.
@@ -30,8 +33,6 @@ impl Database {
         let connection = Connection::open_in_memory()?;
         connection.set_prepared_statement_cache_capacity(256);
         connection.pragma_update(None, "temp_store", "memory")?;
-        // Otherwise a statement with a parameter in its LIMIT is compiled again at every call.
-        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         let clock = Arc::new(AtomicI64::new(EPOCH));
         let read = Arc::clone(&clock);
         let flags = FunctionFlags::SQLITE_DETERMINISTIC | FunctionFlags::SQLITE_INNOCUOUS;
@@ -41,7 +42,11 @@ impl Database {
         for migration in migrations() {
             connection.execute_batch(&migration)?;
         }
-        Ok(Self { connection, clock })
+        Ok(Self {
+            connection,
+            clock,
+            replanned: RefCell::default(),
+        })
     }
 
     pub fn now(&self) -> i64 {
@@ -90,6 +95,10 @@ impl Database {
                 json.push(',');
             }
             write_row(&mut json, row)?;
+        }
+        drop(rows);
+        if prepared.get_status(StatementStatus::RePrepare) > 0 {
+            self.replanned.borrow_mut().insert(statement.sql.files);
         }
         Ok(json + "]")
     }

@@ -70,7 +70,7 @@ fn run(first: u64, operations: u64, seconds: Option<u64>) -> bool {
             println!("{}{}", simulation.tally, progress());
             break;
         }
-        if seed % 500 == 499 {
+        if seed % 200 == 199 {
             eprintln!("{}", progress());
         }
     }

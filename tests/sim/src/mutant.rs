@@ -90,8 +90,8 @@ pub static MUTANTS: [Mutant; 11] = [
     edit(
         "directories ignored",
         "acquire/decide",
-        "iif(substr(name, -1) = '/', x'f5', x'01')",
-        "x'01'",
+        "x'f5', x'01')",
+        "x'01', x'01')",
     ),
     edit(
         "a late revoke ends the successor",
@@ -177,7 +177,7 @@ impl Mutant {
 /// `text` with the statement's number for `:nonce`.
 fn numbered(sql: &Sql, text: &str) -> String {
     match sql.parameters().iter().position(|&name| name == "nonce") {
-        Some(index) => text.replace(":nonce", &format!("?{}", index + 1)),
+        Some(index) => text.replace(":nonce", &format!("+?{}", index + 1)),
         None => text.into(),
     }
 }

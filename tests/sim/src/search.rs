@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::database::{Backup, EPOCH};
+use crate::database::{Backup, Database, EPOCH};
 use crate::generate::Generator;
 use crate::history::Step;
 use crate::mutant::Mutant;
@@ -67,6 +67,10 @@ impl Simulation {
             .iter()
             .for_each(|fault| self.tally.fault(fault));
         Ok(())
+    }
+
+    pub fn database(&self) -> &Database {
+        &self.service.db
     }
 
     /// Plays a given history.

@@ -132,6 +132,14 @@ fn a_seed_plays_the_same_every_time() {
 }
 
 #[test]
+fn no_statement_is_planned_again_when_its_parameters_change() {
+    let mut simulation = Simulation::new(None, Checkers::Both);
+    (0..6).for_each(|seed| simulation.run(seed).unwrap());
+    let replanned = simulation.database().replanned.take();
+    assert!(replanned.is_empty(), "{replanned:?}");
+}
+
+#[test]
 fn the_model_alone_catches_every_mutant() {
     for mutant in &MUTANTS {
         assert!(mutant.catch(Checkers::Model).is_some(), "{}", mutant.name);

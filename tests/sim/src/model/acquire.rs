@@ -53,7 +53,8 @@ impl Model {
         {
             return Some(refusal(code));
         }
-        let names = self.choose(by, ask, wish, at.now).filter(|_| admitted)?;
+        let eligible = admitted && !self.has_lost_place(ask, wish, at.now);
+        let names = self.choose(by, ask, wish, at.now).filter(|_| eligible)?;
         self.issue(by, ask, wish.clone(), &names, at.now);
         Some(self.grants(ask.form, &names, false, at.report))
     }
@@ -79,9 +80,6 @@ impl Model {
         wish: &Wish,
         now: i64,
     ) -> Option<Vec<Name>> {
-        if self.has_lost_place(ask, wish, now) {
-            return None;
-        }
         let open = self.uncompleted(ask);
         let is_free = |name: &Name| self.obstacles(by, ask, wish, name, now).is_empty();
         if !wish.claim {

@@ -109,7 +109,8 @@ impl Model {
 
     /// The refusal of a caller that was granted nothing.
     pub(super) fn held(&self, by: Name, ask: &Acquire, wish: &Wish, now: i64) -> Expected {
-        if self.choose(by, ask, wish, now).is_some() {
+        let is_free = self.choose(by, ask, wish, now).is_some();
+        if is_free && !self.has_lost_place(ask, wish, now) {
             return UNDECIDED;
         }
         let obstacles: BTreeSet<Obstacle> = ask
@@ -123,7 +124,7 @@ impl Model {
             .flat_map(|name| self.rivals(name, now))
             .collect();
         let mut answer = refusal("held");
-        answer["reason"] = json!(match obstacles.first() {
+        answer["reason"] = json!(match obstacles.first().filter(|_| !is_free) {
             Some(Obstacle::Held(_)) => "held",
             Some(Obstacle::Reserved(_)) => "reserved",
             _ => "queued",

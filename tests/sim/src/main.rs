@@ -87,7 +87,7 @@ fn mutants(histories: bool) -> bool {
                 Some(caught) => {
                     let objection = caught.objection.lines().next().unwrap_or_default();
                     println!(
-                        "  caught on seed {}, in {} steps, by {objection}",
+                        "  caught on seed {} (steps after shrinking: {}) by {objection}",
                         caught.seed, caught.steps.1
                     );
                 }

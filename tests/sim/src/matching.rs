@@ -22,6 +22,7 @@ pub fn matches(expected: &Expected, actual: &Value) -> bool {
                     .zip(actual)
                     .all(|(expected, actual)| matches(expected, actual))
         }
+        (Value::Array(allowed), Value::String(_)) => allowed.contains(actual),
         _ => expected == actual,
     }
 }

@@ -35,7 +35,7 @@ const fn edit(
     }
 }
 
-pub static MUTANTS: [Mutant; 11] = [
+pub static MUTANTS: [Mutant; 12] = [
     edit(
         "no liveness check",
         "write/decide",
@@ -86,6 +86,12 @@ pub static MUTANTS: [Mutant; 11] = [
         "write/decide",
         "l.expires_at > (SELECT now FROM clock)",
         "l.expires_at >= (SELECT now FROM clock)",
+    ),
+    edit(
+        "a held lease is granted",
+        "acquire/decide",
+        "NOT IN (SELECT name FROM blocker)",
+        "NOT NULL",
     ),
     edit(
         "directories ignored",

@@ -111,8 +111,8 @@ impl Simulation {
 
     fn reset(&mut self) {
         let db = &self.service.db;
-        db.restore(&self.empty)
-            .and_then(|()| Mutant::reset(db))
+        Mutant::reset(db)
+            .and_then(|()| db.restore(&self.empty))
             .expect("the tables can be emptied");
         db.set_clock(EPOCH);
         self.service.rewind();

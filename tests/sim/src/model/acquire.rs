@@ -47,11 +47,11 @@ impl Model {
         if !wish.claim && open.len() < ask.leases.len() {
             return Some(refusal("lease_completed"));
         }
-        if let Some(Err(code)) = ask
+        if let Some(refused) = ask
             .if_token
-            .map(|token| self.may_resume(ask.leases[0], token.value))
+            .and_then(|token| self.refuse_resume(ask.leases[0], token.value))
         {
-            return Some(refusal(code));
+            return Some(refused);
         }
         let eligible = admitted && !self.has_lost_place(ask, wish, at.now);
         let names = self.choose(by, ask, wish, at.now).filter(|_| eligible)?;
@@ -126,21 +126,25 @@ impl Model {
         answer
     }
 
-    fn may_resume(&self, name: Name, token: i64) -> Result<(), &'static str> {
-        let lease = self.latest(name, token)?;
-        if !self.remembers(name, token, lease.secret) {
-            Err("unknown_token")
-        } else if self
+    /// The refusal of `if_token`, if any. The protocol does not rank the reasons for a forgotten grant.
+    fn refuse_resume(&self, name: Name, token: i64) -> Option<Expected> {
+        let lease = match self.latest(name, token) {
+            Ok(lease) => lease,
+            Err(code) => return Some(refusal(code)),
+        };
+        let overtaken = self
             .ever_granted
             .iter()
-            .any(|(other, &since)| since > token && overlap(other, name))
-        {
-            Err("stale_token")
-        } else if lease.revoked || token <= self.recovered_through {
-            Err("lease_revoked")
-        } else {
-            Ok(())
+            .any(|(other, &since)| since > token && overlap(other, name));
+        let revoked = lease.revoked || token <= self.recovered_through;
+        let reasons = [("stale_token", overtaken), ("lease_revoked", revoked)];
+        let mut codes = reasons
+            .into_iter()
+            .filter_map(|(code, applies)| applies.then_some(code));
+        if self.remembers(name, token, lease.secret) {
+            return codes.next().map(refusal);
         }
+        Some(json!({"status": 409, "code": codes.chain(["unknown_token"]).collect::<Vec<_>>()}))
     }
 
     fn issue(&mut self, by: Name, ask: &Acquire, wish: Wish, names: &[Name], now: i64) {

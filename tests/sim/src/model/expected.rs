@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::call::{Form, Name};
 
-/// The fields that an answer must have. A refusal is one with a `code`.
+/// The fields that an answer must have. A refusal has a `code`, or a list of those allowed.
 pub type Expected = Value;
 
 /// What held the caller up was gone by the time of the answer, so the Worker tries again.
@@ -44,7 +44,7 @@ pub fn lost(
 pub fn claims_no_effect(answer: &Expected) -> bool {
     let each = answer["results"].as_array();
     *answer == UNDECIDED
-        || answer["code"].is_string()
+        || !answer["code"].is_null()
         || answer["replayed"] == true
         || each.is_some_and(|each| each.iter().all(claims_no_effect))
 }

@@ -24,7 +24,7 @@ export function readModule(file, path) {
 export function readBundle() {
   const directory = resolve(root, process.env.FENCEPOST_TEST_BUILD ?? "build");
   if (!existsSync(join(directory, "index.js"))) {
-    throw new Error(`There is no Worker in ${directory}. Run \`npm run build\`.`);
+    throw new Error(`There is no Worker in ${directory}. Run \`npm run build:worker\`.`);
   }
   const wasm = readdirSync(directory).filter((name) => name.endsWith(".wasm"));
   return ["index.js", ...wasm].map((name) => readModule(join(directory, name), name));

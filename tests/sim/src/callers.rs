@@ -14,9 +14,11 @@ use crate::model::RETENTION_MS;
 use crate::service::Service;
 use crate::wire::{self, Context};
 
+/// The latest key minted under each name.
+pub type Keys = HashMap<Name, Rc<Caller>>;
+
 pub struct Callers {
-    /// The latest key minted under each name.
-    pub keys: HashMap<Name, Rc<Caller>>,
+    pub keys: Keys,
     tokens: HashMap<Secret, i64>,
     cursor: Option<String>,
 }

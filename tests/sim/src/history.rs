@@ -55,6 +55,22 @@ pub enum Step {
     },
 }
 
+impl Step {
+    /// The same step, with every move of the clock turned forward.
+    pub fn forward_only(&self) -> Self {
+        let mut step = self.clone();
+        match &mut step {
+            Self::Clock(ms) => *ms = ms.abs(),
+            Self::Send(batch) => batch
+                .slips
+                .iter_mut()
+                .for_each(|slip| slip.ms = slip.ms.abs()),
+            Self::Backup | Self::Restore { .. } => {}
+        }
+        step
+    }
+}
+
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -54,6 +54,7 @@ fn run(first: u64, operations: u64, seconds: Option<u64>) -> bool {
     let mut simulation = Simulation::new(None, Checkers::Both);
     for seed in first..=u64::MAX {
         if let Err(counterexample) = simulation.run(seed) {
+            print!("{}", simulation.tally);
             println!("{counterexample}\nTo repeat it: npm run sim -- --seed {seed} --operations 1");
             return false;
         }

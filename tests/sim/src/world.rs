@@ -1,16 +1,13 @@
 //! Plays steps on the service, and has the checkers judge each.
 
-use std::collections::HashMap;
 use std::error::Error;
-use std::rc::Rc;
 
-use fencepost_worker::protocol::access::Caller;
 use fencepost_worker::protocol::answer::Reply;
 use fencepost_worker::protocol::refusal::Code;
 use serde_json::Value;
 
-use crate::call::{Ask, Call, Name, ROOT};
-use crate::callers::Callers;
+use crate::call::{Ask, Call, ROOT};
+use crate::callers::{Callers, Keys};
 use crate::database::Backup;
 use crate::guarantees::{Guarantees, Observed};
 use crate::history::{Batch, Failure, Step};
@@ -46,7 +43,7 @@ pub struct World<'a> {
     /// The database's count of changes, and its clock, when `tables` were read.
     read_at: (u64, i64),
     highest_clock: i64,
-    backup: Option<(Backup, Option<Referee>, HashMap<Name, Rc<Caller>>)>,
+    backup: Option<(Backup, Option<Referee>, Keys)>,
 }
 
 impl<'a> World<'a> {
@@ -68,6 +65,11 @@ impl<'a> World<'a> {
     }
 
     pub fn play(&mut self, step: &Step) -> Result<Answers, Objection> {
+        // Guarantee 1 outlasts a restore only if the clock has not run ahead of where it is. So it
+        // does not step back while the counter is behind the tokens issued.
+        let rewound = self.tables.last_token < self.guarantees.highest_token();
+        let forward = rewound.then(|| step.forward_only());
+        let step = forward.as_ref().unwrap_or(step);
         self.note(|| step.to_string());
         let db = &self.service.db;
         match step {

@@ -44,16 +44,6 @@ export const ratios = (figures, baselines) => figures.map((figure, i) => figure 
 export const times = (length, make) => Array.from({ length }, (_, index) => make(index));
 
 /**
- * How long something takes, in ms.
- * @param {() => Promise<unknown>} work
- */
-export async function timed(work) {
-  const start = performance.now();
-  await work();
-  return performance.now() - start;
-}
-
-/**
  * Has every client send its next request as soon as its last is answered.
  * @param {Client[]} clients
  * @param {number} ms

@@ -86,6 +86,8 @@ export async function tour(step, size, serial) {
   const goldenFraction = (0.3 + serial * 0.618034) % 1;
   // The last 300 rows are left out, so that every later page is full.
   const place = 10 * Math.floor((goldenFraction * (size - 300)) / 10) + 1;
+  // The first request also pays for waking the server, so it is not a measured one.
+  await step("", "/v1/leases?limit=1");
   await reads(step, place);
   await operations(step, place, serial);
 }

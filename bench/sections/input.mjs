@@ -3,7 +3,7 @@
 import { once } from "node:events";
 import net from "node:net";
 import { Connection, parseAnswer } from "../lib/connection.mjs";
-import { interleave, ratios, timed } from "../lib/load.mjs";
+import { interleave, ratios, sum } from "../lib/load.mjs";
 import { judge, megabytes, spread, table } from "../lib/report.mjs";
 import { acquire, freshName } from "../lib/servers.mjs";
 
@@ -12,6 +12,18 @@ import { acquire, freshName } from "../lib/servers.mjs";
 const HUGE = 100e6;
 const PIECE = "x".repeat(50_000);
 const LEVELS = 100_000;
+const LEGAL = 899 * 1024;
+const MOST_LOST = 20;
+const REQUESTS = [
+  { name: "A write of 899 KiB", status: 200, value: `"${"x".repeat(LEGAL)}"` },
+  { name: "100 MB with `Content-Length`", status: 413 },
+  { name: "100 MB, chunked", status: 413, chunked: true },
+  {
+    name: "100,000 levels of nesting",
+    status: 400,
+    value: "[".repeat(LEVELS) + "]".repeat(LEVELS),
+  },
+];
 
 /**
  * Sends a huge body until the server answers.
@@ -46,11 +58,11 @@ async function sendHuge({ url, key }, chunked) {
 }
 
 /**
- * @param {Run} run
- * @returns {Promise<Findings>}
+ * A trial for each request, giving its time and how often it had to be repeated. The server hangs up
+ * after refusing, and a sender that writes at that moment loses the answer.
+ * @param {{url: string, key: string}} server
  */
-export async function measure({ quick, servers }) {
-  const server = await servers.fencepost({ probe: true });
+async function trialsOn(server) {
   const connection = new Connection(server);
   const grant = JSON.stringify(await acquire(connection, freshName("input"))).slice(1, -1);
   let seq = 0;
@@ -58,45 +70,66 @@ export async function measure({ quick, servers }) {
     const body = `{${grant},"seq":${++seq},"set":{"key":${value}}}`;
     return (await connection.send("POST", "/v1/write", body)).status;
   };
-  const large = `"${"x".repeat(899 * 1024)}"`;
-  const deep = "[".repeat(LEVELS) + "]".repeat(LEVELS);
-  /** @type {[string, number, () => Promise<number>][]} */
-  const requests = [
-    ["A write of 899 KiB", 200, () => write(large)],
-    ["100 MB with `Content-Length`", 413, () => sendHuge(server, false)],
-    ["100 MB, chunked", 413, () => sendHuge(server, true)],
-    ["100,000 levels of nesting", 400, () => write(deep)],
-  ];
-  const trials = requests.map(
-    ([name, expected, send]) =>
-      () =>
-        timed(async () => {
-          const status = await send();
-          if (status !== expected) throw new Error(`${name} got ${status}, not ${expected}.`);
-        }),
-  );
-  const wasmBytes = async () => (await server.probe("/memory")).wasm_bytes;
-
-  await interleave(trials.slice(0, 1), 3);
-  const before = await wasmBytes();
-  const results = await interleave(trials, quick ? 5 : 21);
-  const growth = (await wasmBytes()) - before;
-
-  const refusals = requests.slice(1).map(([name], index) => {
-    const measure = `Refusing ${name}, against accepting 899 KiB`;
-    return judge(measure, ratios(results[index + 1], results[0]), "at most", 1);
+  return REQUESTS.map(({ name, status, value, chunked = false }) => async () => {
+    for (let lost = 0; ; lost++) {
+      const start = performance.now();
+      try {
+        const got = await (value ? write(value) : sendHuge(server, chunked));
+        if (got !== status) throw new Error(`${name} got ${got}, not ${status}.`);
+        return { ms: performance.now() - start, lost };
+      } catch (error) {
+        const { code } = /** @type {NodeJS.ErrnoException} */ (error);
+        if (lost === MOST_LOST || (code !== "EPIPE" && code !== "ECONNRESET")) throw error;
+      }
+    }
   });
-  const rows = requests.map(([name, status], i) => [name, String(status), spread(results[i])]);
+}
+
+/**
+ * Wasm memory after legal writes, and then after refusals too.
+ * @param {import("../lib/servers.mjs").Fencepost} server started with the probe
+ * @param {number} rounds
+ */
+async function memoryAround(server, rounds) {
+  const [legal, ...outsized] = await trialsOn(server);
+  const readings = [];
+  for (const trials of [[legal], outsized]) {
+    await interleave(trials, rounds);
+    readings.push((await server.probe("/memory")).wasm_bytes);
+  }
+  return readings;
+}
+
+/**
+ * @param {Run} run
+ * @returns {Promise<Findings>}
+ */
+export async function measure({ quick, servers }) {
+  const rounds = quick ? 5 : 21;
+  const results = await interleave(await trialsOn(await servers.fencepost()), rounds);
+  const [before, after] = await memoryAround(await servers.fencepost({ probe: true }), rounds);
+
+  const latencies = results.map((samples) => samples.map(({ ms }) => ms));
+  const refusals = REQUESTS.slice(1).map(({ name }, index) => {
+    const measure = `Refusing ${name}, against accepting 899 KiB`;
+    return judge(measure, ratios(latencies[index + 1], latencies[0]), "at most", 1);
+  });
+  const rows = REQUESTS.map(({ name, status }, index) => [
+    name,
+    String(status),
+    spread(latencies[index]),
+    String(sum(results[index].map(({ lost }) => lost))),
+  ]);
   return {
     verdicts: [
       ...refusals,
       {
-        measure: `Growth of Wasm memory over ${3 * results[0].length} refusals`,
-        figure: `${megabytes(growth)}, from ${megabytes(before)}`,
+        measure: "Growth of Wasm memory over these refusals",
+        figure: `${megabytes(after - before)}, from ${megabytes(before)}`,
         target: "flat: under one legal body",
-        met: growth < large.length,
+        met: after - before < LEGAL,
       },
     ],
-    details: [table(["Request", "Status", "Time to the answer, ms"], rows)],
+    details: [table(["Request", "Status", "Time to the answer, ms", "Answers lost"], rows)],
   };
 }

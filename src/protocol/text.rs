@@ -3,8 +3,6 @@
 use std::fmt;
 use std::ops::Deref;
 
-use unicode_normalization::UnicodeNormalization;
-
 use super::digest::digest;
 use super::limits;
 use super::refusal::{Refusal, quote};
@@ -81,12 +79,23 @@ fn normalize(field: &str, text: &str, max_bytes: usize) -> Result<String, Refusa
     let normal: String = if text.is_ascii() {
         text.into()
     } else {
-        text.nfc().collect()
+        nfc(text)
     };
     if normal.len() > max_bytes {
         return Err(too_long(normal.len()));
     }
     Ok(normal)
+}
+
+/// In the Worker the runtime normalizes, which keeps Unicode's tables out of the bundle.
+#[cfg(target_arch = "wasm32")]
+fn nfc(text: &str) -> String {
+    worker::js_sys::JsString::from(text).normalize("NFC").into()
+}
+
+#[cfg(not(target_arch = "wasm32"))]
+fn nfc(text: &str) -> String {
+    unicode_normalization::UnicodeNormalization::nfc(text).collect()
 }
 
 /// The credential of one acquisition. Only its hash is stored.

@@ -23,12 +23,12 @@ pub fn plan(plan: &mut Plan, op: &Op, request: &Events) {
         Subject::Lease(lease) => (
             Some(&**lease),
             vec![&**lease],
-            sql!("events/bounds", "events/of_lease", "events/page"),
+            sql!("events/start", "events/of_lease", "events/page"),
         ),
         Subject::Prefix(prefix) => (
             None,
             op.caller.scope().within(prefix),
-            sql!("events/bounds", "events/of_prefixes", "events/page"),
+            sql!("events/start", "events/of_prefixes", "events/page"),
         ),
     };
     plan.bind("start", start)
@@ -41,7 +41,7 @@ pub fn plan(plan: &mut Plan, op: &Op, request: &Events) {
         .bind("max_scan", limits::PAGE_SCAN)
         .bind("max_bytes", limits::PAGE_BYTES)
         .ask(sql!("shared/reader"))
-        .ask(sql!("events/bounds", "events/horizon"))
+        .ask(sql!("events/start", "events/started"))
         .ask(page);
     if request.wait_ms > 0 {
         plan.run(sql!("events/watch"));
@@ -49,9 +49,7 @@ pub fn plan(plan: &mut Plan, op: &Op, request: &Events) {
 }
 
 #[derive(Deserialize)]
-struct Horizon {
-    id: u64,
-    nonce: u64,
+struct Started {
     now: u64,
 }
 
@@ -71,29 +69,17 @@ struct Row {
 }
 
 impl From<Row> for Event {
-    fn from(
-        Row {
-            id,
-            nonce,
-            at,
-            r#type,
-            lease,
-            token,
-            holder,
-            principal,
-            detail,
-            ..
-        }: Row,
-    ) -> Self {
-        let mut detail = detail.unwrap_or_default();
+    fn from(row: Row) -> Self {
+        let mut detail = row.detail.unwrap_or_default();
         detail.retain(|_, value| !value.is_null());
+        let (id, nonce) = (row.id, row.nonce);
         Self {
-            at,
-            r#type,
-            lease,
-            token,
-            holder,
-            principal,
+            at: row.at,
+            r#type: row.r#type,
+            lease: row.lease,
+            token: row.token,
+            holder: row.holder,
+            principal: row.principal,
             detail,
             cursor: EventCursor { id, nonce }.encode(),
         }
@@ -102,7 +88,7 @@ impl From<Row> for Event {
 
 pub fn outcome(rows: &mut Rows, request: &Events) -> Result<Outcome, Refusal> {
     let newest = rows.reader()?;
-    let horizon: Horizon = rows.optional()?.ok_or_else(|| {
+    let Started { now } = rows.optional()?.ok_or_else(|| {
         let detail = "Events after this cursor are gone: retention has passed it, or the database was restored. \
                       Read the state again, and watch from the `cursor` of that read.";
         Refusal::new(Code::CursorGone, detail)
@@ -116,19 +102,12 @@ pub fn outcome(rows: &mut Rows, request: &Events) -> Result<Outcome, Refusal> {
     let events: Vec<Event> = fitting.map(|(row, _)| row.into()).collect();
     let (next, more) = match events.last() {
         Some(last) if events.len() < count => (last.cursor.clone(), true),
-        _ => (
-            EventCursor {
-                id: horizon.id,
-                nonce: horizon.nonce,
-            }
-            .encode(),
-            horizon.id < newest.id,
-        ),
+        _ => (newest.encode(), false),
     };
     let pause = Pause {
-        since: horizon.now,
+        since: now,
         ticket: None,
-        clears_in_ms: more.then_some(0),
+        clears_in_ms: None,
     };
     Ok(Outcome {
         pause: events.is_empty().then_some(pause),

@@ -243,6 +243,28 @@ fn pages_join_up_and_any_event_is_a_place_to_go_on_from() {
 }
 
 #[test]
+fn a_quiet_prefix_gets_full_pages_however_long_the_history_between_its_events() {
+    let server = Server::start();
+    server.acquire("busy", "a", 600_000);
+    for lease in ["quiet/z", "quiet/m", "quiet/a"] {
+        // The first time makes 12,000 events, and each later one doubles them.
+        let copies = if lease == "quiet/z" { 12_000 } else { 1 };
+        crate::tables::copy_events(&server, "busy", copies);
+        server.acquire(lease, "a", 600_000);
+    }
+    let page = |query: &[(&str, &str)]| {
+        let query = [&[("prefix", "quiet/"), ("limit", "2")], query].concat();
+        server.get("/v1/events", &query).ok()
+    };
+    let first = page(&[]);
+    assert_eq!(column(&first["events"], "lease"), ["quiet/z", "quiet/m"]);
+    assert_eq!(first["more"], true);
+    let second = page(&[("after", text(&first["next"]))]);
+    assert_eq!(column(&second["events"], "lease"), ["quiet/a"]);
+    assert_eq!(second["more"], false);
+}
+
+#[test]
 fn a_cursor_that_the_service_never_made_is_a_bad_request() {
     let refusal = shared()
         .get("/v1/events", &[("after", "yesterday")])

@@ -1,6 +1,6 @@
--- The stretch of history to look through: after `start`, up to `horizon`. A
--- cursor must match its event's nonce as well as its id, because a restore
--- hands the same ids out again. One that matches nothing leaves `start` NULL.
+-- The event after which to start. A cursor must match its event's nonce as well
+-- as its id, because a restore hands the same ids out again. One that matches
+-- nothing leaves the id NULL.
 WITH start (id) AS MATERIALIZED (
   SELECT CASE :start
     WHEN 'cursor' THEN (SELECT id FROM events WHERE id = :cursor_id AND nonce = :cursor_nonce)
@@ -9,8 +9,4 @@ WITH start (id) AS MATERIALIZED (
     WHEN 'last' THEN coalesce((SELECT id FROM events WHERE lease = :lease ORDER BY id DESC LIMIT 1 OFFSET :last),
                               (SELECT min(id) FROM events))
   END
-), horizon AS MATERIALIZED (
-  SELECT id, nonce FROM events
-  WHERE id <= (SELECT id FROM start) + iif(:lease IS NULL, :max_scan, 1e18)
-  ORDER BY id DESC LIMIT 1
 )

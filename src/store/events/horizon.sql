@@ -1,1 +1,0 @@
-SELECT id, nonce, (SELECT now FROM clock) AS now FROM horizon

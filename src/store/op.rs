@@ -32,10 +32,17 @@ impl Op {
             return rows;
         };
         // A deleted key is listed twice.
-        let change = |(key, value): (&Name, &Option<String>)| {
-            10 + 4 * key.len() + 2 * value.as_ref().map_or(0, String::len)
+        let keys: usize = write.changes.keys().map(|key| 10 + 4 * key.len()).sum();
+        rows + keys + self.value_bytes()
+    }
+
+    /// The part of [`Self::parameter_bytes`] that is a write's values, which only one statement is sent.
+    pub fn value_bytes(&self) -> usize {
+        let Request::Write(write) = &self.request else {
+            return 0;
         };
-        rows + write.changes.iter().map(change).sum::<usize>()
+        let values = write.changes.values().flatten();
+        values.map(|value| 2 * value.len()).sum()
     }
 }
 

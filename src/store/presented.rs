@@ -1,8 +1,6 @@
 //! What all operations on a grant share: how it goes into SQL, and how the
 //! row that comes back is read.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -16,7 +14,7 @@ use crate::protocol::text::{Name, Secret};
 /// One row of `shared/presented.sql`. It is sent as an array, in this order.
 #[derive(Clone, Default)]
 pub struct Row<'a> {
-    /// Groups the rows of one request.
+    /// The request's place in its step, which groups its rows.
     pub request: usize,
     pub key_id: &'a str,
     pub principal: &'a str,
@@ -29,7 +27,6 @@ pub struct Row<'a> {
     pub digest: Option<&'a str>,
     pub renews: bool,
     pub detail: Option<WriteDetail<'a>>,
-    pub changes: Option<BTreeMap<&'a str, Option<&'a str>>>,
 }
 
 /// What a write's event says of it.
@@ -55,7 +52,6 @@ impl Serialize for Row<'_> {
             digest,
             renews,
             detail,
-            changes,
         } = self;
         (
             request,
@@ -70,7 +66,6 @@ impl Serialize for Row<'_> {
             digest,
             renews,
             detail,
-            changes,
         )
             .serialize(serializer)
     }

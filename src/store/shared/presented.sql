@@ -16,7 +16,6 @@ WITH presented AS NOT MATERIALIZED (
          value ->> 10 AS renews,
          value -> 11 AS detail,
          value -> '$[11].keys' AS keys,
-         value ->> '$[11].keys[0]' AS first_key,
-         value -> 12 AS changes
+         value ->> '$[11].keys[0]' AS first_key
   FROM json_each(:presented)
 )

@@ -1,5 +1,7 @@
 //! Any number of fenced writes at once.
 
+use serde::{Serialize, Serializer};
+
 use super::op::{Op, Outcome};
 use super::presented::{self, Row, Standing, WriteDetail};
 use super::rows::{Flag, Rows, unreadable};
@@ -18,19 +20,14 @@ fn writes<'a>(ops: &[&'a Op]) -> impl Iterator<Item = (&'a Op, &'a Write)> {
     })
 }
 
-fn row<'a>(base: Row<'a>, write: &'a Write) -> Row<'a> {
-    let changes = || {
-        write
-            .changes
-            .iter()
-            .map(|(key, value)| (&**key, value.as_deref()))
-    };
-    let keys = changes().map(|(key, _)| key).collect();
-    let deleted = changes()
+fn row<'a>(request: usize, base: Row<'a>, write: &'a Write) -> Row<'a> {
+    let keys = write.changes.keys().map(|key| &**key).collect();
+    let deleted = (write.changes.iter())
         .filter(|(_, value)| value.is_none())
-        .map(|(key, _)| key)
+        .map(|(key, _)| &**key)
         .collect();
     Row {
+        request,
         seq: Some(write.seq),
         digest: Some(&write.digest),
         renews: write.then == Some(Then::Renew),
@@ -48,32 +45,27 @@ fn row<'a>(base: Row<'a>, write: &'a Write) -> Row<'a> {
     }
 }
 
+/// One element of `:changes`. Values stay out of `:presented`, of which SQLite
+/// copies a whole row each time it reads a column.
+struct Changes<'a>(&'a Write);
+
+impl Serialize for Changes<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.changes.iter().map(|(key, value)| (&**key, value)))
+    }
+}
+
 pub fn plan(plan: &mut Plan, ops: &[&Op]) {
-    let rows = || {
-        writes(ops).flat_map(|(op, write)| {
-            presented::rows(op, &write.grant).map(move |base| (base, write))
-        })
-    };
-    // Only the deciding statement is sent the values, and it reads their keys from them.
-    let with_values: Vec<Row> = rows()
-        .map(|(base, write)| Row {
-            detail: None,
-            changes: Some(
-                write
-                    .changes
-                    .iter()
-                    .map(|(key, value)| (&**key, value.as_deref()))
-                    .collect(),
-            ),
-            ..row(base, write)
+    let rows: Vec<Row> = (writes(ops).enumerate())
+        .flat_map(|(request, (op, write))| {
+            presented::rows(op, &write.grant).map(move |base| row(request, base, write))
         })
         .collect();
-    plan.bind_json("presented", &with_values)
+    let changes: Vec<_> = writes(ops).map(|(_, write)| Changes(write)).collect();
+    plan.bind_json("presented", &rows)
+        .bind_json("changes", &changes)
         .run(sql!("shared/presented", "write/decide"));
-
-    let described: Vec<Row> = rows().map(|(base, write)| row(base, write)).collect();
-    plan.bind_json("presented", &described);
-    if described.iter().any(|row| row.renews) {
+    if rows.iter().any(|row| row.renews) {
         plan.run(sql!(
             "shared/presented",
             "write/applied",

@@ -156,7 +156,7 @@ impl Mutant {
 
     /// Makes room for those verdicts, and drops any of an earlier run.
     pub(crate) fn reset(db: &Database) -> Result<()> {
-        db.execute("CREATE TEMP TABLE IF NOT EXISTS checked (nonce, lease, token, seq, digest, changes, holder)")?;
+        db.execute("CREATE TEMP TABLE IF NOT EXISTS checked (nonce, lease, token, seq, digest, request, holder)")?;
         db.execute("DELETE FROM checked")
     }
 

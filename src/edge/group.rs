@@ -10,7 +10,7 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use super::js::{Trigger, within};
+use super::js::{Trigger, now_ms, sleep, within};
 use super::{Edge, Sent, d1};
 use crate::protocol::request::Request;
 use crate::store::Op;
@@ -21,6 +21,11 @@ const MAX_OPS: usize = 64;
 const MAX_BYTES: usize = 256 * 1024;
 /// How long a request queues behind a batch before taking it for stalled.
 const QUEUE_MS: u64 = 250;
+/// This many requests, in a batch and behind it, are a crowd for so long after its answer.
+const CROWD: usize = 4;
+const CROWD_MS: u64 = 20;
+/// The most turns of the event loop that a batch gives to a crowd's next requests.
+const GATHER_TURNS: usize = 4;
 
 #[derive(Default)]
 struct Lane {
@@ -29,6 +34,9 @@ struct Lane {
     /// Counts batches, so that one which was given up on cannot free the lane.
     latest: u64,
     queue: VecDeque<Rc<Member>>,
+    /// When the last batch was answered, and how many requests were then in it or queued.
+    answered_at: u64,
+    seen: usize,
 }
 
 struct Member {
@@ -77,11 +85,13 @@ pub async fn send(edge: &Edge, ops: &Rc<[Op]>, patience_ms: u64) -> Sent {
 
 /// Sends `ops` with as much of the queue as fits, then passes the lane on.
 async fn lead(edge: &Edge, ops: &[Op], bytes: usize, patience_ms: u64) -> Sent {
-    let (number, riders) = LANE.with_borrow_mut(|lane| {
+    let number = LANE.with_borrow_mut(|lane| {
         lane.is_busy = true;
         lane.latest += 1;
-        (lane.latest, board(&mut lane.queue, ops.len(), bytes))
+        lane.latest
     });
+    gather().await;
+    let riders = LANE.with_borrow_mut(|lane| board(&mut lane.queue, ops.len(), bytes));
     let all = ops
         .iter()
         .chain(riders.iter().flat_map(|rider| rider.ops.iter()));
@@ -89,6 +99,8 @@ async fn lead(edge: &Edge, ops: &[Op], bytes: usize, patience_ms: u64) -> Sent {
 
     LANE.with_borrow_mut(|lane| {
         if lane.latest == number {
+            lane.answered_at = now_ms();
+            lane.seen = 1 + riders.len() + lane.queue.len();
             // Woken while still queued, a request sends the next batch itself.
             lane.is_busy = lane
                 .queue
@@ -112,6 +124,26 @@ async fn lead(edge: &Edge, ops: &[Op], bytes: usize, patience_ms: u64) -> Sent {
         rider.wake.pull();
     }
     own
+}
+
+/// Lets a crowd's next requests reach the queue, for as long as they keep coming.
+///
+/// The runtime finishes what it has begun before it reads its sockets, so without this a batch
+/// leaves behind requests that have already arrived. Where there is no crowd it returns at once.
+async fn gather() {
+    let (answered_at, seen) = LANE.with_borrow(|lane| (lane.answered_at, lane.seen));
+    if seen < CROWD || now_ms() > answered_at + CROWD_MS {
+        return;
+    }
+    let mut before = 0;
+    for _ in 0..GATHER_TURNS {
+        let present = 1 + LANE.with_borrow(|lane| lane.queue.len());
+        if present == before || present >= seen.min(MAX_OPS) {
+            return;
+        }
+        before = present;
+        sleep(0).await;
+    }
 }
 
 /// Takes from the front of the queue while there is room.
@@ -138,9 +170,9 @@ fn board(queue: &mut VecDeque<Rc<Member>>, mut count: usize, mut bytes: usize) -
 /// Roughly what `ops` add to a batch, unless they are too large or too unpredictable to share one.
 fn joinable_bytes(ops: &[Op]) -> Option<usize> {
     let bytes = |op: &Op| {
-        let parameter = op.parameter_bytes();
+        let (parameter, values) = (op.parameter_bytes(), op.value_bytes());
         Some(match &op.request {
-            Request::Write(_) | Request::Renew(_) => 2 * parameter,
+            Request::Write(_) | Request::Renew(_) => values + 4 * (parameter - values),
             Request::Acquire(_) => 16_000 + 4 * parameter,
             Request::End(_) | Request::Reopen(_) | Request::Leave(_) => 6000 + 3 * parameter,
             Request::Check(_) | Request::Lease(_) => 1500 + parameter,

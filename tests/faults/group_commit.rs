@@ -14,6 +14,11 @@ fn grouping() -> (Server, Probe) {
     probed_with(&[ON, ("D1_DEADLINE_MS", "600000")])
 }
 
+/// How many writes or renewals a trip carried: its last statement answers each with a row.
+fn operations(trip: &Trip) -> usize {
+    trip.statements.last().unwrap().rows
+}
+
 #[track_caller]
 fn all_succeed(answers: impl IntoIterator<Item = Answer>) {
     answers.into_iter().for_each(|answer| drop(answer.ok()));
@@ -31,6 +36,36 @@ fn a_lone_request_waits_for_no_timer() {
     );
     let timers: Vec<_> = probe.trips().iter().map(|trip| trip.timers_fired).collect();
     assert_eq!(timers, [0; 10]);
+}
+
+#[test]
+fn a_request_that_comes_alone_after_a_crowd_waits_for_no_timer() {
+    let (server, probe) = grouping();
+    until_shared(|| {
+        let crowd = Crowd::new(&server, 8, "v");
+        slow_down(&probe);
+        all_succeed(crowd.send());
+        let last = probe.trips().pop().unwrap();
+        probe.reset();
+        // For 20 ms a request is taken for the first of that crowd's next.
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        server.post("/v1/write", &crowd.writes[0]).ok();
+        assert_eq!(probe.trips()[0].timers_fired, 0);
+        operations(&last) >= 4
+    });
+}
+
+#[test]
+fn a_crowd_that_keeps_writing_travels_together() {
+    let (server, probe) = grouping();
+    let crowd = Crowd::new(&server, 8, "v");
+    until_shared(|| {
+        slow_down(&probe);
+        all_succeed(crowd.send());
+        all_succeed(crowd.send());
+        // Were the first of each wave sent at once, no trip could carry them all.
+        probe.trips().iter().any(|trip| operations(trip) == 8)
+    });
 }
 
 #[test]
@@ -99,8 +134,6 @@ fn a_batch_holds_at_most_64_operations() {
             .map(|body| server.begin("/v1/batch", body))
             .collect();
         all_succeed(requests.into_iter().map(Answer::read));
-        // Each renewal is answered by one row.
-        let operations = |trip: &Trip| trip.statements.iter().map(|s| s.rows).sum::<usize>();
         let most = probe.trips().iter().map(operations).max().unwrap();
         assert!(most <= 64, "{most} operations");
         most == 60
@@ -110,7 +143,8 @@ fn a_batch_holds_at_most_64_operations() {
 #[test]
 fn a_batch_holds_about_256_kib_at_most() {
     let (server, probe) = grouping();
-    let crowd = Crowd::new(&server, 16, &"v".repeat(50_000));
+    // Each quote is escaped in the body, and again in the parameter.
+    let crowd = Crowd::new(&server, 16, &"\"".repeat(12_000));
     until_shared(|| {
         slow_down(&probe);
         all_succeed(crowd.send());

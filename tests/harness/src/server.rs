@@ -119,6 +119,15 @@ impl Server {
         serde_json::from_value(answer["results"].take()).unwrap()
     }
 
+    /// A range scan reads one row past its end, if there is one. This adds a grant that sorts last,
+    /// so that counts do not depend on whether a random secret's hash happens to.
+    pub fn steady_row_counts(&self) {
+        let last =
+            "INSERT INTO grants (secret_hash, lease, token, holder, request, acquired_at, nonce)
+                    VALUES ('~', '', 0, '', '', 0, 0)";
+        self.sql(last, &[]);
+    }
+
     /// Runs the scheduled handler to its end.
     #[track_caller]
     pub fn cron(&self) {

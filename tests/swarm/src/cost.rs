@@ -10,11 +10,7 @@ pub const POLL: Duration = Duration::from_secs(4);
 /// A probed server on which each round trip belongs to one request.
 pub fn metered() -> Server {
     let server = Server::builder().probe().var("GROUP_COMMIT", "off").start();
-    // A range scan reads one row past its end, if there is one. This row sorts last, so that the
-    // count does not depend on whether a random secret's hash happens to.
-    let last = "INSERT INTO grants (secret_hash, lease, token, holder, request, acquired_at, nonce)
-                VALUES ('~', '', 0, '', '', 0, 0)";
-    server.sql(last, &[]);
+    server.steady_row_counts();
     server
 }
 

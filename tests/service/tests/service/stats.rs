@@ -187,12 +187,11 @@ fn a_counter_ahead_of_the_clock_shows_as_token_lead() {
     server
         .post("/v1/recover", json!({"token_floor": floor}))
         .ok();
-    let figures = stats(&server);
-    let lead = floor / 1000 - number(&figures["now"]);
-    assert_has(
-        &figures["service"],
-        json!({"last_token": floor, "token_lead_ms": lead}),
-    );
+    // Each statement reads the clock anew, so the lead's instant lies between its neighbours'.
+    let [before, figures, after] = [(); 3].map(|()| stats(&server));
+    assert_eq!(figures["service"]["last_token"], floor);
+    let at = floor / 1000 - number(&figures["service"]["token_lead_ms"]);
+    assert!((number(&before["now"])..=number(&after["now"])).contains(&at));
 }
 
 #[test]

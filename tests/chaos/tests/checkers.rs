@@ -2,7 +2,7 @@
 
 use fencepost_chaos::check::{self, CHECKS, Check};
 use fencepost_chaos::history::{
-    Contents, Event, Grant, History, Moment, Operation, Outcome, Refusal, Request, Write,
+    Contents, Event, Grant, History, Moment, Operation, Outcome, Refusal, Request, Then, Write,
 };
 
 const LEASE: &str = "board";
@@ -194,6 +194,38 @@ fn a_repeated_write_may_have_applied_before_it_was_refused() {
         (write.outcome, write.repeated) = (Outcome::Refused(Refusal::StaleToken), true);
         write.ended = at(1450);
     }));
+}
+
+/// A's second write applies, and its resend is refused. A's release is then called a replay.
+fn release_after_a_refused_resend(history: &mut History, then: Option<Then>) {
+    let resent = &mut history.operations[A_SECOND_WRITE];
+    (resent.outcome, resent.repeated) = (Outcome::Refused(Refusal::StaleToken), true);
+    resent.ended = at(1450);
+    let Request::Write(write) = &mut resent.request else {
+        panic!("the story has changed");
+    };
+    write.then = then;
+    history.operations[B_REFUSED].outcome = Outcome::Held { by: None };
+    let replay = Outcome::Done { replayed: true };
+    history
+        .operations
+        .push(op(1460, Request::Release { token: 10 }, replay));
+}
+
+#[test]
+fn a_release_may_replay_the_ending_of_a_write_whose_resend_was_refused() {
+    passes(doctored(|h| {
+        release_after_a_refused_resend(h, Some(Then::Release))
+    }));
+}
+
+#[test]
+fn a_replayed_release_of_a_grant_that_was_never_given_up_is_caught_and_named() {
+    rejects(
+        check::linearizable,
+        "up to Step { action: Release { token: 10 }",
+        |h| release_after_a_refused_resend(h, None),
+    );
 }
 
 #[test]

@@ -6,37 +6,91 @@ use std::time::Duration;
 use porcupine_rs::{CheckResult, check_operations_timeout};
 
 use super::model::{Action, Lease, Step, digest};
-use crate::history::{History, Moment, Operation, Outcome, Request, Then};
+use crate::history::{History, Moment, Operation, Outcome, Request, Then, Write};
 
 const SEARCH_LIMIT: Duration = Duration::from_secs(120);
 
+type Timed = porcupine_rs::Operation<Lease>;
+
 pub fn linearizable(history: &History) -> Vec<String> {
     let mut steps = Steps::default();
-    history
-        .operations
-        .iter()
-        .for_each(|op| steps.add_operation(op));
+    let parting = parting_writes(history);
+    for op in &history.operations {
+        if let (Request::Release { token }, Outcome::Done { replayed: true }) =
+            (&op.request, &op.outcome)
+            && let Some((asked, write)) = parting.get(token)
+        {
+            // The release changed nothing. It says that the write had ended the grant by then.
+            steps.add(&op.lease, applied(write), asked.sent, Some(op.ended));
+        } else {
+            steps.add_operation(op);
+        }
+    }
     steps.add_grants(history);
-    let judge = |(lease, mut steps): (&str, Vec<_>)| {
-        let finish = Moment {
-            ns: i64::MAX - 1,
-            wall_ms: 0,
-        };
-        steps.push(timed(Action::Finish, finish, Some(finish)));
-        match check_operations_timeout(&steps, SEARCH_LIMIT) {
-            CheckResult::Ok => None,
-            CheckResult::Illegal => Some(format!("{lease}: no order explains the answers")),
-            CheckResult::Unknown => {
-                Some(format!("{lease}: no order was found in the time allowed"))
-            }
+    let judge = |(lease, mut steps): (&str, Vec<Timed>)| match search(&steps, i64::MAX - 2) {
+        CheckResult::Ok => None,
+        CheckResult::Unknown => Some(format!("{lease}: no order was found in the time allowed")),
+        CheckResult::Illegal => {
+            steps.sort_by_key(|step| step.return_time);
+            let explained = steps.partition_point(|step| {
+                step.op.by_ms.is_some() && search(&steps, step.return_time) != CheckResult::Illegal
+            });
+            let first = &steps[explained].op;
+            Some(format!(
+                "{lease}: no order explains the answers up to {first:?}"
+            ))
         }
     };
     steps.0.into_iter().filter_map(judge).collect()
 }
 
+/// Whether the outcome leaves it unsaid if the request took effect.
+fn is_open(op: &Operation) -> bool {
+    match (&op.request, &op.outcome) {
+        (_, Outcome::Unknown) => true,
+        // A write that applied and was then overwritten by a successor is refused when repeated.
+        (Request::Write(_), Outcome::Refused(_)) => op.repeated,
+        _ => false,
+    }
+}
+
+/// By token, the open writes with `then: "release"` that the final state shows to have applied.
+fn parting_writes(history: &History) -> HashMap<u64, (&Operation, &Write)> {
+    let parting = history.writes().filter(|(op, write)| {
+        write.then == Some(Then::Release) && is_open(op) && history.survives(op, write)
+    });
+    parting
+        .map(|(op, write)| (write.token, (op, write)))
+        .collect()
+}
+
+fn applied(write: &Write) -> Action {
+    Action::Write {
+        token: write.token,
+        seq: write.seq,
+        contents: digest(&write.contents),
+        release: write.then == Some(Then::Release),
+    }
+}
+
+/// Looks for an order of the history as it stood at `ns`, when later answers were still open.
+fn search(steps: &[Timed], ns: i64) -> CheckResult {
+    let begun = steps.iter().filter(|step| step.call_time <= ns);
+    let mut steps: Vec<_> = begun.cloned().collect();
+    for open in steps.iter_mut().filter(|step| step.return_time > ns) {
+        (open.return_time, open.op.by_ms) = (i64::MAX, None);
+    }
+    let finish = Moment {
+        ns: i64::MAX - 1,
+        wall_ms: 0,
+    };
+    steps.push(timed(Action::Finish, finish, Some(finish)));
+    check_operations_timeout(&steps, SEARCH_LIMIT)
+}
+
 /// With no end, the step is open.
-fn timed(action: Action, from: Moment, to: Option<Moment>) -> porcupine_rs::Operation<Lease> {
-    porcupine_rs::Operation {
+fn timed(action: Action, from: Moment, to: Option<Moment>) -> Timed {
+    Timed {
         client_id: None,
         call_time: from.ns,
         return_time: to.map_or(i64::MAX, |to| to.ns),
@@ -49,7 +103,7 @@ fn timed(action: Action, from: Moment, to: Option<Moment>) -> porcupine_rs::Oper
 }
 
 #[derive(Default)]
-struct Steps<'a>(BTreeMap<&'a str, Vec<porcupine_rs::Operation<Lease>>>);
+struct Steps<'a>(BTreeMap<&'a str, Vec<Timed>>);
 
 impl<'a> Steps<'a> {
     fn add(&mut self, lease: &'a str, action: Action, from: Moment, to: Option<Moment>) {
@@ -61,26 +115,13 @@ impl<'a> Steps<'a> {
 
     fn add_operation(&mut self, op: &'a Operation) {
         let (token, effect) = match &op.request {
-            Request::Write(write) => {
-                let effect = Action::Write {
-                    token: write.token,
-                    seq: write.seq,
-                    contents: digest(&write.contents),
-                    release: write.then == Some(Then::Release),
-                };
-                (Some(write.token), Some(effect))
-            }
+            Request::Write(write) => (Some(write.token), Some(applied(write))),
             &Request::Release { token } => (Some(token), Some(Action::Release { token })),
             &(Request::Renew { token } | Request::Check { token }) => (Some(token), None),
             Request::Acquire { .. } | Request::Read => (None, None),
         };
-        // A write that applied and was then overwritten by a successor is refused when repeated.
-        let overwritten = matches!(
-            (&op.request, &op.outcome),
-            (Request::Write(_), Outcome::Refused(_))
-        );
         if let Some(effect) = &effect
-            && (matches!(op.outcome, Outcome::Unknown) || (overwritten && op.repeated))
+            && is_open(op)
         {
             self.add(&op.lease, effect.clone(), op.sent, None);
         }

@@ -27,6 +27,7 @@ pub fn linearizable(history: &History) -> Vec<String> {
         }
     }
     steps.add_grants(history);
+    steps.0.values_mut().for_each(thin_sightings);
     let judge = |(lease, mut steps): (&str, Vec<Timed>)| match search(&steps, i64::MAX - 2) {
         CheckResult::Ok => None,
         CheckResult::Unknown => Some(format!("{lease}: no order was found in the time allowed")),
@@ -71,6 +72,28 @@ fn applied(write: &Write) -> Action {
         contents: digest(&write.contents),
         release: write.then == Some(Then::Release),
     }
+}
+
+/// Of the refusals that name one holder, keeps the first answered and the last sent.
+///
+/// A grant is live for one unbroken stretch, so an order that explains those two explains the
+/// rest. Left in, twenty waiters would have the search try each of their million subsets.
+fn thin_sightings(steps: &mut Vec<Timed>) {
+    let mut extremes = HashMap::new();
+    for step in steps.iter() {
+        if let Action::SeeHolder(holder) = step.op.action {
+            let (answered, sent) = extremes.entry(holder).or_insert((i64::MAX, i64::MIN));
+            *answered = step.return_time.min(*answered);
+            *sent = step.call_time.max(*sent);
+        }
+    }
+    steps.retain(|step| match step.op.action {
+        Action::SeeHolder(holder) => {
+            let (answered, sent) = extremes[&holder];
+            step.return_time == answered || step.call_time == sent
+        }
+        _ => true,
+    });
 }
 
 /// Looks for an order of the history as it stood at `ns`, when later answers were still open.

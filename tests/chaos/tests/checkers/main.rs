@@ -1,156 +1,11 @@
 //! The checks pass a sound history, and each rejects one doctored to break its promise.
 
-use fencepost_chaos::check::{self, CHECKS, Check};
-use fencepost_chaos::history::{
-    Contents, Event, Grant, History, Moment, Operation, Outcome, Refusal, Request, Then, Write,
-};
+mod story;
 
-const LEASE: &str = "board";
+use fencepost_chaos::check;
+use fencepost_chaos::history::{Event, History, Operation, Outcome, Refusal, Request, Then};
 
-// Places in the story.
-const A_SECOND_WRITE: usize = 2;
-const B_REFUSED: usize = 3;
-const B_GRANTED: usize = 4;
-const A_STALE_WRITE: usize = 5;
-const B_READ: usize = 6;
-const B_WRITE: usize = 7;
-
-/// A writes twice and oversleeps. B takes over, A is refused, and B writes.
-fn story() -> History {
-    let done = Outcome::Done { replayed: false };
-    let operations = vec![
-        op(0, acquire("a"), granted(10, None, 1000)),
-        op(100, write(10, 1, &[1]), done.clone()),
-        op(200, write(10, 2, &[1, 2]), done.clone()),
-        op(
-            300,
-            acquire("b"),
-            Outcome::Held {
-                by: Some("a".into()),
-            },
-        ),
-        op(1100, acquire("b"), granted(20, Some(10), 2100)),
-        op(
-            1200,
-            write(10, 3, &[1, 2, 3]),
-            Outcome::Refused(Refusal::StaleToken),
-        ),
-        op(1300, Request::Read, Outcome::Read(contents(&[1, 2]))),
-        op(1400, write(20, 1, &[1, 2, 4]), done.clone()),
-        op(1500, Request::Release { token: 20 }, done),
-        op(9000, Request::Read, Outcome::Read(contents(&[1, 2, 4]))),
-    ];
-    let events = vec![
-        event("acquired", "a", 10, None),
-        event("written", "a", 10, Some(1)),
-        event("written", "a", 10, Some(2)),
-        event("acquired", "b", 20, None),
-        event("written", "b", 20, Some(1)),
-    ];
-    let finals = [(LEASE.to_owned(), contents(&[1, 2, 4]))].into();
-    History {
-        operations,
-        finals,
-        events,
-        ..History::default()
-    }
-}
-
-fn at(ms: i64) -> Moment {
-    Moment {
-        ns: ms * 1_000_000,
-        wall_ms: ms,
-    }
-}
-
-fn op(ms: i64, request: Request, outcome: Outcome) -> Operation {
-    let (sent, ended) = (at(ms), at(ms + 10));
-    Operation {
-        client: 0,
-        lease: LEASE.into(),
-        request,
-        outcome,
-        sent,
-        ended,
-        repeated: false,
-    }
-}
-
-fn acquire(holder: &str) -> Request {
-    Request::Acquire {
-        holder: holder.into(),
-    }
-}
-
-fn granted(token: u64, previous_token: Option<u64>, expires_at: i64) -> Outcome {
-    Outcome::Granted(Grant {
-        token,
-        expires_at,
-        previous_token,
-        replayed: false,
-    })
-}
-
-fn contents(set: &[u64]) -> Contents {
-    Contents {
-        counter: set.len() as u64,
-        set: set.iter().copied().collect(),
-    }
-}
-
-fn write(token: u64, seq: u64, set: &[u64]) -> Request {
-    let element = *set.last().unwrap();
-    Request::Write(Write {
-        token,
-        seq,
-        element,
-        contents: contents(set),
-        then: None,
-    })
-}
-
-fn event(kind: &str, holder: &str, token: u64, seq: Option<u64>) -> Event {
-    Event {
-        kind: kind.into(),
-        lease: LEASE.into(),
-        token,
-        holder: holder.into(),
-        seq,
-        expires_at: None,
-    }
-}
-
-fn doctored(change: impl FnOnce(&mut History)) -> History {
-    let mut history = story();
-    change(&mut history);
-    history
-}
-
-fn moved(history: &mut History, index: usize, ms: i64) {
-    let op = &mut history.operations[index];
-    (op.sent, op.ended) = (at(ms), at(ms + 10));
-}
-
-#[track_caller]
-fn passes(history: History) {
-    for (promise, check) in CHECKS {
-        assert_eq!(check(&history), [""; 0], "{promise}");
-    }
-}
-
-#[track_caller]
-fn rejects(check: Check, saying: &str, change: impl FnOnce(&mut History)) {
-    let violations = check(&doctored(change));
-    assert!(
-        violations.iter().any(|line| line.contains(saying)),
-        "{violations:?}"
-    );
-}
-
-#[track_caller]
-fn has_no_order(change: impl FnOnce(&mut History)) {
-    rejects(check::linearizable, "no order explains", change);
-}
+use crate::story::*;
 
 #[test]
 fn a_sound_history_passes() {
@@ -226,6 +81,40 @@ fn a_replayed_release_of_a_grant_that_was_never_given_up_is_caught_and_named() {
         "up to Step { action: Release { token: 10 }",
         |h| release_after_a_refused_resend(h, None),
     );
+}
+
+/// Thirty waiters are refused for A's sake, all at once.
+fn add_waiters(history: &mut History) {
+    for n in 0..30 {
+        let by = Some("a".into());
+        let mut refused = op(
+            300 + n,
+            acquire(&format!("waiter-{n}")),
+            Outcome::Held { by },
+        );
+        refused.ended = at(700 + n);
+        history.operations.push(refused);
+    }
+}
+
+#[test]
+fn a_crowd_of_waiters_does_not_exhaust_the_search() {
+    passes(doctored(|h| {
+        // The search first tries this write as applied, and has to come back past the waiters.
+        h.operations
+            .push(op(250, write(10, 4, &[1, 2, 9]), Outcome::Unknown));
+        add_waiters(h);
+    }));
+}
+
+#[test]
+fn a_refusal_too_early_or_too_late_for_its_holder_is_caught_in_a_crowd() {
+    for ms in [-100, 1300] {
+        has_no_order(|h| {
+            add_waiters(h);
+            moved(h, B_REFUSED, ms);
+        });
+    }
 }
 
 #[test]

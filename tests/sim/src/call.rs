@@ -18,7 +18,7 @@ impl Secret {
 
 /// A token, named by the secret it was granted to, so that a history still makes sense with steps
 /// taken out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Token {
     pub of: Secret,
     /// Not zero for a mistyped or made-up token.
@@ -38,7 +38,7 @@ impl Token {
 }
 
 /// Whether a request says `lease` or `leases`, and for the latter whether it wants all or any one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Form {
     One,
     Several,
@@ -62,7 +62,7 @@ pub struct Acquire {
 }
 
 /// A grant as its holder, or someone posing as its holder, presents it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Presented {
     pub form: Form,
     pub leases: Vec<Name>,
@@ -70,14 +70,14 @@ pub struct Presented {
     pub secret: Secret,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Then {
     Renew,
     Release,
     Complete,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Write {
     pub lease: Name,
     pub token: Token,

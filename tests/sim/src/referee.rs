@@ -4,6 +4,8 @@
 //! showed. The referee tries each, and keeps every state that would have given the answers heard.
 //! The tables then say which of those the service is in.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use crate::call::Call;
@@ -34,23 +36,23 @@ impl Referee {
     ) -> Result<(), String> {
         let moments = Moment::among(instants);
         let may_be_undecided = answer.is_none() && moments.len() > 1;
-        let mut survivors = if may_be_undecided {
-            self.possible.clone()
-        } else {
-            Vec::new()
-        };
+        // A set, since a full batch under a restless clock can leave many thousands.
+        let mut survivors = BTreeSet::new();
+        if may_be_undecided {
+            survivors.extend(self.possible.clone());
+        }
         let (answer, mut wanted) = (answer.unwrap_or(&Value::Null), Vec::new());
         for model in std::mem::take(&mut self.possible) {
             for (mut model, &at) in std::iter::repeat_n(model, moments.len()).zip(&moments) {
                 let expected = model.apply(call, at);
-                if !matches(&expected, answer) {
+                if matches(&expected, answer) {
+                    survivors.insert(model);
+                } else {
                     wanted.push(expected);
-                } else if !survivors.contains(&model) {
-                    survivors.push(model);
                 }
             }
         }
-        self.keep(survivors, || {
+        self.keep(survivors.into_iter().collect(), || {
             let mut wanted: Vec<String> = wanted.iter().map(Value::to_string).collect();
             wanted.sort();
             wanted.dedup();

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{Expected, refusal};
 use crate::call::Name;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Event {
     pub kind: Name,
     pub lease: Name,
@@ -14,7 +14,7 @@ pub struct Event {
     pub principal: Name,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 enum Cursor {
     /// The watcher has none, and starts from the oldest event kept.
     #[default]
@@ -24,7 +24,7 @@ enum Cursor {
     Undone,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct History {
     /// The earliest and the latest date that an event written now can bear.
     pub span: (i64, i64),

@@ -30,7 +30,7 @@ pub const MEMORY_MS: i64 = 24 * 60 * 60 * 1000;
 /// How long events are kept.
 pub const RETENTION_MS: i64 = 7 * MEMORY_MS;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Ending {
     Expired,
     Released,
@@ -59,7 +59,7 @@ impl Ending {
 }
 
 /// A lease and its latest grant.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Lease {
     pub token: i64,
     pub holder: Name,
@@ -102,7 +102,7 @@ impl Lease {
 }
 
 /// What makes two acquires the same request, apart from the secret.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Wish {
     holder: Name,
     leases: BTreeSet<Name>,
@@ -110,7 +110,7 @@ struct Wish {
 }
 
 /// What a secret is remembered for.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Acquisition {
     wish: Wish,
     token: i64,
@@ -119,7 +119,7 @@ struct Acquisition {
     fenced: BTreeSet<Name>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Place {
     secret: Secret,
     wish: Wish,
@@ -128,7 +128,7 @@ struct Place {
     lapses_at: i64,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Entry {
     value: Option<u32>,
     write: Write,
@@ -136,7 +136,7 @@ struct Entry {
     written_at: i64,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Model {
     pub leases: BTreeMap<Name, Lease>,
     last_token: i64,

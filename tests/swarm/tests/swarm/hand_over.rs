@@ -77,8 +77,11 @@ fn a_reservation_lasts_thirty_seconds_by_default() {
         server,
         &with(&hold(server, &lease, "a"), json!({"reserve_for": "heir"})),
     );
-    let released_at = number(&history(server, ("lease", &lease))[1]["at"]);
-    assert_eq!(number(&answer["reserved_until"]) - released_at, 30_000);
+    // Each statement reads the clock anew, and the reservation's comes before the event's.
+    let events = history(server, ("lease", &lease));
+    let (acquired_at, released_at) = (number(&events[0]["at"]), number(&events[1]["at"]));
+    let reserved_at = number(&answer["reserved_until"]) - 30_000;
+    assert!((acquired_at..=released_at).contains(&reserved_at));
 }
 
 #[test]

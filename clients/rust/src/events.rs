@@ -121,12 +121,11 @@ impl Events {
 }
 
 impl Watch {
-    /// Returns whether the server has more at once.
-    fn turn_page(&mut self) -> Result<bool> {
+    fn turn_page(&mut self) -> Result<()> {
         let page = self.query.page()?;
         self.query.after = Some(page.next);
         self.ready.extend(page.events);
-        Ok(page.more)
+        Ok(())
     }
 }
 
@@ -137,8 +136,8 @@ impl Iterator for Watch {
         while self.ready.is_empty() {
             let began = Instant::now();
             match self.turn_page() {
-                Ok(false) if self.ready.is_empty() => pace(began),
-                Ok(_) => {}
+                Ok(()) if self.ready.is_empty() => pace(began),
+                Ok(()) => {}
                 Err(error) => return Some(Err(error)),
             }
         }

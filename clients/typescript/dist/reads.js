@@ -56,7 +56,7 @@ export async function* watch(settings, options) {
         const page = await events(settings, { ...options, after, limit: PAGE, waitMs: WATCH_LEG_MS });
         yield* page.events;
         after = page.next;
-        if (page.events.length === 0 && !page.more)
+        if (page.events.length === 0)
             await breathe(started, options.signal);
     }
 }

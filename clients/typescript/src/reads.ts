@@ -86,7 +86,7 @@ export async function* watch(
     const page = await events(settings, { ...options, after, limit: PAGE, waitMs: WATCH_LEG_MS });
     yield* page.events;
     after = page.next;
-    if (page.events.length === 0 && !page.more) await breathe(started, options.signal);
+    if (page.events.length === 0) await breathe(started, options.signal);
   }
 }
 

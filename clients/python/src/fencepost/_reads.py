@@ -97,7 +97,7 @@ def watch(
             settings, lease=lease, prefix=prefix, after=after, limit=_PAGE, wait=_WATCH_LEG
         )
         after = found.next
-        if not (found.events or found.more):
+        if not found.events:
             yield from _call.breathe(started)
         return found.events
 

@@ -170,12 +170,12 @@ fn board(queue: &mut VecDeque<Rc<Member>>, mut count: usize, mut bytes: usize) -
 /// Roughly what `ops` add to a batch, unless they are too large or too unpredictable to share one.
 fn joinable_bytes(ops: &[Op]) -> Option<usize> {
     let bytes = |op: &Op| {
-        let (parameter, values) = (op.parameter_bytes(), op.value_bytes());
+        let listed = op.listed_bytes();
         Some(match &op.request {
-            Request::Write(_) | Request::Renew(_) => values + 4 * (parameter - values),
-            Request::Acquire(_) => 16_000 + 4 * parameter,
-            Request::End(_) | Request::Reopen(_) | Request::Leave(_) => 6000 + 3 * parameter,
-            Request::Check(_) | Request::Lease(_) => 1500 + parameter,
+            Request::Write(_) | Request::Renew(_) => op.value_bytes() + 4 * listed,
+            Request::Acquire(_) => 16_000 + 4 * listed,
+            Request::End(_) | Request::Reopen(_) | Request::Leave(_) => 6000 + 3 * listed,
+            Request::Check(_) | Request::Lease(_) => 1500 + listed,
             _ => return None,
         })
     };

@@ -25,7 +25,7 @@ impl Op {
     }
 
     /// The most bytes that this adds to a list of grants or names, were every character escaped.
-    pub fn parameter_bytes(&self) -> usize {
+    pub fn listed_bytes(&self) -> usize {
         let row = |lease: &Name| 200 + 2 * (lease.len() + self.caller.name().len());
         let rows: usize = self.request.leases().iter().map(row).sum();
         let Request::Write(write) = &self.request else {
@@ -33,10 +33,10 @@ impl Op {
         };
         // A deleted key is listed twice.
         let keys: usize = write.changes.keys().map(|key| 10 + 4 * key.len()).sum();
-        rows + keys + self.value_bytes()
+        rows + keys
     }
 
-    /// The part of [`Self::parameter_bytes`] that is a write's values, which only one statement is sent.
+    /// The same for a write's values, which only one statement is sent.
     pub fn value_bytes(&self) -> usize {
         let Request::Write(write) = &self.request else {
             return 0;

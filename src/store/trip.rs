@@ -63,7 +63,7 @@ impl<'a> Trip<'a> {
         let mut steps: Vec<Step> = Vec::new();
         let (mut leases, mut bytes) = (BTreeSet::new(), 0);
         for op in ops {
-            let own_bytes = op.parameter_bytes();
+            let own_bytes = op.listed_bytes() + op.value_bytes();
             bytes += own_bytes;
             let is_new = |lease| !leases.contains(lease);
             match steps.last_mut() {

@@ -2,6 +2,7 @@
 
 mod admin;
 mod args;
+mod commands;
 mod exit;
 mod grants;
 mod history;
@@ -20,7 +21,7 @@ use std::time::Duration;
 use clap::{CommandFactory, Parser};
 use fencepost::Client;
 
-use crate::args::{Cli, Command};
+use crate::commands::{Cli, Command};
 use crate::exit::Failure;
 use crate::output::Output;
 

@@ -1,0 +1,114 @@
+//! The list of commands. Each command's own arguments are beside its code.
+
+use std::time::Duration;
+
+use clap::{Parser, Subcommand};
+
+use crate::args::{LeaseName, duration};
+use crate::{admin, exit, grants, history, put, reads, run};
+
+/// Leases with fencing tokens. Set FENCEPOST_URL and FENCEPOST_KEY first.
+#[derive(Parser)]
+#[command(name = "fencepost", version, after_long_help = exit::HELP)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print JSON for programs, and errors as JSON on standard error
+    #[arg(long, global = true, help_heading = "Global options")]
+    pub json: bool,
+    /// The service's address [default: $FENCEPOST_URL]
+    #[arg(long, global = true, help_heading = "Global options")]
+    pub url: Option<String>,
+    /// How long one attempt may take
+    #[arg(long, global = true, help_heading = "Global options")]
+    #[arg(value_name = "DURATION", value_parser = duration, default_value = "15s")]
+    pub timeout: Duration,
+    /// How long to resend after a failure [default: 30s, and 3s to list or show]
+    #[arg(long, global = true, help_heading = "Global options")]
+    #[arg(value_name = "DURATION", value_parser = duration)]
+    pub retry_for: Option<Duration>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Hold a lease while a command runs, and stop the command if the lease is lost
+    Run(run::RunArgs),
+    /// Wait for a lease, or for all of several, and print the grant
+    Acquire(grants::AcquireArgs),
+    /// Wait for any one of several leases, and print the grant
+    Claim(grants::AcquireArgs),
+    /// Extend a grant
+    Renew(grants::RenewArgs),
+    /// End a grant
+    Release(grants::ReleaseArgs),
+    /// Store values under a live grant, all or none
+    Put(put::PutArgs),
+    /// Print a stored value
+    Get(reads::GetArgs),
+    /// List a lease's stored values
+    Entries(reads::EntriesArgs),
+    /// List leases
+    Ls(reads::LsArgs),
+    /// Show one lease and its queue
+    Show {
+        #[command(flatten)]
+        lease: LeaseName,
+    },
+    /// Succeed only if a token is live
+    Check {
+        #[command(flatten)]
+        lease: LeaseName,
+        /// The grant's token
+        #[arg(long, env = "FENCEPOST_TOKEN")]
+        token: u64,
+    },
+    /// Print what has happened
+    Events(history::EventsArgs),
+    /// Print events as they happen
+    Watch(history::WatchArgs),
+    /// End someone else's grant (admin)
+    Revoke(admin::RevokeArgs),
+    /// Let a completed lease be acquired again (admin)
+    Reopen {
+        /// The lease's name
+        lease: String,
+        /// The token of the grant that completed it
+        #[arg(long)]
+        token: u64,
+    },
+    /// Revoke every grant, after a restore (root key)
+    Recover {
+        /// Make all later tokens exceed this
+        #[arg(long, value_name = "TOKEN")]
+        token_floor: Option<u64>,
+        /// Confirm that every holder is to be fenced
+        #[arg(long, required = true)]
+        yes: bool,
+    },
+    /// Create, list and delete scoped keys (admin)
+    #[command(subcommand)]
+    Keys(admin::KeysCommand),
+    /// Send the JSON array of operations on standard input in one round trip
+    Batch,
+    /// Show what the key may do
+    Whoami,
+    /// Show leases held, waiters, writes fenced and more
+    Stats,
+    /// Print the same figures for Prometheus
+    Metrics,
+    /// Succeed if the service answers
+    Health,
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+impl Command {
+    pub fn only_looks(&self) -> bool {
+        use Command::{Events, Health, Keys, Ls, Metrics, Show, Stats, Whoami};
+        let lists = matches!(self, Ls(_) | Events(_) | Keys(admin::KeysCommand::Ls));
+        lists || matches!(self, Show { .. } | Whoami | Stats | Metrics | Health)
+    }
+}

@@ -11,10 +11,11 @@ pub mod http;
 #[cfg(target_arch = "wasm32")]
 mod mcp;
 pub mod openapi;
-pub mod protocol;
 #[cfg(target_arch = "wasm32")]
 mod service;
 pub mod store;
+
+pub use fencepost_protocol as protocol;
 
 #[cfg(target_arch = "wasm32")]
 mod entry {

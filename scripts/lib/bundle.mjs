@@ -9,7 +9,14 @@ import { ask, Failure, run, step } from "./process.mjs";
 import { cargoInstall, ensureRust, lockedVersion } from "./rust.mjs";
 
 /** Everything the bundle is made from. */
-const INPUTS = ["src", "Cargo.toml", "Cargo.lock", "package-lock.json", "scripts/lib/bundle.mjs"];
+const INPUTS = [
+  "src",
+  "protocol",
+  "Cargo.toml",
+  "Cargo.lock",
+  "package-lock.json",
+  "scripts/lib/bundle.mjs",
+];
 const OUT = path.join(root, "build");
 const STAMP = path.join(OUT, ".inputs");
 

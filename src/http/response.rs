@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use crate::protocol::answer::{Answer, Reply};
-use crate::protocol::refusal::{Code, Facts, Refusal};
+pub use crate::protocol::refusal::Problem;
+use crate::protocol::refusal::{Code, Refusal};
 
 pub const JSON: &str = "application/json";
 
@@ -78,62 +79,8 @@ impl From<&Refusal> for Response {
     }
 }
 
-/// A refusal as RFC 9457 writes it.
-#[derive(Serialize)]
-pub struct Problem<'a> {
-    r#type: &'static str,
-    title: &'static str,
-    status: u16,
-    code: Code,
-    detail: &'a str,
-    #[serde(flatten)]
-    facts: &'a Facts,
-}
-
-impl<'a> From<&'a Refusal> for Problem<'a> {
-    fn from(refusal: &'a Refusal) -> Self {
-        let (status, title) = status_line(refusal.code);
-        Self {
-            r#type: "about:blank",
-            title,
-            status,
-            code: refusal.code,
-            detail: &refusal.detail,
-            facts: &refusal.facts,
-        }
-    }
-}
-
 pub fn status(code: Code) -> u16 {
-    status_line(code).0
-}
-
-/// The one mapping from refusals to statuses.
-fn status_line(code: Code) -> (u16, &'static str) {
-    match code {
-        Code::InvalidRequest => (400, "Bad Request"),
-        Code::Unauthorized => (401, "Unauthorized"),
-        Code::Forbidden | Code::WrongSecret => (403, "Forbidden"),
-        Code::NotFound => (404, "Not Found"),
-        Code::MethodNotAllowed => (405, "Method Not Allowed"),
-        Code::Held
-        | Code::SecretReused
-        | Code::AllCompleted
-        | Code::UnknownToken
-        | Code::StaleToken
-        | Code::LeaseExpired
-        | Code::LeaseReleased
-        | Code::LeaseRevoked
-        | Code::LeaseCompleted
-        | Code::SeqUsed
-        | Code::NotCompleted
-        | Code::NameTaken => (409, "Conflict"),
-        Code::CursorGone => (410, "Gone"),
-        Code::TooLarge => (413, "Content Too Large"),
-        Code::RateLimited => (429, "Too Many Requests"),
-        Code::NotConfigured | Code::Unavailable => (503, "Service Unavailable"),
-        Code::QuotaExceeded => (507, "Insufficient Storage"),
-    }
+    code.status()
 }
 
 /// Our answers have text keys only, so writing one cannot fail.

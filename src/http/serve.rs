@@ -11,7 +11,7 @@ use super::routes::{self, Route, Target};
 use crate::edge::Edge;
 use crate::edge::incoming::Incoming;
 use crate::edge::outgoing::{respond, respond_if_there};
-use crate::protocol::answer::Answer;
+use crate::protocol::answer::{self, Answer};
 use crate::protocol::body;
 use crate::protocol::fields::Fields;
 use crate::protocol::refusal::{Code, Refusal};
@@ -125,7 +125,7 @@ async fn dispatch(
         Target::Batch => Response::of_batch(&service.batch(&fields).await?),
         Target::Operation(kind) => Response::json(200, &service.call(kind, &fields).await?),
         _ => match service.call(Kind::Stats, &fields).await? {
-            Answer::Stats { scoped, service } => Response::new(
+            Answer::Stats(answer::Stats { scoped, service }) => Response::new(
                 200,
                 metrics::CONTENT_TYPE,
                 metrics::render(&scoped, service.as_ref()),

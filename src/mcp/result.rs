@@ -2,7 +2,7 @@
 
 use super::rpc::Members;
 use crate::http::response::{Problem, to_json};
-use crate::protocol::answer::{Answer, Grant};
+use crate::protocol::answer::{self, Answer, Grant};
 use crate::protocol::refusal::{Code, Refusal};
 use crate::protocol::request::Kind;
 
@@ -10,9 +10,9 @@ use crate::protocol::request::Kind;
 const STRUCTURED_BYTES: usize = 64 * 1024;
 
 pub fn of_answer(kind: Kind, answer: &Answer) -> Members {
-    if let Answer::ReleasedEach {
+    if let Answer::ReleasedEach(answer::ReleasedEach {
         released: false, ..
-    } = answer
+    }) = answer
     {
         let json = to_json(answer);
         let text = format!(
@@ -86,19 +86,19 @@ fn next_step(refusal: &Refusal) -> Option<String> {
 fn advice(kind: Kind, answer: &Answer) -> Option<String> {
     Some(match answer {
         Answer::Grant(grant) => of_grants(kind, std::slice::from_ref(grant)),
-        Answer::Grants { grants, .. } => of_grants(kind, grants),
-        Answer::Written { live: false, .. } => {
+        Answer::Grants(answer::Grants { grants, .. }) => of_grants(kind, grants),
+        Answer::Written(answer::Written { live: false, .. }) => {
             "The write is stored, and you no longer hold the lease. Change nothing more that it guards.".into()
         }
-        Answer::Written {
+        Answer::Written(answer::Written {
             next_seq,
             remaining_ms,
             ..
-        } => format!(
+        }) => format!(
             "The write is stored. Your next write takes `seq` {next_seq}. {}",
             deadline(*remaining_ms)
         ),
-        Answer::Leases { next: Some(_), .. } | Answer::Entries { next: Some(_), .. } => {
+        Answer::Leases(answer::LeasePage { next: Some(_), .. }) | Answer::Entries(answer::EntryPage { next: Some(_), .. }) => {
             "This list is NOT complete. Call again with `after` set to `next`, until `next` is null.".into()
         }
         _ => return None,

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::result;
 use super::rpc::{self, Call, Fault, Members};
 use crate::protocol::access::Caller;
-use crate::protocol::answer::{Answer, Reply};
+use crate::protocol::answer::{self, Answer, Reply};
 use crate::protocol::fields::Fields;
 use crate::protocol::refusal::{Code, Refusal, quote};
 use crate::protocol::request::Kind;
@@ -98,11 +98,11 @@ impl Tool {
         loop {
             match service.call(self.kind, &fields).await? {
                 // A model would take an empty page to mean that it holds nothing.
-                Answer::Leases {
+                Answer::Leases(answer::LeasePage {
                     leases,
                     next: Some(next),
                     ..
-                } if leases.is_empty() && skipped < SKIPPED_PAGES => {
+                }) if leases.is_empty() && skipped < SKIPPED_PAGES => {
                     replace(&mut fields, "after", &next.into());
                     skipped += 1;
                 }

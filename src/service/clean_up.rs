@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::{report, retry};
 use crate::edge::Edge;
 use crate::protocol::access::Caller;
-use crate::protocol::answer::Answer;
+use crate::protocol::answer::{self, Answer};
 use crate::protocol::limits;
 use crate::protocol::request::Request;
 use crate::store::Op;
@@ -18,7 +18,7 @@ pub async fn clean_up(edge: &Edge) {
     let step = Op::new(&Rc::new(Caller::root()), Request::CleanUp { retention_ms });
     while edge.queries() < MAX_QUERIES {
         match retry::send_one(edge, step.clone()).await.reply {
-            Ok(Answer::CleanedUp { more: true }) => {}
+            Ok(Answer::CleanedUp(answer::CleanedUp { more: true })) => {}
             Ok(_) => return,
             Err(refusal) => return report("cron", None, &refusal),
         }

@@ -3,7 +3,7 @@
 use super::{Service, retry};
 use crate::edge::bell::{self, Interest};
 use crate::edge::now_ms;
-use crate::protocol::answer::{Answer, Reply};
+use crate::protocol::answer::{self, Answer, Reply};
 use crate::protocol::cursor::EventCursor;
 use crate::protocol::request::{
     Acquire, End, Ending, Events, Leases, Presented, Request, Start, Subject,
@@ -55,7 +55,8 @@ impl Service<'_> {
         let deadline = now_ms() + request.wait_ms;
         loop {
             let outcome = self.attempt(Request::Events(request.clone())).await;
-            let (Some(pause), Ok(Answer::Events { next, .. })) = (outcome.pause, &outcome.reply)
+            let (Some(pause), Ok(Answer::Events(answer::EventPage { next, .. }))) =
+                (outcome.pause, &outcome.reply)
             else {
                 return outcome.reply;
             };
@@ -112,7 +113,7 @@ impl Service<'_> {
 /// The request that gives back what `request` was granted.
 fn release(request: &Acquire, answer: &Answer) -> Option<Request> {
     let (leases, token) = match answer {
-        Answer::Grants { token, .. } => (request.leases.clone(), *token),
+        Answer::Grants(answer::Grants { token, .. }) => (request.leases.clone(), *token),
         Answer::Grant(grant) => {
             let lease = request
                 .leases

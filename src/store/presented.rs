@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 
 use super::op::Op;
 use super::rows::Flag;
-use crate::protocol::answer::{Answer, Grant, Reply, stored};
+use crate::protocol::answer::{self, Answer, Grant, Reply, stored};
 use crate::protocol::refusal::{Code, Lost, Refusal, quote};
 use crate::protocol::request::{Leases, Presented};
 use crate::protocol::text::{Name, Secret};
@@ -217,11 +217,11 @@ pub fn granted(
             .next()
             .map(Answer::Grant)
             .ok_or_else(super::rows::unreadable),
-        Leases::Several(_) => Ok(Answer::Grants {
+        Leases::Several(_) => Ok(Answer::Grants(answer::Grants {
             token,
             secret: secret.into(),
             replayed,
             grants: grants.collect(),
-        }),
+        })),
     }
 }

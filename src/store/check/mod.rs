@@ -4,7 +4,7 @@ use super::op::Op;
 use super::presented::{self, Standing};
 use super::rows::Rows;
 use super::sql::{Plan, sql};
-use crate::protocol::answer::{Answer, Reply};
+use crate::protocol::answer::{self, Answer, Reply};
 use crate::protocol::request::Presented;
 
 pub fn plan(plan: &mut Plan, op: &Op, grant: &Presented) {
@@ -25,9 +25,9 @@ pub fn outcome(rows: &mut Rows, grant: &Presented) -> Reply {
         standing.ended.get_or_insert_with(|| "expired".into());
     }
     presented::require_held(&grant.leases, grant.token, std::slice::from_ref(&standing))?;
-    Ok(Answer::Live {
+    Ok(Answer::Live(answer::Live {
         live: true,
         holder: standing.holder.unwrap_or_default(),
         remaining_ms,
-    })
+    }))
 }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::rows::{Flag, Rows};
 use super::sql::{Plan, Yield, sql};
-use crate::protocol::answer::{Answer, Reply};
+use crate::protocol::answer::{self, Answer, Reply};
 use crate::protocol::limits;
 
 /// The most rows that a step takes from each table.
@@ -56,7 +56,7 @@ pub fn outcome(rows: &mut Rows) -> Reply {
     struct Row {
         more: Flag,
     }
-    Ok(Answer::CleanedUp {
+    Ok(Answer::CleanedUp(answer::CleanedUp {
         more: rows.one::<Row>()?.more.0,
-    })
+    }))
 }

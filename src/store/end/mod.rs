@@ -4,7 +4,7 @@ use super::op::Op;
 use super::presented::{self, Row, Standing};
 use super::rows::{Rows, unreadable};
 use super::sql::{Plan, Yield, sql};
-use crate::protocol::answer::{Answer, ReleaseResult, Reply, Reservation};
+use crate::protocol::answer::{self, Answer, ReleaseResult, Reply, Reservation};
 use crate::protocol::refusal::{Code, Refusal};
 use crate::protocol::request::{End, Ending};
 
@@ -62,11 +62,11 @@ pub fn outcome(rows: &mut Rows, request: &End) -> Reply {
         .collect::<Result<Vec<_>, _>>()?;
     if request.grant.leases.is_several() {
         let released = results.iter().all(|result| result.released);
-        return Ok(Answer::ReleasedEach {
+        return Ok(Answer::ReleasedEach(answer::ReleasedEach {
             released,
             replayed: results.iter().all(|result| result.replayed),
             results,
-        });
+        }));
     }
     let ReleaseResult {
         lease,
@@ -77,16 +77,16 @@ pub fn outcome(rows: &mut Rows, request: &End) -> Reply {
     } = results.pop().ok_or_else(unreadable)?;
     match (code, request.ending) {
         (Some(code), _) => Err(first.refusal(code, &lease)),
-        (None, Ending::Revoked) => Ok(Answer::Revoked {
+        (None, Ending::Revoked) => Ok(Answer::Revoked(answer::Revoked {
             revoked: true,
             replayed,
             reservation,
-        }),
-        (None, _) => Ok(Answer::Released {
+        })),
+        (None, _) => Ok(Answer::Released(answer::Released {
             released: true,
             replayed,
             reservation,
-        }),
+        })),
     }
 }
 

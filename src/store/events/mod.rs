@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use super::op::{Op, Outcome, Pause};
 use super::rows::{Flag, Rows};
 use super::sql::{Plan, sql};
-use crate::protocol::answer::{Answer, Event, stored};
+use crate::protocol::answer::{self, Answer, Event, stored};
 use crate::protocol::cursor::EventCursor;
 use crate::protocol::limits;
 use crate::protocol::refusal::{Code, Refusal};
@@ -111,6 +111,6 @@ pub fn outcome(rows: &mut Rows, request: &Events) -> Result<Outcome, Refusal> {
     };
     Ok(Outcome {
         pause: events.is_empty().then_some(pause),
-        reply: Ok(Answer::Events { events, next, more }),
+        reply: Ok(Answer::Events(answer::EventPage { events, next, more })),
     })
 }

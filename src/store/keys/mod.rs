@@ -8,7 +8,7 @@ use super::page;
 use super::rows::Rows;
 use super::sql::{Plan, sql};
 use crate::auth::key_id;
-use crate::protocol::answer::{Answer, Key, Reply};
+use crate::protocol::answer::{self, Answer, Key, Reply};
 use crate::protocol::refusal::{Code, Refusal, quote};
 use crate::protocol::request::{NewKey, Page};
 
@@ -27,10 +27,10 @@ pub fn plan_create(plan: &mut Plan, new: &NewKey) {
 pub fn created(rows: &mut Rows, new: &NewKey) -> Reply {
     let name_taken = match rows.optional::<Key>()? {
         Some(record) if record.id == key_id(&new.key) => {
-            return Ok(Answer::NewKey {
+            return Ok(Answer::NewKey(answer::CreatedKey {
                 key: new.key.clone(),
                 record,
-            });
+            }));
         }
         other => other.is_some(),
     };
@@ -58,7 +58,7 @@ pub fn plan_list(plan: &mut Plan, op: &Op, page: &Page) {
 pub fn list(rows: &mut Rows, page: &Page) -> Reply {
     rows.reader()?;
     let (keys, next) = page::cut(rows.all()?, page.limit, |_| true);
-    Ok(Answer::Keys { keys, next })
+    Ok(Answer::Keys(answer::KeyPage { keys, next }))
 }
 
 pub fn plan_delete(plan: &mut Plan, op: &Op, id: &str) {
@@ -70,7 +70,7 @@ pub fn plan_delete(plan: &mut Plan, op: &Op, id: &str) {
 
 pub fn deleted(rows: &mut Rows) -> Reply {
     if rows.optional::<IgnoredAny>()?.is_some() {
-        return Ok(Answer::Deleted { deleted: true });
+        return Ok(Answer::Deleted(answer::Deleted { deleted: true }));
     }
     rows.reader()?;
     Err(Refusal::new(
@@ -90,11 +90,11 @@ pub fn whoami(rows: &mut Rows, op: &Op) -> Reply {
     }
     let Row { expires_at } = rows.optional()?.ok_or_else(Refusal::key_gone)?;
     let claims = op.caller.claims.clone();
-    Ok(Answer::Identity {
+    Ok(Answer::Identity(answer::Identity {
         name: claims.name,
         role: claims.role,
         prefixes: claims.scope,
         root: op.caller.is_root(),
         expires_at,
-    })
+    }))
 }

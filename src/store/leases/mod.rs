@@ -4,7 +4,7 @@ use super::op::Op;
 use super::page;
 use super::rows::Rows;
 use super::sql::{Plan, sql};
-use crate::protocol::answer::{Answer, Lease, Reply};
+use crate::protocol::answer::{self, Answer, Lease, Reply};
 use crate::protocol::limits;
 use crate::protocol::refusal::{Code, Refusal, quote};
 use crate::protocol::request::LeaseList;
@@ -19,11 +19,11 @@ pub fn plan_one(plan: &mut Plan, lease: &str) {
 pub fn one(rows: &mut Rows, name: &str) -> Reply {
     let cursor = rows.reader()?.encode();
     match rows.optional()? {
-        Some(lease) => Ok(Answer::Lease {
+        Some(lease) => Ok(Answer::Lease(answer::LeaseDetail {
             lease,
             queue: rows.all()?,
             cursor,
-        }),
+        })),
         None => {
             let detail = format!(
                 "Lease {} has never been granted, or ended long ago and was cleaned up.",
@@ -61,9 +61,9 @@ pub fn list(rows: &mut Rows, list: &LeaseList) -> Reply {
             + lease.meta.as_ref().map_or(0, |meta| meta.get().len());
         bytes as u64 <= limits::PAGE_BYTES
     });
-    Ok(Answer::Leases {
+    Ok(Answer::Leases(answer::LeasePage {
         leases,
         next,
         cursor,
-    })
+    }))
 }

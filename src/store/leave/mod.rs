@@ -2,7 +2,7 @@
 
 use super::rows::Rows;
 use super::sql::{Plan, Yield, sql};
-use crate::protocol::answer::{Answer, Reply};
+use crate::protocol::answer::{self, Answer, Reply};
 use crate::protocol::text::Secret;
 
 pub fn plan(plan: &mut Plan, secret: &Secret) {
@@ -19,7 +19,7 @@ pub fn outcome(rows: &mut Rows) -> Reply {
     if !rows.departed {
         rows.reader()?;
     }
-    Ok(Answer::Left {
+    Ok(Answer::Left(answer::Left {
         left: rows.departed,
-    })
+    }))
 }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::rows::Rows;
 use super::sql::{Plan, sql};
-use crate::protocol::answer::{Answer, Reply};
+use crate::protocol::answer::{self, Answer, Reply};
 
 /// Rings no bell, since there may be any number of events. Waiters and watchers find out at their next poll.
 pub fn plan(plan: &mut Plan, token_floor: u64) {
@@ -27,8 +27,8 @@ pub fn outcome(rows: &mut Rows) -> Reply {
         revoked,
         token_floor,
     } = rows.one()?;
-    Ok(Answer::Recovered {
+    Ok(Answer::Recovered(answer::Recovered {
         revoked,
         token_floor,
-    })
+    }))
 }

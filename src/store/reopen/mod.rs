@@ -4,7 +4,7 @@ use super::op::Op;
 use super::presented::{self, Standing};
 use super::rows::{Rows, unreadable};
 use super::sql::{Plan, Yield, sql};
-use crate::protocol::answer::{Answer, Reply};
+use crate::protocol::answer::{self, Answer, Reply};
 use crate::protocol::refusal::{Code, Refusal, quote};
 use crate::protocol::request::Presented;
 
@@ -39,10 +39,10 @@ pub fn outcome(rows: &mut Rows, grant: &Presented) -> Reply {
         standing.require_key()?;
     }
     if standing.done.0 {
-        return Ok(Answer::Reopened {
+        return Ok(Answer::Reopened(answer::Reopened {
             reopened: true,
             replayed: !standing.applied.0,
-        });
+        }));
     }
     let lease = grant.leases.names().first().ok_or_else(unreadable)?;
     Err(match standing.fault(grant.token) {

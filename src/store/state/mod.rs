@@ -4,7 +4,7 @@ use super::op::Op;
 use super::page;
 use super::rows::Rows;
 use super::sql::{Plan, sql};
-use crate::protocol::answer::{Answer, Entry, Reply};
+use crate::protocol::answer::{self, Answer, Entry, Reply};
 use crate::protocol::limits;
 use crate::protocol::refusal::{Code, Refusal, quote};
 use crate::protocol::request::StateList;
@@ -24,7 +24,7 @@ pub fn one(rows: &mut Rows, lease: &str, key: &str) -> Reply {
             Code::TooLarge,
             "This value is more than its share of the batch's answer. Read it on its own.",
         )),
-        Some(entry) => Ok(Answer::Entry { entry, cursor }),
+        Some(entry) => Ok(Answer::Entry(answer::EntryDetail { entry, cursor })),
         None => {
             let detail = format!(
                 "Lease {} has no value under the key {}.",
@@ -52,9 +52,9 @@ pub fn list(rows: &mut Rows, list: &StateList) -> Reply {
     let (entries, next) = page::cut(rows.all()?, list.page.limit, |entry: &Entry| {
         entry.value.is_some()
     });
-    Ok(Answer::Entries {
+    Ok(Answer::Entries(answer::EntryPage {
         entries,
         next,
         cursor,
-    })
+    }))
 }

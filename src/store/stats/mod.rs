@@ -3,7 +3,7 @@
 use super::op::Op;
 use super::rows::Rows;
 use super::sql::{Plan, sql};
-use crate::protocol::answer::{Answer, Reply, ServiceStats};
+use crate::protocol::answer::{self, Answer, Reply, ServiceStats};
 use crate::protocol::limits;
 
 fn sees_everything(op: &Op) -> bool {
@@ -33,5 +33,5 @@ pub fn outcome(rows: &mut Rows, op: &Op) -> Reply {
     } else {
         None
     };
-    Ok(Answer::Stats { scoped, service })
+    Ok(Answer::Stats(answer::Stats { scoped, service }))
 }

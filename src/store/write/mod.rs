@@ -6,7 +6,7 @@ use super::op::{Op, Outcome};
 use super::presented::{self, Row, Standing, WriteDetail};
 use super::rows::{Flag, Rows, unreadable};
 use super::sql::{Plan, Yield, sql};
-use crate::protocol::answer::{Answer, Reply};
+use crate::protocol::answer::{self, Answer, Reply};
 use crate::protocol::refusal::{Code, Refusal};
 use crate::protocol::request::{Request, Then, Write};
 
@@ -133,14 +133,14 @@ fn reply(write: &Write, standing: Option<Standing>) -> Reply {
         0
     };
     let replayed = standing.found.is_some();
-    Ok(Answer::Written {
+    Ok(Answer::Written(answer::Written {
         token,
         seq,
         next_seq: seq + 1,
         replayed,
         live: remaining_ms > 0,
         remaining_ms,
-    })
+    }))
 }
 
 fn seq_used(seq: u64, next_seq: u64) -> Refusal {

@@ -33,6 +33,41 @@ pub enum Code {
     QuotaExceeded,
 }
 
+impl Code {
+    /// The HTTP status.
+    pub fn status(self) -> u16 {
+        self.status_line().0
+    }
+
+    /// The one mapping from refusals to statuses.
+    fn status_line(self) -> (u16, &'static str) {
+        match self {
+            Self::InvalidRequest => (400, "Bad Request"),
+            Self::Unauthorized => (401, "Unauthorized"),
+            Self::Forbidden | Self::WrongSecret => (403, "Forbidden"),
+            Self::NotFound => (404, "Not Found"),
+            Self::MethodNotAllowed => (405, "Method Not Allowed"),
+            Self::Held
+            | Self::SecretReused
+            | Self::AllCompleted
+            | Self::UnknownToken
+            | Self::StaleToken
+            | Self::LeaseExpired
+            | Self::LeaseReleased
+            | Self::LeaseRevoked
+            | Self::LeaseCompleted
+            | Self::SeqUsed
+            | Self::NotCompleted
+            | Self::NameTaken => (409, "Conflict"),
+            Self::CursorGone => (410, "Gone"),
+            Self::TooLarge => (413, "Content Too Large"),
+            Self::RateLimited => (429, "Too Many Requests"),
+            Self::NotConfigured | Self::Unavailable => (503, "Service Unavailable"),
+            Self::QuotaExceeded => (507, "Insufficient Storage"),
+        }
+    }
+}
+
 /// Why a lease is not free.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -186,6 +221,32 @@ impl Refusal {
         };
         Self::new(code, format!("Lease {} {detail}", quote(lease)))
             .with(|facts| facts.lease = Some(lease.into()))
+    }
+}
+
+/// A refusal as RFC 9457 writes it.
+#[derive(Serialize)]
+pub struct Problem<'a> {
+    r#type: &'static str,
+    title: &'static str,
+    status: u16,
+    code: Code,
+    detail: &'a str,
+    #[serde(flatten)]
+    facts: &'a Facts,
+}
+
+impl<'a> From<&'a Refusal> for Problem<'a> {
+    fn from(refusal: &'a Refusal) -> Self {
+        let (status, title) = refusal.code.status_line();
+        Self {
+            r#type: "about:blank",
+            title,
+            status,
+            code: refusal.code,
+            detail: &refusal.detail,
+            facts: &refusal.facts,
+        }
     }
 }
 

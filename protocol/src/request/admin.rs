@@ -1,11 +1,11 @@
 //! Minting a scoped key.
 
 use super::Mint;
-use crate::protocol::access::{Claims, Role, Scope};
-use crate::protocol::fields::{Fields, required, string};
-use crate::protocol::limits;
-use crate::protocol::refusal::Refusal;
-use crate::protocol::text;
+use crate::access::{Claims, Role, Scope};
+use crate::fields::{Fields, required, string};
+use crate::limits;
+use crate::refusal::Refusal;
+use crate::text;
 
 #[derive(Clone)]
 pub struct NewKey {

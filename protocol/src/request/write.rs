@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::{Ending, Leases, Presented, lease};
-use crate::protocol::digest::digest;
-use crate::protocol::fields::Fields;
-use crate::protocol::limits;
-use crate::protocol::refusal::{Refusal, quote};
-use crate::protocol::text::{Name, Secret};
+use crate::digest::digest;
+use crate::fields::Fields;
+use crate::limits;
+use crate::refusal::{Refusal, quote};
+use crate::text::{Name, Secret};
 
 /// What happens to the grant if the write applies.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]

@@ -1,6 +1,6 @@
 //! The operations of the API, with the fields and the role of each.
 
-use crate::protocol::access::Role;
+use crate::access::Role;
 
 /// Every field of a grant, or of a grant of several, so that either can be posted back as it came.
 const GRANT_FIELDS: &[&str] = &[

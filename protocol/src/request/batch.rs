@@ -1,10 +1,10 @@
 //! Many operations in one request.
 
 use super::{Kind, Mint, Request};
-use crate::protocol::access::Caller;
-use crate::protocol::fields::{Fields, required};
-use crate::protocol::limits;
-use crate::protocol::refusal::Refusal;
+use crate::access::Caller;
+use crate::fields::{Fields, required};
+use crate::limits;
+use crate::refusal::Refusal;
 
 const OPS: [(&str, Kind); 11] = [
     ("acquire", Kind::Acquire),

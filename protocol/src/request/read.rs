@@ -1,11 +1,11 @@
 //! Lists, state and history.
 
 use super::{Request, lease, wait_ms};
-use crate::protocol::cursor::{self, EventCursor};
-use crate::protocol::fields::Fields;
-use crate::protocol::limits;
-use crate::protocol::refusal::Refusal;
-use crate::protocol::text::{self, Name};
+use crate::cursor::{self, EventCursor};
+use crate::fields::Fields;
+use crate::limits;
+use crate::refusal::Refusal;
+use crate::text::{self, Name};
 
 const STATUSES: [&str; 5] = ["held", "released", "expired", "revoked", "completed"];
 

@@ -1,10 +1,10 @@
 //! Acquire and claim.
 
 use super::{Leases, Mint, wait_ms};
-use crate::protocol::fields::{Fields, required};
-use crate::protocol::limits;
-use crate::protocol::refusal::Refusal;
-use crate::protocol::text::{Name, Secret};
+use crate::fields::{Fields, required};
+use crate::limits;
+use crate::refusal::Refusal;
+use crate::text::{Name, Secret};
 
 #[derive(Clone)]
 pub struct Acquire {

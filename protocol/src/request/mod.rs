@@ -145,6 +145,29 @@ impl Request {
         }
     }
 
+    /// Whether the service may run it again when the database's answer was lost.
+    pub fn is_repeatable(&self) -> bool {
+        !matches!(self, Self::Recover { .. } | Self::DeleteKey { .. })
+    }
+
+    /// Whether the caller can send the same bytes again without a second effect.
+    pub fn is_safe_to_resend(&self) -> bool {
+        match self {
+            Self::Acquire(acquire) => !acquire.minted,
+            Self::CreateKey(_) | Self::Recover { .. } => false,
+            _ => true,
+        }
+    }
+
+    /// Whether a refusal of a second try could hide a change that the first made.
+    pub fn is_mutation(&self) -> bool {
+        use Request::{Acquire, CreateKey, End, Renew, Reopen, Write};
+        matches!(
+            self,
+            Acquire(_) | Renew(_) | End(_) | Write(_) | Reopen(_) | CreateKey(_)
+        )
+    }
+
     fn require_scope(&self, caller: &Caller) -> Result<(), Refusal> {
         match self {
             Self::Leases(LeaseList { prefix, .. })

@@ -90,7 +90,7 @@ fn normalize(field: &str, text: &str, max_bytes: usize) -> Result<String, Refusa
 /// In the Worker the runtime normalizes, which keeps Unicode's tables out of the bundle.
 #[cfg(target_arch = "wasm32")]
 fn nfc(text: &str) -> String {
-    worker::js_sys::JsString::from(text).normalize("NFC").into()
+    js_sys::JsString::from(text).normalize("NFC").into()
 }
 
 #[cfg(not(target_arch = "wasm32"))]

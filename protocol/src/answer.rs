@@ -15,107 +15,167 @@ pub type Reply = Result<Answer, Refusal>;
 #[serde(untagged)]
 pub enum Answer {
     Grant(Grant),
-    Grants {
-        token: u64,
-        secret: String,
-        replayed: bool,
-        grants: Vec<Grant>,
-    },
-    Released {
-        released: bool,
-        replayed: bool,
-        #[serde(flatten)]
-        reservation: Option<Reservation>,
-    },
-    ReleasedEach {
-        released: bool,
-        replayed: bool,
-        results: Vec<ReleaseResult>,
-    },
-    Revoked {
-        revoked: bool,
-        replayed: bool,
-        #[serde(flatten)]
-        reservation: Option<Reservation>,
-    },
-    Reopened {
-        reopened: bool,
-        replayed: bool,
-    },
-    Left {
-        left: bool,
-    },
-    Written {
-        token: u64,
-        seq: u64,
-        next_seq: u64,
-        replayed: bool,
-        live: bool,
-        remaining_ms: u64,
-    },
-    Live {
-        live: bool,
-        holder: String,
-        remaining_ms: u64,
-    },
-    Lease {
-        #[serde(flatten)]
-        lease: Lease,
-        queue: Vec<Waiter>,
-        cursor: String,
-    },
-    Leases {
-        leases: Vec<Lease>,
-        next: Option<String>,
-        cursor: String,
-    },
-    Entry {
-        #[serde(flatten)]
-        entry: Entry,
-        cursor: String,
-    },
-    Entries {
-        entries: Vec<Entry>,
-        next: Option<String>,
-        cursor: String,
-    },
-    Events {
-        events: Vec<Event>,
-        next: String,
-        more: bool,
-    },
-    NewKey {
-        key: String,
-        #[serde(flatten)]
-        record: Key,
-    },
-    Keys {
-        keys: Vec<Key>,
-        next: Option<String>,
-    },
-    Deleted {
-        deleted: bool,
-    },
-    Identity {
-        name: String,
-        role: Role,
-        prefixes: Scope,
-        root: bool,
-        expires_at: Option<u64>,
-    },
-    Stats {
-        #[serde(flatten)]
-        scoped: ScopedStats,
-        service: Option<ServiceStats>,
-    },
-    Recovered {
-        revoked: u64,
-        token_floor: u64,
-    },
+    Grants(Grants),
+    Released(Released),
+    ReleasedEach(ReleasedEach),
+    Revoked(Revoked),
+    Reopened(Reopened),
+    Left(Left),
+    Written(Written),
+    Live(Live),
+    Lease(LeaseDetail),
+    Leases(LeasePage),
+    Entry(EntryDetail),
+    Entries(EntryPage),
+    Events(EventPage),
+    NewKey(CreatedKey),
+    Keys(KeyPage),
+    Deleted(Deleted),
+    Identity(Identity),
+    Stats(Stats),
+    Recovered(Recovered),
     /// One step of clean-up, and whether another would find work.
-    CleanedUp {
-        more: bool,
-    },
+    CleanedUp(CleanedUp),
+}
+
+#[derive(Serialize)]
+pub struct Grants {
+    pub token: u64,
+    pub secret: String,
+    pub replayed: bool,
+    pub grants: Vec<Grant>,
+}
+
+#[derive(Serialize)]
+pub struct Released {
+    pub released: bool,
+    pub replayed: bool,
+    #[serde(flatten)]
+    pub reservation: Option<Reservation>,
+}
+
+#[derive(Serialize)]
+pub struct ReleasedEach {
+    pub released: bool,
+    pub replayed: bool,
+    pub results: Vec<ReleaseResult>,
+}
+
+#[derive(Serialize)]
+pub struct Revoked {
+    pub revoked: bool,
+    pub replayed: bool,
+    #[serde(flatten)]
+    pub reservation: Option<Reservation>,
+}
+
+#[derive(Serialize)]
+pub struct Reopened {
+    pub reopened: bool,
+    pub replayed: bool,
+}
+
+#[derive(Serialize)]
+pub struct Left {
+    pub left: bool,
+}
+
+#[derive(Serialize)]
+pub struct Written {
+    pub token: u64,
+    pub seq: u64,
+    pub next_seq: u64,
+    pub replayed: bool,
+    pub live: bool,
+    pub remaining_ms: u64,
+}
+
+#[derive(Serialize)]
+pub struct Live {
+    pub live: bool,
+    pub holder: String,
+    pub remaining_ms: u64,
+}
+
+#[derive(Serialize)]
+pub struct LeaseDetail {
+    #[serde(flatten)]
+    pub lease: Lease,
+    pub queue: Vec<Waiter>,
+    pub cursor: String,
+}
+
+#[derive(Serialize)]
+pub struct LeasePage {
+    pub leases: Vec<Lease>,
+    pub next: Option<String>,
+    pub cursor: String,
+}
+
+#[derive(Serialize)]
+pub struct EntryDetail {
+    #[serde(flatten)]
+    pub entry: Entry,
+    pub cursor: String,
+}
+
+#[derive(Serialize)]
+pub struct EntryPage {
+    pub entries: Vec<Entry>,
+    pub next: Option<String>,
+    pub cursor: String,
+}
+
+#[derive(Serialize)]
+pub struct EventPage {
+    pub events: Vec<Event>,
+    pub next: String,
+    pub more: bool,
+}
+
+#[derive(Serialize)]
+pub struct CreatedKey {
+    pub key: String,
+    #[serde(flatten)]
+    pub record: Key,
+}
+
+#[derive(Serialize)]
+pub struct KeyPage {
+    pub keys: Vec<Key>,
+    pub next: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Deleted {
+    pub deleted: bool,
+}
+
+#[derive(Serialize)]
+pub struct Identity {
+    pub name: String,
+    pub role: Role,
+    pub prefixes: Scope,
+    pub root: bool,
+    pub expires_at: Option<u64>,
+}
+
+#[derive(Serialize)]
+pub struct Stats {
+    #[serde(flatten)]
+    pub scoped: ScopedStats,
+    pub service: Option<ServiceStats>,
+}
+
+#[derive(Serialize)]
+pub struct Recovered {
+    pub revoked: u64,
+    pub token_floor: u64,
+}
+
+#[derive(Serialize)]
+pub struct CleanedUp {
+    pub more: bool,
 }
 
 #[derive(Serialize)]

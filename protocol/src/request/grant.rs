@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::{lease, secret};
-use crate::protocol::fields::{Fields, required};
-use crate::protocol::limits;
-use crate::protocol::refusal::{Refusal, quote};
-use crate::protocol::text::{Name, Secret};
+use crate::fields::{Fields, required};
+use crate::limits;
+use crate::refusal::{Refusal, quote};
+use crate::text::{Name, Secret};
 
 /// One lease or several. The answer has the shape of the request.
 #[derive(Clone)]

@@ -1,4 +1,4 @@
-// `npm test [-- NAME…]`
+// `npm test [-- NAME…]` and `npm run test:slow [-- NAME…]`
 
 import { ensureBundle } from "../lib/bundle.mjs";
 import { choose, runChecks, suiteChecks } from "../lib/checks.mjs";
@@ -24,16 +24,20 @@ async function serverless() {
     .flatMap(({ name }) => ["--exclude", name]);
 }
 
-/** @param {string[]} names */
-export default async function test(names) {
-  const checks = choose(
-    [
-      ["cargo", () => cargoTest([], "on")],
-      ["no-group-commit", async () => cargoTest(["--tests", ...(await serverless())], "off")],
-      ...(await suiteChecks("test")),
-    ],
-    names,
-  );
+/** @param {string[]} args */
+export default async function test(args) {
+  /** @type {import("../lib/checks.mjs").Check[]} */
+  const quick = [["cargo", () => cargoTest([], "on")], ...(await suiteChecks("test"))];
+  /** @type {import("../lib/checks.mjs").Check[]} */
+  const slow = [
+    ["no-group-commit", async () => cargoTest(["--tests", ...(await serverless())], "off")],
+    ...(await suiteChecks("slow")),
+  ];
+  // A name given to `npm test` stands for all of that part, its slow checks too.
+  const checks =
+    args[0] === "--slow"
+      ? choose(slow, args.slice(1))
+      : choose(args.length > 0 ? [...quick, ...slow] : quick, args);
   await ensureRust();
   await ensureBundle();
   return runChecks(checks);

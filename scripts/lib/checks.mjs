@@ -1,16 +1,24 @@
-// Runs named checks one after another, past failures, and sums them up.
+// Runs named checks, past failures, and sums them up.
 
 import fs from "node:fs";
 import path from "node:path";
-import { root } from "./paths.mjs";
-import { Failure, step } from "./process.mjs";
+import { inspect } from "node:util";
+import { root, tempDir } from "./paths.mjs";
+import { Failure, launch, step } from "./process.mjs";
 import { tools } from "./tools.mjs";
 
-/** @typedef {[name: string, check: () => Promise<unknown>]} Check */
+/**
+ * @typedef {import("./tools.mjs").Tools} Tools
+ * @typedef {[name: string, check: (tools: Tools) => Promise<unknown>, background?: boolean]} Check
+ * @typedef {{name: string, passed: boolean, seconds: number}} Result
+ */
+
+/** How many checks run in the background at once, beside the one in the foreground. */
+const BACKGROUND_CHECKS = 2;
 
 /**
  * The checks that the files in scripts/suites export under this name.
- * @param {"test" | "lint"} kind
+ * @param {"test" | "slow" | "lint"} kind
  */
 export async function suiteChecks(kind) {
   /** @type {Check[]} */
@@ -20,7 +28,7 @@ export async function suiteChecks(kind) {
     const name = path.basename(file, ".mjs");
     try {
       const suite = await import(`../suites/${file}`);
-      if (suite[kind]) checks.push([name, () => suite[kind](tools)]);
+      if (suite[kind]) checks.push([name, suite[kind], kind !== "lint" && suite.background]);
     } catch (error) {
       checks.push([name, () => Promise.reject(error)]);
     }
@@ -41,28 +49,93 @@ export function choose(checks, names) {
 }
 
 /**
+ * Foreground checks run one after another, on the terminal. Background checks run beside them, and
+ * their output is shown afterwards, each in one piece.
  * @param {Check[]} checks
  * @returns {Promise<number>} the exit status
  */
 export async function runChecks(checks) {
-  const width = Math.max(...checks.map(([name]) => name.length));
-  const lines = [];
-  const failed = [];
-  for (const [name, check] of checks) {
-    step(name);
-    const started = performance.now();
-    let verdict = "ok";
-    try {
-      await check();
-    } catch (error) {
-      console.error(error instanceof Failure ? `error: ${error.message}` : error);
-      verdict = "FAILED";
-      failed.push(name);
+  const waiting = checks.length > 1 ? checks.filter(([, , background]) => background) : [];
+  const foreground = checks.filter((check) => !waiting.includes(check));
+  const logs = await tempDir("checks");
+  /** @type {Map<Check, Result>} */
+  const results = new Map();
+  /** @type {[name: string, file: string][]} */
+  const unseen = [];
+
+  async function workInBackground() {
+    for (let check = waiting.shift(); check; check = waiting.shift()) {
+      const file = path.join(logs, `${checks.indexOf(check)}.log`);
+      const log = fs.openSync(file, "a");
+      const complain = (/** @type {string} */ text) => fs.writeSync(log, `${text}\n`);
+      results.set(check, await judge(check, writingTo(log), complain));
+      fs.closeSync(log);
+      unseen.push([check[0], file]);
     }
-    const seconds = ((performance.now() - started) / 1000).toFixed(0);
-    lines.push(`  ${verdict.padEnd(6)}  ${name.padEnd(width)}  ${seconds.padStart(4)} s`);
   }
-  const total = `${checks.length - failed.length} of ${checks.length} passed`;
+  function showBackground() {
+    for (const [name, file] of unseen.splice(0)) {
+      step(name);
+      process.stdout.write(fs.readFileSync(file));
+    }
+  }
+
+  const workers = Array.from({ length: BACKGROUND_CHECKS }, workInBackground);
+  for (const check of foreground) {
+    step(check[0]);
+    results.set(check, await judge(check, tools, console.error));
+    showBackground();
+  }
+  // The foreground's share of the machine is free now.
+  await Promise.all([...workers, workInBackground()]);
+  showBackground();
+  return sumUp(checks.flatMap((check) => results.get(check) ?? []));
+}
+
+/**
+ * The tools, with the output of `run` going to a file.
+ * @param {number} log
+ * @returns {Tools}
+ */
+function writingTo(log) {
+  return {
+    ...tools,
+    async run(command, args = [], options = {}) {
+      const status = await launch(command, args, ["pipe", log, log], options).status;
+      if (status !== 0) {
+        throw new Failure(`\`${[command, ...args].join(" ")}\` ended with status ${status}`);
+      }
+    },
+  };
+}
+
+/**
+ * @param {Check} check
+ * @param {Tools} tools
+ * @param {(text: string) => void} complain
+ * @returns {Promise<Result>}
+ */
+async function judge([name, check], tools, complain) {
+  const started = performance.now();
+  let passed = true;
+  try {
+    await check(tools);
+  } catch (error) {
+    complain(error instanceof Failure ? `error: ${error.message}` : inspect(error));
+    passed = false;
+  }
+  return { name, passed, seconds: (performance.now() - started) / 1000 };
+}
+
+/** @param {Result[]} results */
+function sumUp(results) {
+  const width = Math.max(...results.map(({ name }) => name.length));
+  const lines = results.map(({ name, passed, seconds }) => {
+    const verdict = passed ? "ok" : "FAILED";
+    return `  ${verdict.padEnd(6)}  ${name.padEnd(width)}  ${seconds.toFixed(0).padStart(4)} s`;
+  });
+  const failed = results.filter(({ passed }) => !passed).map(({ name }) => name);
+  const total = `${results.length - failed.length} of ${results.length} passed`;
   console.log(`\nSummary\n${lines.join("\n")}`);
   console.log(failed.length > 0 ? `${total}; failed: ${failed.join(", ")}` : total);
   return failed.length > 0 ? 1 : 0;

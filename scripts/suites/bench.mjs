@@ -1,5 +1,7 @@
 // The benchmark's own parts. Its figures are judged by `npm run bench`, never by a test.
 
+export const background = true;
+
 /** @param {import("../lib/tools.mjs").Tools} tools */
 export async function test(tools) {
   await tools.run("node", ["--test", "bench/tests/*.test.mjs"]);

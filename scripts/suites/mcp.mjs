@@ -2,6 +2,8 @@
 
 import path from "node:path";
 
+export const background = true;
+
 /** @param {import("../lib/tools.mjs").Tools} tools */
 export async function test(tools) {
   const install = ["ci", "--prefer-offline", "--ignore-scripts", "--no-audit", "--no-fund"];

@@ -3,7 +3,7 @@
 import { python } from "./python.mjs";
 
 /** @param {import("../lib/tools.mjs").Tools} tools */
-export async function test(tools) {
+export async function slow(tools) {
   const options = ["--test", "--test-timeout=600000", "--test-reporter=spec"];
   const env = { PYTHON: await python(tools) };
   await tools.run("node", [...options, "clients/scenarios/packages.test.mjs"], { env });

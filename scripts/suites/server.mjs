@@ -1,5 +1,7 @@
 // The test server and the faulty proxy themselves.
 
+export const background = true;
+
 /** @param {import("../lib/tools.mjs").Tools} tools */
 export async function test(tools) {
   await tools.run("node", ["--test", "tests/server/*.test.mjs"]);

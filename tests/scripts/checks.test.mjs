@@ -13,18 +13,21 @@ const CARGO = `
   if (args[0] === "metadata") console.log(JSON.stringify({ packages }));
   else console.log("group commit", process.env.FENCEPOST_TEST_GROUP_COMMIT, ...args);`;
 
-function withSuites(t) {
+function withSuites(t, suites = {}) {
   const project = Project.for(t, { packages: false });
   project.fake("node_modules/.bin/cargo", CARGO);
   fs.rmSync(project.path("scripts/suites"), { recursive: true });
   project.write("scripts/suites/bad.mjs", `export const test = (tools) => tools.run("false");`);
   project.write("scripts/suites/good.mjs", `export const test = (tools) => tools.run("true");`);
+  for (const [name, text] of Object.entries(suites)) {
+    project.write(`scripts/suites/${name}.mjs`, text);
+  }
   return (...names) => project.npm(["test", "--", ...names]);
 }
 
 test("a failing suite fails the run, and later suites still run", async (t) => {
   const output = await withSuites(t)().fails();
-  assert.match(output, /FAILED +bad .*\n +ok +good .*\n3 of 4 passed; failed: bad\n$/);
+  assert.match(output, /FAILED +bad .*\n +ok +good .*\n2 of 3 passed; failed: bad\n$/);
 });
 
 test("the crates that start a server are tested again with group commit off", async (t) => {
@@ -35,4 +38,28 @@ test("the crates that start a server are tested again with group commit off", as
 
 test("an unknown name is refused with the names to choose from", async (t) => {
   assert.match(await withSuites(t)("god").fails(), /no "god"\. Choose from: .*good/);
+});
+
+const TIERED = `
+  export const test = (tools) => tools.run("echo", ["the quick half"]);
+  export const slow = (tools) => tools.run("echo", ["the slow half"]);`;
+
+test("slow checks run when asked for, by tier or by name", async (t) => {
+  const npmTest = withSuites(t, { bad: "", tiered: TIERED });
+  const halves = async (...args) => (await npmTest(...args).succeeds()).match(/\w+(?= half)/g);
+  assert.deepEqual(await halves(), ["quick"]);
+  assert.deepEqual(await halves("--slow"), ["slow"]);
+  assert.deepEqual(await halves("tiered"), ["quick", "slow"]);
+});
+
+test("background suites run together, and their output is kept apart", async (t) => {
+  const meeting = (own, other, status) => `
+    export const background = true;
+    export const test = (tools) => tools.run("sh", ["-c",
+      "echo ${own} 1; touch ${own}; until [ -e ${other} ]; do sleep 0.1; done; echo ${own} 2 >&2; exit ${status}"]);`;
+  const suites = { bad: meeting("left", "right", 3), good: meeting("right", "left", 0) };
+  const output = await withSuites(t, suites)().fails();
+  assert.match(output, /^left 1\nleft 2\nerror: .* ended with status 3$/m);
+  assert.match(output, /^right 1\nright 2$/m);
+  assert.match(output, /2 of 3 passed; failed: bad\n$/);
 });

@@ -5,7 +5,7 @@ import { choose, runChecks, suiteChecks } from "../lib/checks.mjs";
 import { run } from "../lib/process.mjs";
 import { ensureRust, workspaceCrates } from "../lib/rust.mjs";
 
-const HARNESS = "fencepost-harness";
+const SUPPORT = "fencepost-support";
 
 /**
  * @param {string[]} args
@@ -20,7 +20,7 @@ function cargoTest(args, groupCommit) {
 async function serverless() {
   const crates = await workspaceCrates();
   return crates
-    .filter(({ dependencies }) => !dependencies.some(({ name }) => name === HARNESS))
+    .filter(({ dependencies }) => !dependencies.some(({ name }) => name === SUPPORT))
     .flatMap(({ name }) => ["--exclude", name]);
 }
 

@@ -8,7 +8,7 @@ import { Project } from "./project.mjs";
 const CARGO = `
   const packages = [
     { name: "pure", dependencies: [] },
-    { name: "http", dependencies: [{ name: "fencepost-harness" }] },
+    { name: "http", dependencies: [{ name: "fencepost-support" }] },
   ];
   if (args[0] === "metadata") console.log(JSON.stringify({ packages }));
   else console.log("group commit", process.env.FENCEPOST_TEST_GROUP_COMMIT, ...args);`;

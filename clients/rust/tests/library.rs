@@ -6,7 +6,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use fencepost::{Client, Error, Grant, Write};
-use fencepost_harness::{Proxy, Rule, eventually, json, shared, unique};
+use fencepost_support::{Proxy, Rule, eventually, json, unique, workerd::shared};
 
 fn client_at(url: &str) -> Client {
     let client = Client::builder().url(url).key(shared().key());

@@ -9,7 +9,7 @@ use clap::Parser;
 use fencepost_chaos::check::CHECKS;
 use fencepost_chaos::history::History;
 use fencepost_chaos::{Plan, report, run};
-use fencepost_harness::{Server, root};
+use fencepost_support::{root, workerd};
 
 /// Runs clients against workerd and D1 under network faults and kills, then checks their history.
 #[derive(Parser)]
@@ -43,7 +43,7 @@ fn execute(arguments: &Arguments) -> io::Result<bool> {
     let Arguments {
         plan, group_commit, ..
     } = arguments;
-    let server = Server::builder().var("GROUP_COMMIT", group_commit).start();
+    let server = workerd::builder().var("GROUP_COMMIT", group_commit).start();
     let started = Instant::now();
     let history = run(&server, plan);
     drop(server);

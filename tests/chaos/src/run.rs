@@ -6,7 +6,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use fencepost_harness::{Proxy, Server, json};
+use fencepost_support::{Proxy, Server, json};
 use serde::Deserialize;
 
 use crate::history::{Event, History, Operation, Outcome, Request};

@@ -1,6 +1,6 @@
 //! Requests and outcomes as HTTP.
 
-use fencepost_harness::{Answer, Client, Value, json};
+use fencepost_support::{Answer, Client, Value, json};
 use serde::Deserialize;
 
 use crate::history::{Contents, Grant, Outcome, Refusal, Request};
@@ -33,7 +33,7 @@ pub fn send(client: &Client, session: &Session, request: &Request) -> Option<Ans
         Request::Check { token } => client.try_post("/v1/check", json!({"lease": lease, "token": token})),
         Request::Write(write) => {
             let change = json!({"seq": write.seq, "set": write.contents, "then": write.then});
-            client.try_post("/v1/write", fencepost_harness::with(&presenting(&write.token), change))
+            client.try_post("/v1/write", fencepost_support::with(&presenting(&write.token), change))
         }
         Request::Read => client.try_get("/v1/state", &[("lease", lease)]),
     };

@@ -5,7 +5,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant, SystemTime};
 
 use fastrand::Rng;
-use fencepost_harness::{Client, unique};
+use fencepost_support::{Client, unique};
 
 use crate::history::{Contents, Moment, Operation, Outcome, Request, Then, Write};
 use crate::wire::{self, Session};

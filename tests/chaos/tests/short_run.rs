@@ -2,7 +2,7 @@
 
 use fencepost_chaos::check::{self, CHECKS};
 use fencepost_chaos::{Plan, report, run};
-use fencepost_harness::Server;
+use fencepost_support::workerd;
 
 #[test]
 fn the_guarantees_hold_on_a_bad_network_through_kills() {
@@ -13,7 +13,7 @@ fn the_guarantees_hold_on_a_bad_network_through_kills() {
         leases: 16,
         seed: 1,
     };
-    let history = run(&Server::start(), &plan);
+    let history = run(&workerd::start(), &plan);
     let counts = report(&history);
     for (promise, check) in CHECKS {
         assert_eq!(check(&history), [""; 0], "{promise}: {counts:#?}");
@@ -36,11 +36,11 @@ fn the_guarantees_hold_on_a_bad_network_through_kills() {
 
 #[test]
 fn a_fence_that_admits_any_token_is_caught() {
-    let server = Server::builder().probe().start();
+    let server = workerd::builder().probe().start();
     // Turns `WHERE guard` of the write's deciding statement into `WHERE 1 OR guard`.
     let guard = "WHERE l.token = p.token AND l.ended IS NULL";
     let decide =
-        std::fs::read_to_string(fencepost_harness::root().join("src/store/write/decide.sql"));
+        std::fs::read_to_string(fencepost_support::root().join("src/store/write/decide.sql"));
     assert!(
         decide.unwrap().contains(guard),
         "the guard has been reworded"

@@ -1,6 +1,6 @@
 //! The operator's commands.
 
-use fencepost_harness::Server;
+use fencepost_support::workerd;
 
 use crate::stage::Stage;
 
@@ -72,7 +72,7 @@ fn health_stats_and_metrics_are_shown() {
 
 #[test]
 fn recover_revokes_every_grant_but_only_with_yes() {
-    let server = Server::start();
+    let server = workerd::start();
     server.acquire("board", "a", 600_000);
     let (url, key) = (server.url(), server.key());
     let recover = format!("FENCEPOST_URL={url} FENCEPOST_KEY={key} fencepost recover");

@@ -1,6 +1,6 @@
 //! `acquire`, `claim`, `renew`, `release` and `check`.
 
-use fencepost_harness::{json, shared};
+use fencepost_support::{json, workerd::shared};
 
 use crate::stage::Stage;
 

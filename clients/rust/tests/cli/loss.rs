@@ -1,6 +1,6 @@
 //! `run`, when the lease does not hold.
 
-use fencepost_harness::{Rule, eventually, json, shared};
+use fencepost_support::{Rule, eventually, json, workerd::shared};
 use nix::sys::signal::Signal::{SIGCONT, SIGKILL, SIGSTOP};
 use nix::unistd::Pid;
 

@@ -1,6 +1,6 @@
 //! `put` and `get`.
 
-use fencepost_harness::{Proxy, Rule, Value, eventually, json, shared};
+use fencepost_support::{Proxy, Rule, Value, eventually, json, workerd::shared};
 
 use crate::stage::Stage;
 

@@ -1,6 +1,6 @@
 //! `run`, when the lease holds.
 
-use fencepost_harness::{Rule, eventually, shared};
+use fencepost_support::{Rule, eventually, workerd::shared};
 use nix::sys::signal::Signal::{SIGHUP, SIGINT, SIGTERM, SIGUSR1};
 
 use crate::stage::{IDLE, Stage, state};

@@ -1,6 +1,6 @@
 //! Settings, help, and what is said when they are wrong.
 
-use fencepost_harness::{Rule, root};
+use fencepost_support::{Rule, root};
 
 use crate::stage::Stage;
 

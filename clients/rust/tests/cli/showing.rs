@@ -1,6 +1,6 @@
 //! Tables for people, JSON for programs, and watching.
 
-use fencepost_harness::{Rule, Value, eventually, json, shared, with};
+use fencepost_support::{Rule, Value, eventually, json, with, workerd::shared};
 
 use crate::stage::Stage;
 

@@ -5,7 +5,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 
-use fencepost_harness::{Proxy, Value, eventually, json, shared, unique, with};
+use fencepost_support::{Proxy, Value, eventually, json, unique, with, workerd::shared};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::{Pid, setsid};
 use tempfile::TempDir;

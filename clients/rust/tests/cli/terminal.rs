@@ -6,7 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::process::Child;
 use std::sync::{Arc, Mutex};
 
-use fencepost_harness::{eventually, shared};
+use fencepost_support::{eventually, workerd::shared};
 use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use nix::pty::{Winsize, openpty};
 use nix::sys::signal::{Signal, kill};

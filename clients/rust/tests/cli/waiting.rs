@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fencepost_harness::shared;
+use fencepost_support::workerd::shared;
 use nix::sys::signal::Signal;
 
 use crate::stage::Stage;

@@ -1,0 +1,3 @@
+//! What earlier releases wrote and rely on keeps working.
+
+mod migrations;

@@ -1,0 +1,86 @@
+//! The invocations that loop stay within the free plan's 50 queries.
+
+use fencepost_support::*;
+
+use super::deployed::{assert_within_limits, most_queries};
+use super::{lost_connection, probed};
+
+/// Makes each attempt of the tagged invocation cost five queries, the most that still succeeds.
+fn fail_four_tries_in_five(server: &Server, tag: &str) {
+    let probe = server.probe();
+    for _ in 0..15 {
+        probe.inject(lost_connection().tag(tag).times(4));
+        probe.inject(Fault::d1().tag(tag));
+    }
+}
+
+#[test]
+fn the_longest_waits_stay_within_the_limits_even_if_most_queries_fail() {
+    let (server, probe) = probed();
+    server.acquire("board", "a", LONG_MS);
+    fail_four_tries_in_five(&server, "failing waiter");
+    fail_four_tries_in_five(&server, "failing watcher");
+    let tags = ["waiter", "watcher", "failing waiter", "failing watcher"];
+    at_once(tags.len(), |index| {
+        let client = server.tagged(tags[index]);
+        if tags[index].ends_with("waiter") {
+            let request = json!({"lease": "board", "holder": "b", "wait_ms": 60_000});
+            client.post("/v1/acquire", request).refused(409, "held");
+        } else {
+            client
+                .get("/v1/events", &[("lease", "quiet"), ("wait_ms", "60000")])
+                .ok();
+        }
+    });
+    assert!(
+        most_queries(&probe.trips()) > 25,
+        "no wait came near its budget"
+    );
+    assert_within_limits(&probe);
+}
+
+#[test]
+fn clean_up_leaves_a_backlog_for_its_next_run_and_stays_within_the_limits() {
+    let (server, probe) = probed();
+    for group in 0..84 {
+        let leases: Vec<_> = (0..256).map(|number| format!("{group}.{number}")).collect();
+        server
+            .post(
+                "/v1/acquire",
+                json!({"leases": leases, "holder": "a", "ttl_ms": 1000}),
+            )
+            .ok();
+    }
+    let any = |rows: &str| {
+        !server
+            .sql(&format!("SELECT 1 FROM {rows} LIMIT 1"), &[])
+            .is_empty()
+    };
+    let unrecorded = || any("leases WHERE ended IS NULL");
+    eventually("all have run out", || !any("live_leases"));
+
+    probe.reset();
+    server.cron();
+    assert!(unrecorded(), "the backlog was too small to use up one run");
+    fail_four_tries_in_five(&server, "cron");
+    server.cron();
+    assert!(!unrecorded());
+    assert_within_limits(&probe);
+}
+
+#[test]
+fn clean_up_stops_when_the_database_is_down_and_works_again_afterwards() {
+    let (server, probe) = probed();
+    server.acquire("board", "a", 1000);
+    eventually("it has run out", || {
+        server.sql("SELECT 1 FROM live_leases", &[]).is_empty()
+    });
+    probe.inject(lost_connection().always());
+    server.cron();
+    assert_eq!(probe.trips_of("cron").len(), 5);
+
+    probe.reset();
+    probe.inject(lost_connection().after_commit());
+    server.cron();
+    assert_eq!(super::cases::count_events(&server, "board", "expired"), 1);
+}

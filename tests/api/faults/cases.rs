@@ -1,0 +1,208 @@
+//! One request for every route, ready to succeed, with the means to count its effects.
+
+use fencepost_support::*;
+
+/// The probe's tag on the request under test.
+pub const TAG: &str = "case";
+
+pub struct Case {
+    pub name: &'static str,
+    lease: String,
+    method: &'static str,
+    path: String,
+    body: Value,
+    /// The event that it writes, if any.
+    event: Option<&'static str>,
+}
+
+/// Requests that the Worker may try again by itself.
+pub const REPEATABLE: [&str; 27] = [
+    "acquire",
+    "acquire without a secret",
+    "acquire several",
+    "acquire with a wait",
+    "claim",
+    "take over",
+    "renew",
+    "release",
+    "release and reserve",
+    "write",
+    "write then renew",
+    "write then complete",
+    "revoke",
+    "reopen",
+    "leave",
+    "batch",
+    "create key",
+    "check",
+    "read lease",
+    "list leases",
+    "read key",
+    "list state",
+    "events",
+    "stats",
+    "metrics",
+    "list keys",
+    "whoami",
+];
+
+/// Requests whose second try would answer differently from a first that committed.
+pub const UNREPEATABLE: [&str; 3] = ["delete key", "batch on one lease", "recover"];
+
+impl Case {
+    /// Sets the scene on a lease of its own.
+    pub fn new(server: &Server, name: &'static str) -> Self {
+        let lease = unique("lease");
+        let held = || server.acquire(&lease, "a", LONG_MS);
+        let write = || with(&held(), json!({"set": {"k": 1}}));
+        let presenting = |grant: Value| json!({"lease": lease, "token": grant["token"]});
+        let asking = |fields| {
+            with(
+                &json!({"holder": "a", "secret": unique("s"), "ttl_ms": LONG_MS}),
+                fields,
+            )
+        };
+        let new_key = json!({"name": lease, "role": "read", "prefixes": [""]});
+        let post = |route: &str, body, event| ("POST", format!("/v1/{route}"), body, event);
+        let get = |path: &str| {
+            server.post("/v1/write", write()).ok();
+            ("GET", path.replace("LEASE", &lease), Value::Null, None)
+        };
+        let (acquired, written) = (Some("acquired"), Some("written"));
+        let (method, path, body, event) = match name {
+            "acquire" => post("acquire", asking(json!({"lease": lease})), acquired),
+            "acquire without a secret" => post(
+                "acquire",
+                asking(json!({"lease": lease, "secret": null})),
+                acquired,
+            ),
+            "acquire several" => post(
+                "acquire",
+                asking(json!({"leases": [lease, unique("other")]})),
+                acquired,
+            ),
+            "acquire with a wait" => post(
+                "acquire",
+                asking(json!({"lease": lease, "wait_ms": 60_000})),
+                acquired,
+            ),
+            "claim" => post(
+                "claim",
+                asking(json!({"leases": [lease, unique("other")]})),
+                acquired,
+            ),
+            "take over" => post(
+                "acquire",
+                asking(json!({"lease": held()["lease"], "takeover": true})),
+                Some("revoked"),
+            ),
+            "renew" => post("renew", held(), None),
+            "release" => post("release", held(), Some("released")),
+            "release and reserve" => post(
+                "release",
+                with(&held(), json!({"reserve_for": "b"})),
+                Some("released"),
+            ),
+            "write" => post("write", write(), written),
+            "write then renew" => post("write", with(&write(), json!({"then": "renew"})), written),
+            "write then complete" => post(
+                "write",
+                with(&write(), json!({"then": "complete"})),
+                Some("completed"),
+            ),
+            "revoke" => post("revoke", presenting(held()), Some("revoked")),
+            "reopen" => {
+                let grant = held();
+                server
+                    .post("/v1/release", with(&grant, json!({"complete": true})))
+                    .ok();
+                post("reopen", presenting(grant), Some("reopened"))
+            }
+            "leave" => post("leave", json!({"secret": unique("s")}), None),
+            "batch" => {
+                let other = asking(json!({"op": "acquire", "lease": unique("other")}));
+                post(
+                    "batch",
+                    json!({"ops": [other, with(&write(), json!({"op": "write"}))]}),
+                    written,
+                )
+            }
+            "batch on one lease" => {
+                let grant = held();
+                let ops = ["renew", "release"].map(|op| with(&grant, json!({"op": op})));
+                post("batch", json!({"ops": ops}), Some("released"))
+            }
+            "create key" => post("keys", new_key, None),
+            "delete key" => {
+                let key = server.post("/v1/keys", new_key).ok();
+                (
+                    "DELETE",
+                    format!("/v1/keys/{}", key["id"].as_str().unwrap()),
+                    Value::Null,
+                    None,
+                )
+            }
+            "recover" => {
+                held();
+                post("recover", json!({}), Some("revoked"))
+            }
+            "check" => post("check", presenting(held()), None),
+            "read lease" => get("/v1/lease?lease=LEASE"),
+            "list leases" => get("/v1/leases?prefix=LEASE"),
+            "read key" => get("/v1/state?lease=LEASE&key=k"),
+            "list state" => get("/v1/state?lease=LEASE"),
+            "events" => get("/v1/events?lease=LEASE"),
+            "stats" => get("/v1/stats"),
+            "metrics" => get("/metrics"),
+            "list keys" => get("/v1/keys"),
+            "whoami" => get("/v1/whoami"),
+            _ => panic!("no case is named {name}"),
+        };
+        Self {
+            name,
+            lease,
+            method,
+            path,
+            body,
+            event,
+        }
+    }
+
+    pub fn send(&self, client: &Client) -> Answer {
+        let body = if self.body.is_null() {
+            String::new()
+        } else {
+            self.body.to_string()
+        };
+        client.tagged(TAG).send(self.method, &self.path, &[], body)
+    }
+
+    /// Sends it and asserts that it, and each operation of a batch, succeeded.
+    #[track_caller]
+    pub fn succeeds(&self, client: &Client) -> Value {
+        let answer = self.send(client);
+        let results = answer.json["results"].as_array().into_iter().flatten();
+        let all_well =
+            answer.status == 200 && results.into_iter().all(|result| result["status"] == 200);
+        assert!(all_well, "{}: {} {}", self.name, answer.status, answer.text);
+        answer.json
+    }
+
+    /// Asserts how often it has taken effect, if it is one that writes an event.
+    #[track_caller]
+    pub fn took_effect(&self, server: &Server, times: usize) {
+        if let Some(event) = self.event {
+            assert_eq!(
+                count_events(server, &self.lease, event),
+                times,
+                "{}",
+                self.name
+            );
+        }
+    }
+}
+
+pub fn count_events(server: &Server, lease: &str, kind: &str) -> usize {
+    let sql = "SELECT id FROM events WHERE lease = ? AND type = ?";
+    server.sql(sql, &[json!(lease), json!(kind)]).len()
+}

@@ -1,0 +1,6 @@
+//! What the service tells of itself: events, figures and logs.
+
+mod events;
+mod logs;
+mod stats;
+mod watch;

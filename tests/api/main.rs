@@ -1,0 +1,13 @@
+//! The service as its callers see it. One test program, so that it is linked once.
+
+mod compatibility;
+mod costs;
+mod faults;
+mod history;
+mod input;
+mod keys;
+mod leases;
+mod manual;
+mod state;
+mod upkeep;
+mod waiting;

@@ -1,0 +1,5 @@
+//! Clean-up and recovery.
+
+mod backlog;
+mod cleanup;
+mod restore;

@@ -3,7 +3,7 @@
 import fs from "node:fs";
 import { ensureBundle } from "../lib/bundle.mjs";
 import { startDevServer } from "../lib/dev-server.mjs";
-import { flagValue, wantsHelp } from "../lib/flags.mjs";
+import { readFlags } from "../lib/flags.mjs";
 import { ensureKey, keyExpression } from "../lib/keys.mjs";
 import { handOver, step } from "../lib/process.mjs";
 
@@ -11,7 +11,7 @@ const CRON_MS = 60_000;
 
 /** @param {string[]} args */
 export default async function start(args) {
-  if (wantsHelp(args)) return handOver("wrangler", ["dev", "--help"]);
+  if (readFlags(args).help) return handOver("wrangler", ["dev", "--help"]);
   await ensureBundle();
   const file = variablesFile(args);
   const key = keyExpression(file, await ensureKey(file));
@@ -34,7 +34,7 @@ curl ${url}/v1/acquire -H "Authorization: Bearer ${key}" -d '{"lease":"hello","h
  * @param {string[]} args
  */
 function variablesFile(args) {
-  const ofEnvironment = `.dev.vars.${flagValue(args, "--env", "-e")}`;
+  const ofEnvironment = `.dev.vars.${readFlags(args).env}`;
   return fs.existsSync(ofEnvironment) ? ofEnvironment : ".dev.vars";
 }
 

@@ -39,7 +39,8 @@ export async function condaForge(packages) {
       if (!micromamba) throw new Failure("micromamba is not on PATH");
       step(`Installing ${packages.join(" ")} from conda-forge into ${dir}`);
       const channel = ["--override-channels", "--channel", "conda-forge"];
-      await run(micromamba, ["create", "--yes", "--quiet", "-p", dir, ...channel, ...packages]);
+      const create = ["create", "--yes", "--quiet", "-p", dir, ...channel, ...packages];
+      await run(micromamba, create, { stdout: 2 });
     });
     return path.join(dir, "bin");
   } catch (error) {

@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { inspect } from "node:util";
 import { root, tempDir } from "./paths.mjs";
-import { Failure, launch, step } from "./process.mjs";
+import { Failure, step } from "./process.mjs";
 import { tools } from "./tools.mjs";
 
 /**
@@ -100,11 +100,10 @@ export async function runChecks(checks) {
 function writingTo(log) {
   return {
     ...tools,
-    async run(command, args = [], options = {}) {
-      const status = await launch(command, args, ["pipe", log, log], options).status;
-      if (status !== 0) {
-        throw new Failure(`\`${[command, ...args].join(" ")}\` ended with status ${status}`);
-      }
+    run(command, args, options) {
+      // execa's types list only the descriptors below 10.
+      const file = /** @type {3} */ (log);
+      return tools.run(command, args, { input: "", ...options, stdout: file, stderr: file });
     },
   };
 }

@@ -3,9 +3,9 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { startRelay } from "../dev/relay.mjs";
-import { flagValue, without } from "./flags.mjs";
+import { readFlags, without } from "./flags.mjs";
 import { migrateLocally } from "./migrate.mjs";
-import { Failure, launch, step } from "./process.mjs";
+import { exitStatus, Failure, launch, step } from "./process.mjs";
 
 const LOOPBACK = "127.0.0.1";
 const USUAL_PORT = 8787;
@@ -18,6 +18,15 @@ const DEFAULTS = {
 };
 /** One stores a trace of every request, and the other opens the database without a key. */
 const TOOLS_OFF = { X_LOCAL_OBSERVABILITY: "false", X_LOCAL_EXPLORER: "false" };
+/** What wrangler says of its inner address and of cron, which `npm start` runs itself. */
+const NOISE = [
+  /Ready on http/,
+  /Scheduled Workers are not automatically triggered/,
+  /To manually trigger a scheduled event/,
+  /\/cdn-cgi\/local\/scheduled/,
+  /#test-cron-triggers-locally/,
+  /^\s*$/,
+];
 
 /**
  * @typedef {object} DevServer
@@ -32,7 +41,7 @@ const TOOLS_OFF = { X_LOCAL_OBSERVABILITY: "false", X_LOCAL_EXPLORER: "false" };
  * @returns {Promise<DevServer>}
  */
 export async function startDevServer(args) {
-  if (flagValue(args, "--local-protocol") === "https") {
+  if (readFlags(args)["local-protocol"] === "https") {
     throw new Failure("The local server speaks plain HTTP. For HTTPS, put a proxy in front of it.");
   }
   await migrateLocally(args);
@@ -56,8 +65,7 @@ export async function startDevServer(args) {
  * @param {URL} target
  */
 async function listen(args, target) {
-  const host = flagValue(args, "--ip") ?? LOOPBACK;
-  const asked = flagValue(args, "--port");
+  const { ip: host = LOOPBACK, port: asked } = readFlags(args);
   for (let port = Number(asked ?? USUAL_PORT); ; port++) {
     try {
       return await startRelay(host === "*" ? "::" : host, port, target);
@@ -74,16 +82,24 @@ async function listen(args, target) {
  * @returns {Promise<DevServer>}
  */
 async function startWrangler(args) {
-  step("Starting wrangler dev on an inner port");
+  step("Starting the server");
   const defaults = Object.entries(DEFAULTS)
     .filter(([flag]) => !args.some((arg) => arg.split("=")[0] === flag))
     .map(([flag, value]) => `${flag}=${value}`);
-  const { child, status: ended } = launch(
+  const child = launch(
     "wrangler",
     ["dev", ENTRY, `--ip=${LOOPBACK}`, "--port=0", ...defaults, ...args],
-    ["ignore", "inherit", "inherit", "ipc"],
-    { env: { ...TOOLS_OFF, ...process.env } },
+    {
+      env: { ...TOOLS_OFF, ...process.env },
+      stdin: "ignore",
+      stdout: [withoutNoise, "inherit"],
+      stderr: [withoutNoise, "inherit"],
+      buffer: false,
+      ipc: true,
+      serialization: "json",
+    },
   );
+  const ended = child.then(exitStatus);
   const stop = () => {
     child.kill("SIGTERM");
     return ended;
@@ -97,6 +113,11 @@ async function startWrangler(args) {
   const url = `http://${LOOPBACK}:${JSON.parse(message).port}`;
   while (!(await answers(url))) await Promise.race([sleep(100), endedEarly]);
   return { url, ended, stop };
+}
+
+/** @param {unknown} line */
+function* withoutNoise(line) {
+  if (!NOISE.some((noise) => noise.test(String(line)))) yield line;
 }
 
 /** @param {string} url */

@@ -1,41 +1,31 @@
-// Reads the few flags that matter here out of arguments that are meant for wrangler.
+// Reads the flags that matter here out of arguments that are meant for wrangler, with its parser.
+
+import parse from "yargs-parser";
+
+/** The flags by which every wrangler command finds its configuration and its account. */
+const SHARED = ["config", "cwd", "env", "env-file", "profile"];
 
 /**
- * The value of a flag given as `--name value` or `--name=value`, in any of these spellings.
+ * The flags, by their long names.
  * @param {string[]} args
- * @param {string[]} spellings
  */
-export function flagValue(args, ...spellings) {
-  for (const [index, arg] of args.entries()) {
-    for (const spelling of spellings) {
-      if (arg === spelling) return args[index + 1];
-      if (arg.startsWith(`${spelling}=`)) return arg.slice(spelling.length + 1);
-    }
-  }
-  return undefined;
+export function readFlags(args) {
+  return parse(args, {
+    alias: { config: "c", env: "e", help: "h" },
+    array: ["env-file"],
+    boolean: ["dry-run", "help", "temporary"],
+    string: [...SHARED, "name", "ip", "port", "persist-to", "local-protocol"],
+  });
 }
 
 /**
- * The same flag, to hand to another wrangler command; nothing if it is absent.
- * @param {string[]} args
- * @param {string[]} spellings
- */
-export function forward(args, ...spellings) {
-  const value = flagValue(args, ...spellings);
-  return value === undefined ? [] : [`${spellings[0]}=${value}`];
-}
-
-/**
- * The flags that choose the configuration, on which all of one run's commands must agree.
+ * The flags on which all of one run's commands must agree.
  * @param {string[]} args
  */
-export function configFlags(args) {
-  return [...forward(args, "--config", "-c"), ...forward(args, "--env", "-e")];
-}
-
-/** @param {string[]} args */
-export function wantsHelp(args) {
-  return args.includes("--help") || args.includes("-h");
+export function sharedFlags(args) {
+  const flags = readFlags(args);
+  const given = SHARED.flatMap((name) => [flags[name] ?? []].flat().map((v) => `--${name}=${v}`));
+  return flags.temporary ? [...given, "--temporary"] : given;
 }
 
 /**

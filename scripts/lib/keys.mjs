@@ -4,19 +4,21 @@ import { randomBytes } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { parseEnv } from "node:util";
+import { quote } from "shlex";
 import { withLock } from "./lock.mjs";
-import { digest, readText, root } from "./paths.mjs";
-import { Failure, quote, step } from "./process.mjs";
+import { Failure, step } from "./messages.mjs";
+import { readText, root } from "./paths.mjs";
 
 /** The shortest root key that the Worker accepts. */
 const MINIMUM_LENGTH = 16;
 
 /**
  * The ADMIN_KEY in a file of variables, to which a random one is added if it has none.
- * @param {string} name relative to the checkout
+ * @param {string} name absolute, or relative to the checkout
  */
 export function ensureKey(name) {
-  return withLock(`key-${digest([root])}`, async () => {
+  const file = path.resolve(root, name);
+  return withLock(file, async () => {
     const text = readText(name);
     const found = parseEnv(text.replace(/^\uFEFF/, "")).ADMIN_KEY;
     if (found && found.length < MINIMUM_LENGTH) {
@@ -28,7 +30,7 @@ export function ensureKey(name) {
     if (found) return found;
     const key = randomBytes(32).toString("hex");
     const others = text.replace(/^\s*ADMIN_KEY\s*=.*\r?\n?/gm, "").replace(/(?<=[^\n])$/, "\n");
-    fs.writeFileSync(path.join(root, name), `${others}ADMIN_KEY=${key}\n`, { mode: 0o600 });
+    fs.writeFileSync(file, `${others}ADMIN_KEY=${key}\n`, { mode: 0o600 });
     step(`Wrote a random ADMIN_KEY to ${name}`);
     return key;
   });
@@ -36,11 +38,11 @@ export function ensureKey(name) {
 
 /**
  * A shell expression that reads the key from its file, so that the key itself is never printed.
- * @param {string} name relative to the checkout
+ * @param {string} name absolute, or relative to the checkout
  * @param {string} key
  */
 export function keyExpression(name, key) {
-  const file = quote(path.join(root, name));
+  const file = quote(path.resolve(root, name));
   const lines = readText(name).split("\n");
   const settings = lines.filter((line) => line.startsWith("ADMIN_KEY="));
   if (settings.join() === `ADMIN_KEY=${key}`) return `$(sed -n 's/^ADMIN_KEY=//p' ${file})`;

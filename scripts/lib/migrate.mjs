@@ -2,7 +2,7 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { configFlags, flagValue } from "./flags.mjs";
+import { readFlags, sharedFlags } from "./flags.mjs";
 import { digest, readText } from "./paths.mjs";
 import { capture, step } from "./process.mjs";
 
@@ -12,10 +12,10 @@ import { capture, step } from "./process.mjs";
  * @param {string[]} args flags of `wrangler dev`
  */
 export async function migrateLocally(args) {
-  const chosen = flagValue(args, "--persist-to", "--persistTo");
+  const chosen = readFlags(args)["persist-to"];
   const storage = chosen ?? ".wrangler/state";
   const stamp = path.join(storage, ".migrated");
-  const config = configFlags(args);
+  const config = sharedFlags(args);
   const state = () => digest(databaseFiles(storage), ["migrations", "wrangler.toml"]);
   if (config.length === 0 && readText(stamp) === state()) return;
 

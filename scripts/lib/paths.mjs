@@ -20,14 +20,18 @@ process.on("exit", () => {
   for (const dir of temporary) fs.rmSync(dir, { recursive: true, force: true, maxRetries: 3 });
 });
 
+/** @param {string} entry a file or directory */
+export function removeAtExit(entry) {
+  temporary.push(entry);
+  return entry;
+}
+
 /**
  * A new directory that is removed when this process exits.
  * @param {string} prefix
  */
 export async function tempDir(prefix) {
-  const dir = fs.mkdtempSync(path.join(os.tmpdir(), `fencepost-${prefix}-`));
-  temporary.push(dir);
-  return dir;
+  return removeAtExit(fs.mkdtempSync(path.join(os.tmpdir(), `fencepost-${prefix}-`)));
 }
 
 /**

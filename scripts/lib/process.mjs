@@ -1,14 +1,13 @@
 // Finding and running other programs, never through a shell.
 
-import { spawn, spawnSync } from "node:child_process";
-import { once } from "node:events";
-import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
+import { execa, execaSync } from "execa";
+import findProgram from "which";
+import { Failure } from "./messages.mjs";
 import { root } from "./paths.mjs";
 
-/** An error whose message is all that the user needs: it is shown without a stack. */
-export class Failure extends Error {}
+export { Failure, step } from "./messages.mjs";
 
 /**
  * @typedef {object} RunOptions
@@ -17,7 +16,7 @@ export class Failure extends Error {}
  * @property {string} [input] standard input
  */
 
-/** @type {Set<import("node:child_process").ChildProcess>} */
+/** @type {Set<import("execa").ResultPromise>} */
 const children = new Set();
 /** @type {NodeJS.Signals | undefined} */
 let stopSignal;
@@ -36,53 +35,59 @@ function exitIfStopped() {
 }
 
 /**
- * Starts a child that gets this process's signals.
+ * Starts a child that gets this process's signals. Its promise never rejects.
  * @param {string} command
  * @param {string[]} args
- * @param {import("node:child_process").StdioOptions} stdio
- * @param {RunOptions} [options]
- * @returns {{child: import("node:child_process").ChildProcess, status: Promise<number>}}
+ * @param {import("execa").Options & RunOptions} [options]
+ * @returns {import("execa").ResultPromise}
  */
-export function launch(command, args, stdio, { cwd = ".", env, input } = {}) {
-  const child = spawn(command, args, {
+export function launch(command, args, { cwd = ".", ...options } = {}) {
+  const child = execa(command, args, {
+    stdin: options.input === undefined ? "inherit" : "pipe",
+    stdout: "inherit",
+    stderr: "inherit",
     cwd: path.resolve(root, cwd),
-    env: { ...process.env, ...env },
-    stdio,
+    forceKillAfterDelay: false,
+    reject: false,
+    ...options,
   });
   children.add(child);
-  // A child that exits without reading its input is judged by its status.
-  child.stdin?.on("error", () => {}).end(input);
-  const status = once(child, "close")
-    .then(
-      ([code, signal]) => code ?? 128 + os.constants.signals[/** @type {"SIGINT"} */ (signal)],
-      (error) => Promise.reject(new Failure(`Cannot run ${command}: ${error.message}`)),
-    )
-    .finally(() => {
-      children.delete(child);
-      exitIfStopped();
-    });
-  return { child, status };
+  child.then(() => {
+    children.delete(child);
+    exitIfStopped();
+  });
+  return child;
+}
+
+/**
+ * A child's exit status, as a shell would give it.
+ * @param {import("execa").Result} result
+ */
+export function exitStatus({ exitCode, signal, shortMessage }) {
+  if (signal) return 128 + os.constants.signals[signal];
+  if (exitCode === undefined) throw new Failure(shortMessage);
+  return exitCode;
 }
 
 /**
  * Runs a command on this process's terminal and returns its exit status.
  * @param {string} command
  * @param {string[]} args
+ * @param {RunOptions} [options]
  */
-export function handOver(command, args) {
-  return launch(command, args, "inherit").status;
+export async function handOver(command, args, options) {
+  return exitStatus(await launch(command, args, options));
 }
 
 /**
  * Runs a command with its output shown, and throws unless it succeeds.
  * @param {string} command
  * @param {string[]} [args]
- * @param {RunOptions} [options]
+ * @param {import("execa").Options & RunOptions} [options]
  */
 export async function run(command, args = [], options = {}) {
-  const stdin = options.input === undefined ? "inherit" : "pipe";
-  const status = await launch(command, args, [stdin, "inherit", "inherit"], options).status;
-  if (status !== 0) throw failed(command, args, status, "");
+  const { failed, shortMessage } = await launch(command, args, options);
+  if (failed) throw new Failure(shortMessage);
 }
 
 /**
@@ -91,25 +96,11 @@ export async function run(command, args = [], options = {}) {
  * @param {string[]} [args]
  * @param {RunOptions} [options]
  */
-export async function capture(command, args = [], options = {}) {
-  const { child, status } = launch(command, args, ["pipe", "pipe", "inherit"], options);
-  let output = "";
-  child.stdout?.setEncoding("utf8").on("data", (text) => {
-    output += text;
-  });
-  if ((await status) !== 0) throw failed(command, args, await status, output);
-  return output;
-}
-
-/**
- * @param {string} command
- * @param {string[]} args
- * @param {number} status
- * @param {string} output
- */
-function failed(command, args, status, output) {
-  const line = [path.basename(command), ...args].map(quote).join(" ");
-  return new Failure(`\`${line}\` ended with status ${status}\n${output}`.trimEnd());
+export async function capture(command, args = [], { input = "", ...options } = {}) {
+  const piped = /** @type {const} */ ({ input, stdout: "pipe", stripFinalNewline: false });
+  const { failed, message, stdout } = await launch(command, args, { ...piped, ...options });
+  if (failed) throw new Failure(message);
+  return String(stdout);
 }
 
 /**
@@ -118,8 +109,8 @@ function failed(command, args, status, output) {
  * @param {string[]} args
  */
 export function ask(command, args) {
-  const { status, stdout } = spawnSync(command, args, { cwd: root, encoding: "utf8" });
-  return status === 0 ? stdout.trim() : undefined;
+  const { failed, stdout } = execaSync(command, args, { cwd: root, reject: false });
+  return failed ? undefined : stdout.trim();
 }
 
 /**
@@ -127,18 +118,9 @@ export function ask(command, args) {
  * @param {string} name
  * @param {string[]} [dirs] PATH by default
  */
-export function which(name, dirs = (process.env.PATH ?? "").split(path.delimiter)) {
-  return dirs.map((dir) => path.resolve(dir, name)).find(isProgram);
-}
-
-/** @param {string} file */
-function isProgram(file) {
-  try {
-    fs.accessSync(file, fs.constants.X_OK);
-    return fs.statSync(file).isFile();
-  } catch {
-    return false;
-  }
+export function which(name, dirs) {
+  const found = findProgram.sync(name, { nothrow: true, path: dirs?.join(path.delimiter) });
+  return found ? path.resolve(found) : undefined;
 }
 
 /** @param {string} dir */
@@ -154,20 +136,4 @@ export function putFirstOnPath(dir) {
 export function atLeast(text, minimum) {
   const version = text?.match(/\d+(\.\d+)+/)?.[0];
   return version !== undefined && version.localeCompare(minimum, "en", { numeric: true }) >= 0;
-}
-
-/**
- * One word as a POSIX shell must be given it.
- * @param {string} word
- */
-export function quote(word) {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-}
-
-/**
- * Shows progress, on standard error so that a command's own output can be piped.
- * @param {string} message
- */
-export function step(message) {
-  console.error(`==> ${message}`);
 }

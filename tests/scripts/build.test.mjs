@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import { test } from "node:test";
 import { Project } from "./project.mjs";
 
@@ -79,6 +80,9 @@ test("a build that was killed does not block the next", async (t) => {
   const killed = build();
   await killed.prints(/compiling/);
   await killed.kill();
+  // Its lock lapses when it has not been touched for a while.
+  const [lock] = fs.globSync("cache/locks/build-*", { cwd: project.dir });
+  fs.utimesSync(project.path(lock), 1, 1);
   project.write("hold", "");
   await build().succeeds();
   assert.equal(project.read("build/index.js"), "first");

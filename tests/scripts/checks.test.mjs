@@ -59,7 +59,7 @@ test("background suites run together, and their output is kept apart", async (t)
       "echo ${own} 1; touch ${own}; until [ -e ${other} ]; do sleep 0.1; done; echo ${own} 2 >&2; exit ${status}"]);`;
   const suites = { bad: meeting("left", "right", 3), good: meeting("right", "left", 0) };
   const output = await withSuites(t, suites)().fails();
-  assert.match(output, /^left 1\nleft 2\nerror: .* ended with status 3$/m);
+  assert.match(output, /^left 1\nleft 2\nerror: Command failed with exit code 3: sh /m);
   assert.match(output, /^right 1\nright 2$/m);
   assert.match(output, /2 of 3 passed; failed: bad\n$/);
 });

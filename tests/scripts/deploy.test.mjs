@@ -1,96 +1,133 @@
+// `npm run deploy` with the real wrangler, against a stand-in for Cloudflare.
+
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import { test } from "node:test";
+import { Cloudflare } from "./cloudflare.mjs";
 import { Project } from "./project.mjs";
 
-/** Records its calls, keeps one secret, and fails the command named by FAIL. */
-const WRANGLER = `
-  const line = args.join(" ");
-  fs.appendFileSync("calls", line + "\\n");
-  if (process.env.FAIL && line.startsWith(process.env.FAIL)) process.exit(1);
-  if (line.startsWith("secret put")) fs.writeFileSync("secret", fs.readFileSync(0));
-  if (line.startsWith("secret list")) {
-    const secrets = fs.existsSync("secret") ? [{ name: "ADMIN_KEY", type: "secret_text" }] : [];
-    console.log(process.env.LIST ?? "[a notice]\\n" + JSON.stringify(secrets, null, 2));
-  }`;
+const STAGING = `
+[[env.staging.d1_databases]]
+binding = "DB"
+database_name = "fencepost-staging"
+`;
 
-function withFakeWrangler(t) {
-  const project = Project.for(t, { packages: false });
-  project.fake("node_modules/.bin/wrangler", WRANGLER);
-  return {
-    project,
-    deploy: (args = [], env = {}) => project.npm(["run", "deploy", "--", ...args], env),
-    calls: () => project.read("calls").trim().split("\n"),
-  };
+async function setUp(t) {
+  const project = Project.for(t);
+  const cloudflare = await Cloudflare.for(t);
+  const deploy = (args = [], env = {}) =>
+    project.npm(["run", "deploy", "--", ...args], { ...cloudflare.env, ...env });
+  return { project, cloudflare, deploy };
 }
 
-test("the real wrangler accepts the bundle and its bindings in a dry run", async (t) => {
-  const project = Project.for(t);
-  const output = await project.npm(["run", "deploy", "--", "--dry-run"]).succeeds();
+test("a dry run checks the bundle and its bindings, even where npm takes the flag", async (t) => {
+  const { project, cloudflare, deploy } = await setUp(t);
+  const output = await deploy(["--dry-run"]).succeeds();
   assert.match(output, /env\.DB .*D1 Database/);
   assert.match(output, /env\.BELL .*Durable Object/);
   assert.match(output, /nothing was deployed/);
+  await project.npm(["run", "deploy", "--dry-run"], cloudflare.env).succeeds();
+  assert.deepEqual(cloudflare.requests, []);
   assert.ok(!project.has(".deploy.vars"));
 });
 
-test("--dry-run is a dry run even where npm takes the flag for itself", async (t) => {
-  const { project, calls } = withFakeWrangler(t);
-  await project.npm(["run", "deploy", "--dry-run"]).succeeds();
-  assert.deepEqual(calls(), ["deploy --dry-run"]);
+test("a mistyped flag changes nothing", async (t) => {
+  const { cloudflare, deploy } = await setUp(t);
+  assert.match(await deploy(["--evn", "staging"]).fails(), /Unknown argument: evn/);
+  assert.deepEqual(cloudflare.requests, []);
 });
 
-test("a first deploy uploads, migrates and then sets the key", async (t) => {
-  const { deploy, calls } = withFakeWrangler(t);
-  await deploy().succeeds();
-  assert.deepEqual(calls(), [
-    "deploy",
-    "d1 migrations apply DB --remote --force",
-    "secret list --format=json",
-    "secret put ADMIN_KEY",
-  ]);
-});
+test("a first deploy migrates before it uploads, and goes on after any step fails", async (t) => {
+  const { project, cloudflare, deploy } = await setUp(t);
+  const failAt = async (request) => {
+    cloudflare.failing = request;
+    assert.match(await deploy().fails(), /told to fail/);
+    cloudflare.failing = undefined;
+    return cloudflare.changes.splice(0);
+  };
+  assert.deepEqual(await failAt(/^POST .*database$/), []);
+  assert.deepEqual(await failAt(/query$/), ["create fencepost"]);
+  assert.deepEqual(await failAt(/^PUT .*fencepost$/), ["migrate fencepost"]);
+  assert.deepEqual(await failAt(/^PUT .*secrets$/), ["upload fencepost"]);
+  const saved = project.read(".deploy.vars");
 
-test("the key is random, saved and never printed", async (t) => {
-  const { project, deploy } = withFakeWrangler(t);
   const output = await deploy().succeeds();
-  const key = project.read("secret");
+  assert.deepEqual(cloudflare.changes, ["upload fencepost", "set ADMIN_KEY of fencepost"]);
+  const key = cloudflare.workers.get("fencepost").secrets.ADMIN_KEY;
   assert.match(key, /^[0-9a-f]{64}$/);
+  assert.equal(saved, `ADMIN_KEY=${key}\n`);
   assert.ok(!output.includes(key));
   const script = `${output.match(/^export .*/m)[0]}; printf %s "$FENCEPOST_KEY"`;
   assert.equal(await project.spawn("sh", ["-c", script]).succeeds(), key);
 });
 
-test("a repeated deploy leaves the key alone", async (t) => {
-  const { project, deploy } = withFakeWrangler(t);
-  project.write("secret", "the key that clients use");
-  await deploy().succeeds();
-  assert.equal(project.read("secret"), "the key that clients use");
-  assert.ok(!project.has(".deploy.vars"));
-});
-
-test("a deploy that failed to set the key sets the same one when repeated", async (t) => {
-  const { project, deploy } = withFakeWrangler(t);
-  await deploy([], { FAIL: "secret put" }).fails();
-  const saved = project.read(".deploy.vars");
-  await deploy().succeeds();
-  assert.equal(saved, `ADMIN_KEY=${project.read("secret")}\n`);
-});
-
-test("a failed upload stops the deploy", async (t) => {
-  const { deploy, calls } = withFakeWrangler(t);
-  await deploy([], { FAIL: "deploy" }).fails();
-  assert.deepEqual(calls(), ["deploy"]);
-});
-
 test("no key is set unless it is known that there is none", async (t) => {
-  const { project, deploy } = withFakeWrangler(t);
-  await deploy([], { FAIL: "secret list" }).fails();
-  assert.match(await deploy([], { LIST: "something else" }).fails(), /left alone/);
-  assert.ok(!project.has("secret"));
+  const { cloudflare, deploy } = await setUp(t);
+  cloudflare.failing = /^GET .*secrets$/;
+  await deploy().fails();
+  assert.deepEqual(cloudflare.changes, [
+    "create fencepost",
+    "migrate fencepost",
+    "upload fencepost",
+  ]);
 });
 
-test("every step uses the environment given, which has a key file of its own", async (t) => {
-  const { project, deploy, calls } = withFakeWrangler(t);
-  await deploy(["-e", "staging"]).succeeds();
-  assert.equal(calls().filter((call) => /(-e |--env=)staging/.test(call)).length, 4);
-  assert.ok(project.has(".deploy.vars.staging"));
+test("--name, --env, --cwd and --env-file reach every step", async (t) => {
+  const { project, cloudflare, deploy } = await setUp(t);
+  const paths = /^(main|directory|migrations_dir) = "/gm;
+  const config = `${project.read("wrangler.toml")}${STAGING}migrations_dir = "migrations"\n`;
+  project.write("elsewhere/wrangler.toml", config.replace(paths, "$&../"));
+  project.write("elsewhere/account", "CLOUDFLARE_ACCOUNT_ID=other-account\n");
+  const flags = ["--name", "blue", "-e", "staging", "--cwd", "elsewhere", "--env-file", "account"];
+  await deploy(flags, { CLOUDFLARE_ACCOUNT_ID: undefined }).succeeds();
+
+  const steps = ["create blue", "migrate blue", "upload blue", "set ADMIN_KEY of blue"];
+  assert.deepEqual(cloudflare.changes, steps);
+  assert.equal(cloudflare.databaseOf("blue"), "blue");
+  const accounts = new Set(cloudflare.requests.map(({ account }) => account).filter(Boolean));
+  assert.deepEqual([...accounts], ["other-account"]);
+  assert.ok(project.has(".deploy.vars.blue.staging"));
+  assert.deepEqual(fs.globSync("elsewhere/.wrangler-*", { cwd: project.dir }), []);
+});
+
+test("--profile reaches every step, and an environment has its own database and key", async (t) => {
+  const { project, cloudflare, deploy } = await setUp(t);
+  project.write("wrangler.toml", project.read("wrangler.toml") + STAGING);
+  for (const profile of ["default", "work"]) {
+    const login = `oauth_token = "${profile}-token"\nexpiration_time = "2999-01-01T00:00:00Z"\n`;
+    project.write(`home/.config/.wrangler/config/${profile}.toml`, login);
+  }
+  const home = { HOME: project.path("home"), XDG_CONFIG_HOME: project.path("home/.config") };
+  const env = { ...home, CLOUDFLARE_API_TOKEN: undefined };
+  await deploy(["--profile", "work", "--env", "staging"], env).succeeds();
+
+  assert.deepEqual(
+    [...new Set(cloudflare.requests.map(({ token }) => token))],
+    ["Bearer work-token"],
+  );
+  assert.equal(cloudflare.databaseOf("fencepost-staging"), "fencepost-staging");
+  assert.equal(cloudflare.changes.at(-1), "set ADMIN_KEY of fencepost-staging");
+  assert.ok(project.has(".deploy.vars.staging.work"));
+});
+
+test("an environment that is not configured does not share the first database", async (t) => {
+  const { project, cloudflare, deploy } = await setUp(t);
+  const { uuid } = cloudflare.addDatabase("fencepost");
+  const config = project.read("wrangler.toml");
+  project.write(
+    "wrangler.toml",
+    config.replace(/^database_name.*/m, `$&\ndatabase_id = "${uuid}"`),
+  );
+  await deploy(["--env", "trial"]).succeeds();
+  assert.equal(cloudflare.databaseOf("fencepost-trial"), "fencepost-trial");
+  assert.equal(cloudflare.changes.at(-1), "set ADMIN_KEY of fencepost-trial");
+});
+
+test("a Worker that was deployed with --name keeps its database and its key", async (t) => {
+  const { project, cloudflare, deploy } = await setUp(t);
+  cloudflare.addWorker("blue", cloudflare.addDatabase("fencepost"), { ADMIN_KEY: "in use" });
+  await deploy(["--name=blue"]).succeeds();
+  assert.deepEqual(cloudflare.changes, ["migrate fencepost", "upload blue"]);
+  assert.equal(cloudflare.databaseOf("blue"), "fencepost");
+  assert.ok(!project.has(".deploy.vars.blue"));
 });

@@ -11,7 +11,7 @@ import { fileURLToPath } from "node:url";
 const root = fileURLToPath(new URL("../..", import.meta.url));
 const COPIED = [
   ...["build/index.js", "build/index_bg.wasm", "build/.inputs"],
-  ...["dashboard/public", "migrations", "scripts", "src", "wrangler.toml"],
+  ...["dashboard/public", "migrations", "protocol", "scripts", "server", "src", "wrangler.toml"],
   ...["Cargo.lock", "Cargo.toml", "package-lock.json", "package.json"],
 ];
 
@@ -20,15 +20,15 @@ export class Project {
   dir = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "fencepost's copy ")));
   #commands = [];
 
-  /** With `packages: false`, node_modules counts as installed and holds nothing. */
+  /** With `packages: false`, node_modules/.bin is empty, and so is the place for stand-ins. */
   constructor({ packages = true } = {}) {
-    for (const entry of COPIED) {
+    for (const entry of COPIED.filter((entry) => fs.existsSync(path.join(root, entry)))) {
       fs.cpSync(path.join(root, entry), this.path(entry), { recursive: true });
     }
-    if (packages) fs.symlinkSync(path.join(root, "node_modules"), this.path("node_modules"));
-    else {
-      const stamp = "node_modules/.installed";
-      fs.cpSync(path.join(root, stamp), this.path(stamp));
+    fs.mkdirSync(this.path("node_modules"));
+    for (const name of fs.readdirSync(path.join(root, "node_modules"))) {
+      if (name === ".bin" && !packages) continue;
+      fs.symlinkSync(path.join(root, "node_modules", name), this.path(`node_modules/${name}`));
     }
   }
 

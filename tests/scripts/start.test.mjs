@@ -75,6 +75,12 @@ describe("two servers started at once", () => {
     assert.ok(!first.command.output.includes(first.key));
   });
 
+  test("name no address but their own, and do not warn about cron", () => {
+    const addresses = new Set(first.command.output.match(/http:\/\/[\w.]+:\d+/g));
+    assert.deepEqual([...addresses], [first.url]);
+    assert.doesNotMatch(first.command.output, /Scheduled Workers|cron-triggers/);
+  });
+
   test("each migrate and use their own directory", async () => {
     assert.equal((await first.call("acquire", { lease: "own", holder: "a" })).http, 200);
     assert.equal((await second.call("acquire", { lease: "own", holder: "b" })).http, 200);

@@ -84,7 +84,7 @@ test("with no way to get Rust, the error says what to install", async (t) => {
 
 test("an old Node hands the command to conda-forge's", async (t) => {
   const { cargo } = machine(t, { node: "v22.9.0", installers: ["micromamba"] });
-  assert.match(await cargo().succeeds(), /node from conda-forge scripts\/run\.mjs exec cargo/);
+  assert.match(await cargo().succeeds(), /node from conda-forge -- scripts\/run\.mjs exec cargo/);
 });
 
 test("with no way to get Node, the error says what to install", async (t) => {

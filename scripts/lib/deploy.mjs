@@ -1,0 +1,89 @@
+// Deploys the built Worker. Every step is safe to repeat.
+//
+// The database is migrated before the upload. The running Worker works on the newer schema, but a
+// newer Worker on the older schema would answer `not_configured`, which clients treat as final.
+
+import fs from "node:fs";
+import path from "node:path";
+import { findTarget, wrangler } from "./deploy-target.mjs";
+import { readFlags, without } from "./flags.mjs";
+import { ensureKey, keyExpression } from "./keys.mjs";
+import { Failure, step } from "./messages.mjs";
+
+/** @import { Target } from "./deploy-target.mjs" */
+
+/**
+ * A new root key is saved in the current directory.
+ * @param {string[]} args flags of `wrangler deploy`
+ */
+export async function deploy(args) {
+  const flags = readFlags(args);
+  if (flags.help) return wrangler().run(["deploy", "--help"]);
+  if (flags["dispatch-namespace"]) {
+    throw new Failure("--dispatch-namespace is not supported: wrangler cannot set the key there.");
+  }
+  const keys = process.cwd();
+  if (flags.cwd) {
+    if (!fs.existsSync(flags.cwd)) throw new Failure(`--cwd: there is no directory ${flags.cwd}.`);
+    process.chdir(flags.cwd);
+  }
+  const target = await findTarget(without(args, "--cwd"));
+
+  // A mistyped flag must fail here, before the database of some other deployment is migrated.
+  step(`Checking the upload of ${target.worker}`);
+  const check = ["deploy", ...target.uploadFlags, ...(flags["dry-run"] ? [] : ["--dry-run"])];
+  // npm keeps a flag that comes before `--` for itself, and one who typed it expects no deploy.
+  if (flags["dry-run"] || process.env.npm_config_dry_run === "true") {
+    await wrangler().run(check);
+    return step("Dry run: nothing was deployed, migrated or set");
+  }
+  await wrangler().capture(check);
+
+  // wrangler asks for a login or an account only where its output is not captured.
+  if (process.stdin.isTTY) await target.wrangler.run(["d1", "list"]);
+  await ensureDatabase(target);
+  step("Applying migrations");
+  await target.wrangler.run(["d1", "migrations", "apply", "DB", "--remote", "--force"]);
+  step(`Uploading the Worker ${target.worker}`);
+  await wrangler().run(["deploy", ...target.uploadFlags]);
+
+  const keyFile = [".deploy.vars", flags.name, target.env, flags.profile].filter(Boolean);
+  await setRootKey(target, path.join(keys, keyFile.join(".")));
+}
+
+/** @param {Target} target */
+async function ensureDatabase(target) {
+  const {
+    database_id,
+    database_name = `${target.worker}-db`,
+    jurisdiction,
+  } = await target.database();
+  if (database_id) return;
+  /** @type {{name: string}[]} */
+  const existing = await target.wrangler.json(["d1", "list", "--json"]);
+  if (existing.some(({ name }) => name === database_name)) return;
+  step(`Creating the database ${database_name}`);
+  const where = jurisdiction ? [`--jurisdiction=${jurisdiction}`] : [];
+  await target.wrangler.capture(["d1", "create", database_name, "--update-config=false", ...where]);
+}
+
+/**
+ * Sets ADMIN_KEY unless the Worker has one: replacing it would lock every client out.
+ * @param {Target} target
+ * @param {string} file
+ */
+async function setRootKey({ wrangler }, file) {
+  /** @type {{name: string}[]} */
+  const secrets = await wrangler.json(["secret", "list", "--format=json"]);
+  if (secrets.some(({ name }) => name === "ADMIN_KEY")) {
+    return step("Deployed. ADMIN_KEY was set already, and is unchanged");
+  }
+  // The key is saved before it is sent, because Cloudflare never shows a secret again.
+  const key = await ensureKey(file);
+  await wrangler.run(["secret", "put", "ADMIN_KEY"], key);
+  console.log(`
+Deployed. The root key is in ${file}, and this is the only copy: keep it safe. To use it:
+
+export FENCEPOST_KEY="${keyExpression(file, key)}"
+`);
+}

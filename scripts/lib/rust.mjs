@@ -3,6 +3,7 @@
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
+import { stripVTControlCharacters } from "node:util";
 import { cached, condaForge } from "./cache.mjs";
 import { readText, tempDir } from "./paths.mjs";
 import { ask, atLeast, capture, Failure, putFirstOnPath, run, step, which } from "./process.mjs";
@@ -11,6 +12,7 @@ export const WASM = "wasm32-unknown-unknown";
 /** The version to install where the one on PATH will not do. */
 const PINNED = "1.96.0";
 const MINIMUM = readText("Cargo.toml").match(/^rust-version = "(.+)"/m)?.[1] ?? PINNED;
+const CARGO_HOME = process.env.CARGO_HOME || path.join(os.homedir(), ".cargo");
 
 const newEnough = () => atLeast(ask("rustc", ["--version"]), MINIMUM);
 
@@ -23,8 +25,7 @@ function suffices() {
 export async function ensureRust() {
   // Unless its own bin directory is on PATH, cargo looks there first for `cargo clippy`, and
   // would find rustup's whichever cargo this is.
-  const cargoHome = process.env.CARGO_HOME || path.join(os.homedir(), ".cargo");
-  process.env.PATH += path.delimiter + path.join(cargoHome, "bin");
+  process.env.PATH += path.delimiter + path.join(CARGO_HOME, "bin");
   if (suffices()) return;
 
   const bin = await condaForge([`rust=${PINNED}`, `rust-std-${WASM}=${PINNED}`]);
@@ -68,6 +69,40 @@ export function lockedVersion(crate) {
   return version;
 }
 
+/** The lines in which cargo and worker-build say that all is going well. */
+const ROUTINE =
+  /^\s*(Updating|Locking|Adding|Download\w+|Compiling|Finished|Install\w+|\[INFO\]:|index\.js|⚡|warning: be sure to add|$)/;
+const PROGRESS_MS = 15_000;
+
+/**
+ * Runs a compilation. It shows warnings and errors, and a count now and then for all the rest.
+ * @param {string} command
+ * @param {string[]} args
+ * @param {import("./process.mjs").RunOptions} options
+ */
+export async function compile(command, args, options) {
+  const started = performance.now();
+  let crates = 0;
+  let doing = "fetching crates";
+  /** @param {unknown} text */
+  function* summarise(text) {
+    const line = stripVTControlCharacters(String(text));
+    const crate = line.match(/^\s*Compiling (\S+)/)?.[1];
+    if (crate) doing = `compiling crate ${++crates}, ${crate}`;
+    if (line.includes("Optimizing wasm")) doing = "optimising the Wasm";
+    if (!ROUTINE.test(line)) yield text;
+  }
+  const report = () => {
+    console.error(`    ${((performance.now() - started) / 1000).toFixed(0)} s: ${doing}`);
+  };
+  const timer = setInterval(report, PROGRESS_MS);
+  try {
+    await run(command, args, { ...options, stdout: 2, stderr: [summarise, "inherit"] });
+  } finally {
+    clearInterval(timer);
+  }
+}
+
 /** @type {string | undefined} Shared by one run's installs, which have many crates in common. */
 let installTarget;
 
@@ -76,9 +111,9 @@ let installTarget;
  * @param {string} crate
  * @param {string} version
  * @param {string} bin
- * @param {() => Promise<Record<string, string>>} [prepare] gives more environment to compile in
+ * @param {(source: string) => void} [edit] changes a copy of the crate before it is compiled
  */
-export async function cargoInstall(crate, version, bin, prepare) {
+export async function cargoInstall(crate, version, bin, edit) {
   const dir = await cached(`${crate}-${version}`, async (dir) => {
     if (!which("cc")) {
       throw new Failure(
@@ -86,18 +121,37 @@ export async function cargoInstall(crate, version, bin, prepare) {
           "`dnf install gcc` or `xcode-select --install`.",
       );
     }
+    step(`Compiling ${crate} ${version} into ${dir} (once)`);
+    const source = edit
+      ? ["--path", await editedCopy(crate, version, edit)]
+      : [crate, "--version", version];
+    installTarget ??= await tempDir("cargo");
     const env = {
-      ...(await prepare?.()),
+      CARGO_INCREMENTAL: "0",
       CARGO_PROFILE_DEV_DEBUG: "false",
       CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS: "fallback",
     };
-    step(`Compiling ${crate} ${version} into ${dir} (once; it takes a few minutes)`);
-    installTarget ??= await tempDir("cargo");
     // Unoptimised, a tool compiles in a fraction of the time.
-    const what = [crate, "--version", version, "--bin", bin, "--debug"];
-    await run("cargo", ["install", ...what, "--root", dir, "--target-dir", installTarget], { env });
+    const how = ["--bin", bin, "--debug", "--root", dir, "--target-dir", installTarget];
+    await compile("cargo", ["install", ...source, ...how], { env });
   });
   return path.join(dir, "bin", bin);
+}
+
+/**
+ * @param {string} crate
+ * @param {string} version
+ * @param {(source: string) => void} edit
+ */
+async function editedCopy(crate, version, edit) {
+  const copy = await tempDir(crate);
+  // To describe a crate, cargo downloads and unpacks it.
+  await capture("cargo", ["info", "--quiet", `${crate}@${version}`], { cwd: copy });
+  const [source] = fs.globSync(`registry/src/*/${crate}-${version}`, { cwd: CARGO_HOME });
+  if (!source) throw new Failure(`cargo did not unpack ${crate} ${version} in ${CARGO_HOME}.`);
+  fs.cpSync(path.join(CARGO_HOME, source), copy, { recursive: true });
+  edit(copy);
+  return copy;
 }
 
 /**

@@ -1,3 +1,3 @@
-//! The OpenAPI document. `cargo run -p fencepost-openapi` generates it, and a test fails when it is stale.
+//! The OpenAPI document. `npm run generate` writes it, and the lint fails when it is stale.
 
 pub const DOCUMENT: &str = include_str!("openapi.json");

@@ -9,6 +9,7 @@ pub const ROOT: &str = "root";
 
 /// Each role may do all that the ones before it may.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
     Read,
@@ -26,8 +27,26 @@ impl Role {
     }
 }
 
+impl AsRef<str> for Role {
+    fn as_ref(&self) -> &str {
+        self.as_str()
+    }
+}
+
+/// What a request needs of its caller's scope, besides the leases that it names.
+pub enum Needs<'a> {
+    NothingMore,
+    /// Something in scope starts with this prefix.
+    Overlap(&'a str),
+    /// Each of these names or prefixes is wholly in scope.
+    Each(Vec<&'a str>),
+    Root,
+}
+
 /// Prefixes of lease names, sorted, with none inside another.
 #[derive(Clone, Debug, Deserialize, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schema", schemars(inline, description = ""))]
 pub struct Scope(Vec<String>);
 
 impl Scope {
@@ -110,6 +129,20 @@ impl Caller {
             Code::Forbidden,
             format!("This needs a key with the role `{needed}`, and this key's role is `{own}`."),
         ))
+    }
+
+    /// `action` is the operation's name, for the refusal.
+    pub fn require(&self, needs: Needs, action: &str) -> Result<(), Refusal> {
+        match needs {
+            Needs::NothingMore => Ok(()),
+            Needs::Overlap(prefix) => self.require_overlap(prefix),
+            Needs::Each(names) => names.iter().try_for_each(|name| self.require_name(name)),
+            Needs::Root if self.is_root() => Ok(()),
+            Needs::Root => Err(Refusal::new(
+                Code::Forbidden,
+                format!("Only the root key, ADMIN_KEY, may {action}."),
+            )),
+        }
     }
 
     pub fn require_name(&self, name: &str) -> Result<(), Refusal> {

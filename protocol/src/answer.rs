@@ -1,4 +1,6 @@
 //! The bodies of successful answers.
+//!
+//! OpenAPI and the clients' types are generated from these, so doc comments here are for callers.
 
 use std::collections::BTreeMap;
 
@@ -38,120 +40,176 @@ pub enum Answer {
     CleanedUp(CleanedUp),
 }
 
+/// Several leases under one token.
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Grants {
     pub token: u64,
+    #[cfg_attr(feature = "schema", schemars(extend("format" = "password")))]
     pub secret: String,
+    /// An earlier attempt had already done this.
     pub replayed: bool,
     pub grants: Vec<Grant>,
 }
 
+/// A grant that its holder ended.
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Released {
     pub released: bool,
+    /// An earlier attempt had already done this.
     pub replayed: bool,
     #[serde(flatten)]
     pub reservation: Option<Reservation>,
 }
 
+/// A release of several leases. `released` is true if each of them was.
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct ReleasedEach {
     pub released: bool,
+    /// An earlier attempt had already done this.
     pub replayed: bool,
     pub results: Vec<ReleaseResult>,
 }
 
+/// A grant that an admin ended.
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Revoked {
     pub revoked: bool,
+    /// An earlier attempt had already done this.
     pub replayed: bool,
     #[serde(flatten)]
     pub reservation: Option<Reservation>,
 }
 
+/// A completed lease that is free again.
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Reopened {
     pub reopened: bool,
+    /// An earlier attempt had already done this.
     pub replayed: bool,
 }
 
+/// Whether there was a place in the queue to give up.
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Left {
     pub left: bool,
 }
 
+/// A write that applied, on this attempt or an earlier one.
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Written {
     pub token: u64,
     pub seq: u64,
     pub next_seq: u64,
+    /// An earlier attempt had already done this.
     pub replayed: bool,
+    /// The grant still holds.
     pub live: bool,
     pub remaining_ms: u64,
 }
 
+/// A token that was live when the service looked.
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Live {
     pub live: bool,
     pub holder: String,
     pub remaining_ms: u64,
 }
 
+/// A lease as anyone may see it. Its queue comes only with a single read.
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schema", schemars(rename = "LeaseRead"))]
 pub struct LeaseDetail {
     #[serde(flatten)]
     pub lease: Lease,
     pub queue: Vec<Waiter>,
+    /// As `after` on `/v1/events`, this gives all that has happened since.
     pub cursor: String,
 }
 
+/// Leases in order of name.
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct LeasePage {
     pub leases: Vec<Lease>,
+    /// The `after` of the next page, or null on the last. An empty page can have one.
     pub next: Option<String>,
+    /// As `after` on `/v1/events`, this gives all that has happened since.
     pub cursor: String,
 }
 
+/// A stored value and the write that put it there.
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schema", schemars(rename = "EntryRead"))]
 pub struct EntryDetail {
     #[serde(flatten)]
     pub entry: Entry,
+    /// As `after` on `/v1/events`, this gives all that has happened since.
     pub cursor: String,
 }
 
+/// Stored values in order of key.
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct EntryPage {
     pub entries: Vec<Entry>,
+    /// The `after` of the next page, or null on the last. An empty page can have one.
     pub next: Option<String>,
+    /// As `after` on `/v1/events`, this gives all that has happened since.
     pub cursor: String,
 }
 
+/// Events, oldest first.
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct EventPage {
     pub events: Vec<Event>,
+    /// The `after` to go on from.
     pub next: String,
+    /// There are more already: call again at once.
     pub more: bool,
 }
 
+/// A key just made.
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schema", schemars(rename = "NewKey"))]
 pub struct CreatedKey {
+    /// The service shows it this once.
+    #[cfg_attr(feature = "schema", schemars(extend("format" = "password")))]
     pub key: String,
     #[serde(flatten)]
     pub record: Key,
 }
 
+/// Scoped keys in order of name.
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct KeyPage {
     pub keys: Vec<Key>,
+    /// The `after` of the next page, or null on the last. An empty page can have one.
     pub next: Option<String>,
 }
 
+/// A key that no longer works.
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Deleted {
     pub deleted: bool,
 }
 
+/// What the caller's key may do.
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Identity {
     pub name: String,
     pub role: Role,
@@ -160,14 +218,19 @@ pub struct Identity {
     pub expires_at: Option<u64>,
 }
 
+/// Figures within the key's scope.
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Stats {
     #[serde(flatten)]
     pub scoped: ScopedStats,
+    /// Null unless the key covers every lease.
     pub service: Option<ServiceStats>,
 }
 
+/// How many grants a recovery revoked, and the number that all later tokens exceed.
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Recovered {
     pub revoked: u64,
     pub token_floor: u64,
@@ -178,23 +241,29 @@ pub struct CleanedUp {
     pub more: bool,
 }
 
+/// The right to a lease, until it expires or is ended.
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Grant {
     pub lease: String,
     pub holder: String,
     pub principal: String,
     pub token: u64,
+    #[cfg_attr(feature = "schema", schemars(extend("format" = "password")))]
     pub secret: String,
     pub ttl_ms: u64,
     pub acquired_at: u64,
     pub expires_at: u64,
     pub remaining_ms: u64,
+    /// An earlier attempt had already done this.
     pub replayed: bool,
-    /// `{holder, token, ended}` of the grant before this one.
+    /// The grant before this one.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<shapes::Previous>"))]
     pub previous: Option<Box<RawValue>>,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Reservation {
     pub reserved_for: String,
     pub reserved_until: u64,
@@ -202,9 +271,11 @@ pub struct Reservation {
 
 /// What became of one lease in a release of several.
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct ReleaseResult {
     pub lease: String,
     pub released: bool,
+    /// An earlier attempt had already done this.
     pub replayed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub code: Option<Code>,
@@ -212,9 +283,12 @@ pub struct ReleaseResult {
     pub reservation: Option<Reservation>,
 }
 
+/// A lease as a list shows it.
 #[derive(Deserialize, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Lease {
     pub lease: String,
+    #[cfg_attr(feature = "schema", schemars(extend("enum" = crate::request::STATUSES)))]
     pub status: String,
     pub holder: String,
     pub principal: String,
@@ -230,14 +304,18 @@ pub struct Lease {
     pub waiters: u64,
 }
 
+/// A place in a lease's queue.
 #[derive(Deserialize, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Waiter {
     pub holder: String,
     pub principal: String,
     pub since: u64,
 }
 
+/// A stored value as a list shows it.
 #[derive(Deserialize, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Entry {
     pub key: String,
     #[serde(deserialize_with = "stored::raw")]
@@ -248,9 +326,12 @@ pub struct Entry {
     pub written_at: u64,
 }
 
+/// One step in a lease's history. Which optional fields it has depends on its `type`.
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Event {
     pub at: u64,
+    #[cfg_attr(feature = "schema", schemars(extend("enum" = shapes::EVENT_TYPES)))]
     pub r#type: String,
     pub lease: String,
     pub token: u64,
@@ -258,11 +339,15 @@ pub struct Event {
     pub principal: String,
     /// The fields that only some types of event have.
     #[serde(flatten)]
+    #[cfg_attr(feature = "schema", schemars(with = "shapes::EventDetail"))]
     pub detail: serde_json::Map<String, serde_json::Value>,
+    /// As `after` on `/v1/events`, this gives all that has happened since.
     pub cursor: String,
 }
 
+/// A scoped key, without the key itself.
 #[derive(Deserialize, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Key {
     pub id: String,
     pub name: String,
@@ -276,6 +361,7 @@ pub struct Key {
 
 /// Figures within the caller's prefixes.
 #[derive(Deserialize, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct ScopedStats {
     pub now: u64,
     pub leases_held: u64,
@@ -288,6 +374,7 @@ pub struct ScopedStats {
 
 /// Figures that only a key for every lease may see.
 #[derive(Deserialize, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct ServiceStats {
     #[serde(deserialize_with = "stored::parsed")]
     pub events_total: BTreeMap<String, u64>,
@@ -298,6 +385,58 @@ pub struct ServiceStats {
     /// How far the counter is ahead of the clock that would floor it after a restore.
     pub token_lead_ms: u64,
     pub database_bytes: Option<u64>,
+}
+
+/// The Worker is up. This says nothing of its database.
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Health {
+    pub status: &'static str,
+    pub version: &'static str,
+}
+
+/// The shapes of JSON that SQL builds and the Worker passes on unread.
+#[cfg(feature = "schema")]
+pub mod shapes {
+    use schemars::JsonSchema;
+
+    pub const EVENT_TYPES: &[&str] = &[
+        "acquired",
+        "released",
+        "completed",
+        "reopened",
+        "revoked",
+        "reserved",
+        "expired",
+        "written",
+        "fenced",
+    ];
+
+    /// The grant before this one. Unless it `ended` as "released", look for half-done work.
+    #[derive(JsonSchema)]
+    pub struct Previous {
+        pub holder: String,
+        pub token: u64,
+        #[schemars(extend("enum" = ["released", "expired", "revoked"]))]
+        pub ended: String,
+    }
+
+    /// An event has only those of these that apply to it.
+    #[derive(JsonSchema)]
+    #[schemars(transform = all_optional)]
+    pub struct EventDetail {
+        pub expires_at: u64,
+        pub seq: u64,
+        pub keys: Vec<String>,
+        pub deleted: Vec<String>,
+        pub reason: String,
+        pub reserved_for: String,
+        pub reserved_until: u64,
+    }
+
+    fn all_optional(schema: &mut schemars::Schema) {
+        schema.remove("required");
+    }
 }
 
 /// Reads a column that holds JSON as text.

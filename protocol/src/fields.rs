@@ -1,16 +1,13 @@
-//! The fields of a JSON object or a query string, read as people send them.
+//! The fields of a JSON object or a query string, not yet validated.
 
 use std::borrow::Cow;
 use std::fmt;
-use std::ops::RangeInclusive;
 
 use percent_encoding::percent_decode_str;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::limits;
 use super::refusal::{Code, Refusal, quote};
-use super::text::Name;
 
 /// Query parameters that a form or a script leaves empty to mean "absent".
 const MAY_BE_EMPTY: [&str; 6] = ["after", "holder", "limit", "prefix", "status", "wait_ms"];
@@ -33,28 +30,29 @@ impl<'a> Fields<'a> {
     }
 
     pub fn from_query(query: &str) -> Result<Self, Refusal> {
-        let decode = |part: &str| match percent_decode_str(&part.replace('+', " ")).decode_utf8() {
-            Ok(text) => Ok(text.into_owned()),
-            Err(_) => Err(Refusal::new(
-                Code::InvalidRequest,
-                "The query string is not percent-encoded UTF-8.",
-            )),
-        };
+        // The parser below would put U+FFFD in place of bad bytes, and so change a name.
+        if percent_decode_str(query).decode_utf8().is_err() {
+            let detail = "The query string is not percent-encoded UTF-8.";
+            return Err(Refusal::new(Code::InvalidRequest, detail));
+        }
         let mut fields = Self::default();
-        for pair in query.split('&').filter(|pair| !pair.is_empty()) {
-            let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
-            let name = decode(name)?;
-            if value.is_empty() && MAY_BE_EMPTY.contains(&name.as_str()) {
-                fields.push(&name, &serde_json::Value::Null);
-            } else {
-                fields.push(&name, &decode(value)?.into());
-            }
+        for (name, value) in form_urlencoded::parse(query.as_bytes()) {
+            let is_absent = value.is_empty() && MAY_BE_EMPTY.contains(&&*name);
+            fields.push(&name, &(!is_absent).then_some(value).into());
         }
         Ok(fields)
     }
 
     pub fn push(&mut self, name: &str, value: &serde_json::Value) {
         self.0.push((name.into(), Cow::Owned(value.to_string())));
+    }
+
+    /// Gives a field this JSON text if it is absent or `null`.
+    pub fn set_default(&mut self, name: &str, json: &'a str) {
+        if self.raw(name).is_none() {
+            self.remove(name);
+            self.0.push((name.into(), Cow::Borrowed(json)));
+        }
     }
 
     /// Takes out the first field of this name. A repeat of it stays.
@@ -90,97 +88,6 @@ impl<'a> Fields<'a> {
             .map(|(_, json)| json)
             .filter(|json| *json != "null")
     }
-
-    pub fn text(&self, name: &str) -> Result<Option<String>, Refusal> {
-        self.raw(name).map(|json| string(name, json)).transpose()
-    }
-
-    pub fn name(&self, name: &str, max_bytes: usize) -> Result<Option<Name>, Refusal> {
-        self.text(name)?
-            .map(|text| Name::parse(name, &text, max_bytes))
-            .transpose()
-    }
-
-    pub fn flag(&self, name: &str) -> Result<bool, Refusal> {
-        match self.raw(name) {
-            None | Some("false") => Ok(false),
-            Some("true") => Ok(true),
-            Some(_) => Err(Refusal::invalid(
-                name,
-                "must be true or false, without quotes.",
-            )),
-        }
-    }
-
-    /// A whole number, also when written as `"42"` or `42.0`.
-    pub fn number(&self, name: &str, range: RangeInclusive<u64>) -> Result<Option<u64>, Refusal> {
-        let Some(json) = self.raw(name) else {
-            return Ok(None);
-        };
-        let text = string(name, json).map_or(Cow::Borrowed(json), Cow::Owned);
-        let (low, high) = range.into_inner();
-        match text.trim().parse::<f64>() {
-            // Every limit is at most 2^53 - 1, so these conversions are exact.
-            Ok(number) if number.fract() == 0.0 && (low as f64..=high as f64).contains(&number) => {
-                Ok(Some(number as u64))
-            }
-            _ if name.ends_with("_ms") => Err(Refusal::invalid(
-                name,
-                format!(
-                    "must be a whole number from {low} to {high}. It is in milliseconds, not seconds: 30 seconds is 30000."
-                ),
-            )),
-            _ => Err(Refusal::invalid(
-                name,
-                format!("must be a whole number from {low} to {high}."),
-            )),
-        }
-    }
-
-    /// The JSON text of each item of an array of at most `max` items.
-    pub fn list(&self, name: &str, max: usize) -> Result<Option<Vec<&str>>, Refusal> {
-        let Some(json) = self.raw(name) else {
-            return Ok(None);
-        };
-        let items: Vec<&RawValue> = serde_json::from_str(json)
-            .map_err(|_| Refusal::invalid(name, "must be an array, such as [\"a\", \"b\"]."))?;
-        if items.len() > max {
-            return Err(Refusal::invalid(
-                name,
-                format!("has {} items, and the limit is {max}.", items.len()),
-            ));
-        }
-        Ok(Some(items.into_iter().map(RawValue::get).collect()))
-    }
-
-    /// An array of lease names or keys.
-    pub fn names(&self, name: &str, max: usize) -> Result<Option<Vec<Name>>, Refusal> {
-        let parse = |json| Name::parse(name, &string(name, json)?, limits::NAME_BYTES);
-        self.list(name, max)?
-            .map(|items| items.into_iter().map(parse).collect())
-            .transpose()
-    }
-}
-
-/// The value of a field that must be there.
-pub fn required<T>(name: &str, value: Option<T>) -> Result<T, Refusal> {
-    value.ok_or_else(|| Refusal::invalid(name, "is required."))
-}
-
-/// The text of a JSON string.
-pub fn string(field: &str, json: &str) -> Result<String, Refusal> {
-    if !json.starts_with('"') {
-        return Err(Refusal::invalid(
-            field,
-            "takes text only: put it in double quotes, as a JSON string.",
-        ));
-    }
-    serde_json::from_str(json).map_err(|_| {
-        Refusal::invalid(
-            field,
-            "holds half of a surrogate pair, which is not Unicode.",
-        )
-    })
 }
 
 fn unknown(name: &str, taken: &[&str]) -> Refusal {

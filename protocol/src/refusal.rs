@@ -5,6 +5,7 @@ use serde_json::value::RawValue;
 
 /// The stable reason for a refusal.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Code {
     InvalidRequest,
@@ -70,6 +71,7 @@ impl Code {
 
 /// Why a lease is not free.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
     Held,
@@ -79,6 +81,7 @@ pub enum Reason {
 
 /// A live grant or a reservation in the way of an acquire.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Conflict {
     pub lease: String,
     pub holder: String,
@@ -89,6 +92,7 @@ pub struct Conflict {
 
 /// A lease that a grant of several no longer holds.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Lost {
     pub lease: String,
     pub code: Code,
@@ -96,23 +100,31 @@ pub struct Lost {
 
 /// What a refusal tells a program, beyond its code.
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Facts {
+    /// The field at fault.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub field: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lease: Option<String>,
+    /// Who was granted the lease last.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub current_holder: Option<String>,
+    /// For a new write. Never resend an old one under it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_seq: Option<u64>,
+    /// Those of several leases that the grant no longer holds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lost: Option<Vec<Lost>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<Reason>,
+    /// The grants and reservations in the way.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conflicts: Option<Vec<Conflict>>,
+    /// The caller's place in the queue, from 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub position: Option<u64>,
+    /// Where to watch from for the thing that was not found.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -226,11 +238,13 @@ impl Refusal {
 
 /// A refusal as RFC 9457 writes it.
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Problem<'a> {
     r#type: &'static str,
     title: &'static str,
     status: u16,
     code: Code,
+    /// What happened, and what to do next.
     detail: &'a str,
     #[serde(flatten)]
     facts: &'a Facts,

@@ -2,7 +2,7 @@
 
 use crate::protocol::answer::{ScopedStats, ServiceStats};
 
-pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
+pub const CONTENT_TYPE: &str = crate::protocol::routes::METRICS_TYPE;
 
 /// Every type is shown from zero, so that a rate has a first sample to start from.
 const EVENT_TYPES: [&str; 9] = [

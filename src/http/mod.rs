@@ -2,6 +2,7 @@
 
 pub mod metrics;
 pub mod response;
-pub mod routes;
 #[cfg(target_arch = "wasm32")]
 pub mod serve;
+
+pub use crate::protocol::routes;

@@ -1,6 +1,6 @@
-//! The tools. Each is an operation of the API, with defaults for a caller that cannot renew in the background.
+//! Listing and calling the tools that [`TOOLS`] declares.
 
-use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::result;
 use super::rpc::{self, Call, Fault, Members};
@@ -8,55 +8,34 @@ use crate::protocol::access::Caller;
 use crate::protocol::answer::{self, Answer, Reply};
 use crate::protocol::fields::Fields;
 use crate::protocol::refusal::{Code, Refusal, quote};
-use crate::protocol::request::Kind;
+use crate::protocol::tools::{self, TOOLS};
 use crate::service::Service;
 
-const DEFAULT_TTL_MS: u64 = 15 * 60 * 1000;
+/// Each of [`TOOLS`] as `tools/list` gives it, in the same order. `npm run generate` writes it.
+const DEFINITIONS: &str = include_str!("tools.json");
 /// How many empty pages of a filtered list one call steps over.
 const SKIPPED_PAGES: usize = 3;
 
-pub struct Tool {
-    name: &'static str,
-    kind: Kind,
-    /// As `tools/list` gives it.
-    definition: &'static str,
-}
-
-macro_rules! tool {
-    ($name:literal, $kind:ident) => {
-        Tool {
-            name: $name,
-            kind: Kind::$kind,
-            definition: include_str!(concat!("tools/", $name, ".json")),
-        }
-    };
-}
-
-static TOOLS: [Tool; 7] = [
-    tool!("acquire_lease", Acquire),
-    tool!("claim_lease", Claim),
-    tool!("renew_lease", Renew),
-    tool!("release_lease", Release),
-    tool!("list_leases", Leases),
-    tool!("read_state", State),
-    tool!("write_state", Write),
-];
+pub struct Tool(&'static tools::Tool);
 
 /// A JSON array of the tools that the caller's role allows.
 pub fn list(caller: &Caller) -> String {
-    let allowed: Vec<_> = (TOOLS.iter())
-        .filter(|tool| caller.require_role(tool.kind.role()).is_ok())
-        .map(|tool| tool.definition)
+    let definitions: Vec<&RawValue> = serde_json::from_str(DEFINITIONS).unwrap_or_default();
+    let allowed: Vec<_> = (TOOLS.iter().zip(definitions))
+        .filter(|(tool, _)| caller.require_role(tool.kind.role()).is_ok())
+        .map(|(_, definition)| definition.get())
         .collect();
     format!("[{}]", allowed.join(","))
 }
 
 /// The tool that a `tools/call` asks for.
-pub fn named_in(call: &Call) -> Result<&'static Tool, Fault> {
+pub fn named_in(call: &Call) -> Result<Tool, Fault> {
     let name = (call.text("name"))
         .ok_or_else(|| Fault::new(rpc::INVALID_PARAMS, "`params.name` must be a tool's name."))?;
-    TOOLS.iter().find(|tool| tool.name == name).ok_or_else(|| {
-        let names = TOOLS.each_ref().map(|tool| tool.name).join(", ");
+    let tool = TOOLS.iter().find(|tool| tool.name == name);
+    tool.map(Tool).ok_or_else(|| {
+        let names: Vec<_> = TOOLS.iter().map(|tool| tool.name).collect();
+        let names = names.join(", ");
         let message = format!("There is no tool {}. The tools are: {names}.", quote(&name));
         // Older clients read the body of a 200 only, and the model needs these words.
         Fault {
@@ -74,7 +53,7 @@ impl Tool {
         arguments: Option<&str>,
     ) -> Result<Members, Refusal> {
         match self.run(service, arguments.unwrap_or("{}")).await {
-            Ok(answer) => Ok(result::of_answer(self.kind, &answer)),
+            Ok(answer) => Ok(result::of_answer(self.0.kind, &answer)),
             Err(refusal) if refusal.code == Code::Unauthorized => Err(refusal),
             Err(refusal) => {
                 service.require_live_key().await?;
@@ -86,33 +65,24 @@ impl Tool {
 
     async fn run(&self, service: &Service<'_>, arguments: &str) -> Reply {
         let mut fields = Fields::from_json("`arguments`", arguments)?;
-        let default: Option<(_, Value)> = match self.kind {
-            Kind::Acquire | Kind::Claim => Some(("ttl_ms", DEFAULT_TTL_MS.into())),
-            Kind::Write => Some(("then", "renew".into())),
-            _ => None,
-        };
-        if let Some((name, value)) = default.filter(|(name, _)| fields.raw(name).is_none()) {
-            replace(&mut fields, name, &value);
+        for (name, json) in self.0.defaults {
+            fields.set_default(name, json);
         }
         let mut skipped = 0;
         loop {
-            match service.call(self.kind, &fields).await? {
+            match service.call(self.0.kind, &fields).await? {
                 // A model would take an empty page to mean that it holds nothing.
                 Answer::Leases(answer::LeasePage {
                     leases,
                     next: Some(next),
                     ..
                 }) if leases.is_empty() && skipped < SKIPPED_PAGES => {
-                    replace(&mut fields, "after", &next.into());
+                    fields.remove("after");
+                    fields.push("after", &next.into());
                     skipped += 1;
                 }
                 answer => return Ok(answer),
             }
         }
     }
-}
-
-fn replace(fields: &mut Fields, name: &str, value: &Value) {
-    fields.remove(name);
-    fields.push(name, value);
 }

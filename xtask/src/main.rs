@@ -2,6 +2,11 @@
 //!
 //! `generate` writes them, and `check` fails if any is stale. Name jobs after either to run only those.
 
+mod answers;
+mod clients;
+mod mcp;
+mod openapi;
+
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -17,7 +22,11 @@ pub struct File {
 /// Makes files from the repository at the given path, and writes nothing.
 type Job = fn(&Path) -> Result<Vec<File>>;
 
-const JOBS: &[(&str, Job)] = &[];
+const JOBS: &[(&str, Job)] = &[
+    ("openapi", openapi::files),
+    ("mcp", mcp::files),
+    ("clients", clients::files),
+];
 
 fn main() -> Result<()> {
     let args: Vec<String> = env::args().skip(1).collect();

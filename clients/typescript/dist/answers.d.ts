@@ -1,33 +1,124 @@
 /** What the service answers. Field names and units are those of the HTTP API. */
 export type Role = "read" | "write" | "admin";
-/** The grant before this one. Unless it `ended` as "released", look for half-done work. */
-export interface Previous {
-    holder: string;
-    token: number;
-    ended: string;
+/** One operation's answer. A refusal `may_have_applied` if the batch had to be resent. */
+export interface BatchResult {
+    status: number;
+    body: Record<string, unknown>;
+    may_have_applied: boolean;
 }
+/** A key that no longer works. */
+export interface Deleted {
+    deleted: boolean;
+}
+/** Stored values in order of key. */
+export interface EntryPage {
+    entries: Entry[];
+    /** The `after` of the next page, or null on the last. An empty page can have one. */
+    next: string | null;
+    /** As `after` on `/v1/events`, this gives all that has happened since. */
+    cursor: string;
+}
+/** A stored value and the write that put it there. */
+export interface Entry<Value = unknown> {
+    key: string;
+    value: Value;
+    token: number;
+    seq: number;
+    holder: string;
+    written_at: number;
+    /** As `after` on `/v1/events`, this gives all that has happened since. */
+    cursor: string;
+    /** `value`, byte for byte. */
+    raw: string;
+}
+/** One step in a lease's history. Which optional fields it has depends on its `type`. */
+export interface LeaseEvent {
+    at: number;
+    type: string;
+    lease: string;
+    token: number;
+    holder: string;
+    principal: string;
+    /** As `after` on `/v1/events`, this gives all that has happened since. */
+    cursor: string;
+    deleted?: string[];
+    expires_at?: number;
+    keys?: string[];
+    reason?: string | null;
+    reserved_for?: string;
+    reserved_until?: number;
+    seq?: number;
+}
+/** Events, oldest first. */
+export interface EventPage {
+    events: LeaseEvent[];
+    /** The `after` to go on from. */
+    next: string;
+    /** There are more already: call again at once. */
+    more: boolean;
+}
+/** The right to a lease, until it expires or is ended. */
 export interface Grant {
     lease: string;
     holder: string;
+    principal?: string;
     token: number;
     secret: string;
     ttl_ms: number;
+    acquired_at?: number;
+    expires_at?: number;
     remaining_ms: number;
+    /** An earlier attempt had already done this. */
+    replayed?: boolean;
+    /** The grant before this one. */
     previous: Previous | null;
 }
-export interface Written {
+/** Several leases under one token. */
+export interface Grants {
     token: number;
-    seq: number;
-    next_seq: number;
+    secret: string;
+    /** An earlier attempt had already done this. */
     replayed: boolean;
-    live: boolean;
-    remaining_ms: number;
+    grants: Grant[];
 }
-export interface Check {
-    holder: string;
-    remaining_ms: number;
+/** The Worker is up. This says nothing of its database. */
+export interface Health {
+    status: string;
+    version: string;
 }
-/** A lease as anyone may see it. */
+/** What the caller's key may do. */
+export interface Identity {
+    name: string;
+    role: Role;
+    prefixes: string[];
+    root: boolean;
+    expires_at: number | null;
+}
+/** A scoped key, without the key itself. */
+export interface Key {
+    id: string;
+    name: string;
+    role: Role;
+    prefixes: string[];
+    created_at: number;
+    created_by: string;
+    expires_at: number | null;
+}
+/** Scoped keys in order of name. */
+export interface KeyPage {
+    keys: Key[];
+    /** The `after` of the next page, or null on the last. An empty page can have one. */
+    next: string | null;
+}
+/** Leases in order of name. */
+export interface LeasePage {
+    leases: LeaseInfo[];
+    /** The `after` of the next page, or null on the last. An empty page can have one. */
+    next: string | null;
+    /** As `after` on `/v1/events`, this gives all that has happened since. */
+    cursor: string;
+}
+/** A lease as anyone may see it. Its queue comes only with a single read. */
 export interface LeaseInfo {
     lease: string;
     status: string;
@@ -42,72 +133,93 @@ export interface LeaseInfo {
     reserved_for: string | null;
     reserved_until: number | null;
     waiters: number;
-    /** Absent in lists. */
-    queue?: {
-        holder: string;
-        principal: string;
-        since: number;
-    }[];
+    queue?: Waiter[];
+    /** As `after` on `/v1/events`, this gives all that has happened since. */
     cursor: string;
 }
-/** A stored value: decoded as `value`, and byte for byte as `raw`. */
-export interface Entry<Value = unknown> {
+/** Whether there was a place in the queue to give up. */
+export interface Left {
+    left: boolean;
+}
+/** A token that was live when the service looked. */
+export interface Check {
+    holder: string;
+    remaining_ms: number;
+}
+/** A key just made. */
+export interface NewKey {
+    /** The service shows it this once. */
     key: string;
-    value: Value;
-    raw: string;
-    token: number;
-    seq: number;
-    holder: string;
-    written_at: number;
-    cursor: string;
-}
-/** One change to a lease. Which optional fields it has depends on its `type`. */
-export interface LeaseEvent {
-    at: number;
-    type: string;
-    lease: string;
-    token: number;
-    holder: string;
-    principal: string;
-    cursor: string;
-    expires_at?: number;
-    seq?: number;
-    keys?: string[];
-    deleted?: string[];
-    reason?: string | null;
-    reserved_for?: string;
-    reserved_until?: number;
-}
-export interface EventPage {
-    events: LeaseEvent[];
-    next: string;
-    more: boolean;
-}
-export interface Key {
     id: string;
     name: string;
     role: Role;
     prefixes: string[];
     created_at: number;
-    expires_at: number | null;
     created_by: string;
-}
-/** A key just made. The service never shows `key` again. */
-export interface NewKey extends Key {
-    key: string;
-}
-export interface Identity {
-    name: string;
-    role: Role;
-    prefixes: string[];
-    root: boolean;
     expires_at: number | null;
 }
+/** The grant before this one. Unless it `ended` as "released", look for half-done work. */
+export interface Previous {
+    holder: string;
+    token: number;
+    ended: string;
+}
+/** How many grants a recovery revoked, and the number that all later tokens exceed. */
 export interface Recovered {
     revoked: number;
     token_floor: number;
 }
-/** Figures within the key's scope. `service` is null unless the key sees every lease. */
+/** What became of one lease in a release of several. */
+export interface ReleaseResult {
+    lease: string;
+    released: boolean;
+    /** An earlier attempt had already done this. */
+    replayed: boolean;
+    code?: string;
+    reserved_for?: string;
+    reserved_until?: number;
+}
+/** A grant that its holder ended. */
+export interface Released {
+    released: boolean;
+    /** An earlier attempt had already done this. */
+    replayed: boolean;
+    reserved_for?: string;
+    reserved_until?: number;
+}
+/** A release of several leases. `released` is true if each of them was. */
+export interface ReleasedEach {
+    released: boolean;
+    /** An earlier attempt had already done this. */
+    replayed: boolean;
+    results: ReleaseResult[];
+}
+/** A completed lease that is free again. */
+export interface Reopened {
+    reopened: boolean;
+    /** An earlier attempt had already done this. */
+    replayed: boolean;
+}
+/** A grant that an admin ended. */
+export interface Revoked {
+    revoked: boolean;
+    /** An earlier attempt had already done this. */
+    replayed: boolean;
+    reserved_for?: string;
+    reserved_until?: number;
+}
+/** Figures that only a key for every lease may see. */
+export interface ServiceStats {
+    events_total: Record<string, number>;
+    events_kept: number;
+    cleanup_backlog: number;
+    cleaned_at: number | null;
+    last_token: number;
+    /** How far the counter is ahead of the clock that would floor it after a restore. */
+    token_lead_ms: number;
+    database_bytes: number | null;
+}
+/** Figures within the key's scope. */
 export interface Stats {
     now: number;
     leases_held: number;
@@ -116,15 +228,23 @@ export interface Stats {
     waiters: number;
     longest_wait_ms: number;
     writes_fenced: number;
+    /** Null unless the key covers every lease. */
     service: Record<string, unknown> | null;
 }
-export interface Health {
-    status: string;
-    version: string;
+/** A place in a lease's queue. */
+export interface Waiter {
+    holder: string;
+    principal: string;
+    since: number;
 }
-/** One operation's answer. A refusal `may_have_applied` if the batch had to be resent. */
-export interface BatchResult {
-    status: number;
-    body: Record<string, unknown>;
-    may_have_applied: boolean;
+/** A write that applied, on this attempt or an earlier one. */
+export interface Written {
+    token: number;
+    seq: number;
+    next_seq: number;
+    /** An earlier attempt had already done this. */
+    replayed: boolean;
+    /** The grant still holds. */
+    live: boolean;
+    remaining_ms: number;
 }

@@ -2,23 +2,20 @@
 
 use super::{Kind, Mint, Request};
 use crate::access::Caller;
-use crate::fields::{Fields, required};
+use crate::fields::Fields;
+use crate::input::{Input, List, Raw, Required, Text, fields};
 use crate::limits;
 use crate::refusal::Refusal;
 
-const OPS: [(&str, Kind); 11] = [
-    ("acquire", Kind::Acquire),
-    ("claim", Kind::Claim),
-    ("renew", Kind::Renew),
-    ("release", Kind::Release),
-    ("write", Kind::Write),
-    ("check", Kind::Check),
-    ("revoke", Kind::Revoke),
-    ("reopen", Kind::Reopen),
-    ("leave", Kind::Leave),
-    ("lease", Kind::Lease),
-    ("state", Kind::State),
-];
+fields! {
+    /// The operations, which are carried out in order.
+    OPS: Required<List<Raw>> =
+        ("ops", List::not_empty(Raw, limits::OPS_PER_BATCH, "is empty. Send at least one operation."));
+    /// Which operation this is.
+    OP: Required<Text> = ("op", Text::ANY);
+}
+
+pub const BATCH: Input = Input::of(&[&OPS]);
 
 /// Each operation of a batch, or its own refusal. Only a bad envelope refuses the whole.
 pub fn parse_batch(
@@ -26,29 +23,23 @@ pub fn parse_batch(
     caller: &Caller,
     mint: &dyn Mint,
 ) -> Result<Vec<Result<Request, Refusal>>, Refusal> {
-    fields.only(&["ops"], &[])?;
-    let ops = required("ops", fields.list("ops", limits::OPS_PER_BATCH)?)?;
-    if ops.is_empty() {
-        return Err(Refusal::invalid(
-            "ops",
-            "is empty. Send at least one operation.",
-        ));
-    }
+    BATCH.admit(fields)?;
+    let ops = OPS.read(fields)?;
     Ok(ops
-        .into_iter()
+        .iter()
         .map(|json| parse_op(json, caller, mint))
         .collect())
 }
 
 fn parse_op(json: &str, caller: &Caller, mint: &dyn Mint) -> Result<Request, Refusal> {
     let mut fields = Fields::from_json("Each of `ops`", json)?;
-    let op = required("op", fields.text("op")?)?;
+    let op = OP.read(&fields)?;
     fields.remove("op");
-    let Some((_, kind)) = OPS.iter().find(|(name, _)| *name == op) else {
-        return Err(Refusal::invalid(
-            "op",
-            format!("must be one of: {}.", OPS.map(|(name, _)| name).join(", ")),
-        ));
+    let batch_op = |kind: &Kind| kind.operation().batch_op;
+    let Some(kind) = Kind::ALL.iter().find(|kind| batch_op(kind) == Some(&op)) else {
+        let ops: Vec<_> = Kind::ALL.iter().filter_map(batch_op).collect();
+        let problem = format!("must be one of: {}.", ops.join(", "));
+        return Err(Refusal::invalid("op", problem));
     };
     match Request::parse(*kind, &fields, caller, mint)? {
         Request::Entries(_) => Err(Refusal::invalid(

@@ -2,11 +2,94 @@
 
 use std::collections::BTreeSet;
 
-use super::{lease, secret};
-use crate::fields::{Fields, required};
+use super::{LEASE, Mint, Request, SECRET};
+use crate::fields::Fields;
+use crate::input::{
+    Defaulted, Field, Flag, Input, Label, List, Optional, Raw, Required, Text, Type, Whole, fields,
+};
 use crate::limits;
 use crate::refusal::{Refusal, quote};
 use crate::text::{Name, Secret};
+
+fields! {
+    /// Several leases under one token, in place of `lease`.
+    pub LEASES: Optional<LeaseNames> = ("leases", LeaseNames);
+    /// A grant of several that is posted back names its leases here.
+    GRANTS: Optional<List<Raw>> = ("grants", List::of(Raw, limits::LEASES_PER_REQUEST));
+    /// The grant's fencing token.
+    pub TOKEN: Required<Whole> = ("token", Whole(limits::TOKEN));
+    /// How long from now. By default, the grant's own `ttl_ms`.
+    TTL_MS: Optional<Whole> = ("ttl_ms", Whole(limits::TTL_MS));
+    /// Finish the lease: nobody can acquire it until it is reopened.
+    COMPLETE: Defaulted<Flag> = ("complete", Flag, false);
+    /// The only holder that may acquire next.
+    RESERVE_FOR: Optional<Label> = ("reserve_for", Label::HOLDER);
+    /// How long `reserve_for` lasts.
+    RESERVE_MS: Defaulted<Whole> = ("reserve_ms", Whole(limits::TTL_MS), limits::DEFAULT_RESERVE_MS);
+    /// Why, for the history.
+    REASON: Optional<Text> = ("reason", Text(limits::REASON_BYTES));
+}
+
+/// Every field of a grant, or of a grant of several, so that either can be posted back as it came.
+pub const GRANT_FIELDS: &[&str] = &[
+    "lease",
+    "holder",
+    "principal",
+    "token",
+    "secret",
+    "ttl_ms",
+    "acquired_at",
+    "expires_at",
+    "remaining_ms",
+    "replayed",
+    "previous",
+    "grants",
+];
+const WHICH_LEASES: &[&str] = &["lease", "leases", "grants"];
+
+pub const RENEW: Input = Input::of(&[&LEASE, &LEASES, &TOKEN, &SECRET, &TTL_MS])
+    .one_of(WHICH_LEASES)
+    .ignoring(GRANT_FIELDS);
+pub const RELEASE: Input = Input::of(&[
+    &LEASE,
+    &LEASES,
+    &TOKEN,
+    &SECRET,
+    &COMPLETE,
+    &RESERVE_FOR,
+    &RESERVE_MS,
+])
+.one_of(WHICH_LEASES)
+.ignoring(GRANT_FIELDS);
+pub const REVOKE: Input =
+    Input::of(&[&LEASE, &TOKEN, &REASON, &RESERVE_FOR, &RESERVE_MS]).ignoring(GRANT_FIELDS);
+pub const CHECK: Input = Input::of(&[&LEASE, &TOKEN]).ignoring(GRANT_FIELDS);
+pub const REOPEN: Input = Input::of(&[&LEASE, &TOKEN]).ignoring(GRANT_FIELDS);
+
+/// A list of names for [`Leases::several`], which refuses an empty list and a repeat.
+pub struct LeaseNames;
+
+impl LeaseNames {
+    const LIST: List<Label> = List::of(Label::NAME, limits::LEASES_PER_REQUEST);
+}
+
+impl Type for LeaseNames {
+    type Value = Vec<Name>;
+
+    fn parse(&self, field: &str, json: &str) -> Result<Vec<Name>, Refusal> {
+        Self::LIST.parse(field, json)
+    }
+
+    #[cfg(feature = "schema")]
+    fn schema(&self) -> serde_json::Value {
+        use crate::input::schema::with;
+        with(
+            with(Self::LIST.schema(), "minItems", 1),
+            "uniqueItems",
+            true,
+        )
+    }
+}
 
 /// One lease or several. The answer has the shape of the request.
 #[derive(Clone)]
@@ -30,29 +113,23 @@ impl Leases {
 
     /// Reads `lease`, `leases`, or else the `grants` of a grant of several.
     pub(super) fn parse(fields: &Fields) -> Result<Self, Refusal> {
-        match (
-            fields.raw("lease"),
-            fields.names("leases", limits::LEASES_PER_REQUEST)?,
-        ) {
-            (Some(_), Some(_)) => Err(Refusal::invalid(
+        match (LEASE.is_in(fields), LEASES.read(fields)?) {
+            (true, Some(_)) => Err(Refusal::invalid(
                 "leases",
                 "goes in place of `lease`. Send one or the other.",
             )),
-            (None, Some(names)) => Self::several("leases", names),
-            (None, None) if fields.raw("grants").is_some() => {
-                let grants = fields
-                    .list("grants", limits::LEASES_PER_REQUEST)?
-                    .unwrap_or_default();
-                let names = grants
-                    .into_iter()
-                    .map(|json| lease(&Fields::from_json("Each of `grants`", json)?));
+            (false, Some(names)) => Self::several("leases", names),
+            (false, None) if GRANTS.is_in(fields) => {
+                let grants = GRANTS.read(fields)?.unwrap_or_default();
+                let names = (grants.iter())
+                    .map(|json| LEASE.read(&Fields::from_json("Each of `grants`", json)?));
                 Self::several("grants", names.collect::<Result<_, _>>()?)
             }
-            _ => Ok(Self::One(lease(fields)?)),
+            (_, None) => LEASE.read(fields).map(Self::One),
         }
     }
 
-    fn several(field: &str, names: Vec<Name>) -> Result<Self, Refusal> {
+    pub(super) fn several(field: &str, names: Vec<Name>) -> Result<Self, Refusal> {
         let mut seen = BTreeSet::new();
         if let Some(twice) = names.iter().find(|name| !seen.insert(*name)) {
             return Err(Refusal::invalid(
@@ -83,22 +160,26 @@ impl Presented {
     pub(super) fn with_secret(leases: Leases, fields: &Fields) -> Result<Self, Refusal> {
         Ok(Self {
             leases,
-            token: token(fields)?,
-            secret: Some(secret(fields)?),
+            token: TOKEN.read(fields)?,
+            secret: Some(SECRET.read(fields)?),
         })
     }
 
     pub(super) fn without_secret(fields: &Fields) -> Result<Self, Refusal> {
         Ok(Self {
-            leases: Leases::One(lease(fields)?),
-            token: token(fields)?,
+            leases: Leases::One(LEASE.read(fields)?),
+            token: TOKEN.read(fields)?,
             secret: None,
         })
     }
 }
 
-fn token(fields: &Fields) -> Result<u64, Refusal> {
-    required("token", fields.number("token", limits::TOKEN)?)
+pub fn check(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
+    Presented::without_secret(fields).map(Request::Check)
+}
+
+pub fn reopen(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
+    Presented::without_secret(fields).map(Request::Reopen)
 }
 
 #[derive(Clone)]
@@ -107,14 +188,11 @@ pub struct Renew {
     pub ttl_ms: Option<u64>,
 }
 
-impl Renew {
-    pub(super) fn parse(fields: &Fields) -> Result<Self, Refusal> {
-        let grant = Presented::with_secret(Leases::parse(fields)?, fields)?;
-        Ok(Self {
-            grant,
-            ttl_ms: fields.number("ttl_ms", limits::TTL_MS)?,
-        })
-    }
+pub fn renew(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
+    Ok(Request::Renew(Renew {
+        grant: Presented::with_secret(Leases::parse(fields)?, fields)?,
+        ttl_ms: TTL_MS.read(fields)?,
+    }))
 }
 
 /// How a request ends a grant.
@@ -151,62 +229,43 @@ pub struct End {
     pub reserve: Option<Reserve>,
 }
 
-impl End {
-    pub(super) fn release(fields: &Fields) -> Result<Self, Refusal> {
-        let grant = Presented::with_secret(Leases::parse(fields)?, fields)?;
-        let reserve = reserve(fields)?;
-        let ending = match (fields.flag("complete")?, &reserve) {
-            (true, Some(_)) => {
-                return Err(Refusal::invalid(
-                    "reserve_for",
-                    "cannot go with `complete`: nobody can acquire a completed lease.",
-                ));
-            }
-            (true, None) => Ending::Completed,
-            (false, _) => Ending::Released,
-        };
-        Ok(Self {
-            grant,
-            ending,
-            reason: None,
-            reserve,
-        })
-    }
-
-    pub(super) fn revoke(fields: &Fields) -> Result<Self, Refusal> {
-        let grant = Presented::without_secret(fields)?;
-        let reason = fields.text("reason")?;
-        if reason
-            .as_ref()
-            .is_some_and(|reason| reason.len() > limits::REASON_BYTES)
-        {
+pub fn release(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
+    let grant = Presented::with_secret(Leases::parse(fields)?, fields)?;
+    let reserve = reserve(fields)?;
+    let ending = match (COMPLETE.read(fields)?, &reserve) {
+        (true, Some(_)) => {
             return Err(Refusal::invalid(
-                "reason",
-                format!("is over the limit of {} bytes.", limits::REASON_BYTES),
+                "reserve_for",
+                "cannot go with `complete`: nobody can acquire a completed lease.",
             ));
         }
-        Ok(Self {
-            grant,
-            ending: Ending::Revoked,
-            reason,
-            reserve: reserve(fields)?,
-        })
-    }
+        (true, None) => Ending::Completed,
+        (false, _) => Ending::Released,
+    };
+    Ok(Request::End(End {
+        grant,
+        ending,
+        reason: None,
+        reserve,
+    }))
+}
+
+pub fn revoke(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
+    Ok(Request::End(End {
+        grant: Presented::without_secret(fields)?,
+        ending: Ending::Revoked,
+        reason: REASON.read(fields)?,
+        reserve: reserve(fields)?,
+    }))
 }
 
 fn reserve(fields: &Fields) -> Result<Option<Reserve>, Refusal> {
-    match (
-        fields.name("reserve_for", limits::HOLDER_BYTES)?,
-        fields.number("reserve_ms", limits::TTL_MS)?,
-    ) {
-        (Some(holder), ms) => Ok(Some(Reserve {
-            holder,
-            ms: ms.unwrap_or(limits::DEFAULT_RESERVE_MS),
-        })),
-        (None, Some(_)) => Err(Refusal::invalid(
+    match (RESERVE_FOR.read(fields)?, RESERVE_MS.read(fields)?) {
+        (Some(holder), ms) => Ok(Some(Reserve { holder, ms })),
+        (None, _) if RESERVE_MS.is_in(fields) => Err(Refusal::invalid(
             "reserve_ms",
             "needs `reserve_for`, the holder to reserve the lease for.",
         )),
-        (None, None) => Ok(None),
+        (None, _) => Ok(None),
     }
 }

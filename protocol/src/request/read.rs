@@ -1,13 +1,64 @@
 //! Lists, state and history.
 
-use super::{Request, lease, wait_ms};
+use super::{LEASE, Mint, Request, WAIT_MS};
+use crate::access::Needs;
 use crate::cursor::{self, EventCursor};
 use crate::fields::Fields;
+use crate::input::{
+    Defaulted, Field, Input, Label, Optional, Prefix, Text, Type, Whole, Word, fields,
+};
 use crate::limits;
 use crate::refusal::Refusal;
-use crate::text::{self, Name};
+use crate::text::Name;
 
-const STATUSES: [&str; 5] = ["held", "released", "expired", "revoked", "completed"];
+pub const STATUSES: &[&str] = &["held", "released", "expired", "revoked", "completed"];
+
+fields! {
+    /// The size of a page.
+    pub LIMIT: Defaulted<PageSize> = ("limit", PageSize, limits::DEFAULT_PAGE);
+    /// The `next` of the page before.
+    pub AFTER: Optional<Text> = ("after", Text::ANY);
+    /// Only names that start with this.
+    PREFIX: Optional<Prefix> = ("prefix", Prefix);
+    /// Only leases in this state.
+    STATUS: Optional<Word<&str>> = ("status", Word(STATUSES));
+    /// Only the leases of this holder.
+    HOLDER: Optional<Label> = ("holder", Label::HOLDER);
+    /// The one key to read, in place of a list.
+    KEY: Optional<Label> = ("key", Label::NAME);
+    /// Only the events of this lease, in place of `prefix`.
+    OF_LEASE: Optional<Label> = ("lease", Label::NAME);
+    /// A `next` or a `cursor`, or `now`. By default, the oldest event that is kept.
+    AFTER_EVENT: Optional<Text> = ("after", Text::ANY);
+    /// With `lease`, and in place of `after`: its newest events, this many.
+    LAST: Optional<Whole> = ("last", Whole(1..=limits::MAX_PAGE));
+}
+
+pub const ONE_LEASE: Input = Input::of(&[&LEASE]);
+pub const LEASES: Input = Input::of(&[&PREFIX, &STATUS, &HOLDER, &LIMIT, &AFTER]);
+pub const STATE: Input = Input::of(&[&LEASE, &KEY, &PREFIX, &LIMIT, &AFTER]);
+pub const EVENTS: Input = Input::of(&[&OF_LEASE, &PREFIX, &AFTER_EVENT, &LAST, &LIMIT, &WAIT_MS]);
+
+/// A number of items. One that is too large gets the largest page.
+pub struct PageSize;
+
+impl PageSize {
+    const ASKED: Whole = Whole(1..=limits::MAX_INTEGER);
+}
+
+impl Type for PageSize {
+    type Value = u64;
+
+    fn parse(&self, field: &str, json: &str) -> Result<u64, Refusal> {
+        Ok(Self::ASKED.parse(field, json)?.min(limits::MAX_PAGE))
+    }
+
+    #[cfg(feature = "schema")]
+    fn schema(&self) -> serde_json::Value {
+        let limit = format!("A page has at most {} items.", limits::MAX_PAGE);
+        crate::input::schema::with(Self::ASKED.schema(), "description", limit)
+    }
+}
 
 /// A page of a list in order of name.
 #[derive(Clone)]
@@ -19,13 +70,13 @@ pub struct Page {
 
 impl Page {
     pub(super) fn parse(fields: &Fields) -> Result<Self, Refusal> {
-        let from = fields
-            .text("after")?
+        let from = AFTER
+            .read(fields)?
             .map(|after| cursor::resume_from(&after))
             .transpose()?;
         Ok(Self {
             from: from.unwrap_or_default(),
-            limit: limit(fields)?,
+            limit: LIMIT.read(fields)?,
         })
     }
 }
@@ -38,26 +89,17 @@ pub struct LeaseList {
     pub page: Page,
 }
 
-impl LeaseList {
-    pub(super) fn parse(fields: &Fields) -> Result<Self, Refusal> {
-        let status = fields.text("status")?;
-        if status
-            .as_deref()
-            .is_some_and(|status| !STATUSES.contains(&status))
-        {
-            return Err(Refusal::invalid(
-                "status",
-                format!("must be one of: {}.", STATUSES.join(", ")),
-            ));
-        }
-        let holder = fields.name("holder", limits::HOLDER_BYTES)?;
-        Ok(Self {
-            prefix: prefix(fields)?,
-            status,
-            holder,
-            page: Page::parse(fields)?,
-        })
-    }
+pub fn lease(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
+    LEASE.read(fields).map(Request::Lease)
+}
+
+pub fn leases(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
+    Ok(Request::Leases(LeaseList {
+        status: STATUS.read(fields)?.map(String::from),
+        holder: HOLDER.read(fields)?,
+        prefix: prefix(fields)?,
+        page: Page::parse(fields)?,
+    }))
 }
 
 #[derive(Clone)]
@@ -68,11 +110,11 @@ pub struct StateList {
 }
 
 /// One entry if there is a `key`, and a list otherwise.
-pub(super) fn state(fields: &Fields) -> Result<Request, Refusal> {
-    let lease = lease(fields)?;
+pub fn state(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
+    let lease = LEASE.read(fields)?;
     let page = Page::parse(fields)?;
-    match fields.name("key", limits::NAME_BYTES)? {
-        Some(_) if fields.raw("prefix").is_some() => Err(Refusal::invalid(
+    match KEY.read(fields)? {
+        Some(_) if PREFIX.is_in(fields) => Err(Refusal::invalid(
             "prefix",
             "lists keys, and `key` reads one. Send one or the other.",
         )),
@@ -90,6 +132,22 @@ pub(super) fn state(fields: &Fields) -> Result<Request, Refusal> {
 pub enum Subject {
     Lease(Name),
     Prefix(String),
+}
+
+impl Subject {
+    pub(crate) fn leases(&self) -> &[Name] {
+        match self {
+            Self::Lease(lease) => std::slice::from_ref(lease),
+            Self::Prefix(_) => &[],
+        }
+    }
+
+    pub(crate) fn needs(&self) -> Needs<'_> {
+        match self {
+            Self::Lease(_) => Needs::NothingMore,
+            Self::Prefix(prefix) => Needs::Overlap(prefix),
+        }
+    }
 }
 
 /// Where in the history to start.
@@ -110,49 +168,42 @@ pub struct Events {
     pub wait_ms: u64,
 }
 
-impl Events {
-    pub(super) fn parse(fields: &Fields) -> Result<Self, Refusal> {
-        let subject = match fields.name("lease", limits::NAME_BYTES)? {
-            Some(_) if fields.raw("prefix").is_some() => {
-                return Err(Refusal::invalid(
-                    "prefix",
-                    "goes in place of `lease`. Send one or the other.",
-                ));
-            }
-            Some(lease) => Subject::Lease(lease),
-            None => Subject::Prefix(prefix(fields)?),
-        };
-        let last = fields.number("last", 1..=limits::MAX_PAGE)?;
-        let start = match (fields.text("after")?.as_deref(), last, &subject) {
-            (None, None, _) => Start::Oldest,
-            (Some("now"), None, _) => Start::Now,
-            (Some(after), None, _) => Start::After(EventCursor::decode(after)?),
-            (None, Some(last), Subject::Lease(_)) => Start::Last(last),
-            _ => {
-                return Err(Refusal::invalid(
-                    "last",
-                    "needs `lease`, and goes in place of `after`.",
-                ));
-            }
-        };
-        let limit = match last {
-            Some(last) if fields.raw("limit").is_none() => last,
-            _ => limit(fields)?,
-        };
-        Ok(Self {
-            subject,
-            start,
-            limit,
-            wait_ms: wait_ms(fields)?,
-        })
-    }
+pub fn events(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
+    let subject = match OF_LEASE.read(fields)? {
+        Some(_) if PREFIX.is_in(fields) => {
+            return Err(Refusal::invalid(
+                "prefix",
+                "goes in place of `lease`. Send one or the other.",
+            ));
+        }
+        Some(lease) => Subject::Lease(lease),
+        None => Subject::Prefix(prefix(fields)?),
+    };
+    let last = LAST.read(fields)?;
+    let start = match (AFTER_EVENT.read(fields)?.as_deref(), last, &subject) {
+        (None, None, _) => Start::Oldest,
+        (Some("now"), None, _) => Start::Now,
+        (Some(after), None, _) => Start::After(EventCursor::decode(after)?),
+        (None, Some(last), Subject::Lease(_)) => Start::Last(last),
+        _ => {
+            return Err(Refusal::invalid(
+                "last",
+                "needs `lease`, and goes in place of `after`.",
+            ));
+        }
+    };
+    let limit = match last {
+        Some(last) if !LIMIT.is_in(fields) => last,
+        _ => LIMIT.read(fields)?,
+    };
+    Ok(Request::Events(Events {
+        subject,
+        start,
+        limit,
+        wait_ms: WAIT_MS.read(fields)?,
+    }))
 }
 
 fn prefix(fields: &Fields) -> Result<String, Refusal> {
-    text::prefix("prefix", &fields.text("prefix")?.unwrap_or_default())
-}
-
-fn limit(fields: &Fields) -> Result<u64, Refusal> {
-    let asked = fields.number("limit", 1..=limits::MAX_INTEGER)?;
-    Ok(asked.unwrap_or(limits::DEFAULT_PAGE).min(limits::MAX_PAGE))
+    Ok(PREFIX.read(fields)?.unwrap_or_default())
 }

@@ -2,18 +2,47 @@
 
 use std::collections::BTreeMap;
 
-use super::{Ending, Leases, Presented, lease};
+use super::grant::{GRANT_FIELDS, TOKEN};
+use super::{Ending, LEASE, Leases, Mint, Presented, Request, SECRET};
 use crate::digest::digest;
 use crate::fields::Fields;
+use crate::input::{Defaulted, Input, Label, List, Members, Optional, Whole, Word, fields};
 use crate::limits;
 use crate::refusal::{Refusal, quote};
 use crate::text::{Name, Secret};
+
+fields! {
+    /// Raise it for each new write to a key. A retry keeps its number.
+    SEQ: Defaulted<Whole> = ("seq", Whole(limits::SEQ), 1);
+    /// Keys and their values, which are any JSON and read back byte for byte.
+    SET: Optional<Members> = ("set", Members(limits::KEYS_PER_WRITE));
+    /// Keys to delete. They share a limit with those of `set`, and no key may come twice.
+    DELETE: Optional<List<Label>> = ("delete", List::of(Label::NAME, limits::KEYS_PER_WRITE));
+    /// What becomes of the grant, in the same transaction, if this attempt applies.
+    THEN: Optional<Word<Then>> =
+        ("then", Word(&[Then::Renew, Then::End(Ending::Released), Then::End(Ending::Completed)]));
+}
+
+pub const WRITE: Input = Input::of(&[&LEASE, &TOKEN, &SECRET, &SEQ, &SET, &DELETE, &THEN])
+    .any_of(&["set", "delete"])
+    .ignoring(GRANT_FIELDS);
 
 /// What happens to the grant if the write applies.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Then {
     Renew,
     End(Ending),
+}
+
+impl AsRef<str> for Then {
+    fn as_ref(&self) -> &str {
+        match self {
+            Self::Renew => "renew",
+            Self::End(Ending::Released) => "release",
+            Self::End(Ending::Completed) => "complete",
+            Self::End(Ending::Revoked) => "revoke",
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -27,26 +56,19 @@ pub struct Write {
     pub digest: String,
 }
 
+pub fn write(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
+    Write::parse(fields).map(Request::Write)
+}
+
 impl Write {
     pub(super) fn parse(fields: &Fields) -> Result<Self, Refusal> {
-        let grant = Presented::with_secret(Leases::One(lease(fields)?), fields)?;
-        let seq = fields.number("seq", limits::SEQ)?.unwrap_or(1);
+        let grant = Presented::with_secret(Leases::One(LEASE.read(fields)?), fields)?;
+        let seq = SEQ.read(fields)?;
         let changes = changes(fields)?;
-        let then_text = fields.text("then")?;
-        let then = match then_text.as_deref() {
-            None => None,
-            Some("renew") => Some(Then::Renew),
-            Some("release") => Some(Then::End(Ending::Released)),
-            Some("complete") => Some(Then::End(Ending::Completed)),
-            Some(_) => {
-                return Err(Refusal::invalid(
-                    "then",
-                    "must be \"renew\", \"release\" or \"complete\".",
-                ));
-            }
-        };
+        let then = THEN.read(fields)?;
 
-        let fence = format!("{} {seq} {}", grant.token, then_text.unwrap_or_default());
+        let then_word = then.as_ref().map_or("", Then::as_ref);
+        let fence = format!("{} {seq} {then_word}", grant.token);
         let secret = grant.secret.as_ref().map_or("", Secret::hash);
         // No JSON text is empty, so "" can stand for a delete.
         let changed = changes
@@ -65,13 +87,9 @@ impl Write {
 
 fn changes(fields: &Fields) -> Result<BTreeMap<Name, Option<String>>, Refusal> {
     let max = limits::KEYS_PER_WRITE;
-    let set = match fields.raw("set") {
-        Some(json) => Fields::from_json("`set`", json)
-            .map_err(|refusal| refusal.with(|facts| facts.field = Some("set".into())))?,
-        None => Fields::default(),
-    };
-    let delete = fields.names("delete", max)?.unwrap_or_default();
-    match set.iter().len() + delete.len() {
+    let set = SET.read(fields)?.unwrap_or_default();
+    let delete = DELETE.read(fields)?.unwrap_or_default();
+    match set.len() + delete.len() {
         0 => {
             return Err(Refusal::invalid(
                 "set",
@@ -88,12 +106,12 @@ fn changes(fields: &Fields) -> Result<BTreeMap<Name, Option<String>>, Refusal> {
     }
 
     let mut changes = BTreeMap::new();
-    for (key, value) in set.iter() {
-        let name = Name::parse("key", key, limits::NAME_BYTES)?;
-        if changes.insert(name, Some(value.into())).is_some() {
+    for (key, value) in set {
+        let name = Name::parse("key", &key, limits::NAME_BYTES)?;
+        if changes.insert(name, Some(value)).is_some() {
             return Err(Refusal::invalid(
                 "set",
-                format!("has the key {} repeated. Send it once.", quote(key)),
+                format!("has the key {} repeated. Send it once.", quote(&key)),
             ));
         }
     }

@@ -1,7 +1,12 @@
 //! Which method and path lead where.
 
-use crate::protocol::refusal::{Code, Refusal};
-use crate::protocol::request::Kind;
+use std::sync::LazyLock;
+
+use crate::refusal::{Code, Refusal};
+use crate::request::Kind;
+
+/// The media type of `/metrics`.
+pub const METRICS_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Target {
@@ -20,44 +25,26 @@ pub struct Route {
     pub target: Target,
 }
 
-const fn route(method: &'static str, path: &'static str, target: Target) -> Route {
-    Route {
-        method,
-        path,
-        target,
-    }
-}
-
-const fn operation(method: &'static str, path: &'static str, kind: Kind) -> Route {
-    route(method, path, Target::Operation(kind))
-}
-
-pub static ROUTES: [Route; 24] = [
-    operation("POST", "/v1/write", Kind::Write),
-    operation("POST", "/v1/renew", Kind::Renew),
-    operation("POST", "/v1/acquire", Kind::Acquire),
-    operation("POST", "/v1/claim", Kind::Claim),
-    operation("POST", "/v1/release", Kind::Release),
-    operation("POST", "/v1/check", Kind::Check),
-    operation("POST", "/v1/leave", Kind::Leave),
-    operation("POST", "/v1/revoke", Kind::Revoke),
-    operation("POST", "/v1/reopen", Kind::Reopen),
-    operation("POST", "/v1/recover", Kind::Recover),
-    operation("GET", "/v1/lease", Kind::Lease),
-    operation("GET", "/v1/leases", Kind::Leases),
-    operation("GET", "/v1/state", Kind::State),
-    operation("GET", "/v1/events", Kind::Events),
-    operation("GET", "/v1/stats", Kind::Stats),
-    operation("GET", "/v1/whoami", Kind::Whoami),
-    operation("GET", "/v1/keys", Kind::Keys),
-    operation("POST", "/v1/keys", Kind::CreateKey),
-    operation("DELETE", "/v1/keys/{id}", Kind::DeleteKey),
-    route("POST", "/v1/batch", Target::Batch),
-    route("POST", "/mcp", Target::Mcp),
-    route("GET", "/metrics", Target::Metrics),
-    route("GET", "/healthz", Target::Health),
-    route("GET", "/openapi.json", Target::OpenApi),
+/// The routes that are not one operation.
+const OTHERS: [((&str, &str), Target); 5] = [
+    (("POST", "/v1/batch"), Target::Batch),
+    (("POST", "/mcp"), Target::Mcp),
+    (("GET", "/metrics"), Target::Metrics),
+    (("GET", "/healthz"), Target::Health),
+    (("GET", "/openapi.json"), Target::OpenApi),
 ];
+
+pub static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
+    (Kind::ALL.iter())
+        .map(|kind| (kind.operation().route, Target::Operation(*kind)))
+        .chain(OTHERS)
+        .map(|((method, path), target)| Route {
+            method,
+            path,
+            target,
+        })
+        .collect()
+});
 
 impl Route {
     /// The segment of `path` that stands for `{id}`.

@@ -1,0 +1,368 @@
+//! The table of operations. Routes, roles, scope checks, the batch's list, the retry policy and the
+//! OpenAPI document all come from it. No column has a default, and a variant of [`Request`] that
+//! no row matches does not compile.
+
+use crate::access::{Needs, Role};
+use crate::fields::Fields;
+use crate::input::Input;
+use crate::refusal::Code::{self, *};
+use crate::refusal::Refusal;
+use crate::request::{Ending, Mint, Request, acquire, admin, grant, read, write};
+use crate::text::Name;
+
+/// What is known of an operation before there is a request.
+pub struct Operation {
+    /// The name that generated clients give it.
+    pub id: &'static str,
+    pub summary: &'static str,
+    /// The method and the path, in which a final `{id}` stands for any one segment.
+    pub route: (&'static str, &'static str),
+    /// The least role that may ask for it.
+    pub role: Role,
+    /// Its `op` in a batch, if a batch may carry it.
+    pub batch_op: Option<&'static str>,
+    pub input: Input,
+    pub parse: fn(&Fields, &dyn Mint) -> Result<Request, Refusal>,
+    /// The codes that it can be refused with, besides [`ANY_ROUTE`].
+    pub refusals: &'static [&'static [Code]],
+    /// It makes a lasting change, which the refusal of a second try could hide.
+    pub changes_data: bool,
+    /// A second run gives the answer of a first whose answer was lost, so the service may retry it.
+    pub repeatable: bool,
+}
+
+/// What any route that needs a key can answer.
+pub const ANY_ROUTE: &[Code] = &[
+    InvalidRequest,
+    Unauthorized,
+    Forbidden,
+    TooLarge,
+    RateLimited,
+    NotConfigured,
+    Unavailable,
+    QuotaExceeded,
+];
+
+/// The grant in question has ended, or never was.
+const NOT_LIVE: &[Code] = &[
+    UnknownToken,
+    StaleToken,
+    LeaseExpired,
+    LeaseReleased,
+    LeaseRevoked,
+    LeaseCompleted,
+];
+
+/// A row is the fields of an [`Operation`], the types of its answers, and then a pattern for its
+/// requests, whose bindings the last three columns may use:
+///
+/// - `leases`: the leases that the request names. Each must be in the caller's scope.
+/// - `needs`: what else it needs of the caller's scope.
+/// - `safe_to_resend`: the caller can send the same bytes again without a second effect.
+macro_rules! operations {
+    ($(
+        $kind:ident { $($column:ident: $value:expr,)+ }
+        answers $($answer:ident)|+
+        where $request:pat => { leases: $leases:expr, needs: $needs:expr, safe_to_resend: $safe:expr, }
+    )+) => {
+        #[derive(Clone, Copy, Debug, Eq, PartialEq)]
+        pub enum Kind { $($kind),+ }
+
+        impl Kind {
+            pub const ALL: &[Self] = &[$(Self::$kind),+];
+
+            pub fn operation(self) -> &'static Operation {
+                match self { $(Self::$kind => {
+                    static ROW: Operation = Operation { $($column: $value),+ };
+                    &ROW
+                })+ }
+            }
+
+            /// The schemas that its answer can have.
+            #[cfg(feature = "schema")]
+            pub fn answers(self, generator: &mut schemars::SchemaGenerator) -> Vec<schemars::Schema> {
+                match self { $(Self::$kind => vec![$(generator.subschema_for::<crate::answer::$answer>()),+],)+ }
+            }
+        }
+
+        // Clean-up has no row, because no caller can ask for it.
+        #[allow(unused_variables)]
+        impl Request {
+            /// The operation that asks for it. Clean-up has none.
+            pub fn kind(&self) -> Option<Kind> {
+                match self { $($request => Some(Kind::$kind),)+ Self::CleanUp { .. } => None }
+            }
+
+            /// The leases that the request names.
+            pub fn leases(&self) -> &[Name] {
+                match self { $($request => $leases,)+ Self::CleanUp { .. } => &[] }
+            }
+
+            /// What it needs of the caller's scope, besides its leases.
+            pub(crate) fn needs(&self) -> Needs<'_> {
+                match self { $($request => $needs,)+ Self::CleanUp { .. } => Needs::Root }
+            }
+
+            /// Whether the caller can send the same bytes again without a second effect.
+            pub fn is_safe_to_resend(&self) -> bool {
+                match self { $($request => $safe,)+ Self::CleanUp { .. } => true }
+            }
+        }
+    };
+}
+
+operations! {
+    Acquire {
+        id: "acquire", route: ("POST", "/v1/acquire"), role: Role::Write, batch_op: Some("acquire"),
+        summary: "Acquire one lease, or several at once",
+        input: acquire::ACQUIRE, parse: acquire::acquire,
+        refusals: &[&[Held, SecretReused], NOT_LIVE],
+        changes_data: true, repeatable: true,
+    }
+    answers Grant | Grants
+    where Request::Acquire(it @ acquire::Acquire { any: false, .. }) => {
+        leases: it.leases.names(), needs: Needs::NothingMore, safe_to_resend: !it.minted,
+    }
+
+    Claim {
+        id: "claim", route: ("POST", "/v1/claim"), role: Role::Write, batch_op: Some("claim"),
+        summary: "Acquire any one lease of a list",
+        input: acquire::CLAIM, parse: acquire::claim,
+        refusals: &[&[Held, AllCompleted, SecretReused], NOT_LIVE],
+        changes_data: true, repeatable: true,
+    }
+    answers Grant
+    where Request::Acquire(it @ acquire::Acquire { any: true, .. }) => {
+        leases: it.leases.names(), needs: Needs::NothingMore, safe_to_resend: !it.minted,
+    }
+
+    Renew {
+        id: "renew", route: ("POST", "/v1/renew"), role: Role::Write, batch_op: Some("renew"),
+        summary: "Extend a grant, keeping its token",
+        input: grant::RENEW, parse: grant::renew,
+        refusals: &[&[WrongSecret], NOT_LIVE],
+        changes_data: true, repeatable: true,
+    }
+    answers Grant | Grants
+    where Request::Renew(it) => {
+        leases: it.grant.leases.names(), needs: Needs::NothingMore, safe_to_resend: true,
+    }
+
+    Release {
+        id: "release", route: ("POST", "/v1/release"), role: Role::Write, batch_op: Some("release"),
+        summary: "Give up, finish or hand over a lease",
+        input: grant::RELEASE, parse: grant::release,
+        refusals: &[&[WrongSecret], NOT_LIVE],
+        changes_data: true, repeatable: true,
+    }
+    answers Released | ReleasedEach
+    where Request::End(it @ grant::End { ending: Ending::Released | Ending::Completed, .. }) => {
+        leases: it.grant.leases.names(), needs: Needs::NothingMore, safe_to_resend: true,
+    }
+
+    Write {
+        id: "write", route: ("POST", "/v1/write"), role: Role::Write, batch_op: Some("write"),
+        summary: "Change state under a live grant, all keys or none",
+        input: write::WRITE, parse: write::write,
+        refusals: &[&[WrongSecret, SeqUsed], NOT_LIVE],
+        changes_data: true, repeatable: true,
+    }
+    answers Written
+    where Request::Write(it) => {
+        leases: it.grant.leases.names(), needs: Needs::NothingMore, safe_to_resend: true,
+    }
+
+    Check {
+        id: "check", route: ("POST", "/v1/check"), role: Role::Read, batch_op: Some("check"),
+        summary: "Ask whether a token is live, as advice only",
+        input: grant::CHECK, parse: grant::check,
+        refusals: &[NOT_LIVE],
+        changes_data: false, repeatable: true,
+    }
+    answers Live
+    where Request::Check(it) => {
+        leases: it.leases.names(), needs: Needs::NothingMore, safe_to_resend: true,
+    }
+
+    Revoke {
+        id: "revoke", route: ("POST", "/v1/revoke"), role: Role::Admin, batch_op: Some("revoke"),
+        summary: "End someone's grant",
+        input: grant::REVOKE, parse: grant::revoke,
+        refusals: &[NOT_LIVE],
+        changes_data: true, repeatable: true,
+    }
+    answers Revoked
+    where Request::End(it @ grant::End { ending: Ending::Revoked, .. }) => {
+        leases: it.grant.leases.names(), needs: Needs::NothingMore, safe_to_resend: true,
+    }
+
+    Reopen {
+        id: "reopen", route: ("POST", "/v1/reopen"), role: Role::Admin, batch_op: Some("reopen"),
+        summary: "Make a completed lease free again",
+        input: grant::REOPEN, parse: grant::reopen,
+        refusals: &[&[NotCompleted, UnknownToken, StaleToken]],
+        changes_data: true, repeatable: true,
+    }
+    answers Reopened
+    where Request::Reopen(it) => {
+        leases: it.leases.names(), needs: Needs::NothingMore, safe_to_resend: true,
+    }
+
+    Leave {
+        id: "leave", route: ("POST", "/v1/leave"), role: Role::Write, batch_op: Some("leave"),
+        summary: "Give up a place in the queue",
+        input: acquire::LEAVE, parse: acquire::leave,
+        refusals: &[],
+        // A place in the queue lapses by itself.
+        changes_data: false, repeatable: true,
+    }
+    answers Left
+    where Request::Leave(_) => {
+        leases: &[], needs: Needs::NothingMore, safe_to_resend: true,
+    }
+
+    Lease {
+        id: "getLease", route: ("GET", "/v1/lease"), role: Role::Read, batch_op: Some("lease"),
+        summary: "Read a lease and its queue",
+        input: read::ONE_LEASE, parse: read::lease,
+        refusals: &[&[NotFound]],
+        changes_data: false, repeatable: true,
+    }
+    answers LeaseDetail
+    where Request::Lease(lease) => {
+        leases: std::slice::from_ref(lease), needs: Needs::NothingMore, safe_to_resend: true,
+    }
+
+    Leases {
+        id: "listLeases", route: ("GET", "/v1/leases"), role: Role::Read, batch_op: None,
+        summary: "List leases by name",
+        input: read::LEASES, parse: read::leases,
+        refusals: &[],
+        changes_data: false, repeatable: true,
+    }
+    answers LeasePage
+    where Request::Leases(it) => {
+        leases: &[], needs: Needs::Overlap(&it.prefix), safe_to_resend: true,
+    }
+
+    State {
+        id: "getState", route: ("GET", "/v1/state"), role: Role::Read, batch_op: Some("state"),
+        summary: "Read one key of a lease's state, or list its keys",
+        input: read::STATE, parse: read::state,
+        refusals: &[&[NotFound]],
+        changes_data: false, repeatable: true,
+    }
+    answers EntryDetail | EntryPage
+    where Request::Entry { lease, .. } | Request::Entries(read::StateList { lease, .. }) => {
+        leases: std::slice::from_ref(lease), needs: Needs::NothingMore, safe_to_resend: true,
+    }
+
+    Events {
+        id: "listEvents", route: ("GET", "/v1/events"), role: Role::Read, batch_op: None,
+        summary: "Read or watch the history, oldest first",
+        input: read::EVENTS, parse: read::events,
+        refusals: &[&[CursorGone]],
+        changes_data: false, repeatable: true,
+    }
+    answers EventPage
+    where Request::Events(it) => {
+        leases: it.subject.leases(), needs: it.subject.needs(), safe_to_resend: true,
+    }
+
+    Stats {
+        id: "getStats", route: ("GET", "/v1/stats"), role: Role::Read, batch_op: None,
+        summary: "Read figures for the key's prefixes",
+        input: Input::NONE, parse: |_, _| Ok(Request::Stats),
+        refusals: &[],
+        changes_data: false, repeatable: true,
+    }
+    answers Stats
+    where Request::Stats => {
+        // The statements themselves keep to the scope.
+        leases: &[], needs: Needs::NothingMore, safe_to_resend: true,
+    }
+
+    Whoami {
+        id: "whoami", route: ("GET", "/v1/whoami"), role: Role::Read, batch_op: None,
+        summary: "Describe the caller's key",
+        input: Input::NONE, parse: |_, _| Ok(Request::Whoami),
+        refusals: &[],
+        changes_data: false, repeatable: true,
+    }
+    answers Identity
+    where Request::Whoami => {
+        leases: &[], needs: Needs::NothingMore, safe_to_resend: true,
+    }
+
+    Keys {
+        id: "listKeys", route: ("GET", "/v1/keys"), role: Role::Admin, batch_op: None,
+        summary: "List scoped keys",
+        input: admin::KEYS, parse: admin::keys,
+        refusals: &[],
+        changes_data: false, repeatable: true,
+    }
+    answers KeyPage
+    where Request::Keys(_) => {
+        // The statements themselves keep to the scope.
+        leases: &[], needs: Needs::NothingMore, safe_to_resend: true,
+    }
+
+    CreateKey {
+        id: "createKey", route: ("POST", "/v1/keys"), role: Role::Admin, batch_op: None,
+        summary: "Mint a scoped key",
+        input: admin::CREATE_KEY, parse: admin::create_key,
+        refusals: &[&[NameTaken]],
+        changes_data: true, repeatable: true,
+    }
+    answers CreatedKey
+    where Request::CreateKey(it) => {
+        leases: &[],
+        needs: Needs::Each(it.claims.scope.prefixes().iter().map(String::as_str).collect()),
+        safe_to_resend: false,
+    }
+
+    DeleteKey {
+        id: "deleteKey", route: ("DELETE", "/v1/keys/{id}"), role: Role::Admin, batch_op: None,
+        summary: "Delete a scoped key, with effect at once",
+        input: admin::DELETE_KEY, parse: admin::delete_key,
+        refusals: &[&[NotFound]],
+        changes_data: true, repeatable: false,
+    }
+    answers Deleted
+    where Request::DeleteKey { .. } => {
+        // The statements themselves keep to the scope.
+        leases: &[], needs: Needs::NothingMore, safe_to_resend: true,
+    }
+
+    Recover {
+        id: "recover", route: ("POST", "/v1/recover"), role: Role::Admin, batch_op: None,
+        summary: "After a restore, revoke every grant",
+        input: admin::RECOVER, parse: admin::recover,
+        refusals: &[],
+        changes_data: true, repeatable: false,
+    }
+    answers Recovered
+    where Request::Recover { .. } => {
+        leases: &[], needs: Needs::Root, safe_to_resend: false,
+    }
+}
+
+impl Kind {
+    /// The least role that may ask for it.
+    pub fn role(self) -> Role {
+        self.operation().role
+    }
+}
+
+impl Request {
+    /// Whether the service may run it again when the database's answer was lost.
+    pub fn is_repeatable(&self) -> bool {
+        self.kind().is_none_or(|kind| kind.operation().repeatable)
+    }
+
+    /// Whether the refusal of a second try could hide a change that the first made.
+    pub fn is_mutation(&self) -> bool {
+        self.kind()
+            .is_some_and(|kind| kind.operation().changes_data)
+    }
+}

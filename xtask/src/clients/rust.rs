@@ -1,0 +1,93 @@
+//! Structs for serde. They are written into the client, so that it installs without this workspace.
+
+use anyhow::Result;
+
+use super::model::Edit::{self, Declare, Omit, Only};
+use super::model::{Field, Record, Type, edited};
+use super::{NOTICE, wrap};
+
+#[rustfmt::skip]
+const RELEASED: &[(&str, Edit)] = &[
+    ("Check", Omit("live")),
+    ("Entry", Declare("value", "value: Box<RawValue>,")),
+    ("Event", Only(&["at", "type", "lease", "token", "holder", "principal", "cursor"])),
+    ("Event", Declare("type", "#[serde(rename = \"type\")]\n    pub kind: String,")),
+    ("Event", Declare("fields", "\
+        /// What this kind of event adds, such as `seq`, `keys` or `reason`.\n    \
+        #[serde(flatten)]\n    pub fields: Map<String, Value>,")),
+    ("NewKey", Only(&["key"])),
+    ("NewKey", Declare("info", "#[serde(flatten)]\n    pub info: Key,")),
+    ("Released", Omit("released")),
+    ("Released", Declare("reserved_for", "pub reserved_for: Option<String>,")),
+    ("Released", Declare("reserved_until", "pub reserved_until: Option<u64>,")),
+    ("Stats", Declare("service", "pub service: Option<Map<String, Value>>,")),
+];
+
+const OPENING: &str = r#"//! The service's answers, under the API's own field names.
+//!
+//! `*_at` is milliseconds since the epoch on the database's clock, and `*_ms` is a duration.
+
+// The API's reference describes the fields. Every answer is here, whether or not the client uses it.
+#![allow(missing_docs, dead_code)]
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+
+use crate::{Error, Problem, Result, Secret};
+
+impl Entry {
+    /// The value's JSON text, byte for byte as it was written.
+    pub fn raw(&self) -> &str {
+        self.value.get()
+    }
+
+    /// The value as a `T`.
+    pub fn value<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {
+        serde_json::from_str(self.raw()).map_err(|error| {
+            let detail = format!("The value of {:?} does not fit: {error}.", self.key);
+            Error::Refused(Problem::local("bad_value", detail))
+        })
+    }
+}
+"#;
+
+pub fn source(records: &[Record]) -> Result<String> {
+    let structs: String = edited(records, RELEASED)?.iter().map(structure).collect();
+    Ok(format!("// {NOTICE}\n\n{OPENING}{structs}"))
+}
+
+fn structure(record: &Record) -> String {
+    let fields: String = record.fields.iter().map(field).collect();
+    format!(
+        "\n{}#[derive(Clone, Debug, Serialize, Deserialize)]\n#[non_exhaustive]\npub struct {} {{\n{fields}}}\n",
+        wrap("/// ", &record.about),
+        record.name
+    )
+}
+
+fn field(field: &Field) -> String {
+    const SKIP: &str = "#[serde(skip_serializing_if = \"Option::is_none\")]\n   ";
+    let (name, of) = (&field.name, type_name(&field.of));
+    let line = match (field.declaration, field.is_optional, &field.of) {
+        (Some(line), ..) => line.into(),
+        (None, false, _) => format!("pub {name}: {of},"),
+        (None, true, Type::Json) => format!("{SKIP} pub {name}: {of},"),
+        (None, true, _) => format!("{SKIP} pub {name}: Option<{of}>,"),
+    };
+    format!("{}    {line}\n", wrap("    /// ", &field.about))
+}
+
+fn type_name(of: &Type) -> String {
+    match of {
+        Type::Text | Type::Word(_) => "String".into(),
+        Type::Secret => "Secret".into(),
+        Type::Whole => "u64".into(),
+        Type::Flag => "bool".into(),
+        Type::Json => "Option<Box<RawValue>>".into(),
+        Type::Record(name) => name.clone(),
+        Type::List(item) => format!("Vec<{}>", type_name(item)),
+        Type::Map(value) => format!("std::collections::BTreeMap<String, {}>", type_name(value)),
+        Type::Nullable(plain) => format!("Option<{}>", type_name(plain)),
+    }
+}

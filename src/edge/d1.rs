@@ -6,11 +6,10 @@ use wasm_bindgen::prelude::*;
 use worker::js_sys::{Array, Error, JSON, JsString, Promise};
 use worker::wasm_bindgen_futures::JsFuture;
 
-use super::{Edge, Sent, bell, js};
-use crate::protocol::limits;
-use crate::store::failure::Failure;
+use super::{Edge, js};
+use crate::service::failure::Failure;
 use crate::store::sql::{Param, Statement, Yield};
-use crate::store::{Op, Results, Trip};
+use crate::store::{Results, Trip};
 
 // Bound directly: the `worker` crate's wrappers would convert every row field
 // by field, and copy each statement's text into JavaScript on every call.
@@ -37,27 +36,9 @@ extern "C" {
     fn size_after(this: &Meta) -> Result<Option<f64>, JsValue>;
 }
 
-/// Runs `ops` as one transaction, and rings the bell for what changed.
-pub async fn send<'a>(
-    edge: &Edge,
-    ops: impl IntoIterator<Item = &'a Op>,
-    patience_ms: u64,
-) -> Sent {
+pub async fn transact(edge: &Edge, trip: &Trip<'_>) -> Result<Results, Failure> {
     let database: Database = edge.binding("DB").ok_or(Failure::UNBOUND)?.unchecked_into();
-    let trip = Trip::plan(ops, &mut nonce);
-    let results = js::within(patience_ms, run(&database, &trip))
-        .await
-        .ok_or(Failure::STALLED)?
-        .map_err(classify)?;
-    let (outcomes, ring) = trip.finish(&results);
-    if !ring.is_empty() {
-        bell::ring(edge, &ring).await;
-    }
-    Ok(outcomes)
-}
-
-fn nonce() -> u64 {
-    (u64::from_le_bytes(js::random()) & limits::MAX_INTEGER).max(1)
+    run(&database, trip).await.map_err(classify)
 }
 
 async fn run(database: &Database, trip: &Trip<'_>) -> Result<Results, JsValue> {

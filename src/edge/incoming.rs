@@ -1,4 +1,4 @@
-//! A request as the runtime hands it over.
+//! A request as workerd hands it over.
 
 use wasm_bindgen::prelude::*;
 use worker::js_sys::{ArrayBuffer, JsString, Promise, Uint8Array};
@@ -6,11 +6,28 @@ use worker::wasm_bindgen_futures::JsFuture;
 use worker::web_sys;
 
 use super::js::interned;
+use crate::incoming::{Head, Incoming};
 use crate::protocol::refusal::{Code, Refusal};
 use crate::protocol::{body, limits};
+use crate::service::Task;
 
 #[wasm_bindgen]
 extern "C" {
+    #[wasm_bindgen(js_name = URL)]
+    type Url;
+    #[wasm_bindgen(constructor, catch, js_class = URL)]
+    fn new(url: &JsString) -> Result<Url, JsValue>;
+    #[wasm_bindgen(method, getter)]
+    fn origin(this: &Url) -> String;
+    #[wasm_bindgen(method, getter)]
+    fn pathname(this: &Url) -> String;
+    #[wasm_bindgen(method, getter)]
+    fn search(this: &Url) -> String;
+
+    type Request;
+    #[wasm_bindgen(method, getter)]
+    fn url(this: &Request) -> JsString;
+
     type Headers;
     #[wasm_bindgen(method, catch)]
     fn get(this: &Headers, name: &JsString) -> Result<Option<String>, JsValue>;
@@ -28,47 +45,47 @@ extern "C" {
     fn value(this: &Chunk) -> Option<Uint8Array>;
 }
 
-pub struct Incoming {
+pub struct EdgeRequest {
     request: web_sys::Request,
     headers: Headers,
-    pub method: String,
-    url: String,
+    head: Head,
 }
 
-impl Incoming {
-    pub fn new(request: web_sys::Request) -> Self {
-        Self {
-            headers: request.headers().unchecked_into(),
-            method: request.method(),
-            url: request.url(),
-            request,
-        }
+impl Incoming for EdgeRequest {
+    fn head(&self) -> &Head {
+        &self.head
     }
 
-    /// The scheme and host, the path, and the query.
-    pub fn url(&self) -> (&str, &str, &str) {
-        let (address, query) = self.url.split_once('?').unwrap_or((&self.url, ""));
-        let path_start = address
-            .match_indices('/')
-            .nth(2)
-            .map_or(address.len(), |(index, _)| index);
-        let (origin, path) = address
-            .split_at_checked(path_start)
-            .unwrap_or((address, ""));
-        (origin, path, query)
-    }
-
-    pub fn header(&self, name: &'static str) -> Option<String> {
+    fn header(&self, name: &'static str) -> Option<String> {
         self.headers.get(&interned(name)).ok().flatten()
     }
 
-    /// Whether the runtime has noticed the caller hang up.
-    pub fn is_gone(&self) -> bool {
-        self.request.signal().aborted()
+    fn bytes(&self) -> Task<'_, Result<Vec<u8>, Refusal>> {
+        Box::pin(self.body())
     }
 
-    /// The body. No more than the limit is ever held, whatever the caller sends.
-    pub async fn bytes(&self) -> Result<Vec<u8>, Refusal> {
+    fn is_gone(&self) -> bool {
+        self.request.signal().aborted()
+    }
+}
+
+impl EdgeRequest {
+    pub fn new(request: web_sys::Request) -> Result<Self, JsValue> {
+        let url = Url::new(&request.unchecked_ref::<Request>().url())?;
+        let head = Head {
+            method: request.method(),
+            origin: url.origin(),
+            path: url.pathname(),
+            query: url.search().strip_prefix('?').unwrap_or_default().into(),
+        };
+        Ok(Self {
+            headers: request.headers().unchecked_into(),
+            request,
+            head,
+        })
+    }
+
+    async fn body(&self) -> Result<Vec<u8>, Refusal> {
         let bytes = match self
             .header("content-length")
             .and_then(|length| length.parse::<u64>().ok())

@@ -2,43 +2,29 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::pin::pin;
 use std::time::Duration;
 
-use futures_util::future::{Either, select};
 use wasm_bindgen::prelude::*;
-use worker::js_sys::{Date, Function, JsString, Promise};
+use worker::js_sys::{Function, JsString, Promise};
 use worker::wasm_bindgen_futures::JsFuture;
 use worker::{Context, Delay};
 
 #[wasm_bindgen]
 extern "C" {
     #[wasm_bindgen(js_namespace = crypto, js_name = getRandomValues)]
-    fn get_random_values(bytes: &mut [u8]);
+    pub fn get_random_values(bytes: &mut [u8]);
 }
 
-pub fn random<const N: usize>() -> [u8; N] {
-    let mut bytes = [0; N];
-    get_random_values(&mut bytes);
-    bytes
-}
-
-/// This machine's clock, which stands still between I/O. It paces retries and
-/// waits, and must never judge a lease.
-pub fn now_ms() -> u64 {
-    Date::now() as u64
+pub fn log(is_failure: bool, line: &serde_json::Value) {
+    if is_failure {
+        worker::console_error!("{line}");
+    } else {
+        worker::console_log!("{line}");
+    }
 }
 
 pub async fn sleep(ms: u64) {
     Delay::from(Duration::from_millis(ms)).await;
-}
-
-/// The result of `work`, unless `ms` pass first.
-pub async fn within<T>(ms: u64, work: impl Future<Output = T>) -> Option<T> {
-    match select(pin!(work), pin!(sleep(ms))).await {
-        Either::Left((result, _)) => Some(result),
-        Either::Right(_) => None,
-    }
 }
 
 /// A constant as a JavaScript string, converted once in the isolate's life.

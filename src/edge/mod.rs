@@ -1,123 +1,110 @@
-//! The Workers runtime: bindings, timers, randomness and logs.
+//! The runtime on Cloudflare. It is the only code that builds for Wasm alone.
 
-pub mod bell;
+mod bell;
 mod bell_object;
 mod d1;
-mod group;
-pub mod incoming;
+mod entry;
+mod incoming;
 mod js;
-pub mod outgoing;
+mod outgoing;
 
-use std::cell::Cell;
+use std::future::ready;
 use std::rc::Rc;
 
 use wasm_bindgen::{JsCast, JsValue};
 use worker::{Context, Env, js_sys};
 
-pub use self::js::{keep_alive, now_ms, random, sleep};
-use crate::auth::Keyring;
-use crate::protocol::refusal::Refusal;
-use crate::store::failure::Failure;
-use crate::store::{Op, Outcome};
+use crate::service::bell::Interest;
+use crate::service::failure::Failure;
+use crate::service::{GroupCommit, Runtime, Task};
+use crate::store::{Results, Ring, Trip};
 
-/// One invocation's hold on the runtime.
-pub struct Edge {
+/// One invocation's bindings.
+struct Edge {
     env: Env,
     /// Absent in the cron handler, which has nobody to answer first.
     context: Option<Context>,
-    queries: Cell<u32>,
 }
 
-/// How a round trip came out for the operations of one request.
-pub type Sent = Result<Vec<Outcome>, Failure>;
-
 impl Edge {
-    pub fn new(env: Env, context: Option<Context>) -> Self {
-        Self {
-            env,
-            context,
-            queries: Cell::new(0),
-        }
-    }
-
-    pub fn keyring(&self) -> Result<Keyring, Refusal> {
-        Keyring::new(
-            &self.variable("ADMIN_KEY").unwrap_or_default(),
-            &self.variable("PREVIOUS_ADMIN_KEYS").unwrap_or_default(),
-        )
-    }
-
-    /// A variable that holds a whole number of milliseconds. A bad value is logged and passed over.
-    pub fn duration(&self, name: &'static str, default_ms: u64) -> u64 {
-        let Some(text) = self.variable(name) else {
-            return default_ms;
-        };
-        text.trim().parse().ok().filter(|ms| *ms <= crate::protocol::limits::MAX_INTEGER).unwrap_or_else(|| {
-            log(true, &serde_json::json!({"event": "bad_variable", "name": name, "using": default_ms}));
-            default_ms
-        })
-    }
-
-    /// How many round trips this invocation has taken part in. It sent at most one query for each.
-    pub fn queries(&self) -> u32 {
-        self.queries.get()
-    }
-
-    /// Runs `ops` in one transaction, together with other requests' if `may_join`.
-    pub async fn send(&self, ops: &Rc<[Op]>, may_join: bool, patience_ms: u64) -> Sent {
-        self.queries.set(self.queries.get() + 1);
-        let is_off = |value: String| {
-            ["off", "false", "0"]
-                .iter()
-                .any(|off| value.trim().eq_ignore_ascii_case(off))
-        };
-        if may_join && !self.variable("GROUP_COMMIT").is_some_and(is_off) {
-            group::send(self, ops, patience_ms).await
-        } else {
-            d1::send(self, ops.iter(), patience_ms).await
-        }
-    }
-
-    /// Whether the rate limit, if one is bound, lets `principal` through. A limiter that fails does.
-    pub async fn admits(&self, principal: &str) -> bool {
-        let Some(binding) = self.binding("RATE_LIMITER") else {
-            return true;
-        };
-        let limiter: worker::RateLimiter = binding.unchecked_into();
-        limiter
-            .limit(principal.into())
-            .await
-            .map_or(true, |outcome| outcome.success)
-    }
-
-    /// Does `work` without holding up the answer.
-    pub async fn afterwards(&self, work: impl Future<Output = ()> + 'static) {
-        match &self.context {
-            Some(context) => context.wait_until(work),
-            None => work.await,
-        }
-    }
-
     fn binding(&self, name: &'static str) -> Option<JsValue> {
         js_sys::Reflect::get(&self.env, &js::interned(name))
             .ok()
             .filter(|value| !value.is_null_or_undefined())
     }
+}
+
+impl Runtime for Edge {
+    fn transact<'a>(&'a self, trip: &'a Trip<'a>) -> Task<'a, Result<Results, Failure>> {
+        Box::pin(d1::transact(self, trip))
+    }
+
+    /// It stands still between I/O.
+    fn now_ms(&self) -> u64 {
+        js_sys::Date::now() as u64
+    }
+
+    fn sleep(&self, ms: u64) -> Task<'static> {
+        Box::pin(js::sleep(ms))
+    }
+
+    fn ring(&self, ring: &Ring) -> Option<Task<'static>> {
+        let call = bell::call(self, "https://bell/ring", ring)?;
+        Some(Box::pin(async { _ = call.await }))
+    }
+
+    fn listen(&self, interest: &Interest) -> Task<'static, bool> {
+        match bell::call(self, "https://bell/park", interest) {
+            Some(call) => Box::pin(async { call.await == Some(bell::RUNG) }),
+            None => Box::pin(ready(false)),
+        }
+    }
+
+    fn fill_random(&self, bytes: &mut [u8]) {
+        js::get_random_values(bytes);
+    }
 
     /// `wrangler.toml` may give a variable as a number or a boolean too.
-    fn variable(&self, name: &'static str) -> Option<String> {
+    fn setting(&self, name: &'static str) -> Option<String> {
         let value = self.binding(name)?;
         value
             .as_string()
             .or_else(|| js_sys::JSON::stringify(&value).ok()?.as_string())
     }
-}
 
-/// Writes one line of JSON. Never give it a key, a secret or a value.
-pub fn log(is_failure: bool, line: &serde_json::Value) {
-    if is_failure {
-        worker::console_error!("{line}");
-    } else {
-        worker::console_log!("{line}");
+    fn log(&self, is_failure: bool, line: &serde_json::Value) {
+        js::log(is_failure, line);
+    }
+
+    fn admits<'a>(&'a self, principal: &'a str) -> Task<'a, bool> {
+        Box::pin(async {
+            let Some(binding) = self.binding("RATE_LIMITER") else {
+                return true;
+            };
+            let limiter: worker::RateLimiter = binding.unchecked_into();
+            let outcome = limiter.limit(principal.into()).await;
+            outcome.map_or(true, |outcome| outcome.success)
+        })
+    }
+
+    fn in_background(&self, work: Task<'static>) -> Task<'static> {
+        let Some(context) = &self.context else {
+            return work;
+        };
+        context.wait_until(work);
+        Box::pin(ready(()))
+    }
+
+    fn wake_up(&self) -> (Box<dyn Fn()>, Task<'static>) {
+        let (trigger, pulled) = js::Trigger::new();
+        (
+            Box::new(move || trigger.pull()),
+            Box::pin(async { _ = pulled.await }),
+        )
+    }
+
+    fn group_commit(&self) -> Rc<GroupCommit> {
+        thread_local!(static GROUP_COMMIT: Rc<GroupCommit> = Rc::default());
+        GROUP_COMMIT.with(Rc::clone)
     }
 }

@@ -1,8 +1,7 @@
-//! The HTTP door to the operations.
+//! The operations as an HTTP API.
 
 pub mod metrics;
 pub mod response;
-#[cfg(target_arch = "wasm32")]
 pub mod serve;
 
 pub use crate::protocol::routes;

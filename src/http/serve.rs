@@ -1,66 +1,21 @@
 //! From a request to the operation that it names, and back.
 
-use std::rc::Rc;
-
 use percent_encoding::percent_decode_str;
-use worker::web_sys;
 
 use super::metrics;
 use super::response::{JSON, Response};
-use super::routes::{self, Route, Target};
-use crate::edge::Edge;
-use crate::edge::incoming::Incoming;
-use crate::edge::outgoing::{respond, respond_if_there};
+use super::routes::{Route, Target};
+use crate::incoming::{Head, Incoming};
+use crate::openapi;
 use crate::protocol::answer::{self, Answer};
 use crate::protocol::body;
 use crate::protocol::fields::Fields;
 use crate::protocol::refusal::{Code, Refusal};
 use crate::protocol::request::Kind;
-use crate::service::{Service, report, send_one};
-use crate::{mcp, openapi};
+use crate::service::Service;
 
-pub async fn serve(request: web_sys::Request, edge: Rc<Edge>) -> worker::Result<web_sys::Response> {
-    let incoming = Incoming::new(request);
-    let (_, path, _) = incoming.url();
-    let route = routes::find(&incoming.method, path);
-    let label = route.as_ref().map_or("unknown", |route| route.path);
-    let refuse = |principal: Option<&str>, refusal| {
-        report(label, principal, &refusal);
-        Response::from(&refusal)
-    };
-    if !routes::needs_key(path) {
-        return Ok(respond(
-            &route.map_or_else(|refusal| refuse(None, refusal), public),
-        )?);
-    }
-    let admitted = if path == "/mcp" {
-        mcp::check_origin(&incoming)
-    } else {
-        Ok(())
-    };
-    let service = match admitted.and_then(|()| Service::open(&edge, &incoming, label)) {
-        Ok(service) => service,
-        Err(refusal) => return Ok(respond(&refuse(None, refusal))?),
-    };
-    let answered = keyed(&service, &incoming, route).await;
-    let response =
-        answered.unwrap_or_else(|refusal| refuse(Some(service.caller().name()), refusal));
-    let Some(undo) = service.if_unheard() else {
-        return Ok(respond(&response)?);
-    };
-
-    let (answer, is_heard) = respond_if_there(response)?;
-    let later = Rc::clone(&edge);
-    edge.afterwards(async move {
-        if !is_heard.await {
-            send_one(&later, undo).await;
-        }
-    })
-    .await;
-    Ok(answer)
-}
-
-fn public(route: &Route) -> Response {
+/// Answers a route that needs no key.
+pub fn public(route: &Route) -> Response {
     match route.target {
         Target::OpenApi => Response::new(200, JSON, openapi::DOCUMENT.into()),
         _ => Response::json(
@@ -70,39 +25,12 @@ fn public(route: &Route) -> Response {
     }
 }
 
-async fn keyed(
+pub async fn serve(
     service: &Service<'_>,
-    incoming: &Incoming,
-    route: Result<&Route, Refusal>,
-) -> Result<Response, Refusal> {
-    if let Err(refusal) = service.spend_allowance().await {
-        return match route {
-            Ok(route) if route.target == Target::Mcp => {
-                mcp::turn_away(service, incoming, refusal).await
-            }
-            _ => Err(refusal),
-        };
-    }
-    let answered = match route {
-        Ok(route) => dispatch(service, incoming, route).await,
-        Err(refusal) => Err(refusal),
-    };
-    // A deleted key is told so, whatever else is wrong with its request.
-    if answered.is_err() {
-        service.require_live_key().await?;
-    }
-    answered
-}
-
-async fn dispatch(
-    service: &Service<'_>,
-    incoming: &Incoming,
+    incoming: &dyn Incoming,
     route: &Route,
 ) -> Result<Response, Refusal> {
-    if route.target == Target::Mcp {
-        return mcp::serve(service, incoming).await;
-    }
-    let (_, path, query) = incoming.url();
+    let Head { path, query, .. } = incoming.head();
     let mut fields = Fields::from_query(query)?;
     if let Some(id) = route.id(path) {
         fields.push("id", &percent_decode_str(id).decode_utf8_lossy().into());

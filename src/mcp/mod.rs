@@ -1,4 +1,4 @@
-//! The MCP door to the operations: one stateless endpoint for both generations of the protocol.
+//! The operations as MCP tools: one stateless endpoint for both generations of the protocol.
 
 mod result;
 mod rpc;
@@ -7,10 +7,9 @@ mod version;
 
 use serde_json::value::RawValue;
 
-use self::rpc::{Call, Fault, Members};
+use self::rpc::{Call, Fault, Members, to_json};
 use self::version::{Era, HANDSHAKE, VERSIONS};
-use crate::edge::incoming::Incoming;
-use crate::http::response::{JSON, Response, to_json};
+use crate::incoming::Incoming;
 use crate::protocol::body;
 use crate::protocol::refusal::{Code, Refusal, quote};
 use crate::service::Service;
@@ -24,7 +23,10 @@ const SERVER_INFO: &str = concat!(
     r#""}"#
 );
 
-pub async fn serve(service: &Service<'_>, incoming: &Incoming) -> Result<Response, Refusal> {
+pub async fn serve(
+    service: &Service<'_>,
+    incoming: &dyn Incoming,
+) -> Result<(u16, String), Refusal> {
     let bytes = incoming.bytes().await?;
     let text = body::decode(&bytes)?;
     let (status, body) = match batch(incoming, &text) {
@@ -33,16 +35,16 @@ pub async fn serve(service: &Service<'_>, incoming: &Incoming) -> Result<Respons
         Err(fault) => fail(service, None, &fault).await?,
     };
     service.require_live_key().await?;
-    Ok(Response::new(status, JSON, body))
+    Ok((status, body))
 }
 
 /// Refuses a page of another site. A site that rebinds its name to a local server
 /// makes the two origins equal, so without TLS only loopback counts as our own.
-pub fn check_origin(incoming: &Incoming) -> Result<(), Refusal> {
+pub fn check_origin(incoming: &dyn Incoming) -> Result<(), Refusal> {
     let Some(origin) = incoming.header("origin") else {
         return Ok(());
     };
-    let (own, _, _) = incoming.url();
+    let own = &incoming.head().origin;
     let is_loopback = ["http://127.0.0.1", "http://[::1]", "http://localhost"]
         .iter()
         .filter_map(|host| own.strip_prefix(host))
@@ -60,9 +62,9 @@ pub fn check_origin(incoming: &Incoming) -> Result<(), Refusal> {
 /// result, because hosts do not show HTTP errors to the model.
 pub async fn turn_away(
     service: &Service<'_>,
-    incoming: &Incoming,
+    incoming: &dyn Incoming,
     refusal: Refusal,
-) -> Result<Response, Refusal> {
+) -> Result<(u16, String), Refusal> {
     let bytes = incoming.bytes().await.unwrap_or_default();
     let text = body::decode(&bytes).unwrap_or_default();
     if let Ok(Some(call)) = Call::parse(&text)
@@ -71,13 +73,13 @@ pub async fn turn_away(
     {
         service.report(&refusal);
         let body = succeed(&call, era, result::of_refusal(&refusal));
-        return Ok(Response::new(200, JSON, body));
+        return Ok((200, body));
     }
     Err(refusal)
 }
 
 /// The messages of a JSON-RPC batch, or `None` if the body is not an array.
-fn batch<'a>(incoming: &Incoming, text: &'a str) -> Result<Option<Vec<&'a RawValue>>, Fault> {
+fn batch<'a>(incoming: &dyn Incoming, text: &'a str) -> Result<Option<Vec<&'a RawValue>>, Fault> {
     if !text.trim_start().starts_with('[') {
         return Ok(None);
     }
@@ -92,7 +94,7 @@ fn batch<'a>(incoming: &Incoming, text: &'a str) -> Result<Option<Vec<&'a RawVal
 
 async fn reply_to_each(
     service: &Service<'_>,
-    incoming: &Incoming,
+    incoming: &dyn Incoming,
     messages: &[&RawValue],
 ) -> Result<(u16, String), Refusal> {
     let mut bodies = Vec::new();
@@ -110,7 +112,7 @@ async fn reply_to_each(
 /// The status and body that answer one message. Only a deleted key is refused outside JSON-RPC.
 async fn reply(
     service: &Service<'_>,
-    incoming: &Incoming,
+    incoming: &dyn Incoming,
     message: &str,
 ) -> Result<(u16, String), Refusal> {
     let call = match Call::parse(message) {

@@ -1,9 +1,8 @@
 //! From answers and refusals to tool results that tell a model what to do next.
 
-use super::rpc::Members;
-use crate::http::response::{Problem, to_json};
+use super::rpc::{Members, to_json};
 use crate::protocol::answer::{self, Answer, Grant};
-use crate::protocol::refusal::{Code, Refusal};
+use crate::protocol::refusal::{Code, Problem, Refusal};
 use crate::protocol::request::Kind;
 
 /// A longer answer goes as text alone, not twice.

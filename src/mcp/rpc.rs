@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use serde_json::value::RawValue;
 
-use crate::http::response::to_json;
 use crate::protocol::fields::Fields;
 
 const PARSE_ERROR: i32 = -32700;
@@ -67,6 +66,11 @@ impl Call {
     pub fn text(&self, name: &str) -> Option<String> {
         text(self.param(name))
     }
+}
+
+/// Our messages have text keys only, so writing one cannot fail.
+pub fn to_json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).unwrap_or_default()
 }
 
 fn is_id(json: &str) -> bool {

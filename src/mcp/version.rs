@@ -3,9 +3,8 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::rpc::{self, Call, Fault, Members};
-use crate::edge::incoming::Incoming;
-use crate::http::response::to_json;
+use super::rpc::{self, Call, Fault, Members, to_json};
+use crate::incoming::Incoming;
 use crate::protocol::refusal::quote;
 
 const STATELESS: &str = "2026-07-28";
@@ -28,12 +27,12 @@ pub enum Era {
     Stateless,
 }
 
-pub fn has_batches(incoming: &Incoming) -> bool {
+pub fn has_batches(incoming: &dyn Incoming) -> bool {
     let version = incoming.header(VERSION_HEADER);
     version.is_none_or(|version| version == OLDEST)
 }
 
-pub fn era(incoming: &Incoming, call: &Call) -> Result<Era, Fault> {
+pub fn era(incoming: &dyn Incoming, call: &Call) -> Result<Era, Fault> {
     let meta = rpc::object("`_meta`", call.param("_meta").unwrap_or("{}"))?;
     let stated = rpc::text(meta.raw(VERSION_KEY));
     if let Some(stated) = &stated {

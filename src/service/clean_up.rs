@@ -2,8 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{report, retry};
-use crate::edge::Edge;
+use super::{Invocation, report, retry};
 use crate::protocol::access::Caller;
 use crate::protocol::answer::{self, Answer};
 use crate::protocol::limits;
@@ -13,14 +12,14 @@ use crate::store::Op;
 /// Well within the free plan's 50 queries. What is left over waits a minute.
 const MAX_QUERIES: u32 = 20;
 
-pub async fn clean_up(edge: &Edge) {
-    let retention_ms = edge.duration("EVENT_RETENTION_MS", limits::DEFAULT_RETENTION_MS);
+pub async fn clean_up(invocation: &Invocation) {
+    let retention_ms = invocation.duration("EVENT_RETENTION_MS", limits::DEFAULT_RETENTION_MS);
     let step = Op::new(&Rc::new(Caller::root()), Request::CleanUp { retention_ms });
-    while edge.queries() < MAX_QUERIES {
-        match retry::send_one(edge, step.clone()).await.reply {
+    while invocation.queries() < MAX_QUERIES {
+        match retry::send_one(invocation, step.clone()).await.reply {
             Ok(Answer::CleanedUp(answer::CleanedUp { more: true })) => {}
             Ok(_) => return,
-            Err(refusal) => return report("cron", None, &refusal),
+            Err(refusal) => return report(invocation, "cron", None, &refusal),
         }
     }
 }

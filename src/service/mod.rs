@@ -1,7 +1,12 @@
 //! Carrying out requests: the part that HTTP, batch and MCP have in common.
 
+pub mod bell;
 mod clean_up;
+pub mod failure;
+mod group;
+mod invocation;
 mod retry;
+mod runtime;
 mod wait;
 
 use std::cell::Cell;
@@ -11,11 +16,10 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
 pub use self::clean_up::clean_up;
-pub use self::retry::send_one;
+pub use self::group::GroupCommit;
+pub use self::invocation::Invocation;
+pub use self::runtime::{Runtime, Task};
 use crate::auth::Keyring;
-use crate::edge::incoming::Incoming;
-use crate::edge::{self, Edge};
-use crate::http::response::status;
 use crate::protocol::access::{Caller, Claims};
 use crate::protocol::answer::Reply;
 use crate::protocol::fields::Fields;
@@ -28,8 +32,9 @@ const RATE_PERIOD_SECONDS: u64 = 10;
 
 /// The service as one authenticated request sees it.
 pub struct Service<'a> {
-    edge: &'a Edge,
-    incoming: &'a Incoming,
+    invocation: &'a Rc<Invocation>,
+    /// Whether the caller has hung up.
+    is_gone: &'a dyn Fn() -> bool,
     /// Names the request in the log.
     route: &'static str,
     keyring: Keyring,
@@ -39,15 +44,16 @@ pub struct Service<'a> {
 
 impl<'a> Service<'a> {
     pub fn open(
-        edge: &'a Edge,
-        incoming: &'a Incoming,
+        invocation: &'a Rc<Invocation>,
+        authorization: Option<&str>,
+        is_gone: &'a dyn Fn() -> bool,
         route: &'static str,
     ) -> Result<Self, Refusal> {
-        let keyring = edge.keyring()?;
-        let caller = Rc::new(keyring.authenticate(incoming.header("authorization").as_deref())?);
+        let keyring = invocation.keyring()?;
+        let caller = Rc::new(keyring.authenticate(authorization)?);
         Ok(Self {
-            edge,
-            incoming,
+            invocation,
+            is_gone,
             route,
             keyring,
             caller,
@@ -61,7 +67,7 @@ impl<'a> Service<'a> {
 
     /// Counts the request against its principal's rate limit.
     pub async fn spend_allowance(&self) -> Result<(), Refusal> {
-        if self.edge.admits(self.caller.name()).await {
+        if self.invocation.runtime.admits(self.caller.name()).await {
             return Ok(());
         }
         let detail = "This key has made too many requests, and this one changed nothing. Wait for `Retry-After`, then resend it.";
@@ -71,7 +77,7 @@ impl<'a> Service<'a> {
 
     /// Refuses a deleted key, for a request that has not reached the database, where every statement checks.
     pub async fn require_live_key(&self) -> Result<(), Refusal> {
-        if self.caller.is_root() || self.edge.queries() > 0 {
+        if self.caller.is_root() || self.invocation.queries() > 0 {
             return Ok(());
         }
         match self.attempt(Request::Whoami).await.reply {
@@ -109,7 +115,7 @@ impl<'a> Service<'a> {
         let outcomes = if ops.is_empty() {
             Vec::new()
         } else {
-            retry::send(self.edge, ops.into()).await?
+            retry::send(self.invocation, ops.into()).await?
         };
         self.require_live_key().await?;
         let is_gone = |outcome: &Outcome| {
@@ -138,26 +144,36 @@ impl<'a> Service<'a> {
 
     /// What to do if the answer finds its caller gone: release a grant whose
     /// secret the service made, and which so nobody could ever use.
-    pub fn if_unheard(&self) -> Option<Op> {
-        self.if_unheard
-            .take()
-            .map(|request| Op::new(&self.caller, request))
+    pub fn if_unheard(&self) -> Option<Task<'static>> {
+        let release = Op::new(&self.caller, self.if_unheard.take()?);
+        let invocation = Rc::clone(self.invocation);
+        Some(Box::pin(async move {
+            retry::send_one(&invocation, release).await;
+        }))
     }
 
     /// Logs a refusal that goes back inside a 200.
     pub fn report(&self, refusal: &Refusal) {
-        report(self.route, Some(self.caller.name()), refusal);
+        report(
+            self.invocation,
+            self.route,
+            Some(self.caller.name()),
+            refusal,
+        );
     }
 
     async fn attempt(&self, request: Request) -> Outcome {
-        retry::send_one(self.edge, Op::new(&self.caller, request)).await
+        retry::send_one(self.invocation, Op::new(&self.caller, request)).await
     }
 }
 
 impl Mint for Service<'_> {
     fn secret(&self) -> String {
         // The prefix keeps a secret from starting with `-`, where a command line would take it for a flag.
-        format!("s_{}", URL_SAFE_NO_PAD.encode(edge::random::<18>()))
+        format!(
+            "s_{}",
+            URL_SAFE_NO_PAD.encode(self.invocation.random::<18>())
+        )
     }
 
     fn key(&self, claims: &Claims) -> String {
@@ -166,8 +182,8 @@ impl Mint for Service<'_> {
 }
 
 /// The one log line of a refusal or a failure.
-pub fn report(route: &str, principal: Option<&str>, refusal: &Refusal) {
-    let status = status(refusal.code);
+pub fn report(invocation: &Invocation, route: &str, principal: Option<&str>, refusal: &Refusal) {
+    let status = refusal.code.status();
     let line = serde_json::json!({
         "event": if status >= 500 { "failed" } else { "refused" },
         "route": route,
@@ -177,5 +193,5 @@ pub fn report(route: &str, principal: Option<&str>, refusal: &Refusal) {
         "lease": refusal.facts.lease,
         "cause": refusal.facts.cause,
     });
-    edge::log(status >= 500, &line);
+    invocation.runtime.log(status >= 500, &line);
 }

@@ -3,38 +3,38 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use crate::edge::{self, Edge};
+use super::Invocation;
+use super::failure::Remedy;
 use crate::protocol::refusal::{Code, Refusal};
-use crate::protocol::request::Request;
-use crate::store::failure::Class;
 use crate::store::{Op, Outcome};
 
 const DEFAULT_DEADLINE_MS: u64 = 10_000;
 pub const MAX_TRIES: u32 = 5;
 
-pub async fn send_one(edge: &Edge, op: Op) -> Outcome {
-    let outcome = send(edge, Rc::new([op]))
+pub async fn send_one(invocation: &Invocation, op: Op) -> Outcome {
+    let outcome = send(invocation, Rc::new([op]))
         .await
         .and_then(|mut outcomes| outcomes.pop().ok_or_else(Refusal::undecided));
     outcome.unwrap_or_else(|refusal| Err(refusal).into())
 }
 
 /// The outcomes of `ops`, or the one refusal for all if the database could not give them.
-pub async fn send(edge: &Edge, ops: Rc<[Op]>) -> Result<Vec<Outcome>, Refusal> {
-    let budget_ms = edge
+pub async fn send(invocation: &Invocation, ops: Rc<[Op]>) -> Result<Vec<Outcome>, Refusal> {
+    let budget_ms = invocation
         .duration("D1_DEADLINE_MS", DEFAULT_DEADLINE_MS)
         .clamp(2, 600_000);
-    let deadline = edge::now_ms() + budget_ms;
+    let deadline = invocation.runtime.now_ms() + budget_ms;
     let is_repeatable = is_repeatable(&ops);
+    let is_safe_to_resend = ops.iter().all(|op| op.request.is_safe_to_resend());
     let mut in_doubt = false;
     let mut tries = 0;
     loop {
-        let patience_ms = deadline
-            .saturating_sub(edge::now_ms())
+        let timeout_ms = deadline
+            .saturating_sub(invocation.runtime.now_ms())
             .clamp(1, budget_ms / 2);
         // Only a first try joins other requests, so that a retry cannot fail for their sake.
-        let sent = edge
-            .send(&ops, is_repeatable && tries == 0, patience_ms)
+        let sent = invocation
+            .send(&ops, is_repeatable && tries == 0, timeout_ms)
             .await;
         tries += 1;
         let failure = match sent {
@@ -50,21 +50,28 @@ pub async fn send(edge: &Edge, ops: Rc<[Op]>) -> Result<Vec<Outcome>, Refusal> {
             Err(failure) => failure,
         };
         in_doubt |= failure.leaves_doubt();
-        let longest_pause_ms = match failure.class {
-            Class::Passing => Some(25 << tries),
-            Class::Overloaded => Some(200 << tries),
+        let longest_pause_ms = match failure.remedy {
+            Remedy::RetrySoon => Some(25 << tries),
+            Remedy::BackOff => Some(200 << tries),
             _ => failure.was_shared.then_some(0),
         };
         let pause_ms = longest_pause_ms
-            .map(|ms: u64| ms - ms * u64::from(u8::from_le_bytes(edge::random())) / 512);
+            .map(|ms: u64| ms - ms * u64::from(u8::from_le_bytes(invocation.random())) / 512);
         match pause_ms {
-            Some(ms) if is_repeatable && tries < MAX_TRIES && edge::now_ms() + ms < deadline => {
-                edge::sleep(ms).await
+            Some(ms)
+                if is_repeatable
+                    && tries < MAX_TRIES
+                    && invocation.runtime.now_ms() + ms < deadline =>
+            {
+                invocation.runtime.sleep(ms).await
             }
-            _ if in_doubt && !failure.leaves_doubt() && ops.iter().any(is_mutation) => {
-                return Err(hidden(ops.iter().all(is_safe_to_resend)));
+            _ if in_doubt
+                && !failure.leaves_doubt()
+                && ops.iter().any(|op| op.request.is_mutation()) =>
+            {
+                return Err(hidden(is_safe_to_resend));
             }
-            _ => return Err(failure.refusal(ops.iter().all(is_safe_to_resend))),
+            _ => return Err(failure.refusal(is_safe_to_resend)),
         }
     }
 }
@@ -73,33 +80,13 @@ pub async fn send(edge: &Edge, ops: Rc<[Op]>) -> Result<Vec<Outcome>, Refusal> {
 fn is_repeatable(ops: &[Op]) -> bool {
     let mut leases = BTreeSet::new();
     ops.iter().all(|op| {
-        !matches!(
-            op.request,
-            Request::Recover { .. } | Request::DeleteKey { .. }
-        ) && op.request.leases().iter().all(|lease| leases.insert(lease))
+        op.request.is_repeatable() && op.request.leases().iter().all(|lease| leases.insert(lease))
     })
 }
 
-/// Whether the caller can send the same bytes again without a second effect.
-fn is_safe_to_resend(op: &Op) -> bool {
-    match &op.request {
-        Request::Acquire(acquire) => !acquire.minted,
-        Request::CreateKey(_) | Request::Recover { .. } => false,
-        _ => true,
-    }
-}
-
-fn is_mutation(op: &Op) -> bool {
-    use Request::{Acquire, CreateKey, End, Renew, Reopen, Write};
-    matches!(
-        op.request,
-        Acquire(_) | Renew(_) | End(_) | Write(_) | Reopen(_) | CreateKey(_)
-    )
-}
-
-/// A lone operation that changed nothing and found no reason why.
+/// A lone operation that changed nothing and found no reason why. The store advises a resend for nothing else.
 fn is_undecided(outcomes: &[Outcome]) -> bool {
-    matches!(outcomes, [Outcome { reply: Err(refusal), .. }] if refusal.code == Code::Unavailable && refusal.facts.cause.is_none())
+    matches!(outcomes, [Outcome { reply: Err(refusal), .. }] if refusal.facts.safe_to_resend == Some(true))
 }
 
 /// A refusal promises that the caller's request did nothing. After a try of ours
@@ -108,7 +95,7 @@ fn doubt(op: &Op, outcome: Outcome) -> Outcome {
     use Code::{AllCompleted, Forbidden, Held, NameTaken, NotCompleted, SecretReused, WrongSecret};
     match &outcome.reply {
         Err(refusal)
-            if is_mutation(op)
+            if op.request.is_mutation()
                 && !matches!(
                     refusal.code,
                     Held | AllCompleted
@@ -119,7 +106,7 @@ fn doubt(op: &Op, outcome: Outcome) -> Outcome {
                         | Forbidden
                 ) =>
         {
-            Err(hidden(is_safe_to_resend(op))).into()
+            Err(hidden(op.request.is_safe_to_resend())).into()
         }
         _ => outcome,
     }

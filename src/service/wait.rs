@@ -1,8 +1,9 @@
 //! Waiting for a lease, and watching for events: attempts, with sleep between.
 
+use std::future::pending;
+
+use super::bell::Interest;
 use super::{Service, retry};
-use crate::edge::bell::{self, Interest};
-use crate::edge::now_ms;
 use crate::protocol::answer::{self, Answer, Reply};
 use crate::protocol::cursor::EventCursor;
 use crate::protocol::request::{
@@ -21,11 +22,13 @@ const LONG_WAIT_MS: u64 = 1000;
 
 impl Service<'_> {
     pub(super) async fn wait_for_lease(&self, mut request: Acquire) -> Reply {
-        let started = now_ms();
+        let started = self.invocation.runtime.now_ms();
         loop {
             let outcome = self.attempt(Request::Acquire(request.clone())).await;
             let Some(pause) = outcome.pause else {
-                if request.minted && now_ms().saturating_sub(started) >= LONG_WAIT_MS {
+                if request.minted
+                    && self.invocation.runtime.now_ms().saturating_sub(started) >= LONG_WAIT_MS
+                {
                     self.if_unheard.set(
                         outcome
                             .reply
@@ -52,7 +55,7 @@ impl Service<'_> {
     }
 
     pub(super) async fn watch(&self, mut request: Events) -> Reply {
-        let deadline = now_ms() + request.wait_ms;
+        let deadline = self.invocation.runtime.now_ms() + request.wait_ms;
         loop {
             let outcome = self.attempt(Request::Events(request.clone())).await;
             let (Some(pause), Ok(Answer::Events(answer::EventPage { next, .. }))) =
@@ -88,25 +91,28 @@ impl Service<'_> {
 
     /// Sleeps until another attempt is worth making, or returns false if the wait is over.
     async fn sleep(&self, pause: Pause, interest: Interest, deadline: u64) -> bool {
-        let left_ms = deadline.saturating_sub(now_ms());
-        if left_ms == 0 || self.edge.queries() >= MAX_QUERIES {
+        let left_ms = deadline.saturating_sub(self.invocation.runtime.now_ms());
+        if left_ms == 0 || self.invocation.queries() >= MAX_QUERIES {
             return false;
         }
         let timeout_ms = left_ms
             .min(POLL_MS)
             .min(pause.clears_in_ms.unwrap_or(POLL_MS));
         if timeout_ms > 0 {
-            bell::park(
-                self.edge,
-                &Interest {
-                    since: pause.since,
-                    timeout_ms,
-                    ..interest
-                },
-            )
-            .await;
+            let rung = self.invocation.runtime.listen(&Interest {
+                since: pause.since,
+                timeout_ms,
+                ..interest
+            });
+            // Whatever becomes of the bell, only a ring cuts the sleep short.
+            let woken = async {
+                if !rung.await {
+                    pending::<()>().await;
+                }
+            };
+            self.invocation.within(timeout_ms, woken).await;
         }
-        !self.incoming.is_gone()
+        !(self.is_gone)()
     }
 }
 

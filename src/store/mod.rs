@@ -12,7 +12,6 @@ mod check;
 mod cleanup;
 mod end;
 mod events;
-pub mod failure;
 mod keys;
 mod leases;
 mod leave;

@@ -92,6 +92,10 @@ impl<'a> Trip<'a> {
         Self { steps }
     }
 
+    pub fn ops(&self) -> impl Iterator<Item = &'a Op> {
+        self.steps.iter().flat_map(|step| step.ops.iter().copied())
+    }
+
     pub fn statements(&self) -> impl Iterator<Item = &Statement> {
         self.steps.iter().flat_map(|step| &step.statements)
     }

@@ -1,0 +1,70 @@
+//! The bell, which wakes waiters and watchers early.
+//!
+//! Nothing rests on it but speed. Every sleeper also has a timer, and D1 alone decides what it
+//! finds on waking. The bell stores nothing, and knows nothing of who holds what.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, VecDeque};
+
+use futures_channel::oneshot;
+use serde::{Deserialize, Serialize};
+
+use super::invocation::unless;
+use crate::store::Ring;
+
+/// How many rings are kept for sleepers still on their way from D1 to the bell.
+const RECENT_RINGS: usize = 512;
+
+/// What a sleeper wants to be woken for.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+pub struct Interest {
+    /// The database's clock at the sleeper's last attempt.
+    pub since: u64,
+    pub ticket: Option<u64>,
+    pub lease: Option<String>,
+    pub prefixes: Vec<String>,
+    pub timeout_ms: u64,
+}
+
+impl Interest {
+    fn matches(&self, ring: &Ring) -> bool {
+        let has_events = |prefix| ring.leases.iter().any(|lease| lease.starts_with(prefix));
+        (self.ticket).is_some_and(|ticket| ring.tickets.contains(&ticket))
+            || (self.lease.as_ref()).is_some_and(|lease| ring.leases.contains(lease))
+            || self.prefixes.iter().any(has_events)
+    }
+}
+
+#[derive(Default)]
+pub struct Bell {
+    sleepers: RefCell<BTreeMap<u64, (Interest, oneshot::Sender<()>)>>,
+    arrivals: Cell<u64>,
+    recent: RefCell<VecDeque<Ring>>,
+}
+
+impl Bell {
+    /// Wakes the sleepers whom `ring` concerns.
+    pub fn ring(&self, ring: Ring) {
+        let mut sleepers = self.sleepers.borrow_mut();
+        for (_, (_, wake)) in sleepers.extract_if(.., |_, (interest, _)| interest.matches(&ring)) {
+            _ = wake.send(());
+        }
+        let mut recent = self.recent.borrow_mut();
+        recent.truncate(RECENT_RINGS - 1);
+        recent.push_front(ring);
+    }
+
+    /// Whether a ring came for `interest`, since its attempt and before `timer` finished.
+    pub async fn listen(&self, interest: Interest, timer: impl Future) -> bool {
+        let was_missed = |ring: &Ring| ring.at >= interest.since && interest.matches(ring);
+        if self.recent.borrow().iter().any(was_missed) {
+            return true;
+        }
+        let (wake, woken) = oneshot::channel();
+        let number = self.arrivals.replace(self.arrivals.get() + 1);
+        self.sleepers.borrow_mut().insert(number, (interest, wake));
+        let is_rung = unless(timer, woken).await.is_some();
+        self.sleepers.borrow_mut().remove(&number);
+        is_rung
+    }
+}

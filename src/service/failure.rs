@@ -1,0 +1,99 @@
+//! D1's errors, which are only text, sorted by what to do about them.
+
+use crate::protocol::refusal::{Code, Refusal};
+
+/// What to do about a failure.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Remedy {
+    RetrySoon,
+    /// Retry after a longer pause.
+    BackOff,
+    /// Tell the operator that the plan's rows or the database's size are used up.
+    RaiseQuota,
+    /// Tell the operator that the binding or the tables are missing.
+    Configure,
+    /// Report it. SQLite refused a statement, and rolled the transaction back.
+    ReportRejected,
+    /// Report it. The error is not a known one, so anything may have happened.
+    ReportUnknown,
+}
+
+/// The first phrase that an error holds decides its remedy.
+const PHRASES: &[(&str, Remedy)] = &[
+    ("no such table", Remedy::Configure),
+    ("no such column", Remedy::Configure),
+    ("daily row", Remedy::RaiseQuota),
+    ("exceeded maximum db size", Remedy::RaiseQuota),
+    ("maximum account storage", Remedy::RaiseQuota),
+    ("sqlite_full", Remedy::RaiseQuota),
+    ("overloaded", Remedy::BackOff),
+    ("exceeded timeout", Remedy::BackOff),
+    ("exceeded its memory limit", Remedy::BackOff),
+    ("exceeded its cpu time limit", Remedy::BackOff),
+    ("network connection lost", Remedy::RetrySoon),
+    ("reset because its code was updated", Remedy::RetrySoon),
+    ("caused object to be reset", Remedy::RetrySoon),
+    ("transient issue", Remedy::RetrySoon),
+    ("client disconnected", Remedy::RetrySoon),
+    ("sqlite_busy", Remedy::RetrySoon),
+    ("sqlite_", Remedy::ReportRejected),
+];
+
+/// A round trip that brought no rows.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub remedy: Remedy,
+    /// Other requests were in the trip, so the fault may have been theirs.
+    pub was_shared: bool,
+    /// For the log alone. It is one of our own phrases, since an error's text could quote a value.
+    cause: &'static str,
+}
+
+impl Failure {
+    pub const TIMED_OUT: Self = Self::new(Remedy::RetrySoon, "no answer in time");
+    pub const UNBOUND: Self = Self::new(Remedy::Configure, "no DB binding");
+
+    const fn new(remedy: Remedy, cause: &'static str) -> Self {
+        Self {
+            remedy,
+            was_shared: false,
+            cause,
+        }
+    }
+
+    pub fn classify(message: &str) -> Self {
+        let message = message.to_ascii_lowercase();
+        match PHRASES.iter().find(|(phrase, _)| message.contains(phrase)) {
+            Some(&(phrase, remedy)) => Self::new(remedy, phrase),
+            None => Self::new(Remedy::ReportUnknown, "undocumented error"),
+        }
+    }
+
+    /// Whether the transaction may have committed all the same.
+    pub fn leaves_doubt(&self) -> bool {
+        match self.remedy {
+            Remedy::RetrySoon | Remedy::BackOff | Remedy::ReportUnknown => true,
+            Remedy::RaiseQuota | Remedy::Configure | Remedy::ReportRejected => false,
+        }
+    }
+
+    pub fn refusal(&self, safe_to_resend: bool) -> Refusal {
+        let refusal = match self.remedy {
+            Remedy::Configure => Refusal::new(
+                Code::NotConfigured,
+                "The D1 database is not bound as DB, or its migrations have not been applied. \
+                 Run `npm start` locally, or `npm run deploy`.",
+            ),
+            Remedy::RaiseQuota => Refusal::new(
+                Code::QuotaExceeded,
+                "The database is full, or has used up its plan's rows for the day. \
+                 Stop, and tell the operator: retrying will not help until the quota resets or is raised.",
+            ),
+            _ => Refusal::unavailable(
+                "The database failed, and whether the request took effect is unknown.",
+                safe_to_resend,
+            ),
+        };
+        refusal.with(|facts| facts.cause = Some(self.cause.into()))
+    }
+}

@@ -17,7 +17,7 @@ use rusqlite::{Connection, Result, Row, StatementStatus, params_from_iter};
 pub const EPOCH: i64 = 1_798_170_831_527;
 
 pub struct Database {
-    connection: Connection,
+    pub connection: Connection,
     clock: Arc<AtomicI64>,
     /// The files of each statement that SQLite has had to plan more than once.
     pub replanned: RefCell<BTreeSet<&'static [&'static str]>>,
@@ -30,6 +30,14 @@ pub struct Backup(Vec<(String, Vec<Vec<Value>>)>);
 impl Database {
     /// An empty database in memory, with the product's migrations applied.
     pub fn open() -> Result<Self> {
+        let db = Self::without_tables()?;
+        for migration in migrations() {
+            db.connection.execute_batch(&migration)?;
+        }
+        Ok(db)
+    }
+
+    pub fn without_tables() -> Result<Self> {
         let connection = Connection::open_in_memory()?;
         connection.set_prepared_statement_cache_capacity(256);
         connection.pragma_update(None, "temp_store", "memory")?;
@@ -39,9 +47,6 @@ impl Database {
         connection.create_scalar_function("unixepoch", 1, flags, move |_| {
             Ok(read.load(Ordering::Relaxed) as f64 / 1000.0)
         })?;
-        for migration in migrations() {
-            connection.execute_batch(&migration)?;
-        }
         Ok(Self {
             connection,
             clock,
@@ -60,6 +65,15 @@ impl Database {
     /// A number that moves whenever a row does.
     pub fn changes(&self) -> u64 {
         self.connection.total_changes()
+    }
+
+    pub fn bytes(&self) -> Result<u64> {
+        let sql = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
+        let bytes = self
+            .connection
+            .prepare_cached(sql)?
+            .query_row([], |row| row.get(0));
+        bytes.map(i64::unsigned_abs)
     }
 
     pub fn execute(&self, sql: &str) -> Result<()> {

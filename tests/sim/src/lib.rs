@@ -14,6 +14,7 @@ pub mod history;
 mod matching;
 mod model;
 pub mod mutant;
+pub mod native;
 mod referee;
 mod search;
 pub mod service;

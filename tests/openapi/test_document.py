@@ -31,7 +31,7 @@ def inputs(document):
                 "properties": {each["name"]: each["schema"] for each in parameters},
                 "required": [each["name"] for each in parameters if each["required"]],
             }
-        choices = schema.get("oneOf", schema.get("anyOf", [{"required": []}]))
+        (choices,) = schema.get("then", {"anyOf": [{"required": []}]}).values()
         names = schema["required"] + choices[0]["required"]
         yield method, path, schema, {name: EXAMPLES[name] for name in names}
 

@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from strict import closed, operations
 
+pytestmark = pytest.mark.slow
+
 CHECKS = [
     "not_a_server_error",
     "status_code_conformance",

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use encoding_rs::{Encoding, UTF_8};
+
 use super::limits;
 use super::refusal::{Code, Refusal};
 
@@ -18,18 +20,10 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Refusal> {
     if bytes.len() > limits::BODY_BYTES {
         return Err(too_large());
     }
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes)?,
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes)?,
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => {
-            Cow::Borrowed(str::from_utf8(rest).map_err(|error| {
-                invalid(format!(
-                    "The body is not UTF-8, from byte {} on. Send it as UTF-8.",
-                    error.valid_up_to()
-                ))
-            })?)
-        }
-    };
+    let (text, encoding, is_malformed) = UTF_8.decode(bytes);
+    if is_malformed {
+        return Err(malformed(bytes, encoding));
+    }
     if text.len() > limits::BODY_BYTES {
         return Err(too_large());
     }
@@ -37,14 +31,15 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Refusal> {
     Ok(text)
 }
 
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<Cow<'static, str>, Refusal> {
-    let (pairs, odd) = bytes.as_chunks();
-    match char::decode_utf16(pairs.iter().copied().map(unit)).collect() {
-        Ok(text) if odd.is_empty() => Ok(Cow::Owned(text)),
-        _ => Err(invalid(
-            "The body starts as UTF-16 and is not. Send it as UTF-8.".into(),
-        )),
+fn malformed(bytes: &[u8], encoding: &Encoding) -> Refusal {
+    if encoding != UTF_8 {
+        return invalid("The body starts as UTF-16 and is not. Send it as UTF-8.".into());
     }
+    let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let offset = Encoding::utf8_valid_up_to(text);
+    invalid(format!(
+        "The body is not UTF-8, from byte {offset} on. Send it as UTF-8."
+    ))
 }
 
 /// Values are kept as raw text, which the JSON parser skips at any depth, so depth is counted here.
@@ -70,4 +65,24 @@ fn check_nesting(text: &str) -> Result<(), Refusal> {
 
 fn invalid(detail: String) -> Refusal {
     Refusal::new(Code::InvalidRequest, detail)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::decode;
+
+    #[test]
+    fn malformed_text_is_refused_and_never_repaired() {
+        let utf16 = "The body starts as UTF-16 and is not. Send it as UTF-8.";
+        let utf8 = "The body is not UTF-8, from byte 2 on. Send it as UTF-8.";
+        for (bytes, detail) in [
+            (&b"{\"\xe9"[..], utf8),
+            (b"\xef\xbb\xbf{\"\xe9", utf8),
+            (b"\xff\xfe{\0}", utf16),
+            (b"\xfe\xff\xd8\0\0}", utf16),
+        ] {
+            let refusal = decode(bytes).map_err(|refusal| refusal.detail);
+            assert_eq!(refusal, Err(detail.into()));
+        }
+    }
 }

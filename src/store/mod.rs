@@ -3,15 +3,18 @@
 //!
 //! Safety rests on one promise of D1's: `batch()` is a single transaction, and
 //! transactions run one at a time. Within it, one statement of each operation
-//! decides, in a file named `decide.sql`. A statement that matches no row is
+//! decides, the one named `decide` in its SQL file. A statement that matches no row is
 //! no error, so the ones after it act only on rows that carry the attempt's
 //! nonce. Rust words the answer, and never chooses whether a change is made.
 
 mod acquire;
 mod check;
-mod cleanup;
+mod clean_up;
 mod end;
 mod events;
+#[rustfmt::skip]
+#[expect(dead_code, reason = "some rows matter only by being there")]
+mod generated;
 mod keys;
 mod leases;
 mod leave;

@@ -26,14 +26,14 @@ impl Op {
 
     /// The most bytes that this adds to a list of grants or names, were every character escaped.
     pub fn listed_bytes(&self) -> usize {
-        let row = |lease: &Name| 200 + 2 * (lease.len() + self.caller.name().len());
+        let row = |lease: &Name| 300 + 2 * (lease.len() + self.caller.name().len());
         let rows: usize = self.request.leases().iter().map(row).sum();
         let Request::Write(write) = &self.request else {
             return rows;
         };
-        // A deleted key is listed twice.
-        let keys: usize = write.changes.keys().map(|key| 10 + 4 * key.len()).sum();
-        rows + keys
+        // A deleted key is listed twice, and the first key once more.
+        let keys = write.changes.keys().map(|key| 10 + 4 * key.len());
+        rows + keys.clone().next().unwrap_or(0) + keys.sum::<usize>()
     }
 
     /// The same for a write's values, which only one statement is sent.

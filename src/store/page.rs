@@ -1,19 +1,22 @@
 //! Cutting the rows of a list into a page and its cursor.
 
-use serde::Deserialize;
-
-use super::rows::Flag;
-use crate::protocol::answer::{Entry, Key, Lease};
+use super::generated::shared::{Entry, Key, Lease};
 use crate::protocol::cursor;
 
-/// An item of a list in order of name.
+/// A row of a list in order of name.
 pub trait Listed {
     fn name(&self) -> &str;
+    /// No match, but the last row looked at by a scan that gave out. It comes last.
+    fn is_last_scanned(&self) -> bool;
 }
 
 impl Listed for Lease {
     fn name(&self) -> &str {
         &self.lease
+    }
+
+    fn is_last_scanned(&self) -> bool {
+        self.last_scanned
     }
 }
 
@@ -21,39 +24,38 @@ impl Listed for Entry {
     fn name(&self) -> &str {
         &self.key
     }
+
+    fn is_last_scanned(&self) -> bool {
+        self.last_scanned
+    }
 }
 
 impl Listed for Key {
     fn name(&self) -> &str {
         &self.name
     }
+
+    fn is_last_scanned(&self) -> bool {
+        false
+    }
 }
 
-#[derive(Deserialize)]
-pub struct Found<T> {
-    /// No match, but the last row looked at by a scan that gave out. It comes last.
-    #[serde(default)]
-    edge: Flag,
-    #[serde(flatten)]
-    item: T,
-}
-
-/// The items before the first that has no room, and the cursor at which to go on.
+/// The rows before the first that has no room, and the cursor at which to go on.
 pub fn cut<T: Listed>(
-    rows: Vec<Found<T>>,
+    rows: Vec<T>,
     limit: u64,
     mut fits: impl FnMut(&T) -> bool,
 ) -> (Vec<T>, Option<String>) {
     let mut page: Vec<T> = Vec::new();
-    for Found { edge, item } in rows {
-        if edge.0 {
-            return (page, Some(cursor::after_name(item.name())));
+    for row in rows {
+        if row.is_last_scanned() {
+            return (page, Some(cursor::after_name(row.name())));
         }
-        if page.len() as u64 == limit || !fits(&item) {
+        if page.len() as u64 == limit || !fits(&row) {
             let next = page.last().map(|last| cursor::after_name(last.name()));
             return (page, next);
         }
-        page.push(item);
+        page.push(row);
     }
     (page, None)
 }

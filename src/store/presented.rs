@@ -1,227 +1,115 @@
-//! What all operations on a grant share: how it goes into SQL, and how the
-//! row that comes back is read.
+//! What all operations on a grant share: how it goes into SQL, and how the row that comes back is read.
 
-use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
-
+use super::generated::shared::{Granted, Presented};
 use super::op::Op;
-use super::rows::Flag;
-use crate::protocol::answer::{self, Answer, Grant, Reply, stored};
+use super::rows::{Unreadable, raw};
+use super::sql::Pairs;
+use crate::protocol::answer::{Answer, Grant, Grants, Reply};
 use crate::protocol::refusal::{Code, Lost, Refusal, quote};
-use crate::protocol::request::{Leases, Presented};
+use crate::protocol::request::{self, Leases};
 use crate::protocol::text::{Name, Secret};
 
-/// One row of `shared/presented.sql`. It is sent as an array, in this order.
-#[derive(Clone, Default)]
-pub struct Row<'a> {
-    /// The request's place in its step, which groups its rows.
-    pub request: usize,
-    pub key_id: &'a str,
-    pub principal: &'a str,
-    pub lease: &'a str,
-    pub token: u64,
-    pub secret_hash: Option<&'a str>,
-    pub ttl_ms: Option<u64>,
-    pub ending: Option<&'static str>,
-    pub seq: Option<u64>,
-    pub digest: Option<&'a str>,
-    pub renews: bool,
-    pub detail: Option<WriteDetail<'a>>,
-}
-
-/// What a write's event says of it.
-#[derive(Clone, Serialize)]
-pub struct WriteDetail<'a> {
-    pub seq: u64,
-    pub keys: Vec<&'a str>,
-    pub deleted: Vec<&'a str>,
-}
-
-impl Serialize for Row<'_> {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self {
-            request,
-            key_id,
-            principal,
-            lease,
-            token,
-            secret_hash,
-            ttl_ms,
-            ending,
-            seq,
-            digest,
-            renews,
-            detail,
-        } = self;
-        (
-            request,
-            key_id,
-            principal,
-            lease,
-            token,
-            secret_hash,
-            ttl_ms,
-            ending,
-            seq,
-            digest,
-            renews,
-            detail,
-        )
-            .serialize(serializer)
-    }
-}
-
-/// A row for each lease of `grant`.
-pub fn rows<'a>(op: &'a Op, grant: &'a Presented) -> impl Iterator<Item = Row<'a>> {
-    grant.leases.names().iter().map(|lease| Row {
+/// A row of `:presented` for each lease of `grant`.
+pub fn rows<'a>(op: &'a Op, grant: &'a request::Presented) -> impl Iterator<Item = Presented<'a>> {
+    grant.leases.names().iter().map(|lease| Presented {
+        request: 0,
         key_id: &op.caller.key_id,
         principal: op.caller.name(),
         lease,
         token: grant.token,
         secret_hash: grant.secret.as_ref().map(Secret::hash),
-        ..Row::default()
+        ttl_ms: None,
+        ending: None,
+        seq: None,
+        digest: None,
+        renews: false,
+        first_key: None,
+        detail: None,
     })
 }
 
-/// The value of `:names` in `shared/wanted.sql`: a JSON object, in the order given.
-pub struct Wanted<'a>(pub &'a [Name]);
-
-impl Serialize for Wanted<'_> {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.iter().map(|name| (&**name, name.cuts())))
-    }
-}
-
-/// One row of `shared/standing.sql`, with whichever columns the operation adds.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Standing {
-    /// The caller's key exists.
-    pub known: Flag,
-    /// The lease's latest token.
-    pub latest: Option<u64>,
-    /// The secret is the latest grant's, or none is needed.
-    pub own: Option<u8>,
-    pub ended: Option<String>,
-    pub holder: Option<String>,
-    pub remaining_ms: Option<u64>,
-    /// This attempt took effect.
-    pub applied: Flag,
-    /// This attempt or an earlier one took effect.
-    pub done: Flag,
-    pub reserved_until: Option<u64>,
-    /// See `write/answer.sql`.
-    #[serde(deserialize_with = "stored::parsed")]
-    pub found: Option<(Flag, u64)>,
-
-    // The rest of a grant, for acquire and renew.
-    pub lease: String,
-    pub token: u64,
-    pub same_request: Flag,
-    pub principal: Option<String>,
-    pub ttl_ms: Option<u64>,
-    pub acquired_at: Option<u64>,
-    pub expires_at: Option<u64>,
-    #[serde(deserialize_with = "stored::raw")]
-    pub previous: Option<Box<RawValue>>,
-}
-
-impl Standing {
-    /// Why the grant with `token` cannot be used, as far as that is recorded.
-    pub fn fault(&self, token: u64) -> Option<Code> {
-        Some(match (self.latest, self.ended.as_deref()) {
-            (None, _) => Code::UnknownToken,
-            (Some(latest), _) if token > latest => Code::UnknownToken,
-            (Some(latest), _) if token < latest => Code::StaleToken,
-            _ if self.own == Some(0) => Code::WrongSecret,
-            (_, None) => return None,
-            (_, Some("released")) => Code::LeaseReleased,
-            (_, Some("revoked")) => Code::LeaseRevoked,
-            (_, Some("completed")) => Code::LeaseCompleted,
-            (_, Some(_)) => Code::LeaseExpired,
-        })
-    }
-
-    pub fn require_key(&self) -> Result<(), Refusal> {
-        if self.known.0 {
-            Ok(())
-        } else {
-            Err(Refusal::key_gone())
-        }
-    }
-
-    /// The refusal with this `code`, naming the successor if there is one.
-    pub fn refusal(&self, code: Code, lease: &str) -> Refusal {
-        let mut refusal = Refusal::of_grant(code, lease);
-        if let (Code::StaleToken, Some(holder)) = (code, &self.holder) {
-            refusal.detail += &format!(" Its latest holder is {}.", quote(holder));
-            refusal.facts.current_holder = Some(holder.clone());
-        }
-        refusal
-    }
-
-    fn into_grant(self, lease: &str, token: u64, secret: &str, replayed: bool) -> Grant {
-        Grant {
-            lease: lease.into(),
-            holder: self.holder.unwrap_or_default(),
-            principal: self.principal.unwrap_or_default(),
-            token,
-            secret: secret.into(),
-            ttl_ms: self.ttl_ms.unwrap_or_default(),
-            acquired_at: self.acquired_at.unwrap_or_default(),
-            expires_at: self.expires_at.unwrap_or_default(),
-            remaining_ms: self.remaining_ms.unwrap_or_default(),
-            replayed,
-            previous: self.previous,
-        }
-    }
-}
-
-/// Refuses for the first lease that `token` has lost, listing them all if there are several.
-pub fn require_held(leases: &Leases, token: u64, standings: &[Standing]) -> Result<(), Refusal> {
-    let faults = || {
-        let each = leases.names().iter().zip(standings);
-        each.filter_map(|(lease, standing)| Some((lease, standing, standing.fault(token)?)))
+/// The value of `:names`.
+pub fn names<'a>(names: impl IntoIterator<Item = &'a Name>) -> Pairs<'a, Vec<u64>> {
+    let lengths = |name: &str| {
+        let own = name.chars().count() as u64;
+        let ends = name
+            .chars()
+            .zip(1..)
+            .filter(|(c, length)| *c == '/' || *length == own);
+        ends.map(|(_, length)| length).collect()
     };
-    let Some((lease, standing, code)) = faults().next() else {
+    Pairs(
+        names
+            .into_iter()
+            .map(|name| (&**name, lengths(name)))
+            .collect(),
+    )
+}
+
+/// The refusal of a grant, naming the lease's latest holder if that is a successor.
+pub fn refusal(code: Code, lease: &str, latest_holder: Option<&str>) -> Refusal {
+    let mut refusal = Refusal::of_grant(code, lease);
+    if let (Code::StaleToken, Some(holder)) = (code, latest_holder) {
+        refusal.detail += &format!(" Its latest holder is {}.", quote(holder));
+        refusal.facts.current_holder = Some(holder.into());
+    }
+    refusal
+}
+
+/// Refuses for the first lease that is lost, listing them all if there are several. Clean-up may
+/// have forgotten one lease of several, which then has no row.
+pub fn require_held(leases: &Leases, rows: &[Granted]) -> Result<(), Refusal> {
+    let mut faults = leases
+        .names()
+        .iter()
+        .filter_map(|lease| match rows.iter().find(|row| row.lease == **lease) {
+            Some(row) => Some((lease, row.fault?, row.holder.as_deref())),
+            None => Some((lease, Code::UnknownToken, None)),
+        })
+        .peekable();
+    let Some(&(lease, code, holder)) = faults.peek() else {
         return Ok(());
     };
-    let mut refusal = standing.refusal(code, lease);
+    let mut refusal = refusal(code, lease, holder);
     if leases.is_several() {
         refusal.detail += " Nothing was extended. `lost` lists each lease that is gone, and the others can still be used.";
-        refusal.facts.lost = Some(
-            faults()
-                .map(|(lease, _, code)| Lost {
-                    lease: lease.to_string(),
-                    code,
-                })
-                .collect(),
-        );
+        let lost = faults.map(|(lease, code, _)| Lost {
+            lease: lease.to_string(),
+            code,
+        });
+        refusal.facts.lost = Some(lost.collect());
     }
     Err(refusal)
 }
 
-/// The grant, or the grant of several, that `standings` describe.
-pub fn granted(
-    leases: &Leases,
-    token: u64,
-    secret: &str,
-    replayed: bool,
-    standings: Vec<Standing>,
-) -> Reply {
-    let each = leases.names().iter().zip(standings);
-    let mut grants =
-        each.map(|(lease, standing)| standing.into_grant(lease, token, secret, replayed));
-    match leases {
-        Leases::One(_) => grants
-            .next()
-            .map(Answer::Grant)
-            .ok_or_else(super::rows::unreadable),
-        Leases::Several(_) => Ok(Answer::Grants(answer::Grants {
-            token,
-            secret: secret.into(),
+/// The grant, or the grant of several, that `rows` describe.
+pub fn granted(leases: &Leases, secret: &Secret, replayed: bool, mut rows: Vec<Granted>) -> Reply {
+    rows.sort_by_cached_key(|row| leases.names().iter().position(|name| **name == row.lease));
+    let grants = rows.into_iter().map(|row| grant(row, secret, replayed));
+    let mut grants: Vec<Grant> = grants.collect::<Result<_, _>>()?;
+    Ok(match leases {
+        Leases::One(_) => Answer::Grant(grants.pop().ok_or(Unreadable)?),
+        Leases::Several(_) => Answer::Grants(Grants {
+            token: grants.first().ok_or(Unreadable)?.token,
+            secret: secret.reveal().into(),
             replayed,
-            grants: grants.collect(),
-        })),
-    }
+            grants,
+        }),
+    })
+}
+
+fn grant(row: Granted, secret: &Secret, replayed: bool) -> Result<Grant, Unreadable> {
+    Ok(Grant {
+        lease: row.lease,
+        holder: row.holder.ok_or(Unreadable)?,
+        principal: row.principal.ok_or(Unreadable)?,
+        token: row.token,
+        secret: secret.reveal().into(),
+        ttl_ms: row.ttl_ms.ok_or(Unreadable)?,
+        acquired_at: row.acquired_at.ok_or(Unreadable)?,
+        expires_at: row.expires_at.ok_or(Unreadable)?,
+        remaining_ms: row.remaining_ms.ok_or(Unreadable)?,
+        replayed,
+        previous: raw(row.previous)?,
+    })
 }

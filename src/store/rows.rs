@@ -1,77 +1,92 @@
-//! Reading the rows that a step's statements returned.
+//! Reading the rows that an operation's statements returned.
 
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
 
+use super::generated::shared::Reader;
+use super::sql::Statement;
 use crate::protocol::cursor::EventCursor;
 use crate::protocol::refusal::Refusal;
 
-/// A SQL condition: true if 1, and false if 0, NULL or not selected.
-#[derive(Clone, Copy, Default)]
-pub struct Flag(pub bool);
-
-impl<'de> Deserialize<'de> for Flag {
-    fn deserialize<D: Deserializer<'de>>(column: D) -> Result<Self, D::Error> {
-        Ok(Self(Option::<u8>::deserialize(column)? == Some(1)))
-    }
-}
-
-/// The rows of a step's `Yield::Answer` statements, taken in order.
-pub struct Rows<'a> {
-    answers: std::vec::IntoIter<&'a str>,
-    /// Whether a `Yield::Departure` statement returned a row.
-    pub departed: bool,
+/// Each statement of one step, with its rows as a JSON array of objects.
+pub struct Returned<'a> {
+    pub statements: Vec<(&'a Statement, &'a str)>,
     pub database_bytes: Option<u64>,
 }
 
-impl<'a> Rows<'a> {
-    pub fn new(answers: Vec<&'a str>, departed: bool, database_bytes: Option<u64>) -> Self {
-        Self {
-            answers: answers.into_iter(),
-            departed,
-            database_bytes,
+impl Returned<'_> {
+    /// The rows of the named statement. One that was left out of the plan has none.
+    pub fn many<T: DeserializeOwned>(&self, name: &str) -> Result<Vec<T>, Unreadable> {
+        match self
+            .statements
+            .iter()
+            .find(|(statement, _)| statement.sql.name == name)
+        {
+            Some((_, json)) => serde_json::from_str(json).map_err(|_| Unreadable),
+            None => Ok(Vec::new()),
         }
     }
 
-    /// The rows of the next statement.
-    pub fn all<T: DeserializeOwned>(&mut self) -> Result<Vec<T>, Refusal> {
-        self.answers
-            .next()
-            .and_then(|json| serde_json::from_str(json).ok())
-            .ok_or_else(unreadable)
+    pub fn optional<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, Unreadable> {
+        Ok(self.many(name)?.pop())
     }
 
-    /// The row of the next statement, if it has one.
-    pub fn optional<T: DeserializeOwned>(&mut self) -> Result<Option<T>, Refusal> {
-        Ok(self.all()?.pop())
-    }
-
-    pub fn one<T: DeserializeOwned>(&mut self) -> Result<T, Refusal> {
-        self.optional()?.ok_or_else(unreadable)
-    }
-
-    /// Reads the row of `shared/reader.sql`: refuses a deleted key, and gives the newest event.
-    pub fn reader(&mut self) -> Result<EventCursor, Refusal> {
-        #[derive(Deserialize)]
-        struct Reader {
-            known: Flag,
-            id: u64,
-            nonce: u64,
-        }
-        let Reader { known, id, nonce } = self.one()?;
-        if known.0 {
-            Ok(EventCursor { id, nonce })
-        } else {
-            Err(Refusal::key_gone())
-        }
+    pub fn one<T: DeserializeOwned>(&self, name: &str) -> Result<T, Unreadable> {
+        self.optional(name)?.ok_or(Unreadable)
     }
 }
 
 /// The transaction committed, and its rows are not what the statements select.
-pub fn unreadable() -> Refusal {
-    Refusal::unavailable(
-        "The database's answer could not be read, so the outcome is unknown.",
-        false,
-    )
-    .with(|facts| facts.cause = Some("unreadable rows".into()))
+pub struct Unreadable;
+
+impl From<Unreadable> for Refusal {
+    fn from(_: Unreadable) -> Self {
+        Self::unavailable(
+            "The database's answer could not be read, so the outcome is unknown.",
+            false,
+        )
+        .with(|facts| facts.cause = Some("unreadable rows".into()))
+    }
+}
+
+/// Refuses a key that the database no longer has.
+pub fn require_key(known: bool) -> Result<(), Refusal> {
+    known.then_some(()).ok_or_else(Refusal::key_gone)
+}
+
+impl Reader {
+    /// The newest event, unless the caller's key is gone.
+    pub fn cursor(&self) -> Result<String, Refusal> {
+        require_key(self.known)?;
+        Ok(EventCursor {
+            id: self.id,
+            nonce: self.nonce,
+        }
+        .encode())
+    }
+}
+
+/// Stored JSON text, kept byte for byte. SQL's NULL is `None`, and JSON's `null` is not.
+pub fn raw(text: Option<String>) -> Result<Option<Box<RawValue>>, Unreadable> {
+    text.map(RawValue::from_string)
+        .transpose()
+        .map_err(|_| Unreadable)
+}
+
+/// Reads a SQL condition: true if 1, and false if 0 or NULL.
+pub fn flag<'de, D: Deserializer<'de>>(column: D) -> Result<bool, D::Error> {
+    Ok(Option::<u8>::deserialize(column)? == Some(1))
+}
+
+/// Reads a column that may be NULL, but must be there.
+pub fn nullable<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    column: D,
+) -> Result<Option<T>, D::Error> {
+    Option::deserialize(column)
+}
+
+/// Reads a column that holds JSON as text.
+pub fn parsed<'de, D: Deserializer<'de>, T: DeserializeOwned>(column: D) -> Result<T, D::Error> {
+    serde_json::from_str(&String::deserialize(column)?).map_err(Error::custom)
 }

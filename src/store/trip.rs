@@ -6,13 +6,15 @@ use std::mem::discriminant;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
+use super::generated::shared::{Head, Recorded};
 use super::op::{Op, Outcome};
-use super::rows::Rows;
-use super::sql::{Plan, Statement, Yield};
+use super::rows::{Returned, Unreadable};
+use super::sql::{Statement, Yield};
 use super::{
-    acquire, check, cleanup, end, events, keys, leases, leave, recover, renew, reopen, state,
+    acquire, check, clean_up, end, events, keys, leases, leave, recover, renew, reopen, state,
     stats, write,
 };
+use crate::protocol::answer::Reply;
 use crate::protocol::request::Request;
 
 /// Operations share a parameter only up to here. D1 allows 2,000,000 bytes.
@@ -105,16 +107,14 @@ impl<'a> Trip<'a> {
         let (mut outcomes, mut ring) = (Vec::new(), Ring::default());
         let mut rows = results.rows.iter().map(String::as_str);
         for step in &self.steps {
-            let yielded: Vec<_> = step
-                .statements
-                .iter()
-                .map(|statement| statement.yields)
-                .zip(&mut rows)
-                .collect();
+            let returned = Returned {
+                statements: step.statements.iter().zip(&mut rows).collect(),
+                database_bytes: results.database_bytes,
+            };
             let of = |wanted| {
-                yielded
-                    .iter()
-                    .filter(move |(yields, _)| *yields == wanted)
+                let statements = returned.statements.iter();
+                statements
+                    .filter(move |(statement, _)| statement.yields == wanted)
                     .map(|(_, json)| *json)
             };
             let departed = of(Yield::Departure).any(|json| !parse::<IgnoredAny>(json).is_empty());
@@ -129,26 +129,10 @@ impl<'a> Trip<'a> {
                 ring.at = ring.at.max(event.at);
                 ring.leases.extend(event.watched);
             }
-            outcomes.extend(step.outcomes(&mut Rows::new(
-                of(Yield::Answer).collect(),
-                departed,
-                results.database_bytes,
-            )));
+            outcomes.extend(step.outcomes(&returned));
         }
         (outcomes, ring)
     }
-}
-
-#[derive(Deserialize)]
-struct Recorded {
-    at: u64,
-    watched: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Head {
-    at: u64,
-    ticket: u64,
 }
 
 /// Rows that only steer the bell, which polling backs up.
@@ -164,44 +148,47 @@ impl Step<'_> {
 
     fn plan(&mut self, nonce: u64) {
         let op = self.first;
-        let mut plan = Plan::new(nonce);
-        let step = plan
-            .bind("key_id", &*op.caller.key_id)
-            .bind("principal", op.caller.name());
-        match &op.request {
-            Request::Acquire(request) => acquire::plan(step, op, request),
-            Request::Renew(_) => renew::plan(step, &self.ops),
-            Request::End(request) => end::plan(step, op, request),
-            Request::Write(_) => write::plan(step, &self.ops),
-            Request::Check(grant) => check::plan(step, op, grant),
-            Request::Reopen(grant) => reopen::plan(step, op, grant),
-            Request::Leave(secret) => leave::plan(step, secret),
-            Request::Lease(lease) => leases::plan_one(step, lease),
-            Request::Leases(list) => leases::plan_list(step, op, list),
-            Request::Entry { lease, key } => state::plan_one(step, op, lease, key),
-            Request::Entries(list) => state::plan_list(step, list),
-            Request::Events(request) => events::plan(step, op, request),
-            Request::Stats => stats::plan(step, op),
-            Request::Whoami => keys::plan_whoami(step),
-            Request::CreateKey(new) => keys::plan_create(step, new),
-            Request::Keys(page) => keys::plan_list(step, op, page),
-            Request::DeleteKey { id } => keys::plan_delete(step, op, id),
-            Request::Recover { token_floor } => recover::plan(step, *token_floor),
-            Request::CleanUp { retention_ms } => cleanup::plan(step, *retention_ms),
-        }
-        self.statements = plan.statements;
+        self.statements = match &op.request {
+            Request::Acquire(request) => acquire::plan(nonce, op, request),
+            Request::Renew(_) => renew::plan(nonce, &self.ops),
+            Request::End(request) => end::plan(nonce, op, request),
+            Request::Write(_) => write::plan(nonce, &self.ops),
+            Request::Check(grant) => check::plan(op, grant),
+            Request::Reopen(grant) => reopen::plan(nonce, op, grant),
+            Request::Leave(secret) => leave::plan(op, secret),
+            Request::Lease(lease) => leases::plan_one(op, lease),
+            Request::Leases(list) => leases::plan_list(op, list),
+            Request::Entry { lease, key } => state::plan_one(op, lease, key),
+            Request::Entries(list) => state::plan_list(op, list),
+            Request::Events(request) => events::plan(op, request),
+            Request::Stats => stats::plan(op),
+            Request::Whoami => keys::plan_whoami(op),
+            Request::CreateKey(new) => keys::plan_create(op, new),
+            Request::Keys(page) => keys::plan_list(op, page),
+            Request::DeleteKey { id } => keys::plan_delete(op, id),
+            Request::Recover { token_floor } => recover::plan(nonce, op, *token_floor),
+            Request::CleanUp { retention_ms } => clean_up::plan(nonce, *retention_ms),
+        };
     }
 
-    fn outcomes(&self, rows: &mut Rows) -> Vec<Outcome> {
+    fn outcomes(&self, rows: &Returned) -> Vec<Outcome> {
         let op = self.first;
         let paused = |outcome: Result<Outcome, _>| {
             vec![outcome.unwrap_or_else(|refusal| Err(refusal).into())]
         };
+        let each = |replies: Result<Vec<Reply>, Unreadable>| {
+            let unreadable = |_| self.ops.iter().map(|_| Err(Unreadable.into())).collect();
+            replies
+                .unwrap_or_else(unreadable)
+                .into_iter()
+                .map(Outcome::from)
+                .collect()
+        };
         let reply = match &op.request {
             Request::Acquire(request) => return paused(acquire::outcome(rows, op, request)),
             Request::Events(request) => return paused(events::outcome(rows, request)),
-            Request::Renew(_) => return renew::outcomes(rows, &self.ops),
-            Request::Write(_) => return write::outcomes(rows, &self.ops),
+            Request::Renew(_) => return each(renew::outcomes(rows, &self.ops)),
+            Request::Write(_) => return each(write::outcomes(rows, &self.ops)),
             Request::End(request) => end::outcome(rows, request),
             Request::Check(grant) => check::outcome(rows, grant),
             Request::Reopen(grant) => reopen::outcome(rows, grant),
@@ -210,13 +197,13 @@ impl Step<'_> {
             Request::Leases(list) => leases::list(rows, list),
             Request::Entry { lease, key } => state::one(rows, lease, key),
             Request::Entries(list) => state::list(rows, list),
-            Request::Stats => stats::outcome(rows, op),
+            Request::Stats => stats::outcome(rows),
             Request::Whoami => keys::whoami(rows, op),
             Request::CreateKey(new) => keys::created(rows, new),
             Request::Keys(page) => keys::list(rows, page),
             Request::DeleteKey { .. } => keys::deleted(rows),
             Request::Recover { .. } => recover::outcome(rows),
-            Request::CleanUp { .. } => cleanup::outcome(rows),
+            Request::CleanUp { .. } => clean_up::outcome(rows),
         };
         vec![reply.into()]
     }

@@ -6,6 +6,7 @@ mod answers;
 mod clients;
 mod mcp;
 mod openapi;
+mod sql;
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -26,6 +27,7 @@ const JOBS: &[(&str, Job)] = &[
     ("openapi", openapi::files),
     ("mcp", mcp::files),
     ("clients", clients::files),
+    ("sql", sql::files),
 ];
 
 fn main() -> Result<()> {

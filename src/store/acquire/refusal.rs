@@ -1,107 +1,63 @@
 //! The words for an acquire or claim that got nothing.
 
-use serde::Deserialize;
-use serde_json::value::RawValue;
-
-use crate::protocol::answer::stored;
 use crate::protocol::refusal::{Code, Conflict, Reason, Refusal, quote};
 use crate::protocol::request::Acquire;
+use crate::store::generated::acquire as sql;
 use crate::store::op::{Op, Outcome, Pause};
-use crate::store::rows::Flag;
+use crate::store::rows::{Unreadable, raw, require_key};
 
-/// The row of `refusal.sql`.
-#[derive(Deserialize)]
-pub struct Obstacles {
-    known: Flag,
-    now: u64,
-    bar: Option<Code>,
-    barred_lease: Option<String>,
-    reason: Option<Reason>,
-    #[serde(deserialize_with = "stored::parsed")]
-    conflicts: Vec<Obstacle>,
-    clears_at: Option<u64>,
-    ticket: Option<u64>,
-    position: u64,
-}
-
-#[derive(Deserialize)]
-struct Obstacle {
-    lease: String,
-    holder: String,
-    expires_at: u64,
-    #[serde(deserialize_with = "stored::raw")]
-    meta: Option<Box<RawValue>>,
-}
-
-impl Obstacles {
-    pub fn outcome(self, op: &Op, request: &Acquire) -> Result<Outcome, Refusal> {
-        if !self.known.0 {
-            return Err(Refusal::key_gone());
+pub fn outcome(row: sql::Refusal, op: &Op, request: &Acquire) -> Result<Outcome, Refusal> {
+    require_key(row.known)?;
+    match row.final_code {
+        Some(Code::AllCompleted) => {
+            let detail = "Every one of these leases is completed. There is no work left: stop.";
+            return Err(Refusal::new(Code::AllCompleted, detail));
         }
-        match self.bar {
-            Some(Code::AllCompleted) => {
-                return Err(Refusal::new(
-                    Code::AllCompleted,
-                    "Every one of these leases is completed. There is no work left: stop.",
-                ));
-            }
-            Some(Code::Held) => {}
-            Some(code) => {
-                return Err(Refusal::of_grant(
-                    code,
-                    &self.barred_lease.unwrap_or_default(),
-                ));
-            }
-            None => {}
-        }
-        let has_lost_place = self.bar.is_some();
-        let reason = (self.reason)
-            .or(has_lost_place.then_some(Reason::Queued))
-            .ok_or_else(Refusal::undecided)?;
-        let clears_in_ms = self.clears_at.unwrap_or(0).saturating_sub(self.now);
-        let conflicts: Vec<Conflict> = (self.conflicts.into_iter())
-            .filter(|obstacle| op.caller.scope().covers(&obstacle.lease))
-            .map(
-                |Obstacle {
-                     lease,
-                     holder,
-                     expires_at,
-                     meta,
-                 }| Conflict {
-                    lease,
-                    holder,
-                    expires_at,
-                    remaining_ms: expires_at.saturating_sub(self.now),
-                    meta,
-                },
-            )
-            .collect();
-        let position = self.ticket.map(|_| self.position);
-        let refusal = Refusal::new(
-            Code::Held,
-            detail(request, reason, conflicts.first(), position),
-        )
-        .with(|facts| {
-            facts.reason = Some(reason);
-            facts.conflicts = Some(conflicts);
-            facts.position = position;
-            // A waiter that stayed away until the deadline would lose its place.
-            facts.retry_after = Some(if position.is_some() {
-                1
-            } else {
-                clears_in_ms.div_ceil(1000).clamp(1, 60)
-            });
-        });
-        let pause = Pause {
-            since: self.now,
-            ticket: self.ticket,
-            clears_in_ms: Some(clears_in_ms),
-        };
-        Ok(Outcome {
-            reply: Err(refusal),
-            pause: (!has_lost_place).then_some(pause),
-        })
+        Some(Code::Held) | None => {}
+        Some(code) => return Err(Refusal::of_grant(code, &row.final_lease.ok_or(Unreadable)?)),
     }
+    let has_lost_place = row.final_code.is_some();
+    let reason = row.reason.or(has_lost_place.then_some(Reason::Queued));
+    let reason = reason.ok_or_else(Refusal::undecided)?;
+    let clears_in_ms = row.clears_at.unwrap_or(0).saturating_sub(row.now);
+    let in_scope = row
+        .conflicts
+        .into_iter()
+        .filter(|found| op.caller.scope().covers(&found.lease));
+    let conflicts: Vec<_> = in_scope
+        .map(|found| conflict(found, row.now))
+        .collect::<Result<_, _>>()?;
+    let position = row.ticket.map(|_| row.position);
+    let detail = detail(request, reason, conflicts.first(), position);
+    let refusal = Refusal::new(Code::Held, detail).with(|facts| {
+        facts.reason = Some(reason);
+        facts.conflicts = Some(conflicts);
+        facts.position = position;
+        // A waiter that stayed away until the deadline would lose its place.
+        facts.retry_after = Some(match position {
+            Some(_) => 1,
+            None => clears_in_ms.div_ceil(1000).clamp(1, 60),
+        });
+    });
+    let pause = Pause {
+        since: row.now,
+        ticket: row.ticket,
+        clears_in_ms: Some(clears_in_ms),
+    };
+    Ok(Outcome {
+        reply: Err(refusal),
+        pause: (!has_lost_place).then_some(pause),
+    })
+}
+
+fn conflict(row: sql::Conflict, now: u64) -> Result<Conflict, Unreadable> {
+    Ok(Conflict {
+        lease: row.lease,
+        holder: row.holder,
+        expires_at: row.expires_at,
+        remaining_ms: row.expires_at.saturating_sub(now),
+        meta: raw(row.meta)?,
+    })
 }
 
 fn detail(

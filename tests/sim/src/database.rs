@@ -19,8 +19,8 @@ pub const EPOCH: i64 = 1_798_170_831_527;
 pub struct Database {
     pub connection: Connection,
     clock: Arc<AtomicI64>,
-    /// The files of each statement that SQLite has had to plan more than once.
-    pub replanned: RefCell<BTreeSet<&'static [&'static str]>>,
+    /// The name of each statement that SQLite has had to plan more than once.
+    pub replanned: RefCell<BTreeSet<&'static str>>,
 }
 
 /// Every row of every table.
@@ -112,7 +112,7 @@ impl Database {
         }
         drop(rows);
         if prepared.get_status(StatementStatus::RePrepare) > 0 {
-            self.replanned.borrow_mut().insert(statement.sql.files);
+            self.replanned.borrow_mut().insert(statement.sql.name);
         }
         Ok(json + "]")
     }

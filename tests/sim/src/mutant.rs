@@ -12,7 +12,7 @@ const SEEDS: u64 = 300;
 
 pub struct Mutant {
     pub name: &'static str,
-    /// The SQL file under `src/store` whose statement is changed.
+    /// The statement that is changed, by its file under `src/store` and its name.
     file: &'static str,
     from: &'static str,
     to: &'static str,
@@ -107,7 +107,7 @@ pub static MUTANTS: [Mutant; 12] = [
     ),
     edit(
         "expiry by a fast clock",
-        "cleanup/expired",
+        "clean_up/sweep",
         "expires_at <= (SELECT now FROM clock)",
         "expires_at <= (SELECT now + 1000 FROM clock)",
     ),
@@ -161,7 +161,7 @@ impl Mutant {
     }
 
     fn targets(&self, sql: &Sql) -> bool {
-        sql.files.contains(&self.file)
+        sql.name == self.file
     }
 
     /// The text on either side of `pattern`. It panics rather than leave the guard whole.
@@ -173,7 +173,7 @@ impl Mutant {
         {
             [before, after] => (before, after),
             _ => panic!(
-                "mutant \"{}\": `{pattern}` must occur exactly once in the statement of {}.sql",
+                "mutant \"{}\": `{pattern}` must occur exactly once in the statement {}",
                 self.name, self.file
             ),
         }

@@ -1,2 +1,0 @@
-       -- A check presents no secret and changes nothing.
-       0 AS applied

@@ -1,1 +1,0 @@
-DELETE FROM deletions WHERE (lease, token, key) IN (SELECT lease, token, key FROM deleted)

@@ -1,1 +1,0 @@
-DELETE FROM events WHERE id < (SELECT max(id) FROM events WHERE lease = '')

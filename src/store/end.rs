@@ -1,0 +1,84 @@
+//! Release and revoke, with their hand-over.
+
+use super::generated::end as sql;
+use super::generated::shared::Presented;
+use super::op::Op;
+use super::presented;
+use super::rows::{Returned, Unreadable, require_key};
+use super::sql::Statement;
+use crate::protocol::answer::{
+    Answer, ReleaseResult, Released, ReleasedEach, Reply, Reservation, Revoked,
+};
+use crate::protocol::refusal::Refusal;
+use crate::protocol::request::{End, Ending};
+
+pub fn plan(nonce: u64, op: &Op, request: &End) -> Vec<Statement> {
+    let (ending, reserve) = (Some(request.ending.as_str()), request.reserve.as_ref());
+    sql::Params {
+        nonce,
+        presented: presented::rows(op, &request.grant)
+            .map(|row| Presented { ending, ..row })
+            .collect(),
+        names: presented::names(request.grant.leases.names()),
+        by_holder: request.ending != Ending::Revoked,
+        reason: request.reason.as_deref(),
+        reserves: reserve.is_some(),
+        reserve_for: reserve.map(|reserve| &*reserve.holder),
+        reserve_ms: reserve.map(|reserve| reserve.ms),
+        queued_as: None,
+    }
+    .plan()
+}
+
+pub fn outcome(returned: &Returned, request: &End) -> Reply {
+    let rows = sql::Rows::read(returned)?.answer;
+    let first = rows.first().ok_or(Unreadable)?;
+    require_key(first.known || rows.iter().any(|row| row.applied))?;
+    let each = request.grant.leases.names().iter().zip(&rows);
+    let mut results = each
+        .map(|(lease, row)| result(request, lease, row))
+        .collect::<Result<Vec<_>, _>>()?;
+    if request.grant.leases.is_several() {
+        return Ok(Answer::ReleasedEach(ReleasedEach {
+            released: results.iter().all(|result| result.released),
+            replayed: results.iter().all(|result| result.replayed),
+            results,
+        }));
+    }
+    let ReleaseResult {
+        lease,
+        replayed,
+        code,
+        reservation,
+        ..
+    } = results.pop().ok_or(Unreadable)?;
+    match (code, request.ending) {
+        (Some(code), _) => Err(presented::refusal(code, &lease, first.holder.as_deref())),
+        (None, Ending::Revoked) => Ok(Answer::Revoked(Revoked {
+            revoked: true,
+            replayed,
+            reservation,
+        })),
+        (None, _) => Ok(Answer::Released(Released {
+            released: true,
+            replayed,
+            reservation,
+        })),
+    }
+}
+
+fn result(request: &End, lease: &str, row: &sql::Answer) -> Result<ReleaseResult, Refusal> {
+    let released = row.applied || row.done;
+    let code = (!released).then(|| row.fault.ok_or_else(Refusal::undecided));
+    let reservation = request.reserve.as_ref().zip(row.reserved_until);
+    Ok(ReleaseResult {
+        lease: lease.into(),
+        released,
+        replayed: released && !row.applied,
+        code: code.transpose()?,
+        reservation: reservation.map(|(reserve, reserved_until)| Reservation {
+            reserved_for: reserve.holder.to_string(),
+            reserved_until,
+        }),
+    })
+}

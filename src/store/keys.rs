@@ -1,0 +1,119 @@
+//! Scoped keys.
+
+use super::generated::{create_key, delete_key, keys, shared, whoami};
+use super::op::Op;
+use super::page;
+use super::rows::{Returned, require_key};
+use super::sql::Statement;
+use crate::auth::key_id;
+use crate::protocol::access::Scope;
+use crate::protocol::answer::{Answer, CreatedKey, Deleted, Identity, Key, KeyPage, Reply};
+use crate::protocol::refusal::{Code, Refusal, quote};
+use crate::protocol::request::{NewKey, Page};
+
+pub fn plan_create(op: &Op, new: &NewKey) -> Vec<Statement> {
+    create_key::Params {
+        key_id: &op.caller.key_id,
+        principal: op.caller.name(),
+        id: &key_id(&new.key),
+        name: &new.claims.name,
+        role: new.claims.role.as_str(),
+        prefixes: new.claims.scope.within(""),
+        ttl_ms: new.ttl_ms,
+    }
+    .plan()
+}
+
+pub fn created(returned: &Returned, new: &NewKey) -> Reply {
+    let rows = create_key::Rows::read(returned)?;
+    let name_taken = match rows.named {
+        Some(row) if row.id == key_id(&new.key) => {
+            return Ok(Answer::NewKey(CreatedKey {
+                key: new.key.clone(),
+                record: shown(row),
+            }));
+        }
+        other => other.is_some(),
+    };
+    require_key(rows.reader.known)?;
+    Err(if name_taken {
+        let name = quote(&new.claims.name);
+        Refusal::new(
+            Code::NameTaken,
+            format!("A key named {name} exists. Choose another name, or delete that key first."),
+        )
+    } else {
+        let detail = "The new key would outlive this one. Send a shorter `ttl_ms`, or none to end both together.";
+        Refusal::new(Code::Forbidden, detail)
+    })
+}
+
+pub fn plan_list(op: &Op, page: &Page) -> Vec<Statement> {
+    keys::Params {
+        key_id: &op.caller.key_id,
+        scope: op.caller.scope().within(""),
+        from: &page.from,
+        limit: page.limit,
+    }
+    .plan()
+}
+
+pub fn list(returned: &Returned, page: &Page) -> Reply {
+    let rows = keys::Rows::read(returned)?;
+    require_key(rows.reader.known)?;
+    let (page, next) = page::cut(rows.page, page.limit, |_| true);
+    let keys = page.into_iter().map(shown).collect();
+    Ok(Answer::Keys(KeyPage { keys, next }))
+}
+
+pub fn plan_delete(op: &Op, id: &str) -> Vec<Statement> {
+    delete_key::Params {
+        key_id: &op.caller.key_id,
+        scope: op.caller.scope().within(""),
+        id,
+    }
+    .plan()
+}
+
+pub fn deleted(returned: &Returned) -> Reply {
+    let rows = delete_key::Rows::read(returned)?;
+    if rows.decide.is_some() {
+        return Ok(Answer::Deleted(Deleted { deleted: true }));
+    }
+    require_key(rows.reader.known)?;
+    Err(Refusal::new(
+        Code::NotFound,
+        "No key within this key's scope has that id. `GET /v1/keys` lists the ids.",
+    ))
+}
+
+pub fn plan_whoami(op: &Op) -> Vec<Statement> {
+    let key_id = &op.caller.key_id;
+    whoami::Params { key_id }.plan()
+}
+
+pub fn whoami(returned: &Returned, op: &Op) -> Reply {
+    let own = whoami::Rows::read(returned)?
+        .key
+        .ok_or_else(Refusal::key_gone)?;
+    let claims = op.caller.claims.clone();
+    Ok(Answer::Identity(Identity {
+        name: claims.name,
+        role: claims.role,
+        prefixes: claims.scope,
+        root: op.caller.is_root(),
+        expires_at: own.expires_at,
+    }))
+}
+
+fn shown(row: shared::Key) -> Key {
+    Key {
+        id: row.id,
+        name: row.name,
+        role: row.role,
+        prefixes: Scope::new(row.prefixes),
+        created_at: row.created_at,
+        created_by: row.created_by,
+        expires_at: row.expires_at,
+    }
+}

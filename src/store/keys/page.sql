@@ -1,2 +1,0 @@
-SELECT id, name, role, prefixes, created_at, created_by, expires_at FROM visible
-WHERE name >= :from ORDER BY name LIMIT :limit + 1

@@ -1,0 +1,44 @@
+-- Lists a page of leases, looking through a bounded number of rows.
+
+-- @object Range start text, prefix text
+-- @param ranges [Range]
+-- @param status text?
+-- @param holder text?
+
+-- @statement reader returns one Reader
+{reader};
+
+-- @statement any if any_status returns many Lease
+-- The ranges are sorted and disjoint, and CROSS JOIN makes them the outer loop,
+-- so names come in order with no sort and the scan can stop early.
+WITH scanned AS NOT MATERIALIZED (
+  SELECT l.name, l.holder, l.ended, l.expires_at
+  FROM json_each(:ranges) r
+  CROSS JOIN leases l ON l.name >= r.value ->> 'start' AND l.name < (r.value ->> 'prefix') || x'f5'
+  LIMIT :max_scan
+),
+-- One row more than a page shows that there is a next one. If the scan gave out
+-- before the page filled, its last name is where to go on.
+page AS MATERIALIZED (
+  SELECT name FROM scanned
+  WHERE (:holder IS NULL OR holder = :holder)
+    AND (:status IS NULL OR :status = coalesce(ended, iif(expires_at > (SELECT now FROM clock), 'held', 'expired')))
+  LIMIT :limit + 1
+),
+found (name, last_scanned) AS MATERIALIZED (
+  SELECT name, 0 FROM page
+  UNION ALL
+  SELECT iif((SELECT count(*) FROM page) > :limit, NULL, (SELECT name FROM scanned LIMIT 1 OFFSET :max_scan - 1)), 1
+)
+{shown_leases};
+
+-- @statement held if only_held returns many Lease
+-- The same, reading no ended lease.
+WITH scanned AS NOT MATERIALIZED (
+  SELECT l.name, l.holder, l.ended, l.expires_at
+  FROM json_each(:ranges) r
+  CROSS JOIN leases l INDEXED BY leases_unended ON l.name >= r.value ->> 'start' AND l.name < (r.value ->> 'prefix') || x'f5'
+  WHERE l.ended IS NULL
+  LIMIT :max_scan
+), {page}, {found}
+{shown_leases};

@@ -1,1 +1,0 @@
-WITH found (name, edge) AS (SELECT :lease, 0)

@@ -1,1 +1,0 @@
-SELECT (SELECT count(*) FROM recorded WHERE type = 'revoked') AS revoked, last_token AS token_floor FROM counter

@@ -1,1 +1,0 @@
-       l.nonce = :nonce AS applied, l.token = p.token AND l.reopened AS done

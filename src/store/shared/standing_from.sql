@@ -1,2 +1,0 @@
-FROM presented p LEFT JOIN leases l ON l.name = p.lease
-ORDER BY p.place

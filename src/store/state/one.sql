@@ -1,3 +1,0 @@
--- `value` is NULL if it is more than this answer has room for.
-SELECT key, token, seq, holder, written_at, iif(octet_length(value) <= :max_bytes, value, NULL) AS value
-FROM state WHERE lease = :lease AND key = :key AND state.value IS NOT NULL

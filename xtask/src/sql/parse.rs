@@ -1,0 +1,173 @@
+//! Reads one SQL file: its declarations, and its statements with every piece included.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, bail};
+use regex_lite::{Captures, Regex};
+
+/// A parameter, a column, or a key of a JSON object.
+#[derive(Clone)]
+pub struct Field {
+    pub name: String,
+    pub kind: String,
+}
+
+/// An `@object`, which goes to SQL as JSON, or a `@row`, which comes back.
+#[derive(Clone)]
+pub struct Shape {
+    pub is_row: bool,
+    pub fields: Vec<Field>,
+    /// The file that declares it.
+    pub file: String,
+}
+
+pub struct Statement {
+    pub name: String,
+    /// The flag without which it is left out.
+    pub condition: Option<String>,
+    /// `one`, `optional` or `many`, and the row's name.
+    pub returns: Option<(String, String)>,
+    /// On one line, with `+?N` for each `:name`.
+    ///
+    /// The plus changes no value. It hides the parameter from SQLite's planner, which would
+    /// otherwise plan the statement anew whenever the value changes, at several times the cost of
+    /// running it.
+    pub text: String,
+    pub params: Vec<Field>,
+}
+
+#[derive(Default)]
+pub struct File {
+    pub name: String,
+    pub shapes: BTreeMap<String, Shape>,
+    pub statements: Vec<Statement>,
+    params: BTreeMap<String, String>,
+    pieces: BTreeMap<String, String>,
+}
+
+pub fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("a valid pattern")
+}
+
+impl File {
+    /// What `shared` declares is in force too.
+    pub fn parse(name: &str, source: &str, shared: &Self) -> Result<Self> {
+        let mut file = Self {
+            name: name.into(),
+            shapes: shared.shapes.clone(),
+            statements: Vec::new(),
+            params: shared.params.clone(),
+            pieces: shared.pieces.clone(),
+        };
+        let source = regex(r"(?m)^(-- @.*,(?:\n--  .*,)*\n--  .*)$")
+            .replace_all(source, |lines: &Captures| lines[1].replace("\n--", ""));
+        let sections = source.split("\n-- @").skip(1);
+        let sections = sections.map(|section| section.split_once('\n').unwrap_or((section, "")));
+        let (statements, declarations): (Vec<_>, Vec<_>) =
+            sections.partition(|(heading, _)| heading.starts_with("statement "));
+        for (heading, body) in declarations.into_iter().chain(statements) {
+            (file.add(heading, &on_one_line(body))).with_context(|| format!("@{heading}"))?;
+        }
+        Ok(file)
+    }
+
+    fn add(&mut self, heading: &str, body: &str) -> Result<()> {
+        match heading.splitn(3, ' ').collect::<Vec<_>>()[..] {
+            ["statement", name, ref clauses @ ..] => {
+                self.add_statement(name, &clauses.concat(), body)?
+            }
+            ["piece", name] => _ = self.pieces.insert(name.into(), body.into()),
+            _ if !body.is_empty() => bail!("SQL must follow a @statement or a @piece"),
+            ["param", name, kind] => _ = self.params.insert(name.into(), kind.into()),
+            [word @ ("row" | "object"), name, fields] => {
+                let shape = Shape {
+                    is_row: word == "row",
+                    fields: fields.split(',').map(field).collect::<Result<_>>()?,
+                    file: self.name.clone(),
+                };
+                self.shapes.insert(name.into(), shape);
+            }
+            _ => bail!("this is no declaration"),
+        }
+        Ok(())
+    }
+
+    fn add_statement(&mut self, name: &str, clauses: &str, body: &str) -> Result<()> {
+        let clauses = regex(r"^(?:if (\w+) ?)?(?:returns (one|optional|many) (\w+))?$")
+            .captures(clauses)
+            .context("expected `if FLAG`, then `returns one|optional|many ROW`")?;
+        let clause = |index| clauses.get(index).map(|found| found.as_str().to_owned());
+        let body = body.strip_suffix(';').context("it must end in `;`")?;
+        let whole = self.include(body)?;
+        // Later statements may include this one's tables, by the table's name alone if it is new.
+        for (table, text) in tables(body) {
+            self.pieces.insert(format!("{name}.{table}"), text.into());
+            self.pieces.entry(table.into()).or_insert(text.into());
+        }
+
+        let mut names: Vec<String> = Vec::new();
+        let text = regex(r":([a-z_]+)").replace_all(&whole, |found: &Captures| {
+            if !names.iter().any(|name| *name == found[1]) {
+                names.push(found[1].into());
+            }
+            let number = names.iter().take_while(|name| **name != found[1]).count() + 1;
+            format!("+?{number}")
+        });
+        let declared = |name: String| match self.params.get(&name) {
+            Some(kind) => Ok(Field {
+                name,
+                kind: kind.clone(),
+            }),
+            None => bail!("no @param declares :{name}"),
+        };
+        self.statements.push(Statement {
+            name: name.into(),
+            condition: clause(1),
+            returns: clause(2).zip(clause(3)),
+            text: text.into(),
+            params: names.into_iter().map(declared).collect::<Result<_>>()?,
+        });
+        Ok(())
+    }
+
+    fn include(&self, sql: &str) -> Result<String> {
+        let Some(found) = regex(r"\{([a-z_.]+)\}").captures(sql) else {
+            return Ok(sql.into());
+        };
+        let piece = self.pieces.get(&found[1]);
+        let piece = piece.with_context(|| format!("there is no piece {}", &found[0]))?;
+        self.include(&sql.replace(&found[0], piece))
+    }
+}
+
+fn field(declaration: &str) -> Result<Field> {
+    let (name, kind) = (declaration.trim().split_once(' '))
+        .with_context(|| format!("`{declaration}` needs a name and a type"))?;
+    Ok(Field {
+        name: name.into(),
+        kind: kind.into(),
+    })
+}
+
+/// Relies on no string literal in the files holding `--` or a run of spaces.
+fn on_one_line(sql: &str) -> String {
+    let code = sql.lines().filter_map(|line| line.split("--").next());
+    code.flat_map(str::split_whitespace)
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+/// The name and the whole definition of each table in a statement's WITH clauses.
+fn tables(sql: &str) -> Vec<(&str, &str)> {
+    let opening = regex(r"(\w+)(?: \([\w, ]+\))? AS (?:NOT )?(?:MATERIALIZED )?\(");
+    let definition = |found: Captures<'_>| {
+        let (head, name) = (found.get(0)?, found.get(1)?);
+        let mut depth = 1;
+        let length = sql[head.end()..].find(|c| {
+            depth += i32::from(c == '(') - i32::from(c == ')');
+            depth == 0
+        })?;
+        Some((&sql[name.range()], &sql[head.start()..=head.end() + length]))
+    };
+    opening.captures_iter(sql).filter_map(definition).collect()
+}

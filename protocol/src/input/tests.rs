@@ -1,4 +1,4 @@
-use super::{Defaulted, Input, Label, List, Nested, Optional, Required, Whole};
+use super::{Defaulted, Input, Label, List, Nested, Optional, Required, Whole, fields};
 use crate::fields::Fields;
 use crate::refusal::Refusal;
 

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::access::{Role, Scope};
@@ -284,7 +284,7 @@ pub struct ReleaseResult {
 }
 
 /// A lease as a list shows it.
-#[derive(Deserialize, Serialize)]
+#[derive(Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Lease {
     pub lease: String,
@@ -297,7 +297,6 @@ pub struct Lease {
     pub acquired_at: u64,
     pub expires_at: u64,
     pub remaining_ms: u64,
-    #[serde(deserialize_with = "stored::raw")]
     pub meta: Option<Box<RawValue>>,
     pub reserved_for: Option<String>,
     pub reserved_until: Option<u64>,
@@ -305,7 +304,7 @@ pub struct Lease {
 }
 
 /// A place in a lease's queue.
-#[derive(Deserialize, Serialize)]
+#[derive(Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Waiter {
     pub holder: String,
@@ -314,11 +313,10 @@ pub struct Waiter {
 }
 
 /// A stored value as a list shows it.
-#[derive(Deserialize, Serialize)]
+#[derive(Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Entry {
     pub key: String,
-    #[serde(deserialize_with = "stored::raw")]
     pub value: Option<Box<RawValue>>,
     pub token: u64,
     pub seq: u64,
@@ -346,13 +344,12 @@ pub struct Event {
 }
 
 /// A scoped key, without the key itself.
-#[derive(Deserialize, Serialize)]
+#[derive(Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Key {
     pub id: String,
     pub name: String,
     pub role: Role,
-    #[serde(deserialize_with = "stored::parsed")]
     pub prefixes: Scope,
     pub created_at: u64,
     pub created_by: String,
@@ -360,7 +357,7 @@ pub struct Key {
 }
 
 /// Figures within the caller's prefixes.
-#[derive(Deserialize, Serialize)]
+#[derive(Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct ScopedStats {
     pub now: u64,
@@ -373,10 +370,9 @@ pub struct ScopedStats {
 }
 
 /// Figures that only a key for every lease may see.
-#[derive(Deserialize, Serialize)]
+#[derive(Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct ServiceStats {
-    #[serde(deserialize_with = "stored::parsed")]
     pub events_total: BTreeMap<String, u64>,
     pub events_kept: u64,
     pub cleanup_backlog: u64,
@@ -436,27 +432,5 @@ pub mod shapes {
 
     fn all_optional(schema: &mut schemars::Schema) {
         schema.remove("required");
-    }
-}
-
-/// Reads a column that holds JSON as text.
-pub mod stored {
-    use serde::de::{Deserialize, DeserializeOwned, Deserializer, Error};
-    use serde_json::value::RawValue;
-
-    /// Keeps the text byte for byte. SQL's NULL is `None`, and JSON's `null` is not.
-    pub fn raw<'de, D: Deserializer<'de>>(column: D) -> Result<Option<Box<RawValue>>, D::Error> {
-        Option::<String>::deserialize(column)?
-            .map(RawValue::from_string)
-            .transpose()
-            .map_err(Error::custom)
-    }
-
-    /// Parses the text. SQL's NULL reads as JSON's `null`.
-    pub fn parsed<'de, D: Deserializer<'de>, T: DeserializeOwned>(
-        column: D,
-    ) -> Result<T, D::Error> {
-        let text = Option::<String>::deserialize(column)?;
-        serde_json::from_str(text.as_deref().unwrap_or("null")).map_err(Error::custom)
     }
 }

@@ -26,17 +26,6 @@ impl Name {
         }
         Ok(Self(name))
     }
-
-    /// The length in characters of each directory above this name, and then its own.
-    pub fn cuts(&self) -> Vec<usize> {
-        let own = self.0.chars().count();
-        let cuts = self
-            .0
-            .chars()
-            .zip(1..)
-            .filter(|(c, length)| *c == '/' || *length == own);
-        cuts.map(|(_, length)| length).collect()
-    }
 }
 
 impl Deref for Name {

@@ -3,8 +3,7 @@
 use serde::Serialize;
 
 use crate::protocol::answer::{Answer, Reply};
-pub use crate::protocol::refusal::Problem;
-use crate::protocol::refusal::{Code, Refusal};
+use crate::protocol::refusal::{Code, Problem, Refusal};
 
 pub const JSON: &str = "application/json";
 
@@ -44,7 +43,7 @@ impl Response {
         let each = replies.iter().map(|reply| match reply {
             Ok(body) => Body::Answer { status: 200, body },
             Err(refusal) => Body::Problem {
-                status: status(refusal.code),
+                status: refusal.code.status(),
                 body: refusal.into(),
             },
         });
@@ -60,7 +59,7 @@ impl Response {
 impl From<&Refusal> for Response {
     fn from(refusal: &Refusal) -> Self {
         let mut response = Self::new(
-            status(refusal.code),
+            refusal.code.status(),
             "application/problem+json",
             to_json(&Problem::from(refusal)),
         );
@@ -77,10 +76,6 @@ impl From<&Refusal> for Response {
         );
         response
     }
-}
-
-pub fn status(code: Code) -> u16 {
-    code.status()
 }
 
 /// Our answers have text keys only, so writing one cannot fail.

@@ -20,7 +20,10 @@ pub fn public(route: &Route) -> Response {
         Target::OpenApi => Response::new(200, JSON, openapi::DOCUMENT.into()),
         _ => Response::json(
             200,
-            &serde_json::json!({"status": "ok", "version": env!("CARGO_PKG_VERSION")}),
+            &answer::Health {
+                status: "ok",
+                version: env!("CARGO_PKG_VERSION"),
+            },
         ),
     }
 }

@@ -5,9 +5,10 @@ import { tools } from "../../scripts/lib/tools.mjs";
 
 export async function launchChromium() {
   const executablePath = await tools.program({
-    names: ["chromium", "chromium-browser", "google-chrome"],
+    // The headless shell opens a page in half the time.
+    names: ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"],
     env: "CHROMIUM",
-    apt: ["chromium", "fonts-inter", "fonts-dejavu-core"],
+    apt: ["chromium-headless-shell", "fonts-inter", "fonts-dejavu-core"],
   });
   return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
 }

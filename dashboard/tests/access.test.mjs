@@ -1,16 +1,29 @@
 import assert from "node:assert/strict";
-import { before, test } from "node:test";
-import { eventually, expectText, expectTexts, leaseLinks, setStage } from "./stage.mjs";
+import { test } from "node:test";
+import {
+  acquire,
+  call,
+  eventually,
+  expectText,
+  expectTexts,
+  expire,
+  leaseLinks,
+  mint,
+  open,
+  pass,
+  press,
+  queueFor,
+  revoke,
+  server,
+} from "./stage.mjs";
 
-const { server, call, open, acquire } = await setStage();
-before(async () => {
-  const stale = await acquire("look/board", "planner-1");
-  await call("/v1/revoke", { lease: stale.lease, token: stale.token });
-  await call("/v1/write", { ...(await acquire("look/board", "planner-2")), set: { plan: [1, 2] } });
-  await call("/v1/write", { ...stale, set: { plan: [] } }, 409);
-  await call("/v1/release", { ...(await acquire("look/done", "worker")), complete: true });
-  await acquire("look/lapsed", "worker", { ttl_ms: 1000 });
-});
+const stale = await acquire("look/board", "planner-1");
+await revoke(stale);
+await call("/v1/write", { ...(await acquire("look/board", "planner-2")), set: { plan: [1, 2] } });
+await call("/v1/write", { ...stale, set: { plan: [] } }, 409);
+await call("/v1/release", { ...(await acquire("look/done", "worker")), complete: true });
+await acquire("look/lapsed", "worker");
+await expire("look/lapsed");
 
 const expectFocus = (page, text) =>
   eventually(async () =>
@@ -46,6 +59,7 @@ test("the focus stays on its lease while rows come in above it", async (t) => {
   const page = await open(t, { at: { prefix: "focus/" } });
   await leaseLinks(page).focus();
   await acquire("focus/a", "two");
+  await pass(page, 3000);
   await expectTexts(leaseLinks(page), ["focus/a", "focus/m"]);
   await expectFocus(page, "focus/m");
 });
@@ -90,11 +104,40 @@ for (const colorScheme of ["light", "dark"]) {
   });
 }
 
-test("a phone's screen shows a lease without scrolling sideways", async (t) => {
-  const page = await open(t, {
-    viewport: { width: 390, height: 844 },
-    at: { lease: "look/board" },
-  });
+// Runs in the page: the texts and controls that are cut off, or lie beyond the screen's edge.
+function findOutOfSight() {
+  return [...document.querySelectorAll("td, dd, button, input, select")]
+    .filter((element) => element.checkVisibility())
+    .filter((element) => {
+      const { left, right } = element.getBoundingClientRect();
+      return left < 0 || right > innerWidth || element.scrollWidth > element.clientWidth + 1;
+    })
+    .map((element) => element.outerHTML);
+}
+
+test("a phone shows all of the list, a lease and the keys, under small totals", async (t) => {
+  await queueFor(t, "look/board", "planner-3");
+  await mint("on-a-phone", "write", ["look/", "repo/src/"]);
+  const page = await open(t, { viewport: { width: 360, height: 740 }, at: { prefix: "look/" } });
+  await page.getByText("1 waiting").waitFor();
+  assert.ok((await page.locator("#stats").boundingBox()).height < 80);
+  assert.deepEqual(await page.evaluate(findOutOfSight), []);
+  await leaseLinks(page).first().click();
+  await page.getByText("stale write to").waitFor();
   await page.locator("#state pre").waitFor();
-  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390);
+  assert.deepEqual(await page.evaluate(findOutOfSight), []);
+  await page.getByRole("link", { name: "Keys" }).click();
+  await page.getByRole("button", { name: "Delete on-a-phone" }).waitFor();
+  assert.deepEqual(await page.evaluate(findOutOfSight), []);
+});
+
+test("a phone's keyboard is told to leave names as they are typed", async (t) => {
+  const page = await open(t, { at: { lease: "look/board" } });
+  await press(page, "Revoke…");
+  const capitalized = await page
+    .locator("textarea, input[type=search], input:not([type])")
+    .evaluateAll((all) =>
+      all.filter((one) => one.getAttribute("autocapitalize") !== "off").map((one) => one.name),
+    );
+  assert.deepEqual(capitalized, ["reason"]);
 });

@@ -1,21 +1,70 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { client } from "../tools/browser.mjs";
-import { expectText, expectTexts, leaseLinks, press, setStage } from "./stage.mjs";
+import {
+  acquire,
+  call,
+  dialog,
+  expectText,
+  expectTexts,
+  leaseLinks,
+  mint,
+  open,
+  pass,
+  press,
+  revoke,
+  server,
+  settle,
+} from "./stage.mjs";
 
-const { server, call, open, acquire, mint } = await setStage();
-const dialog = (page) => page.getByRole("dialog");
 const withKey = (key) => client({ url: server.url, key });
 
-test("an admin revokes a grant and hands it over", async (t) => {
+// Holds the next round trip that mentions `matching`, and gives the function that lets it go.
+async function stall(matching) {
+  await server.probe("/fault", { matching, gate: matching });
+  return () => server.probe("/open", { gate: matching });
+}
+
+test("an admin revokes a grant and hands it over, for as long as chosen", async (t) => {
   const grant = await acquire("stuck", "sleeper");
   const page = await open(t, { at: { lease: "stuck" } });
   await press(page, "Revoke…");
   await page.getByLabel("Reason").fill("no progress");
   await page.getByLabel("Hand over to").fill("rescuer");
+  assert.equal(await page.getByLabel("Seconds").inputValue(), "30");
+  await page.getByLabel("Seconds").fill("900");
   await press(dialog(page), "Revoke");
-  await expectText(page.locator("#history"), /by root for rescuer to take over: no progress/);
+  await expectText(page.locator("#notice"), /^Revoked stuck, and reserved it for rescuer until /);
+  await expectText(page.locator("#history"), /by root for rescuer to take over by .*: no progress/);
+  const [{ at, reserved_until }] = (await call("/v1/events?lease=stuck&last=1")).events;
+  assert.equal(Math.round((reserved_until - at) / 10_000), 90);
   assert.equal((await call("/v1/renew", grant, 409)).code, "lease_revoked");
+});
+
+test("a revoke that another came before says that it changed nothing", async (t) => {
+  const grant = await acquire("raced", "sleeper");
+  const page = await open(t, { at: { lease: "raced" } });
+  await press(page, "Revoke…");
+  await page.getByLabel("Hand over to").fill("rescuer");
+  await revoke(grant);
+  await press(dialog(page), "Revoke");
+  await expectText(dialog(page).locator(".problem"), /already been revoked.*made no hand-over/);
+  await expectTexts(page.locator("#notice"), [""]);
+  assert.equal((await call("/v1/lease?lease=raced")).reserved_for, null);
+});
+
+test("a revoke that has been sent cannot be cancelled, and says how it ended", async (t) => {
+  await acquire("slow", "sleeper");
+  const page = await open(t, { at: { lease: "slow" } });
+  await press(page, "Revoke…");
+  await page.getByLabel("Reason").fill("a slow revoke");
+  const letGo = await stall("a slow revoke");
+  await press(dialog(page), "Revoke");
+  assert.ok(await page.getByRole("button", { name: "Cancel" }).isDisabled());
+  for (let times = 0; times < 3; times++) await page.keyboard.press("Escape");
+  await expectText(dialog(page), /Waiting for the answer/);
+  await letGo();
+  await expectTexts(page.locator("#notice"), ["Revoked slow."]);
 });
 
 test("a revoke confirmed late leaves the successor's grant alone", async (t) => {
@@ -24,6 +73,7 @@ test("a revoke confirmed late leaves the successor's grant alone", async (t) => 
   await press(page, "Revoke…");
   await call("/v1/release", first);
   const { token } = await acquire("moved", "second");
+  await pass(page, 3000);
   await expectText(page.locator("#lease-facts"), /second/);
   await press(dialog(page), "Revoke");
   await expectText(dialog(page).locator(".problem"), /Nothing was changed.*granted again/);
@@ -39,10 +89,51 @@ test("an admin reopens a completed lease", async (t) => {
   await acquire("done", "another");
 });
 
-test("a new key is shown once, and has the scope that was typed", async (t) => {
+test("a reopening that another came before says that it changed nothing", async (t) => {
+  const { lease, token, secret } = await acquire("reopened", "worker");
+  await call("/v1/release", { lease, token, secret, complete: true });
+  const page = await open(t, { at: { lease } });
+  await press(page, "Reopen…");
+  await call("/v1/reopen", { lease, token });
+  await press(dialog(page), "Reopen");
+  await expectText(dialog(page).locator(".problem"), /already been reopened/);
+});
+
+async function describeKey(t, name, prefixes) {
   const page = await open(t, { at: { view: "keys" } });
-  await page.locator("#new-key").getByLabel("Name").fill("<b>indexer</b>");
-  await page.getByLabel("Prefixes").fill("index/\n\nlogs/\n");
+  await page.locator("#new-key").getByLabel("Name").fill(name);
+  await page.getByLabel("Prefixes").fill(prefixes);
+  return page;
+}
+
+test("a double click makes one key, and shows no error", async (t) => {
+  const page = await describeKey(t, "clicked-twice", "a/");
+  const letGo = await stall("clicked-twice");
+  await page.getByRole("button", { name: "Create key" }).dblclick();
+  await letGo();
+  await settle(page);
+  await expectText(dialog(page), /Copy the key for clicked-twice/);
+  await expectTexts(page.locator("#new-key-problem"), [""]);
+});
+
+test("commas separate prefixes, unless they are inside a name", async (t) => {
+  const page = await describeKey(t, "commas", "docs/, plans/,src/,\nx,y/");
+  await press(page, "Create key");
+  await expectTexts(dialog(page).locator("code"), ["docs/", "plans/", "src/", "x,y/"]);
+});
+
+test("a key that is made after signing out is not shown", async (t) => {
+  const page = await describeKey(t, "too-late", "a/");
+  const letGo = await stall("too-late");
+  await press(page, "Create key");
+  await press(page, "Sign out");
+  await letGo();
+  await settle(page);
+  assert.equal(await dialog(page).count(), 0);
+});
+
+test("a new key is shown once, and has the scope that was typed", async (t) => {
+  const page = await describeKey(t, "<b>indexer</b>", "index/\n\nlogs/\n");
   await press(page, "Create key");
   const key = await page.getByLabel("The new key").inputValue();
   const { name, role, prefixes } = await withKey(key)("/v1/whoami");
@@ -65,13 +156,15 @@ test("a refused key says why and keeps what was typed", async (t) => {
   assert.equal(await name.inputValue(), "taken");
 });
 
-test("a key deleted here stops working", async (t) => {
+test("a key deleted here stops working, and the notice goes at signing out", async (t) => {
   const { key } = await mint("doomed", "read", ["a/"]);
   const page = await open(t, { at: { view: "keys" } });
   await press(page, "Delete doomed");
   await press(dialog(page), "Delete");
   await expectText(page.locator("#notice"), /Deleted doomed/);
   await withKey(key)("/v1/whoami", undefined, 401);
+  await press(page, "Sign out");
+  await expectTexts(page.locator("#notice"), [""]);
 });
 
 test("a scoped reader sees its own leases and no admin controls", async (t) => {

@@ -1,8 +1,11 @@
-// The dashboard in Chromium, against the built Worker.
+// The dashboard in Chromium, against the built Worker. Its tests share one process, and so one
+// browser and server.
+
+export const background = true;
 
 /** @param {import("../lib/tools.mjs").Tools} tools */
 export async function test(tools) {
-  await tools.run("node", ["--test", "--test-concurrency=1", "dashboard/tests/*.test.mjs"]);
+  await tools.run("node", ["--test", "--test-isolation=none", "dashboard/tests/*.test.mjs"]);
 }
 
 /** @param {import("../lib/tools.mjs").Tools} tools */

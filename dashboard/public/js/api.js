@@ -1,6 +1,9 @@
 import { parseAnswer } from "./json.js";
 
+/** @import { Lease } from "./types.js" */
+
 const TIMEOUT_MS = 20_000;
+const DOUBT = " The request may or may not have taken effect.";
 
 /** A request that did not succeed, with a message for the person at the screen. */
 export class ApiError extends Error {
@@ -28,10 +31,12 @@ export class ApiError extends Error {
 const WORDING = {
   unauthorized: "The server does not accept this key: it is mistyped, expired or deleted.",
   unavailable: "The server cannot reach its database.",
+  quota_exceeded: "The database is full, or has used up its plan's rows for the day.",
   rate_limited: "This key is sending too many requests.",
   stale_token: "Nothing was changed: the lease has been granted again since you asked.",
   lease_expired: "Nothing was changed: this grant has expired since you asked.",
   lease_released: "Nothing was changed: this grant has been released since you asked.",
+  lease_completed: "Nothing was changed: this lease has been completed since you asked.",
 };
 
 /** @param {unknown} error */
@@ -53,7 +58,7 @@ function readAnswer(response, text, doubt) {
   if (ok && body) return body;
   if (typeof body?.code !== "string") {
     throw new ApiError(
-      `Something other than Fencepost answered (HTTP ${status}). Check the Worker and any proxy in front of it.`,
+      `Something other than Fencepost answered (HTTP ${status}). Check the Worker and any proxy in front of it.${doubt}`,
     );
   }
   const message = `${WORDING[body.code] ?? body.detail}${body.code === "unavailable" ? doubt : ""}`;
@@ -64,6 +69,7 @@ function readAnswer(response, text, doubt) {
 /** The HTTP API of the server that served this page, under one key. */
 export class Api {
   #key;
+  #closing = new AbortController();
 
   /** @param {string} key */
   constructor(key) {
@@ -79,13 +85,30 @@ export class Api {
    * @param {string} path
    * @param {Record<string, string | number>} [query] empty strings are left out
    * @param {AbortSignal} [signal]
+   * @param {number} [timeoutMs]
    */
-  get(path, query = {}, signal = undefined) {
+  get(path, query = {}, signal = undefined, timeoutMs = TIMEOUT_MS) {
     const search = new URLSearchParams();
     for (const [name, value] of Object.entries(query)) {
       if (value !== "") search.set(name, String(value));
     }
-    return this.#request(search.size ? `${path}?${search}` : path, { method: "GET" }, signal);
+    return this.#request(search.size ? `${path}?${search}` : path, { signal, timeoutMs });
+  }
+
+  /**
+   * Reads leases by name in one request, leaving out those that are not on record.
+   * @param {string[]} names
+   * @param {AbortSignal} signal
+   * @returns {Promise<Lease[]>}
+   */
+  async leases(names, signal) {
+    if (names.length === 0) return [];
+    const body = { ops: names.map((lease) => ({ op: "lease", lease })) };
+    /** @type {{results: {status: number, body: any}[]}} */
+    const { results } = await this.#request("/v1/batch", { method: "POST", body, signal });
+    const failed = results.find(({ status }) => status !== 200 && status !== 404);
+    if (failed) throw new ApiError(WORDING[failed.body.code] ?? failed.body.detail, failed.body);
+    return results.filter(({ status }) => status === 200).map(({ body }) => body);
   }
 
   /**
@@ -93,40 +116,45 @@ export class Api {
    * @param {object} body
    */
   post(path, body) {
-    return this.#request(path, { method: "POST", body: JSON.stringify(body) });
+    return this.#request(path, { method: "POST", body, doubt: DOUBT });
   }
 
   /** @param {string} path */
   delete(path) {
-    return this.#request(path, { method: "DELETE" });
+    return this.#request(path, { method: "DELETE", doubt: DOUBT });
+  }
+
+  /** Fails the requests under way, so that no answer reaches the screen after signing out. */
+  close() {
+    this.#closing.abort();
   }
 
   /**
    * @param {string} url
-   * @param {RequestInit} init
-   * @param {AbortSignal} [signal]
+   * @param {{method?: string, body?: object, doubt?: string, signal?: AbortSignal, timeoutMs?: number}} request
    * @returns {Promise<any>}
    */
-  async #request(url, init, signal) {
-    const timeout = AbortSignal.timeout(TIMEOUT_MS);
-    const doubt = init.method === "GET" ? "" : " The request may or may not have taken effect.";
+  async #request(url, { method, body, doubt = "", signal, timeoutMs = TIMEOUT_MS }) {
+    const timeout = AbortSignal.timeout(timeoutMs);
+    const wanted = AbortSignal.any([this.#closing.signal, ...(signal ? [signal] : [])]);
     let response;
     let text;
     try {
       response = await fetch(url, {
-        ...init,
+        method,
+        body: JSON.stringify(body),
         cache: "no-store",
         headers: { authorization: `Bearer ${this.#key}` },
-        signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
+        signal: AbortSignal.any([wanted, timeout]),
       });
       text = await response.text();
     } catch {
       const cause = timeout.aborted
-        ? `did not answer in ${TIMEOUT_MS / 1000} s`
+        ? `did not answer in ${timeoutMs / 1000} s`
         : "cannot be reached";
       throw new ApiError(`The server at ${location.host} ${cause}.${doubt}`);
     }
-    signal?.throwIfAborted();
+    wanted.throwIfAborted();
     return readAnswer(response, text, doubt);
   }
 }

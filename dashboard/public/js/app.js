@@ -1,20 +1,24 @@
 // Signs in, and keeps on screen the parts that the URL asks for.
 
 import { Api, messageOf } from "./api.js";
+import { closeDialogs } from "./dialog.js";
 import { byId, field, formById, h, onSubmit, render } from "./dom.js";
-import { feedEvents, refreshAll } from "./feed.js";
+import { showFilters } from "./filters.js";
 import { clipped } from "./format.js";
 import { onKeyDown } from "./keyboard.js";
 import { showKeys } from "./keys.js";
 import { showLeaseDetail } from "./lease-detail.js";
 import { markOpenLease, showLeaseList } from "./lease-list.js";
+import { follow, followRoute, refreshAll } from "./live.js";
 import { currentRoute } from "./route.js";
 import { showStats } from "./stats.js";
 
-const STORED_KEY = "fencepost-key";
+/** @import { Identity } from "./types.js" */
+
+const STORED = "fencepost-session";
 const signInForm = formById("sign-in");
 
-/** @type {{api: Api, identity: import("./types.js").Identity} | null} */
+/** @type {{api: Api, identity: Identity} | null} */
 let session = null;
 
 /**
@@ -31,7 +35,8 @@ function wantedParts() {
   if (!session) return {};
   const { api, identity } = session;
   const isAdmin = identity.role === "admin";
-  const { view, lease, ...filters } = currentRoute();
+  const { view, lease, prefix, holder, status } = currentRoute();
+  const filters = { prefix, holder, status };
   if (view === "keys" && isAdmin) return { keys: () => showKeys(api, identity) };
   return {
     stats: () => showStats(api),
@@ -58,40 +63,47 @@ function show() {
     if (!running.has(name)) running.set(name, start());
   }
   markOpenLease();
+  showFilters();
+  followRoute();
 }
 
 /** @param {string} reason why the person is back at the form, if not by choice */
-function askForKey(reason) {
+function signOut(reason = "") {
+  sessionStorage.removeItem(STORED);
+  session?.api.close();
   session = null;
-  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  follow(null);
+  closeDialogs();
   render(byId("identity"));
   byId("sign-in-problem").textContent = reason;
   show();
+  field(signInForm, "key").select();
   field(signInForm, "key").focus();
 }
 
-function signOut(reason = "") {
-  sessionStorage.removeItem(STORED_KEY);
-  askForKey(reason);
+/**
+ * A key's identity never changes, so a reload asks nothing and works while the server is failing.
+ * @param {{key: string, identity: Identity}} stored
+ */
+function resume({ key, identity }) {
+  session = { api: new Api(key), identity };
+  const { name, role, prefixes } = identity;
+  const title = prefixes.includes("") ? "Every lease" : `Leases under ${prefixes.join(", ")}`;
+  render(byId("identity"), clipped(name), h("span", { class: "badge", title }, role));
+  follow({ api: session.api, onRejected: signOut });
+  show();
 }
 
 /** @param {string} key */
 async function signIn(key) {
   try {
-    const api = new Api(key);
-    session = { api, identity: await api.get("/v1/whoami") };
+    const stored = { key, identity: await new Api(key).get("/v1/whoami") };
+    sessionStorage.setItem(STORED, JSON.stringify(stored));
+    signInForm.reset();
+    resume(stored);
   } catch (error) {
-    field(signInForm, "key").value = key;
     signOut(messageOf(error));
-    field(signInForm, "key").select();
-    return;
   }
-  sessionStorage.setItem(STORED_KEY, key);
-  signInForm.reset();
-  const { name, role, prefixes } = session.identity;
-  const title = prefixes.includes("") ? "Every lease" : `Leases under ${prefixes.join(", ")}`;
-  render(byId("identity"), clipped(name), h("span", { class: "badge", title }, role));
-  show();
 }
 
 onSubmit(signInForm, () => signIn(field(signInForm, "key").value.trim()));
@@ -99,10 +111,7 @@ byId("sign-out").onclick = () => signOut();
 byId("refresh").onclick = refreshAll;
 window.addEventListener("hashchange", show);
 document.addEventListener("keydown", onKeyDown);
-feedEvents.addEventListener("rejected", (event) =>
-  signOut(/** @type {CustomEvent} */ (event).detail),
-);
 
-const stored = sessionStorage.getItem(STORED_KEY);
-if (stored) signIn(stored);
-else askForKey("");
+const stored = sessionStorage.getItem(STORED);
+if (stored) resume(JSON.parse(stored));
+else signOut();

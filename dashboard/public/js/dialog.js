@@ -1,6 +1,6 @@
 import { messageOf } from "./api.js";
 import { button, byId, h, onSubmit, render } from "./dom.js";
-import { refreshAll } from "./feed.js";
+import { refreshAll } from "./live.js";
 
 /** @import { Child } from "./dom.js" */
 
@@ -11,6 +11,12 @@ function announce(words) {
   render(byId("notice"), words);
   clearTimeout(noticeTimer);
   noticeTimer = window.setTimeout(() => render(byId("notice")), 8000);
+}
+
+/** Takes every dialog and notice off the screen. */
+export function closeDialogs() {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  render(byId("notice"));
 }
 
 /**
@@ -34,28 +40,39 @@ export function openDialog(title, content) {
  * @param {string} action.title
  * @param {Child[]} action.words what will happen
  * @param {HTMLElement[]} [action.fields]
- * @param {(form: HTMLFormElement) => Promise<unknown>} action.run
- * @param {Child[]} action.done what to say afterwards
+ * @param {(form: HTMLFormElement) => Promise<Child[]>} action.run gives what the answer says happened
  */
-export function confirmAction({ verb, title, words, fields = [], run, done }) {
+export function confirmAction({ verb, title, words, fields = [], run }) {
+  const progress = h("span", { class: "muted", role: "status" });
   const failure = h("p", { class: "problem", role: "alert" });
   const cancel = button("Cancel", () => dialog.close());
   const proceed = h("button", { type: "submit", class: "danger" }, verb);
-  const choices = h("div", { class: "choices" }, cancel, proceed);
+  const choices = h("div", { class: "choices" }, progress, cancel, proceed);
   const form = h("form", {}, h("p", {}, words), fields, failure, choices);
   const dialog = openDialog(title, form);
-  let running = false;
+
+  /**
+   * A request that has been sent cannot be called back, so nothing offers to.
+   * @param {boolean} isSent
+   */
+  function setSent(isSent) {
+    cancel.disabled = isSent;
+    dialog.setAttribute("closedby", isSent ? "none" : "closerequest");
+    // For browsers that lack `closedby`.
+    dialog.oncancel = () => !isSent;
+    render(progress, isSent && "Sent. Waiting for the answer…");
+  }
+
   onSubmit(form, async () => {
-    if (running) return;
-    running = true;
+    setSent(true);
+    render(failure);
     try {
-      await run(form);
+      announce(await run(form));
       dialog.close();
-      announce(done);
     } catch (error) {
-      failure.textContent = messageOf(error);
+      render(failure, messageOf(error));
     }
-    running = false;
+    setSent(false);
     refreshAll();
   });
 }

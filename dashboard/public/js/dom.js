@@ -44,13 +44,20 @@ export const field = (form, name) =>
   /** @type {HTMLInputElement} */ (form.elements.namedItem(name));
 
 /**
+ * Submits one at a time, so that a double click sends one request.
  * @param {HTMLFormElement} form
  * @param {() => unknown} submit
  */
 export function onSubmit(form, submit) {
-  form.onsubmit = (event) => {
+  form.onsubmit = async (event) => {
     event.preventDefault();
-    submit();
+    if (form.ariaBusy) return;
+    form.ariaBusy = "true";
+    try {
+      await submit();
+    } finally {
+      form.ariaBusy = null;
+    }
   };
 }
 
@@ -63,10 +70,14 @@ export const button = (label, onclick, attributes = {}) =>
   h("button", { type: "button", onclick, ...attributes }, label);
 
 /**
+ * Each cell carries its column's name, for screens too narrow for a row of headings.
  * @param {string[]} columns
- * @param {HTMLElement[]} rows
+ * @param {HTMLTableRowElement[]} rows
  */
 export function table(columns, rows) {
+  for (const { cells } of rows) {
+    for (const cell of cells) cell.dataset.label = columns[cell.cellIndex];
+  }
   const heads = columns.map((column) => h("th", { scope: "col" }, column));
   return h("table", {}, h("thead", {}, h("tr", {}, heads)), h("tbody", {}, rows));
 }

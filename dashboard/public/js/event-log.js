@@ -1,7 +1,7 @@
 import { ApiError } from "./api.js";
 
 /** @import { Api } from "./api.js" */
-/** @import { LeaseEvent } from "./types.js" */
+/** @import { EventPage, LeaseEvent } from "./types.js" */
 
 const RECENT = 200;
 const PAGE = 1000;
@@ -10,6 +10,7 @@ const PAGE = 1000;
 export class EventLog {
   /** @type {LeaseEvent[]} */
   events = [];
+  isRead = false;
   #api;
   #lease;
   #whole = false;
@@ -30,28 +31,23 @@ export class EventLog {
     return !this.#whole && this.events.length >= RECENT;
   }
 
-  /** Whether the next `update` reads only what is new. */
-  get isFollowing() {
-    return this.#cursor !== null;
-  }
-
-  /** Makes the next `update` read every event kept, and not just the recent ones. */
+  /** Makes an `update` afresh read every event kept, and not just the recent ones. */
   widen() {
     this.#whole = true;
-    this.#cursor = null;
   }
 
   /**
    * @param {AbortSignal} signal
-   * @returns {Promise<number>} how many events were read
+   * @param {boolean} afresh whether to forget what has been read
    */
-  async update(signal) {
+  async update(signal, afresh) {
+    if (afresh) this.#cursor = null;
     try {
-      return await this.#read(signal);
+      await this.#read(signal);
     } catch (error) {
       if (!(error instanceof ApiError && error.code === "cursor_gone")) throw error;
       this.#cursor = null;
-      return this.#read(signal);
+      await this.#read(signal);
     }
   }
 
@@ -59,7 +55,7 @@ export class EventLog {
   async #read(signal) {
     /**
      * @param {Record<string, string | number>} query
-     * @returns {Promise<{events: LeaseEvent[], next: string, more: boolean}>}
+     * @returns {Promise<EventPage>}
      */
     const get = (query) => this.#api.get("/v1/events", { lease: this.#lease, ...query }, signal);
     let events = this.#cursor === null ? [] : this.events;
@@ -78,6 +74,6 @@ export class EventLog {
     }
     this.events = this.#whole ? events : events.slice(-RECENT);
     this.#cursor = after;
-    return read;
+    this.isRead = true;
   }
 }

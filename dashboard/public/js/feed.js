@@ -1,159 +1,162 @@
-// Keeps a part of the page fresh at a bounded cost. D1 bills rows read, so a feed that reads more
-// waits longer. It polls: a watch would miss renewals and queues, which write no events.
+// One part of the page, read again when the history says that it has changed. Renewals, waiters and
+// expiries write no event in time, so a part that shows them is also polled. Whenever a part is not
+// known to be current, it shows its age.
 
 import { ApiError, messageOf } from "./api.js";
-import { byId } from "./dom.js";
-import { duration } from "./format.js";
+import { byId, render } from "./dom.js";
+import { duration, problem } from "./format.js";
+import { pauseAfter } from "./pace.js";
+import { currentRoute } from "./route.js";
 
-/** About how many rows D1 counts for each item of a page, temporary tables included. */
-export const ROWS_AN_ITEM = 6;
-/** The most rows that the server scans for one request. */
-export const LONGEST_SCAN = 10_000;
+/** @import { Route } from "./route.js" */
+/** @import { LeaseEvent } from "./types.js" */
 
-const ROWS_A_SECOND = 40;
-const FASTEST_MS = 3000;
-const IDLE_AFTER_MS = 10 * 60_000;
-const IDLE_SLOWDOWN = 10;
+/**
+ * @typedef {object} Occasion why a part is being read
+ * @property {AbortSignal} signal
+ * @property {boolean} afresh nothing that was read before can be relied on
+ * @property {LeaseEvent[] | null} events those that concern it, or null if some were skipped
+ *
+ * @typedef {object} Reading
+ * @property {number} rows about how many the next read will cost
+ * @property {number} [changesInMs] when it will change with no event, as a lease expires
+ *
+ * @typedef {object} Part
+ * @property {string} id of its element. Its age goes in `${id}-age`
+ * @property {(occasion: Occasion) => Promise<Reading>} load reads and draws
+ * @property {(event: LeaseEvent) => boolean} concerns
+ * @property {boolean} isPolled whether it can change with no event
+ * @property {(keyof Route)[]} [route] the fields of the URL that choose what it shows
+ */
+
+const CURRENT_FOR_MS = 3000;
 const AFTER_REFUSAL_MS = 60_000;
 const LONGEST_RETRY_MS = 30_000;
 
 /** @type {Set<Feed>} */
-const feeds = new Set();
-let lastInput = performance.now();
-const isIdle = () => performance.now() - lastInput > IDLE_AFTER_MS;
+export const feeds = new Set();
 
-/** Fires `rejected`, with the reason as `detail`, when the server no longer accepts the key. */
+/** Fires `read` when a feed has been read, or has failed to be. */
 export const feedEvents = new EventTarget();
 
-/**
- * How long to wait after reading so many rows.
- * @param {number} rows
- */
-export const pauseAfter = (rows) => Math.max(FASTEST_MS, (1000 * rows) / ROWS_A_SECOND);
-
-/**
- * Says so where a part of the page is too dear to refresh often.
- * @param {string} subject
- * @param {number} pauseMs
- */
-export const slowNotice = (subject, pauseMs) =>
-  pauseMs > 15_000 && `${subject} refreshed every ${duration(pauseMs)}, to spare the database.`;
-
 export class Feed {
-  #load;
-  #onRefusal;
-  #abort = new AbortController();
-  #timer = 0;
+  #part;
+  /** @type {AbortController | null} */
+  #reading = null;
+  /** @type {LeaseEvent[] | null} */
+  #events = [];
+  /** @type {string | undefined} */
+  #route;
+  #rows = 0;
+  /** @type {number | undefined} when it was last known to be right */
+  #currentAt;
+  #readAt = 0;
+  #changesAt = Number.POSITIVE_INFINITY;
+  #retryAt = 0;
   #failures = 0;
-  #loadedAt = 0;
-  #pauseMs = Number.POSITIVE_INFINITY;
-  /** What is wrong with the server, if the last load failed. */
+  /** Whether it has yet to be read afresh. */
+  isAwaited = true;
+  /** What is wrong with the server, if the last read failed. */
   trouble = "";
 
-  /**
-   * Loads at once, and then again and again until stopped.
-   * @param {(signal: AbortSignal) => Promise<number>} load reads, draws, and returns the pause in ms
-   * @param {(message: string) => void} onRefusal shows why the server refused this feed's request
-   */
-  constructor(load, onRefusal) {
-    this.#load = load;
-    this.#onRefusal = onRefusal;
+  /** @param {Part} part */
+  constructor(part) {
+    this.#part = part;
     feeds.add(this);
-    this.refresh();
   }
 
-  async refresh() {
-    if (!feeds.has(this)) return;
-    this.#halt();
-    const { signal } = this.#abort;
-    let pauseMs;
+  /** Reads afresh, at once. */
+  refresh() {
+    this.isAwaited = true;
+    this.#route = this.#wantedRoute();
+    this.#read(true);
+  }
+
+  /** Reads afresh if it is new, or the URL asks for something else. */
+  followRoute() {
+    if (this.#route !== this.#wantedRoute()) this.refresh();
+  }
+
+  /**
+   * Takes in what has happened, and reads again if that is due.
+   * @param {LeaseEvent[] | null} events null if some were skipped
+   * @param {number} askedAt when the history was asked
+   */
+  hear(events, askedAt) {
+    this.#events =
+      this.#events && events && this.#events.concat(events.filter(this.#part.concerns));
+    const now = performance.now();
+    if (this.#reading) return;
+    if (this.#failures > 0) {
+      if (now >= this.#retryAt) this.#read(true);
+      return;
+    }
+    const hasChanged = this.#events?.length !== 0 || now >= this.#changesAt;
+    if (!hasChanged && !this.#part.isPolled) this.#currentAt = askedAt;
+    else if (now >= this.#readAt + pauseAfter(this.#rows, hasChanged)) this.#read(false);
+  }
+
+  drawAge() {
+    const ageMs = performance.now() - (this.#currentAt ?? Number.POSITIVE_INFINITY);
+    render(byId(`${this.#part.id}-age`), ageMs > CURRENT_FOR_MS && `As of ${duration(ageMs)} ago`);
+  }
+
+  /** Stops reading, and clears the part away. */
+  stop() {
+    this.#reading?.abort();
+    feeds.delete(this);
+    render(byId(this.#part.id));
+    render(byId(`${this.#part.id}-age`));
+  }
+
+  #wantedRoute() {
+    return JSON.stringify(currentRoute(), this.#part.route ?? []);
+  }
+
+  /** @param {boolean} afresh */
+  async #read(afresh) {
+    this.#reading?.abort();
+    this.#reading = new AbortController();
+    const { signal } = this.#reading;
+    // Events heard from here on may be newer than the answer, so they count toward the next read.
+    const events = this.#events;
+    this.#events = [];
+    this.#readAt = performance.now();
     try {
-      pauseMs = await this.#load(signal);
-      this.#recover();
+      const reading = await this.#part.load({ signal, afresh, events });
+      if (signal.aborted) return;
+      this.#succeed(reading);
     } catch (error) {
       if (signal.aborted) return;
-      pauseMs = this.#fail(error);
+      this.#fail(error);
     }
-    if (signal.aborted) return;
-    this.#loadedAt = performance.now();
-    this.#pauseMs = pauseMs;
-    this.schedule();
-    drawHealth();
+    this.#reading = null;
+    this.isAwaited = false;
+    feedEvents.dispatchEvent(new Event("read"));
   }
 
-  /** Sets the timer for the next load, or clears it while the tab is hidden. */
-  schedule() {
-    clearTimeout(this.#timer);
-    if (document.hidden || !Number.isFinite(this.#pauseMs)) return;
-    const due = this.#loadedAt + this.#pauseMs * (isIdle() ? IDLE_SLOWDOWN : 1);
-    this.#timer = window.setTimeout(() => this.refresh(), due - performance.now());
-  }
-
-  stop() {
-    this.#halt();
-    feeds.delete(this);
-    drawHealth();
-  }
-
-  #halt() {
-    clearTimeout(this.#timer);
-    this.#pauseMs = Number.POSITIVE_INFINITY;
-    this.#abort.abort();
-    this.#abort = new AbortController();
-  }
-
-  #recover() {
+  /** @param {Reading} reading */
+  #succeed({ rows, changesInMs = Number.POSITIVE_INFINITY }) {
+    this.#rows = rows;
+    this.#currentAt = this.#readAt;
+    this.#changesAt = this.#readAt + changesInMs;
     this.#failures = 0;
     this.trouble = "";
   }
 
-  /**
-   * @param {unknown} error
-   * @returns {number} the pause before the next try
-   */
+  /** @param {unknown} error */
   #fail(error) {
     const answer = error instanceof ApiError ? error : null;
-    if (answer?.isRefusal) {
-      this.#recover();
-      this.#onRefusal(answer.message);
-      return AFTER_REFUSAL_MS;
-    }
-    this.trouble = messageOf(error);
     this.#failures += 1;
-    if (answer?.status === 401) {
-      feedEvents.dispatchEvent(new CustomEvent("rejected", { detail: answer.message }));
+    if (answer?.isRefusal) {
+      render(byId(this.#part.id), problem(answer.message));
+      this.#currentAt = undefined;
+      this.#retryAt = performance.now() + AFTER_REFUSAL_MS;
+      this.trouble = "";
+    } else {
+      const backoffMs = Math.min(LONGEST_RETRY_MS, 500 * 2 ** this.#failures);
+      this.#retryAt = performance.now() + Math.max(backoffMs, answer?.retryAfterMs ?? 0);
+      this.trouble = messageOf(error);
     }
-    const backoff = Math.min(LONGEST_RETRY_MS, 1000 * 2 ** this.#failures);
-    return Math.max(backoff, answer?.retryAfterMs ?? 0);
   }
-}
-
-export function refreshAll() {
-  for (const feed of feeds) feed.refresh();
-}
-
-function drawHealth() {
-  const trouble = [...feeds].find((feed) => feed.trouble)?.trouble;
-  const message = trouble ? `${trouble} What is shown may be out of date. Trying again…` : "";
-  // Setting the same text again would make a screen reader repeat it.
-  if (byId("trouble").textContent !== message) byId("trouble").textContent = message;
-  const health = trouble ? "Stale" : isIdle() ? "Idle" : "Live";
-  byId("pulse").textContent = health;
-  document.body.dataset.health = health;
-}
-
-function rescheduleAll() {
-  for (const feed of feeds) feed.schedule();
-}
-
-document.addEventListener("visibilitychange", () => {
-  lastInput = performance.now();
-  rescheduleAll();
-});
-for (const type of ["keydown", "pointerdown", "pointermove", "wheel"]) {
-  document.addEventListener(type, () => {
-    const wasIdle = isIdle();
-    lastInput = performance.now();
-    if (wasIdle) rescheduleAll();
-  });
 }

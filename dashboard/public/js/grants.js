@@ -14,6 +14,12 @@
 const ENDINGS = new Set(["released", "completed", "revoked", "expired"]);
 
 /**
+ * Whether an event can change who holds its lease.
+ * @param {LeaseEvent} event
+ */
+export const changesGrant = ({ type }) => type !== "written" && type !== "fenced";
+
+/**
  * The database's time when a held lease was read.
  * @param {Lease} lease
  */
@@ -22,7 +28,7 @@ const readAt = (lease) => lease.expires_at - lease.remaining_ms;
 /**
  * Works out who held a lease when, in order of token.
  * @param {LeaseEvent[]} events oldest first
- * @param {Lease | null} lease read before the events
+ * @param {Lease | null} lease read a moment before or after the events
  */
 export function grantsOf(events, lease) {
   /** @type {Map<number, Grant>} */

@@ -10,8 +10,13 @@ const KEYS_NAMED = 4;
  * @param {LeaseEvent} event
  * @returns {Child[]}
  */
-function details({ type, keys = [], deleted = [], principal, reason, reserved_for, expires_at }) {
-  const handOver = reserved_for ? [" for ", userText(reserved_for), " to take over"] : [];
+function details(event) {
+  const { type, keys = [], deleted = [], principal, reason, expires_at } = event;
+  const { reserved_for, reserved_until } = event;
+  const handOver =
+    reserved_for && reserved_until
+      ? [" for ", userText(reserved_for), " to take over by ", instant(reserved_until)]
+      : [];
   switch (type) {
     case "written": {
       const set = keys.filter((key) => !deleted.includes(key));

@@ -2,14 +2,20 @@ import { messageOf } from "./api.js";
 import { confirmAction, openDialog } from "./dialog.js";
 import { button, byId, field, formById, h, onSubmit, render, row, table } from "./dom.js";
 import { Feed } from "./feed.js";
-import { clipped, instant, note, problem, userText, userTexts } from "./format.js";
+import { clipped, instant, note, userText, userTexts } from "./format.js";
+import { refreshAll } from "./live.js";
+import { ROWS_AN_ITEM } from "./pace.js";
 import { Pager } from "./pager.js";
 
 /** @import { Api } from "./api.js" */
 /** @import { Identity, Key } from "./types.js" */
 
 const PAGE = 50;
-const PAUSE_MS = 30_000;
+// A name may hold a comma, so one separates prefixes only after a slash or before a space.
+const BETWEEN_PREFIXES = /\n|,(?=\s|$)|(?<=\/),/;
+
+/** @param {string[]} prefixes */
+const scopeOf = (prefixes) => (prefixes.includes("") ? "every lease" : userTexts(prefixes));
 
 /**
  * @param {Api} api
@@ -21,22 +27,24 @@ function keyRow(api, { id, name, role, prefixes, created_at, created_by, expires
       verb: "Delete",
       title: "Delete this key?",
       words: [userText(name), " fails from its next request. Keys that it made go on working."],
-      run: () => api.delete(`/v1/keys/${encodeURIComponent(id)}`),
-      done: ["Deleted ", userText(name), "."],
+      async run() {
+        await api.delete(`/v1/keys/${encodeURIComponent(id)}`);
+        return ["Deleted ", userText(name), "."];
+      },
     });
   return row(
     id,
     clipped(name),
     role,
-    prefixes.includes("") ? "every lease" : userTexts(prefixes),
+    scopeOf(prefixes),
     [instant(created_at), h("span", { class: "muted" }, " by ", userText(created_by))],
     expires_at === null ? "never" : instant(expires_at),
     button("Delete…", askToDelete, { "aria-label": `Delete ${name}` }),
   );
 }
 
-/** @param {{name: string, key: string}} made */
-function revealOnce({ name, key }) {
+/** @param {Key & {key: string}} made */
+function revealOnce({ name, key, prefixes }) {
   const secret = h("input", { readonly: true, value: key, "aria-label": "The new key" });
   const copy = button("Copy", async () => {
     secret.select();
@@ -49,17 +57,17 @@ function revealOnce({ name, key }) {
   });
   const done = button("Done", () => dialog.close(), { class: "primary" });
   const words = h("p", {}, "Copy the key for ", userText(name), " now. It is not shown again.");
+  const scope = h("p", {}, "It reaches ", scopeOf(prefixes), ".");
   const choices = h("div", { class: "choices" }, copy, done);
-  const dialog = openDialog("Key created", h("div", {}, words, secret, choices));
+  const dialog = openDialog("Key created", h("div", {}, words, secret, scope, choices));
   secret.select();
 }
 
 /**
  * @param {Api} api
  * @param {Identity} identity
- * @param {() => void} onCreated
  */
-function wireNewKeyForm(api, identity, onCreated) {
+function wireNewKeyForm(api, identity) {
   const form = formById("new-key");
   const everyLease = field(form, "every-lease");
   const prefixes = field(form, "prefixes");
@@ -74,7 +82,7 @@ function wireNewKeyForm(api, identity, onCreated) {
   };
   onSubmit(form, async () => {
     // A blank line would be the empty prefix, which covers everything.
-    const typed = prefixes.value.split("\n").map((line) => line.trim());
+    const typed = prefixes.value.split(BETWEEN_PREFIXES).map((prefix) => prefix.trim());
     try {
       const made = await api.post("/v1/keys", {
         name: field(form, "name").value.trim(),
@@ -84,7 +92,7 @@ function wireNewKeyForm(api, identity, onCreated) {
       });
       reset();
       revealOnce(made);
-      onCreated();
+      refreshAll();
     } catch (error) {
       byId("new-key-problem").textContent = messageOf(error);
     }
@@ -97,23 +105,26 @@ function wireNewKeyForm(api, identity, onCreated) {
  * @param {Identity} identity
  */
 export function showKeys(api, identity) {
-  const root = byId("keys");
-  const pager = new Pager(() => feed.refresh());
-  const feed = new Feed(
-    async (signal) => {
+  const pager = new Pager("page");
+  const feed = new Feed({
+    id: "keys",
+    route: ["page"],
+    isPolled: true,
+    concerns: () => false,
+    async load({ signal }) {
       /** @type {{keys: Key[], next: string | null}} */
       const { keys, next } = await api.get("/v1/keys", { limit: PAGE, after: pager.after }, signal);
       const rows = keys.map((key) => keyRow(api, key));
       const columns = ["Name", "Role", "Prefixes", "Created", "Expires", "Action"];
       const empty = note("No scoped keys here. Give each agent its own.");
-      render(root, rows.length ? table(columns, rows) : empty, pager.controls("keys", next));
-      return PAUSE_MS;
+      render(
+        byId("keys"),
+        rows.length ? table(columns, rows) : empty,
+        pager.controls("keys", next),
+      );
+      return { rows: ROWS_AN_ITEM * (1 + keys.length) };
     },
-    (message) => render(root, problem(message)),
-  );
-  wireNewKeyForm(api, identity, () => feed.refresh());
-  return () => {
-    feed.stop();
-    render(root);
-  };
+  });
+  wireNewKeyForm(api, identity);
+  return () => feed.stop();
 }

@@ -1,14 +1,17 @@
 import { ApiError } from "./api.js";
 import { button, byId, render } from "./dom.js";
 import { EventLog } from "./event-log.js";
-import { Feed, pauseAfter, ROWS_AN_ITEM } from "./feed.js";
-import { count, note, problem, userText } from "./format.js";
+import { Feed } from "./feed.js";
+import { count, note, userText } from "./format.js";
 import { grantsOf } from "./grants.js";
 import { history } from "./history.js";
-import { adminAction, leaseFacts } from "./lease-facts.js";
+import { adminAction } from "./lease-actions.js";
+import { leaseFacts } from "./lease-facts.js";
+import { ROWS_AN_ITEM } from "./pace.js";
 import { go } from "./route.js";
-import { StatePanel } from "./state.js";
+import { stateFeed } from "./state.js";
 import { timeline } from "./timeline.js";
+import { Zoom } from "./zoom.js";
 
 /** @import { Api } from "./api.js" */
 /** @import { Lease } from "./types.js" */
@@ -37,65 +40,71 @@ async function readLease(api, lease, signal) {
  * @param {boolean} isAdmin
  */
 export function showLeaseDetail(api, name, isAdmin) {
-  const span = /** @type {HTMLSelectElement} */ (byId("timeline-span"));
   const log = new EventLog(api, name);
-  const state = new StatePanel(api, name, () => feed.refresh());
+  const zoom = new Zoom(drawTimeline);
   /** @type {Lease | null} */
   let lease = null;
   let historyRows = HISTORY_ROWS;
 
-  function drawEvents() {
+  function drawTimeline() {
+    if (!log.isRead) return;
     const widen = button("Load the whole history", () => {
       log.widen();
-      feed.refresh();
+      historyFeed.refresh();
     });
     render(
       byId("timeline"),
-      timeline(grantsOf(log.events, lease), Number(span.value)),
+      timeline(grantsOf(log.events, lease), zoom),
       log.isPartial && note(`Drawn from the latest ${count(log.events.length)} events. `, widen),
     );
+  }
+
+  function drawHistory() {
     const showMore = () => {
       historyRows *= 4;
-      drawEvents();
+      drawHistory();
     };
     render(byId("history"), history(log.events, historyRows, showMore));
   }
 
-  /** @param {AbortSignal} signal */
-  async function load(signal) {
-    const { isFollowing } = log;
-    lease = await readLease(api, name, signal);
-    render(byId("lease-facts"), leaseFacts(lease));
-    render(byId("lease-actions"), isAdmin && lease && adminAction(api, lease));
-    const events = await log.update(signal);
-    if (events > 0) state.invalidate();
-    drawEvents();
-    const entries = await state.update(signal);
-    // Only what recurs sets the pace: a history read from its start is paid for once.
-    const recurring = isFollowing ? events + entries : 0;
-    return pauseAfter(ROWS_AN_ITEM * recurring + 2 * (lease?.waiters ?? 0));
-  }
+  const factsFeed = new Feed({
+    id: "lease-facts",
+    isPolled: true,
+    concerns: (event) => event.lease === name,
+    async load({ signal }) {
+      lease = await readLease(api, name, signal);
+      render(byId("lease-facts"), leaseFacts(lease));
+      render(byId("lease-actions"), isAdmin && lease && adminAction(api, lease));
+      drawTimeline();
+      return {
+        rows: ROWS_AN_ITEM + 2 * (lease?.waiters ?? 0),
+        changesInMs: lease?.remaining_ms || undefined,
+      };
+    },
+  });
+  const historyFeed = new Feed({
+    id: "history",
+    isPolled: false,
+    concerns: (event) => event.lease === name,
+    async load({ signal, afresh }) {
+      await log.update(signal, afresh);
+      drawTimeline();
+      drawHistory();
+      // Only new events are read, and each costs less than the change that wrote it.
+      return { rows: 0 };
+    },
+  });
+  const feeds = [factsFeed, historyFeed, stateFeed(api, name)];
 
-  const feed = new Feed(load, (message) => render(byId("lease-facts"), problem(message)));
-  span.onchange = drawEvents;
   byId("close-detail").onclick = () => go({ lease: "" });
   render(byId("lease-name"), userText(name));
   byId("detail").hidden = false;
   byId("lease-name").focus();
 
   return () => {
-    feed.stop();
+    for (const feed of feeds) feed.stop();
     byId("detail").hidden = true;
-    for (const id of [
-      "lease-name",
-      "lease-actions",
-      "lease-facts",
-      "timeline",
-      "state",
-      "history",
-    ]) {
-      render(byId(id));
-    }
+    for (const id of ["lease-name", "lease-actions", "timeline"]) render(byId(id));
     // Hand the keyboard back to the row that it came from.
     const rows = [...byId("leases").querySelectorAll("tr")];
     rows

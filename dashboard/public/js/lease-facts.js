@@ -1,9 +1,7 @@
-import { countdown } from "./countdown.js";
-import { confirmAction } from "./dialog.js";
-import { button, field, h } from "./dom.js";
+import { countdown } from "./clock.js";
+import { h } from "./dom.js";
 import { badge, clipped, count, instant, note, userText } from "./format.js";
 
-/** @import { Api } from "./api.js" */
 /** @import { Child } from "./dom.js" */
 /** @import { Lease } from "./types.js" */
 
@@ -47,53 +45,4 @@ export function leaseFacts(lease) {
     lease.waiters > 0 && queueOf(lease),
     lease.meta !== "null" && fact("Meta", h("pre", {}, userText(lease.meta))),
   );
-}
-
-/**
- * The token is fixed when the dialog opens, so confirming late cannot end a successor's grant.
- * @param {Api} api
- * @param {Lease} grant
- */
-function askToRevoke(api, { lease, token, holder }) {
-  const optional = (/** @type {string} */ label, /** @type {string} */ name) =>
-    h("label", {}, `${label} (optional)`, h("input", { name, autocomplete: "off" }));
-  confirmAction({
-    verb: "Revoke",
-    title: "Revoke this grant?",
-    words: [userText(holder), " loses ", userText(lease), ", and its later writes are refused."],
-    fields: [optional("Reason", "reason"), optional("Hand over to holder", "reserve_for")],
-    run: (form) =>
-      api.post("/v1/revoke", {
-        lease,
-        token,
-        reason: field(form, "reason").value.trim() || null,
-        reserve_for: field(form, "reserve_for").value.trim() || null,
-      }),
-    done: ["Revoked ", userText(lease), "."],
-  });
-}
-
-/**
- * @param {Api} api
- * @param {Lease} grant
- */
-function askToReopen(api, { lease, token }) {
-  confirmAction({
-    verb: "Reopen",
-    title: "Reopen this lease?",
-    words: [userText(lease), " can be acquired and claimed again. Its state is kept."],
-    run: () => api.post("/v1/reopen", { lease, token }),
-    done: ["Reopened ", userText(lease), "."],
-  });
-}
-
-/**
- * What an admin can do to the lease as it stands.
- * @param {Api} api
- * @param {Lease} lease
- */
-export function adminAction(api, lease) {
-  if (lease.status === "held") return button("Revoke…", () => askToRevoke(api, lease));
-  if (lease.status === "completed") return button("Reopen…", () => askToReopen(api, lease));
-  return null;
 }

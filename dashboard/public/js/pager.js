@@ -1,23 +1,23 @@
+// Walks a cursor-paged list both ways, by keeping the cursors that it has passed in the URL.
+
 import { button, h } from "./dom.js";
+import { currentRoute, go } from "./route.js";
 
-/** Walks a cursor-paged list both ways, by remembering the cursors it has passed. */
 export class Pager {
-  /** @type {string[]} */
-  #trail = [];
-  #onTurn;
+  #field;
 
-  /** @param {() => void} onTurn */
-  constructor(onTurn) {
-    this.#onTurn = onTurn;
+  /** @param {"page" | "key_page"} field of the route */
+  constructor(field) {
+    this.#field = field;
+  }
+
+  get #trail() {
+    return currentRoute()[this.#field].split(" ").filter(Boolean);
   }
 
   /** The cursor of the current page; empty for the first. */
   get after() {
     return this.#trail.at(-1) ?? "";
-  }
-
-  reset() {
-    this.#trail = [];
   }
 
   /**
@@ -29,15 +29,7 @@ export class Pager {
     if (trail.length === 0 && !next) return null;
     // `aria-disabled`, because a button that becomes `disabled` drops the keyboard's focus.
     const turn = (/** @type {string} */ name, /** @type {string[] | false} */ to) =>
-      button(
-        name,
-        () => {
-          if (!to) return;
-          this.#trail = to;
-          this.#onTurn();
-        },
-        { "aria-disabled": !to },
-      );
+      button(name, () => to && go({ [this.#field]: to.join(" ") }), { "aria-disabled": !to });
     return h(
       "nav",
       { class: "pager", "aria-label": `Pages of ${label}` },

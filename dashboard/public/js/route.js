@@ -1,18 +1,42 @@
 // What is on screen lives in the URL's fragment, so it can be shared and survives a reload.
 
-/** @typedef {{view: string, prefix: string, holder: string, status: string, lease: string}} Route */
+/** Each field, with those whose change makes it meaningless. */
+const FIELDS = /** @type {const} */ ({
+  view: [],
+  prefix: [],
+  holder: [],
+  status: [],
+  page: ["view", "prefix", "holder", "status"],
+  lease: [],
+  key: ["lease"],
+  key_page: ["lease", "key"],
+});
+const NAMES = /** @type {(keyof Route)[]} */ (Object.keys(FIELDS));
 
-/** @returns {Route} */
+/** @typedef {Record<keyof typeof FIELDS, string>} Route */
+
+/**
+ * Text as the server keeps names, so that it can be compared with theirs.
+ * @param {string} text
+ */
+const asName = (text) => text.trim().normalize();
+
 export function currentRoute() {
-  const fields = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-  const { view = "", prefix = "", holder = "", status = "", lease = "" } = fields;
-  return { view, prefix, holder, status, lease };
+  const fields = new URLSearchParams(location.hash.slice(1));
+  const entries = NAMES.map((name) => [name, asName(fields.get(name) ?? "")]);
+  return /** @type {Route} */ (Object.fromEntries(entries));
 }
 
 /** @param {Partial<Route>} changes */
 export function linkTo(changes) {
-  const fields = Object.entries({ ...currentRoute(), ...changes }).filter(([, value]) => value);
-  return `#${new URLSearchParams(fields)}`;
+  const current = currentRoute();
+  const isChanged = (/** @type {keyof Route} */ name) =>
+    asName(changes[name] ?? current[name]) !== current[name];
+  const fields = NAMES.map((name) => [
+    name,
+    asName(changes[name] ?? (FIELDS[name].some(isChanged) ? "" : current[name])),
+  ]);
+  return `#${new URLSearchParams(fields.filter(([, value]) => value))}`;
 }
 
 /** @param {Partial<Route>} changes */

@@ -1,8 +1,10 @@
+import { setDatabaseTime } from "./clock.js";
 import { byId, h, render } from "./dom.js";
-import { Feed, LONGEST_SCAN, pauseAfter, slowNotice } from "./feed.js";
-import { count, duration, note, problem } from "./format.js";
+import { Feed } from "./feed.js";
+import { count, duration } from "./format.js";
+import { LONGEST_SCAN } from "./pace.js";
 
-const FASTEST_MS = 10_000;
+const ROWS_AT_LEAST = 40;
 
 /**
  * @param {string} label
@@ -38,7 +40,7 @@ function tiles(stats) {
  */
 function rowsCounted({ leases_held, leases_overdue, waiters, writes_fenced, service }) {
   const events = service ? Math.min(service.cleanup_backlog, LONGEST_SCAN) : writes_fenced;
-  return leases_held + leases_overdue + waiters + events;
+  return ROWS_AT_LEAST + leases_held + leases_overdue + waiters + events;
 }
 
 /**
@@ -46,20 +48,17 @@ function rowsCounted({ leases_held, leases_overdue, waiters, writes_fenced, serv
  * @param {import("./api.js").Api} api
  */
 export function showStats(api) {
-  const root = byId("stats");
-  const feed = new Feed(
-    async (signal) => {
+  const feed = new Feed({
+    id: "stats",
+    isPolled: true,
+    concerns: (event) => event.type !== "written",
+    async load({ signal }) {
       /** @type {import("./types.js").Stats} */
       const stats = await api.get("/v1/stats", {}, signal);
-      const pauseMs = Math.max(FASTEST_MS, pauseAfter(rowsCounted(stats)));
-      const slow = slowNotice("These totals are", pauseMs);
-      render(root, tiles(stats), slow && note(slow));
-      return pauseMs;
+      setDatabaseTime(stats.now);
+      render(byId("stats"), tiles(stats));
+      return { rows: rowsCounted(stats) };
     },
-    (message) => render(root, problem(message)),
-  );
-  return () => {
-    feed.stop();
-    render(root);
-  };
+  });
+  return () => feed.stop();
 }

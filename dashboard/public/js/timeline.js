@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 import { clipped, clock, day, duration, note } from "./format.js";
 
 /** @import { Grant } from "./grants.js" */
-/** @typedef {{start: number, end: number}} Range */
+/** @import { Range, Zoom } from "./zoom.js" */
 
 const [SECOND, MINUTE, HOUR, DAY] = [1000, 60_000, 3_600_000, 86_400_000];
 const STEPS = [
@@ -15,10 +15,9 @@ const MOST_TICKS = 7;
 
 /**
  * @param {Grant[]} grants
- * @param {number} spanMs how far back to show; 0 for everything
  * @returns {Range}
  */
-function rangeOf(grants, spanMs) {
+function activityOf(grants) {
   const instants = grants
     .flatMap(({ from, to, writes, fenced }) => [
       from,
@@ -27,17 +26,18 @@ function rangeOf(grants, spanMs) {
       ...fenced.map(({ at }) => at),
     ])
     .filter((at) => typeof at === "number");
-  const end = instants.reduce((a, b) => Math.max(a, b));
-  const first = instants.reduce((a, b) => Math.min(a, b));
-  const length = spanMs || Math.max(end - first, SECOND);
-  return { start: end - length * 1.02, end: end + length * 0.02 };
+  return {
+    start: instants.reduce((a, b) => Math.min(a, b)),
+    end: instants.reduce((a, b) => Math.max(a, b)),
+  };
 }
 
 /**
  * @param {Range} range
  * @param {number} at
  */
-const percent = ({ start, end }, at) => Math.max(0, (100 * (at - start)) / (end - start));
+const percent = ({ start, end }, at) =>
+  100 * Math.min(1, Math.max(0, (at - start) / (end - start)));
 
 /** @param {Range} range */
 function axis(range) {
@@ -57,7 +57,7 @@ function axis(range) {
 /**
  * @param {string} kind
  * @param {string} label
- * @param {Record<string, string>} attributes
+ * @param {Record<string, string | (() => void)>} attributes
  */
 const mark = (kind, label, attributes) =>
   h("span", { class: kind, role: "img", "aria-label": label, title: label, ...attributes });
@@ -65,14 +65,16 @@ const mark = (kind, label, attributes) =>
 /**
  * @param {Grant} grant
  * @param {Range} range
+ * @param {Zoom} zoom
  */
-function bar({ holder, token, from, to, status }, range) {
-  if (to === null || to < range.start) return [];
+function bar({ holder, token, from, to, status }, range, zoom) {
+  if (to === null || to < range.start || (from ?? range.start) > range.end) return [];
   const left = percent(range, from ?? range.start);
   const period = from === null ? "from earlier" : `from ${clock(from)} for ${duration(to - from)}`;
   const ending = status === "held" ? "still held" : `then ${status}`;
   return mark("grant", `${holder} held token ${token} ${period}, ${ending}`, {
     "data-status": status,
+    onclick: () => zoom.closeUp({ start: from ?? range.start, end: to }),
     style: `left: ${left}%; width: ${percent(range, to) - left}%`,
   });
 }
@@ -81,14 +83,15 @@ function bar({ holder, token, from, to, status }, range) {
  * @param {string} holder
  * @param {Grant[]} grants
  * @param {Range} range
+ * @param {Zoom} zoom
  */
-function lane(holder, grants, range) {
+function lane(holder, grants, range, zoom) {
   const inRange = (/** @type {"writes" | "fenced"} */ kind) =>
-    grants.flatMap((grant) => grant[kind]).filter(({ at }) => at >= range.start);
+    grants.flatMap((grant) => grant[kind]).filter(({ at }) => at >= range.start && at <= range.end);
   // Writes closer than a pixel or so share a tick.
   const places = new Set(inRange("writes").map(({ at }) => Math.round(5 * percent(range, at)) / 5));
   const marks = [
-    ...grants.flatMap((grant) => bar(grant, range)),
+    ...grants.flatMap((grant) => bar(grant, range, zoom)),
     ...[...places].map((left) => h("span", { class: "write", style: `left: ${left}%` })),
     ...inRange("fenced").map(({ at, token }) =>
       mark("fenced", `A stale write by ${holder} with token ${token} was fenced at ${clock(at)}`, {
@@ -116,12 +119,13 @@ function legend() {
 
 /**
  * @param {Grant[]} grants
- * @param {number} spanMs how far back from the latest activity to show; 0 for everything
+ * @param {Zoom} zoom
  */
-export function timeline(grants, spanMs) {
+export function timeline(grants, zoom) {
   if (grants.length === 0) return note("No history is kept for this lease.");
-  const range = rangeOf(grants, spanMs);
+  const range = zoom.range(activityOf(grants));
   const byHolder = Map.groupBy(grants, (grant) => grant.holder);
-  const lanes = [...byHolder].map(([holder, own]) => lane(holder, own, range));
-  return h("figure", {}, h("div", { class: "lanes" }, lanes), axis(range), legend());
+  const lanes = [...byHolder].map(([holder, own]) => lane(holder, own, range, zoom));
+  const shown = lanes.some(Boolean) ? lanes : note("Nothing happened in this period.");
+  return h("figure", {}, h("div", { class: "lanes" }, shown), axis(range), legend());
 }

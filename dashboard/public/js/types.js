@@ -25,10 +25,13 @@
  * @property {{holder: string, principal: string, since: number}[]} [queue]
  */
 
+/** @typedef {{leases: Lease[], next: string | null}} LeasePage */
+
 /**
  * @typedef {object} LeaseEvent
  * @property {number} at
  * @property {string} type
+ * @property {string} lease
  * @property {number} token
  * @property {string} holder
  * @property {string} principal
@@ -39,7 +42,10 @@
  * @property {string[]} [deleted]
  * @property {string | null} [reason]
  * @property {string | null} [reserved_for]
+ * @property {number | null} [reserved_until]
  */
+
+/** @typedef {{events: LeaseEvent[], next: string, more: boolean}} EventPage */
 
 /**
  * @typedef {object} Entry
@@ -57,6 +63,7 @@
 
 /**
  * @typedef {object} Stats
+ * @property {number} now
  * @property {number} leases_held
  * @property {number} leases_overdue
  * @property {number | null} longest_hold_ms

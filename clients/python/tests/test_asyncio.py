@@ -1,5 +1,6 @@
 import asyncio
 
+import anyio
 import fencepost
 import pytest
 from fencepost import AsyncClient, ConfigError, FencedError
@@ -49,6 +50,39 @@ def test_a_cancelled_holder_releases(client, name, eventually):
         holder.cancel()
         await asyncio.wait([holder])
         await asyncio.to_thread(eventually, lambda: client.get_lease(name).status == "released")
+
+    run(scenario)
+
+
+def test_an_anyio_scope_that_times_out_releases_before_it_ends(client, name):
+    names = [name, f"{name}-set", f"{name}-unclosed"]
+
+    async def main():
+        with anyio.move_on_after(None) as scope:
+            async with AsyncClient() as other, other.lease(names[0]), other.lease_all([names[1]]):
+                await other.lease(names[2])
+                scope.deadline = anyio.current_time() + 0.1
+                await anyio.sleep_forever()
+        assert scope.cancelled_caught
+
+    asyncio.run(main())
+    assert [client.get_lease(each).status for each in names] == ["released"] * 3
+
+
+def test_a_second_cancellation_does_not_stop_the_release(client, name):
+    async def hold(other, holding):
+        async with other.lease(name, ttl=600):
+            holding.set()
+            await asyncio.Future()
+
+    async def scenario(other):
+        holding = asyncio.Event()
+        holder = asyncio.create_task(hold(other, holding))
+        await holding.wait()
+        while holder.cancel():
+            await asyncio.sleep(0.001)
+        assert holder.cancelled()
+        assert client.get_lease(name).status == "released"
 
     run(scenario)
 

@@ -76,6 +76,21 @@ def test_a_forgotten_lease_does_not_keep_the_process_alive(client, name):
     assert client.get_lease(name).status == "held"
 
 
+def test_a_forked_child_can_use_its_parents_lease_and_exit_inside_the_block(client, name):
+    program = """
+import fencepost, os, sys
+with fencepost.Client() as client, client.lease(sys.argv[1], ttl=8) as lease:
+    if os.fork() == 0:
+        assert lease.wait_lost(8) is None
+        lease.write({"child": 1})
+        sys.exit()
+    assert os.wait()[1] == 0
+    lease.write({"parent": 1})
+"""
+    subprocess.run([sys.executable, "-c", program, name], check=True, timeout=120)
+    assert [entry.key for entry in client.entries(name)] == ["child", "parent"]
+
+
 def test_attach_reads_what_fencepost_run_exports(client, name, monkeypatch):
     owner = client.lease(name)
     monkeypatch.setenv("FENCEPOST_LEASE", name)

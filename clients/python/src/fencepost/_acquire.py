@@ -6,13 +6,12 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from ._call import Answer, attempt, breathe, call, post, request
+from ._call import Answer, attempt, breathe, call, poll, post, request
 from ._errors import FencedError, FencepostError, HeldError
 from ._hold import Hold, deadline_of
 from ._plan import Plan, now
 from ._settings import Settings, given, listed, millis, misconfigured, new_secret
 
-_LONGEST_LEG = 20.0
 _RAN_OUT = ("lease_expired", "stale_token", "deadline_passed")
 
 
@@ -23,6 +22,7 @@ def lease(
     holder: str | None = None,
     ttl: float = 60,
     wait: float | None = None,
+    max_hold: float | None = None,
     meta: Any = None,
     if_token: int | None = None,
     takeover: bool = False,
@@ -30,10 +30,11 @@ def lease(
 ) -> Plan[list[Hold]]:
     """Acquires a lease and renews it in the background.
 
-    Waits in line for `wait` seconds (None: for ever), then raises HeldError.
+    Waits in line for `wait` seconds (None: for ever), then raises HeldError. After `max_hold`
+    seconds the lease counts as lost and is renewed no more.
     """
     fields = {"lease": name, "if_token": if_token, "takeover": takeover or None, "meta": meta}
-    return _acquire(settings, "/v1/acquire", fields, holder, ttl, wait, secret)
+    return _acquire(settings, "/v1/acquire", fields, holder, ttl, wait, max_hold, secret)
 
 
 def lease_all(
@@ -43,13 +44,14 @@ def lease_all(
     holder: str | None = None,
     ttl: float = 60,
     wait: float | None = None,
+    max_hold: float | None = None,
     meta: Any = None,
     takeover: bool = False,
     secret: str | None = None,
 ) -> Plan[list[Hold]]:
     """Acquires all of several leases or none, under one token."""
     fields = {"leases": listed(names, "names"), "takeover": takeover or None, "meta": meta}
-    return _acquire(settings, "/v1/acquire", fields, holder, ttl, wait, secret)
+    return _acquire(settings, "/v1/acquire", fields, holder, ttl, wait, max_hold, secret)
 
 
 def claim(
@@ -59,12 +61,13 @@ def claim(
     holder: str | None = None,
     ttl: float = 60,
     wait: float | None = None,
+    max_hold: float | None = None,
     meta: Any = None,
     secret: str | None = None,
 ) -> Plan[list[Hold]]:
     """Acquires any one free lease of `names`. Raises CompletedError once all are completed."""
     fields = {"leases": listed(names, "names"), "meta": meta}
-    return _acquire(settings, "/v1/claim", fields, holder, ttl, wait, secret)
+    return _acquire(settings, "/v1/claim", fields, holder, ttl, wait, max_hold, secret)
 
 
 def attach(
@@ -90,10 +93,13 @@ def _acquire(
     holder: str | None,
     ttl: float,
     wait: float | None,
+    max_hold: float | None,
     secret: str | None,
 ) -> Plan[list[Hold]]:
     if wait is not None and not wait >= 0:
         raise ValueError(f"`wait` must be None or at least 0 seconds, not {wait!r}")
+    if max_hold is not None and not max_hold > 0:
+        raise ValueError(f"`max_hold` must be None or over 0 seconds, not {max_hold!r}")
     until = math.inf if wait is None else now() + wait
     fields |= {"holder": settings.holder if holder is None else holder, "ttl_ms": millis(ttl)}
     may_start_again = secret is None and fields.get("if_token") is None
@@ -101,26 +107,36 @@ def _acquire(
         fields["secret"] = new_secret() if secret is None else secret
         try:
             answer = yield from _wait_in_line(settings, path, fields, until)
-            return (yield from _confirmed(settings, answer))
+            holds = yield from _confirmed(settings, answer, until)
         except FencedError as error:
             # The grant ran out before the caller saw it, so no work was done under it.
             if not (may_start_again and error.code in _RAN_OUT and now() < until):
                 raise
+        except (Exception, GeneratorExit):
+            raise
+        except BaseException:
+            yield from _withdraw(settings, path, fields, release=secret is None)
+            raise
+        else:
+            for hold in holds:
+                hold.limit = now() + (max_hold or math.inf)
+            return holds
 
 
 def _wait_in_line(
     settings: Settings, path: str, fields: dict[str, Any], until: float
 ) -> Plan[Answer]:
-    """Every leg carries the same secret, which is what keeps the place."""
+    """Every call carries the same secret, which is what keeps the place."""
     waits = now() < until
     ride_out_until = 0.0
     try:
         while True:
             started = now()
-            leg = max(0, min(until - started, _LONGEST_LEG))
-            outgoing = request(settings, "POST", path, fields | {"wait_ms": millis(leg)}, wait=leg)
             try:
-                return (yield from call(settings, outgoing, until=ride_out_until))
+                asking = poll(
+                    settings, "POST", path, fields, wait_until=until, until=ride_out_until
+                )
+                return (yield from asking)
             except HeldError as held:
                 # A secret that had been granted would have been answered with its grant.
                 held.may_have_applied = False
@@ -128,42 +144,49 @@ def _wait_in_line(
                     raise
             ride_out_until = until
             yield from breathe(started)
-    except GeneratorExit:
+    except FencepostError as error:
+        if waits and (ride_out_until or isinstance(error, HeldError) or error.may_have_applied):
+            with suppress(FencepostError):
+                yield from _briefly(settings, "/v1/leave", {"secret": fields["secret"]})
         raise
-    except BaseException as error:
-        if waits and (ride_out_until or _may_have_place(error)):
-            yield from _leave(settings, fields["secret"])
-        raise
 
 
-def _may_have_place(error: BaseException) -> bool:
-    if isinstance(error, FencepostError):
-        return isinstance(error, HeldError) or error.may_have_applied
-    return not isinstance(error, Exception)
-
-
-def _leave(settings: Settings, secret: str) -> Plan[None]:
-    """One brief try. If it fails, the place lapses by itself."""
-    brief = replace(settings, timeout=min(settings.timeout, 2))
+def _withdraw(
+    settings: Settings, path: str, fields: dict[str, Any], *, release: bool
+) -> Plan[None]:
+    """Undoes a cancelled request. What this misses, be it a place or a grant, runs out."""
     with suppress(FencepostError):
-        yield from attempt(request(brief, "POST", "/v1/leave", {"secret": secret}))
+        left = yield from _briefly(settings, "/v1/leave", {"secret": fields["secret"]})
+        if release and not left["left"]:
+            # It had no place, so it may have been granted. The same secret finds that grant.
+            grant = yield from _briefly(settings, path, fields | {"takeover": None})
+            yield from _briefly(settings, "/v1/release", _presented(grant))
 
 
-def _confirmed(settings: Settings, answer: Answer) -> Plan[list[Hold]]:
+def _briefly(settings: Settings, path: str, fields: dict[str, Any]) -> Plan[dict[str, Any]]:
+    brief = replace(settings, timeout=min(settings.timeout, 2))
+    return (yield from attempt(brief, request(brief, "POST", path, fields))).body
+
+
+def _confirmed(settings: Settings, answer: Answer, until: float) -> Plan[list[Hold]]:
     """The TTL runs from the grant, some time after the request was sent. A renewal pins it."""
     holds = _holds(settings, answer, owned=True)
     first = holds[0]
     if first.ttl * 0.99 - (first.deadline - now()) <= min(first.ttl / 3, 1):
         return holds
-    names = [hold.name for hold in holds]
-    which = {"leases": names} if "grants" in answer.body else {"lease": first.name}
-    renewed = yield from post(
-        settings, "/v1/renew", token=first.token, secret=first.secret, **which
-    )
+    renewal = request(settings, "POST", "/v1/renew", _presented(answer.body))
+    renewed = yield from call(settings, renewal, until=until)
     for hold, confirmed in zip(holds, _holds(settings, renewed, owned=True), strict=True):
         hold.deadline = confirmed.deadline
         hold.ensure_live()
     return holds
+
+
+def _presented(granted: dict[str, Any]) -> dict[str, Any]:
+    """The fields that present a grant of one lease or of several."""
+    names = [grant["lease"] for grant in granted.get("grants", ())]
+    which = {"leases": names} if names else {"lease": granted["lease"]}
+    return {"token": granted["token"], "secret": granted["secret"], **which}
 
 
 def _holds(settings: Settings, answer: Answer, *, owned: bool) -> list[Hold]:

@@ -5,26 +5,32 @@ from collections.abc import Callable, Coroutine, Generator
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from . import _acquire, _holding, _reads, _service
+from . import _acquire, _follow, _holding, _reads, _service
 from ._errors import FencedError
-from ._handles import BaseClient, BaseLease, BaseLeaseSet
+from ._fork import PerProcess
+from ._handles import BaseClient, BaseLease, BaseLeaseSet, Session
 from ._hold import Hold
 from ._plan import Plan
-from ._tasks import TaskRunner, awaiting, streaming, wait_for
+from ._tasks import TaskRunner, awaiting, shielded, streaming, wait_for
 
 P = ParamSpec("P")
 T = TypeVar("T")
+Sessions = PerProcess[Session[TaskRunner]]
 
 
-class AsyncLease(BaseLease):
+class AsyncLease(BaseLease[TaskRunner]):
     """A grant, renewed by a task on the event loop. Leaving its `async with` block releases it."""
 
-    def __init__(self, hold: Hold, runner: TaskRunner) -> None:
-        super().__init__(hold, runner)
-        self._runner = runner
-        self._turn = asyncio.Lock()
-        self._over = asyncio.Event()
-        hold.when_over(self._over.set)
+    def __init__(self, hold: Hold, session: Sessions) -> None:
+        def over() -> asyncio.Event:
+            self._runner.get()
+            event = asyncio.Event()
+            hold.when_over(event.set)
+            return event
+
+        super().__init__(hold, session)
+        self._turn = PerProcess(asyncio.Lock)
+        self._over = PerProcess(over)
 
     write = awaiting(_holding.write)
     get = awaiting(_holding.get)
@@ -35,31 +41,35 @@ class AsyncLease(BaseLease):
 
     async def wait_lost(self, timeout: float | None = None) -> FencedError | None:
         """Waits until the lease is over or `timeout` seconds pass, and returns `lost`."""
-        await wait_for(self._over, timeout)
+        await wait_for(self._over.get(), timeout)
         return self.lost
 
     async def __aenter__(self) -> "AsyncLease":
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        if not self._runner.exists():
+            # This is a forked child, on its way out through its parent's block.
+            return self.detach()
         try:
-            await self._run(_holding.let_go([self._subject]))
+            # Writes under way finish first, unless a cancellation cuts this short.
+            async with self._turn.get():
+                pass
         finally:
-            # Cancelled while waiting for its turn, the release never ran. Renewal must still stop.
-            self.detach()
+            await shielded(self._runner.get().run(_holding.let_go([self._subject])))
 
     async def _run(self, plan: Plan[T]) -> T:
         # One call at a time, so that writes reach the service in the order of their numbers.
-        async with self._turn:
-            return await self._runner.run(plan)
+        async with self._turn.get():
+            return await self._runner.get().run(plan)
 
 
 class AsyncLeaseSet(BaseLeaseSet[AsyncLease]):
     """Leases acquired together, by name. Each can be written, ended and lost on its own."""
 
-    def __init__(self, holds: list[Hold], runner: TaskRunner) -> None:
-        super().__init__([AsyncLease(hold, runner) for hold in holds])
-        self._run = runner.run
+    def __init__(self, holds: list[Hold], session: Sessions) -> None:
+        super().__init__([AsyncLease(hold, session) for hold in holds])
+        self._session = session
 
     release = awaiting(_holding.release_all)
 
@@ -67,7 +77,11 @@ class AsyncLeaseSet(BaseLeaseSet[AsyncLease]):
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._run(_holding.let_go(self._subject))
+        if self._session.exists():
+            await shielded(self._run(_holding.let_go(self._subject)))
+
+    async def _run(self, plan: Plan[T]) -> T:
+        return await self._session.get().runner.run(plan)
 
 
 Handle = TypeVar("Handle", AsyncLease, AsyncLeaseSet)
@@ -99,20 +113,19 @@ class Acquiring(Coroutine[Any, Any, Handle]):
         await self._handle.__aexit__()
 
 
-def _one(holds: list[Hold], runner: TaskRunner) -> AsyncLease:
-    return AsyncLease(holds[0], runner)
+def _one(holds: list[Hold], session: Sessions) -> AsyncLease:
+    return AsyncLease(holds[0], session)
 
 
 def _acquiring(
     plan: Callable[Concatenate[Any, P], Plan[list[Hold]]],
-    handle: Callable[[list[Hold], TaskRunner], Handle],
+    handle: Callable[[list[Hold], Sessions], Handle],
 ) -> Callable[Concatenate["AsyncClient", P], Acquiring[Handle]]:
     @wraps(plan)
     def method(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> Acquiring[Handle]:
         async def acquire() -> Handle:
             holds = await self._run(plan(self._subject, *args, **kwargs))
-            self._keeper.keep(holds)
-            return handle(holds, self._runner)
+            return handle(holds, self._session)
 
         return Acquiring(acquire())
 
@@ -137,6 +150,7 @@ class AsyncClient(BaseClient[TaskRunner]):
     events = awaiting(_reads.events)
     cursor = awaiting(_reads.cursor)
     watch = streaming(_reads.watch)
+    follow = streaming(_follow.follow)
 
     revoke = awaiting(_service.revoke)
     reopen = awaiting(_service.reopen)
@@ -152,10 +166,14 @@ class AsyncClient(BaseClient[TaskRunner]):
 
     async def close(self) -> None:
         """Releases the leases still held, and closes the connections."""
+        if self._session.exists():
+            await shielded(self._close(self._session.get()))
+
+    async def _close(self, session: Session[TaskRunner]) -> None:
         try:
-            await self._run(_holding.let_go(self._keeper.holds()))
+            await self._run(_holding.let_go(session.keeper.holds()))
         finally:
-            await self._runner.close()
+            await session.runner.close()
 
     async def __aenter__(self) -> "AsyncClient":
         return self
@@ -164,4 +182,4 @@ class AsyncClient(BaseClient[TaskRunner]):
         await self.close()
 
     async def _run(self, plan: Plan[T]) -> T:
-        return await self._runner.run(plan)
+        return await self._session.get().runner.run(plan)

@@ -1,24 +1,21 @@
 """One call to the service: the identical request, resent until its outcome is known."""
 
 import random
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, timezone
-from email.utils import parsedate_to_datetime
 from typing import Any
 
 import httpx
 
 from ._errors import FencepostError, RefusedError, UnavailableError, refusal
 from ._json import decode, encode
+from ._matching import belongs
 from ._plan import Plan, Sleep, now
-from ._settings import Settings
+from ._settings import Settings, millis
 
-_NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout)
-_ONLY_READS = "/v1/check"
-_PLAIN_TEXT = "/metrics"
-_ACQUIRING = ("/v1/acquire", "/v1/claim")
+_NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
+_OVERLOADED = ("rate_limited", "unavailable")
 
 
 @dataclass(frozen=True)
@@ -33,11 +30,15 @@ class Answer:
 class PassingError(UnavailableError):
     """One attempt failed in a way that another may not."""
 
+    overloaded = False
+    """Fencepost itself answered, and asked for the request to be sent again later."""
     retry_after = 0.0
+    interrupted = False
+    """The request left, and something other than Fencepost ended it."""
 
 
-def get(settings: Settings, path: str, wait: float = 0, **query: Any) -> Plan[Answer]:
-    return call(settings, request(settings, "GET", path, query, wait=wait))
+def get(settings: Settings, path: str, **query: Any) -> Plan[Answer]:
+    return call(settings, request(settings, "GET", path, query))
 
 
 def post(settings: Settings, path: str, **fields: Any) -> Plan[Answer]:
@@ -51,6 +52,7 @@ def request(
     present = {name: value for name, value in fields.items() if value is not None}
     # A parked request is given up soon enough after its wait for the resend to keep its place.
     timeout = wait + min(settings.timeout, 5) if wait else settings.timeout
+    timeouts = httpx.Timeout(timeout, connect=settings.timeout).as_dict()
     return httpx.Request(
         method,
         settings.url + path,
@@ -61,25 +63,59 @@ def request(
             "content-type": "application/json",
             "user-agent": "fencepost-python",
         },
-        extensions={"timeout": httpx.Timeout(timeout).as_dict()},
+        extensions={"timeout": timeouts, "fields": present},
     )
 
 
-def call(
-    settings: Settings, outgoing: httpx.Request, *, until: float = 0, resend: bool = True
+def poll(
+    settings: Settings,
+    method: str,
+    path: str,
+    fields: Mapping[str, Any],
+    *,
+    wait_until: float,
+    until: float = 0,
 ) -> Plan[Answer]:
-    """Resends for `retry_for` after the first failure, or up to the instant `until` if later."""
+    """A call that the service holds for as long as it may, up to the instant `wait_until`."""
+
+    def outgoing() -> httpx.Request:
+        wait = max(0, min(wait_until - now(), settings.gateway.longest_wait()))
+        return request(settings, method, path, {**fields, "wait_ms": millis(wait)}, wait=wait)
+
+    return call(settings, outgoing, until=until, overloaded_until=wait_until)
+
+
+def call(
+    settings: Settings,
+    outgoing: httpx.Request | Callable[[], httpx.Request],
+    *,
+    until: float = 0,
+    overloaded_until: float = 0,
+    resend: bool = True,
+) -> Plan[Answer]:
+    """Resends for `retry_for` after the first failure, or up to the instant `until` if later.
+
+    Once the service has said that it is overloaded, `overloaded_until` counts as `until` too.
+    """
     unknown = False
     failures = 0
     while True:
+        started, sending = now(), outgoing() if callable(outgoing) else outgoing
         try:
-            return (yield from attempt(outgoing, after_unknown=unknown))
+            return (yield from attempt(settings, sending, after_unknown=unknown))
         except PassingError as failure:
             unknown = failure.may_have_applied
             if failures == 0:
                 until = max(until, now() + settings.retry_for)
+            if failure.overloaded:
+                until = max(until, overloaded_until)
+            held_for = now() - started if sending.extensions["fields"].get("wait_ms") else 0
+            if cut := failure.interrupted and held_for >= 1:
+                settings.gateway.cut_after(held_for)
+            # A call that was cut short is no outage yet, so a shorter one is always tried.
+            out_of_time = now() + failure.retry_after >= until and not (cut and failures == 0)
             unsafe = (unknown and not resend) or failure.problem.get("safe_to_resend") is False
-            if unsafe or now() + failure.retry_after >= until:
+            if unsafe or out_of_time:
                 raise UnavailableError(
                     "unavailable", failure.detail, failure.status, failure.problem, unknown
                 ) from failure.__cause__
@@ -89,40 +125,50 @@ def call(
         yield Sleep(max(pause, 0))
 
 
-def attempt(outgoing: httpx.Request, *, after_unknown: bool = False) -> Plan[Answer]:
+def attempt(
+    settings: Settings, outgoing: httpx.Request, *, after_unknown: bool = False
+) -> Plan[Answer]:
     """Sends once. Raises PassingError if sending again could help."""
-    path = outgoing.url.path
-    mutates = outgoing.method != "GET" and not path.endswith(_ONLY_READS)
+    op = outgoing.url.path.rpartition("/")[2]
+    mutates = outgoing.method != "GET" and op != "check"
     sent = now()
     try:
         response: httpx.Response = yield outgoing
     except httpx.RequestError as cause:
-        unknown = after_unknown or (mutates and not isinstance(cause, _NEVER_SENT))
-        detail = f"No answer from {outgoing.url.netloc.decode()}: {cause!r}."
-        raise PassingError("unavailable", detail, may_have_applied=unknown) from cause
+        failure = PassingError("unavailable", f"No answer from {settings.route}: {cause!r}.")
+        failure.interrupted = not isinstance(cause, _NEVER_SENT)
+        failure.may_have_applied = after_unknown or (mutates and failure.interrupted)
+        raise failure from cause
 
-    body = _document(response.text)
-    if response.status_code == 200 and (body or path.endswith(_PLAIN_TEXT)):
+    status, body = response.status_code, _document(response.text)
+    if body and not belongs(op, outgoing.extensions["fields"], status, body):
+        detail = f"{settings.route} gave an answer that is not to this request."
+        raise PassingError("unavailable", detail, may_have_applied=after_unknown or mutates)
+    if status == 200 and (body or op == "metrics"):
         return Answer(body, response.text, sent, after_unknown)
-    error, unknown = _failure(response, body, acquiring=path.endswith(_ACQUIRING))
+    error, unknown = _failure(settings, response, body, acquiring=op in ("acquire", "claim"))
     error.may_have_applied = after_unknown or (mutates and unknown)
     raise error
 
 
 def _failure(
-    response: httpx.Response, problem: dict[str, Any], *, acquiring: bool
+    settings: Settings, response: httpx.Response, problem: dict[str, Any], *, acquiring: bool
 ) -> tuple[FencepostError, bool]:
     """The error for an answer that is no success, and whether it leaves the outcome unknown."""
     status = response.status_code
     code = problem.get("code")
     if status in (408, 429) or (status >= 500 and status != 507 and code != "not_configured"):
-        detail = str(problem.get("detail", f"The server answered HTTP {status}."))
-        failure = PassingError("unavailable", detail, status, problem)
-        failure.retry_after = _retry_after(response.headers.get("retry-after", ""))
+        overloaded = code in _OVERLOADED and problem.get("status") == status
+        detail = problem.get("detail") if overloaded else f"HTTP {status} from {settings.route}."
+        failure = PassingError("unavailable", str(detail), status, problem)
+        failure.overloaded, failure.interrupted = overloaded, not overloaded
+        # A gateway's Retry-After says nothing of the service, and can be longer than a lease.
+        seconds = response.headers.get("retry-after", "")
+        failure.retry_after = float(seconds) if overloaded and seconds.isdecimal() else 0
         return failure, status != 429
     if status >= 400 and isinstance(code, str):
         return refusal(status, problem, acquiring=acquiring), False
-    detail = f"HTTP {status} with a body that is not Fencepost's. Check the URL."
+    detail = f"HTTP {status} from {settings.route}, and not as Fencepost answers. Check the URL."
     return RefusedError("bad_answer", detail, status), response.is_success
 
 
@@ -131,15 +177,6 @@ def _document(text: str) -> dict[str, Any]:
         if isinstance(body := decode(text), dict):
             return body
     return {}
-
-
-def _retry_after(header: str) -> float:
-    if header.isdecimal():
-        return float(header)
-    try:
-        return max(0, (parsedate_to_datetime(header) - datetime.now(timezone.utc)).total_seconds())
-    except (TypeError, ValueError):
-        return 0
 
 
 def breathe(started: float) -> Plan[None]:

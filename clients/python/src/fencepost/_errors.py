@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ._wording import reworded
+
 _FENCED = {
     "unknown_token",
     "stale_token",
@@ -75,4 +77,4 @@ def refusal(status: int, problem: Mapping[str, Any], *, acquiring: bool = False)
         kind = CompletedError
     elif code in _FENCED:
         kind = FencedError
-    return kind(code, str(problem.get("detail", "")), status, problem)
+    return kind(code, reworded(problem), status, problem)

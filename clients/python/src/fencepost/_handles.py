@@ -1,21 +1,32 @@
 """The parts of clients, leases and sets that do no I/O, and so are the same with asyncio."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Generic, TypeVar
+from dataclasses import replace
+from typing import Any, Generic, TypeVar
 from unicodedata import normalize
 
 from ._answers import Previous
 from ._errors import FencedError
+from ._fork import PerProcess, this_process
 from ._hold import Hold
 from ._keeper import Keeper
 from ._plan import Background, Plan, now
-from ._settings import resolve
+from ._settings import Settings, default_holder, resolve
 
 Runner = TypeVar("Runner", bound=Background)
 
 
+class Session(Generic[Runner]):
+    """A client's connections and renewals in one process."""
+
+    def __init__(self, settings: Settings, runner: Runner) -> None:
+        self.settings = settings
+        self.runner = runner
+        self.keeper = Keeper(settings, runner)
+
+
 class BaseClient(Generic[Runner]):
-    _runner_type: Callable[[], Runner]
+    _runner_type: Callable[[Settings], Runner]
 
     def __init__(
         self,
@@ -31,19 +42,35 @@ class BaseClient(Generic[Runner]):
         `holder` labels this client's grants. `timeout` bounds one attempt, and `retry_for` the
         resending that follows a first failure, both in seconds.
         """
-        self._subject = resolve(url, key, holder, timeout, retry_for)
-        self._runner = self._runner_type()
-        self._keeper = Keeper(self._subject, self._runner)
+        settings, parent = resolve(url, key, holder, timeout, retry_for), this_process()
+
+        def start() -> Session[Runner]:
+            keeps_name = holder or this_process() == parent
+            own = settings if keeps_name else replace(settings, holder=default_holder())
+            return Session(own, self._runner_type(own))
+
+        self._session = PerProcess(start)
+        self._session.get()
+
+    @property
+    def _subject(self) -> Settings:
+        return self._session.get().settings
 
     @property
     def holder(self) -> str:
         return self._subject.holder
 
 
-class BaseLease:
-    def __init__(self, hold: Hold, background: Background) -> None:
+class BaseLease(Generic[Runner]):
+    def __init__(self, hold: Hold, session: PerProcess[Session[Runner]]) -> None:
+        def keep() -> Runner:
+            session.get().keeper.keep(hold)
+            return session.get().runner
+
         self._subject = hold
-        self._background = background
+        # A forked child that uses the lease renews it too, as if it had attached.
+        self._runner = PerProcess(keep)
+        self._runner.get()
         self.name: str = hold.name
         self.token: int = hold.token
         self.secret: str = hold.secret
@@ -62,7 +89,7 @@ class BaseLease:
     @property
     def remaining(self) -> float:
         """Seconds for which the lease can be counted on without another renewal."""
-        return max(0, self._subject.deadline - now()) if self.live else 0
+        return max(0, self._subject.ends - now()) if self.live else 0
 
     def ensure_live(self) -> None:
         """Raises FencedError unless the lease is live. Sends nothing."""
@@ -70,6 +97,7 @@ class BaseLease:
 
     def on_lost(self, callback: Callable[[FencedError], object]) -> None:
         """Calls back once, on a thread or task of its own, if the lease is or gets lost."""
+        runner = self._runner.get()
 
         def tell(error: FencedError) -> Plan[None]:
             callback(error)
@@ -77,20 +105,20 @@ class BaseLease:
 
         def if_lost() -> None:
             if error := self.lost:
-                self._background.spawn(tell(error))
+                runner.spawn(tell(error))
 
         self._subject.when_over(if_lost)
 
     def detach(self) -> None:
         """Stops renewing, and leaves the grant to run out or to whoever attaches to it."""
-        self._subject.owned = False
+        self._subject.owner = None
         self._subject.finish("detached")
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r} token={self.token} live={self.live}>"
 
 
-Member = TypeVar("Member", bound=BaseLease)
+Member = TypeVar("Member", bound=BaseLease[Any])
 
 
 class BaseLeaseSet(Mapping[str, Member]):

@@ -11,7 +11,7 @@ from ._call import Answer, call, post
 from ._errors import FencedError, FencepostError, RefusedError, UnavailableError
 from ._hold import Hold
 from ._keeper import for_each, in_batches
-from ._plan import Pages, Plan
+from ._plan import Pages, Plan, now
 from ._settings import listed, millis
 
 _ENDINGS: dict[str | None, str] = {"release": "released", "complete": "completed"}
@@ -131,16 +131,16 @@ def let_go(holds: Sequence[Hold]) -> Plan[None]:
     for hold in holds:
         over = hold.over()
         # Past its deadline here, a grant may still be live there, and in a successor's way.
-        if hold.owned and (not over or over.code == "deadline_passed"):
+        if hold.owned and (not over or over.code in ("deadline_passed", "max_hold")):
             owed.append(hold)
         hold.finish("released" if hold.owned else "detached")
-        hold.owned = False
+        hold.owner = None
     with suppress(FencepostError):
         for group in in_batches(owed):
             settings = group[0].settings
-            retry_for = 0 if all(hold.lost() for hold in group) else min(settings.retry_for, 1)
-            brief = replace(settings, timeout=min(settings.timeout, 2), retry_for=retry_for)
-            yield from call(brief, for_each(brief, "release", group))
+            patience = 0 if all(hold.lost() for hold in group) else min(settings.retry_for, 3)
+            brief = replace(settings, timeout=min(settings.timeout, 2), retry_for=0)
+            yield from call(brief, for_each(brief, "release", group), until=now() + patience)
 
 
 def _end(hold: Hold, how: str, **fields: Any) -> Plan[None]:

@@ -17,19 +17,21 @@ _OPS_A_BATCH = 100
 # Shares of the TTL that are left when a lease must be renewed, and when it may go along.
 _DUE = 2 / 3
 _NEARLY_DUE = 5 / 6
+# The share of the time to the deadline by which Retry-After can put off a renewal.
+_LONGEST_PAUSE = 2 / 5
 
 
 class Keeper:
     def __init__(self, settings: Settings, background: Background) -> None:
         self.settings = settings
         self.background = background
-        self._holds: list[Hold] = []
+        self._holds: set[Hold] = set()
         self._running = False
         self._lock = threading.Lock()
 
-    def keep(self, holds: Sequence[Hold]) -> None:
+    def keep(self, hold: Hold) -> None:
         with self._lock:
-            self._holds += holds
+            self._holds.add(hold)
             if not self._running:
                 self.background.spawn(self._watch())
                 self._running = True
@@ -42,13 +44,14 @@ class Keeper:
     def _watch(self) -> Plan[None]:
         while True:
             with self._lock:
-                holds = self._holds = [hold for hold in self._holds if not hold.over()]
+                holds = [hold for hold in self._holds if not hold.over()]
+                self._holds = set(holds)
                 self._running = bool(holds)
                 if not holds:
                     return
             if any(_renewal_time(hold, _DUE) <= now() for hold in holds):
                 self._start([hold for hold in holds if _renewal_time(hold, _NEARLY_DUE) <= now()])
-            soonest = min(min(hold.deadline, _renewal_time(hold, _DUE)) for hold in holds)
+            soonest = min(min(hold.ends, _renewal_time(hold, _DUE)) for hold in holds)
             # Timers stand still while the machine is suspended, so look at the clock every second.
             yield Doze(max(0, min(soonest - now(), 1)))
 
@@ -62,7 +65,7 @@ class Keeper:
 
     def _renew(self, holds: Sequence[Hold]) -> Plan[None]:
         try:
-            answer = yield from attempt(for_each(self.settings, "renew", holds))
+            answer = yield from attempt(self.settings, for_each(self.settings, "renew", holds))
         except FencepostError as error:
             for hold in holds:
                 _failed(hold, error)
@@ -96,4 +99,5 @@ def _failed(hold: Hold, error: FencepostError) -> None:
     if isinstance(error, FencedError):
         hold.renewal_refused(error)
     elif isinstance(error, PassingError):
-        hold.renew_not_before = max(hold.renew_not_before, now() + error.retry_after)
+        pause = min(error.retry_after, (hold.deadline - now()) * _LONGEST_PAUSE)
+        hold.renew_not_before = max(hold.renew_not_before, now() + pause)

@@ -32,9 +32,6 @@ Plan: TypeAlias = Generator[Step, Any, T]
 Pages: TypeAlias = Iterator[Plan[list[T]]]
 """One plan a page. Each must have run before the next is asked for."""
 
-# No cap on connections: renewals must never queue behind parked waits.
-LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=20)
-
 
 class Background(Protocol):
     def spawn(self, plan: Plan[None]) -> None:
@@ -44,7 +41,10 @@ class Background(Protocol):
         """Ends the current or next `Doze`."""
 
 
+# Linux counts sleep on the first of these clocks, and macOS, which lacks it, on the second.
+_CLOCK = getattr(time, "CLOCK_BOOTTIME", getattr(time, "CLOCK_MONOTONIC", None))
+
+
 def now() -> float:
-    """Monotonic seconds, counting time spent suspended where the system can."""
-    boot_time = getattr(time, "CLOCK_BOOTTIME", None)
-    return time.monotonic() if boot_time is None else time.clock_gettime(boot_time)
+    """Monotonic seconds, which go on while the machine sleeps."""
+    return time.monotonic() if _CLOCK is None else time.clock_gettime(_CLOCK)

@@ -1,5 +1,6 @@
 """Reading leases, stored state and history."""
 
+import math
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
@@ -9,12 +10,11 @@ from ._call import Answer
 from ._errors import RefusedError
 from ._json import raw_items, raw_member
 from ._plan import Pages, Plan, now
-from ._settings import Settings, millis
+from ._settings import Settings
 
 T = TypeVar("T")
 
 _PAGE = 1000
-_WATCH_LEG = 20.0
 
 
 def check(settings: Settings, name: str, token: int) -> Plan[Check]:
@@ -43,7 +43,11 @@ def list_leases(
 def get(settings: Settings, name: str, key: str) -> Plan[Entry | None]:
     """Reads one key of a lease, or None."""
     answer = yield from _found(_call.get(settings, "/v1/state", lease=name, key=key))
-    return build(Entry, answer.body, raw=raw_member(answer.text, "value")) if answer else None
+    return entry(answer) if answer else None
+
+
+def entry(answer: Answer) -> Entry:
+    return build(Entry, answer.body, raw=raw_member(answer.text, "value"))
 
 
 def entries(settings: Settings, name: str, prefix: str = "") -> Pages[Entry]:
@@ -72,9 +76,7 @@ def events(
         # Resent as it is, "now" would be a later now, and skip what happened in between.
         after = yield from cursor(settings)
     query = {"lease": lease, "prefix": prefix, "after": after, "limit": limit, "last": last}
-    answer = yield from _call.get(
-        settings, "/v1/events", wait, wait_ms=millis(wait) or None, **query
-    )
+    answer = yield from _call.poll(settings, "GET", "/v1/events", query, wait_until=now() + wait)
     found = [build(Event, each) for each in answer.body["events"]]
     return build(EventPage, answer.body, events=found)
 
@@ -94,7 +96,7 @@ def watch(
         nonlocal after
         started = now()
         found = yield from events(
-            settings, lease=lease, prefix=prefix, after=after, limit=_PAGE, wait=_WATCH_LEG
+            settings, lease=lease, prefix=prefix, after=after, limit=_PAGE, wait=math.inf
         )
         after = found.next
         if not found.events:
@@ -122,13 +124,17 @@ def pages(
 
 
 def _found(read: Plan[Answer]) -> Plan[Answer | None]:
-    """A read's 404 carries a cursor. One without it means a wrong URL, not a missing thing."""
     try:
         return (yield from read)
     except RefusedError as error:
-        if error.code == "not_found" and "cursor" in error.problem:
+        if is_missing(error):
             return None
         raise
+
+
+def is_missing(error: RefusedError) -> bool:
+    """A read's 404 carries a cursor. One without it means a wrong URL, not a missing thing."""
+    return error.code == "not_found" and "cursor" in error.problem
 
 
 def _lease_info(body: dict[str, Any]) -> LeaseInfo:

@@ -7,10 +7,13 @@ import secrets
 import socket
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 import httpx
 
 from ._errors import ConfigError
+from ._gateway import Gateway
+from ._proxy import proxy_for
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,23 @@ class Settings:
     holder: str
     timeout: float
     retry_for: float
+    proxy: httpx.Proxy | None
+    gateway: Gateway = field(default_factory=Gateway)
+
+    @property
+    def route(self) -> str:
+        """Where requests go, for messages. A proxy's password is left out."""
+        through = f" through the proxy {self.proxy.url.netloc.decode()}" if self.proxy else ""
+        return httpx.URL(self.url).netloc.decode() + through
+
+    def transport_options(self) -> dict[str, Any]:
+        return {
+            "proxy": self.proxy,
+            # No cap on connections: renewals must never queue behind calls that wait.
+            "limits": httpx.Limits(max_connections=None, max_keepalive_connections=20),
+            # Plain HTTP has no certificate to verify, and loading the roots is slow.
+            "verify": httpx.URL(self.url).scheme != "http",
+        }
 
 
 def misconfigured(detail: str) -> ConfigError:
@@ -45,8 +65,16 @@ def resolve(
         raise misconfigured("The key must be printable ASCII on one line.")
     if not (0 < timeout < math.inf and retry_for >= 0):
         raise misconfigured("`timeout` must be over 0 seconds, and `retry_for` at least 0.")
-    holder = holder or f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(3)}"
-    return Settings(url, key, holder, timeout, retry_for)
+    try:
+        proxy = proxy_for(httpx.URL(url))
+    except (ValueError, httpx.InvalidURL):
+        variables = "https_proxy, http_proxy or all_proxy"
+        raise misconfigured(f"The proxy in {variables} must be http(s)://HOST[:PORT].") from None
+    return Settings(url, key, holder or default_holder(), timeout, retry_for, proxy)
+
+
+def default_holder() -> str:
+    return f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(3)}"
 
 
 def _is_base_url(url: str) -> bool:

@@ -5,26 +5,32 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from . import _acquire, _holding, _reads, _service
+from . import _acquire, _follow, _holding, _reads, _service
 from ._errors import FencedError
-from ._handles import BaseClient, BaseLease, BaseLeaseSet
+from ._fork import PerProcess
+from ._handles import BaseClient, BaseLease, BaseLeaseSet, Session
 from ._hold import Hold
 from ._plan import Plan
 from ._threads import ThreadRunner, blocking, paging
 
 P = ParamSpec("P")
 T = TypeVar("T")
+Sessions = PerProcess[Session[ThreadRunner]]
 
 
-class Lease(BaseLease):
+class Lease(BaseLease[ThreadRunner]):
     """A grant, renewed in the background. Leaving its `with` block releases it."""
 
-    def __init__(self, hold: Hold, runner: ThreadRunner) -> None:
-        super().__init__(hold, runner)
-        self._runner = runner
-        self._turn = threading.RLock()
-        self._over = threading.Event()
-        hold.when_over(self._over.set)
+    def __init__(self, hold: Hold, session: Sessions) -> None:
+        def over() -> threading.Event:
+            self._runner.get()
+            event = threading.Event()
+            hold.when_over(event.set)
+            return event
+
+        super().__init__(hold, session)
+        self._turn = PerProcess(threading.RLock)
+        self._over = PerProcess(over)
 
     write = blocking(_holding.write)
     get = blocking(_holding.get)
@@ -35,27 +41,30 @@ class Lease(BaseLease):
 
     def wait_lost(self, timeout: float | None = None) -> FencedError | None:
         """Blocks until the lease is over or `timeout` seconds pass, and returns `lost`."""
-        self._over.wait(timeout)
+        self._over.get().wait(timeout)
         return self.lost
 
     def __enter__(self) -> "Lease":
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._run(_holding.let_go([self._subject]))
+        if self._runner.exists():
+            self._run(_holding.let_go([self._subject]))
+        else:
+            self.detach()
 
     def _run(self, plan: Plan[T]) -> T:
         # One call at a time, so that writes reach the service in the order of their numbers.
-        with self._turn:
-            return self._runner.run(plan)
+        with self._turn.get():
+            return self._runner.get().run(plan)
 
 
 class LeaseSet(BaseLeaseSet[Lease]):
     """Leases acquired together, by name. Each can be written, ended and lost on its own."""
 
-    def __init__(self, holds: list[Hold], runner: ThreadRunner) -> None:
-        super().__init__([Lease(hold, runner) for hold in holds])
-        self._run = runner.run
+    def __init__(self, holds: list[Hold], session: Sessions) -> None:
+        super().__init__([Lease(hold, session) for hold in holds])
+        self._session = session
 
     release = blocking(_holding.release_all)
 
@@ -65,26 +74,28 @@ class LeaseSet(BaseLeaseSet[Lease]):
     def __exit__(self, *_: object) -> None:
         self._run(_holding.let_go(self._subject))
 
+    def _run(self, plan: Plan[T]) -> T:
+        return self._session.get().runner.run(plan)
 
-def _one(holds: list[Hold], runner: ThreadRunner) -> Lease:
-    return Lease(holds[0], runner)
+
+def _one(holds: list[Hold], session: Sessions) -> Lease:
+    return Lease(holds[0], session)
 
 
 def _acquiring(
     plan: Callable[Concatenate[Any, P], Plan[list[Hold]]],
-    handle: Callable[[list[Hold], ThreadRunner], T],
+    handle: Callable[[list[Hold], Sessions], T],
 ) -> Callable[Concatenate["Client", P], T]:
     @wraps(plan)
     def method(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
         holds = self._run(plan(self._subject, *args, **kwargs))
-        self._keeper.keep(holds)
-        return handle(holds, self._runner)
+        return handle(holds, self._session)
 
     return method
 
 
 class Client(BaseClient[ThreadRunner]):
-    """A connection to Fencepost, safe to share between threads. Durations are in seconds."""
+    """A connection to Fencepost, safe across threads and forks. Durations are in seconds."""
 
     _runner_type = ThreadRunner
 
@@ -101,6 +112,7 @@ class Client(BaseClient[ThreadRunner]):
     events = blocking(_reads.events)
     cursor = blocking(_reads.cursor)
     watch = paging(_reads.watch)
+    follow = paging(_follow.follow)
 
     revoke = blocking(_service.revoke)
     reopen = blocking(_service.reopen)
@@ -116,11 +128,12 @@ class Client(BaseClient[ThreadRunner]):
 
     def close(self) -> None:
         """Releases the leases still held, and closes the connections."""
+        session = self._session.get()
         try:
-            self._run(_holding.let_go(self._keeper.holds()))
+            self._run(_holding.let_go(session.keeper.holds()))
         finally:
-            self._runner.wake()
-            self._runner.http.close()
+            session.runner.wake()
+            session.runner.http.close()
 
     def __enter__(self) -> "Client":
         return self
@@ -129,4 +142,4 @@ class Client(BaseClient[ThreadRunner]):
         self.close()
 
     def _run(self, plan: Plan[T]) -> T:
-        return self._runner.run(plan)
+        return self._session.get().runner.run(plan)

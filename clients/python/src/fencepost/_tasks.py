@@ -6,19 +6,21 @@ from contextlib import suppress
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
+import anyio
 import httpx
 
 from ._errors import ConfigError
-from ._plan import LIMITS, Doze, Pages, Plan, Sleep, Step
-from ._settings import misconfigured
+from ._plan import Doze, Pages, Plan, Sleep, Step
+from ._settings import Settings, misconfigured
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
 class TaskRunner:
-    def __init__(self) -> None:
-        self._http = httpx.AsyncClient(limits=LIMITS)
+    def __init__(self, settings: Settings) -> None:
+        transport = httpx.AsyncHTTPTransport(**settings.transport_options())
+        self._http = httpx.AsyncClient(transport=transport)
         self._alarm = asyncio.Event()
         self._tasks: set[asyncio.Task[None]] = set()
         self._loop: asyncio.AbstractEventLoop | None = None
@@ -28,12 +30,15 @@ class TaskRunner:
         self._loop = self._loop or asyncio.get_running_loop()
         if self._loop is not asyncio.get_running_loop():
             raise misconfigured("An AsyncClient serves one event loop. Make another for this one.")
+        cancelled = False
         try:
             step = next(plan)
             while True:
                 try:
-                    result = await self._do(step)
+                    # The steps that follow a cancellation are the plan's clean-up.
+                    result = await (shielded(self._do(step)) if cancelled else self._do(step))
                 except BaseException as error:
+                    cancelled |= isinstance(error, asyncio.CancelledError)
                     step = plan.throw(error)
                 else:
                     step = plan.send(result)
@@ -68,6 +73,26 @@ class TaskRunner:
         else:
             return await self._http.send(step)
         return None
+
+
+async def shielded(work: Coroutine[Any, Any, T]) -> T:
+    """Sees brief clean-up through, and only then lets a cancellation go on.
+
+    An anyio scope cancels every await inside it, and asyncio may cancel a task more than once.
+    """
+    task = asyncio.ensure_future(work)
+    cancellation = None
+    with anyio.CancelScope(shield=True):
+        while not task.done():
+            try:
+                await asyncio.wait([task])
+            except asyncio.CancelledError as error:
+                cancellation = error
+    try:
+        return task.result()
+    finally:
+        if cancellation:
+            raise cancellation
 
 
 async def wait_for(event: asyncio.Event, timeout: float | None) -> None:

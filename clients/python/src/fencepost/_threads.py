@@ -9,15 +9,16 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 import httpx
 
 from ._errors import ConfigError
-from ._plan import LIMITS, Doze, Pages, Plan, Sleep, Step
+from ._plan import Doze, Pages, Plan, Sleep, Step
+from ._settings import Settings
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
 class ThreadRunner:
-    def __init__(self) -> None:
-        self.http = httpx.Client(limits=LIMITS)
+    def __init__(self, settings: Settings) -> None:
+        self.http = httpx.Client(transport=httpx.HTTPTransport(**settings.transport_options()))
         self._alarm = threading.Event()
 
     def run(self, plan: Plan[T]) -> T:

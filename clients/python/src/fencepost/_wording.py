@@ -1,0 +1,23 @@
+"""The service's explanations, in the names and units of this client's arguments."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+_ARGUMENTS = {
+    "`ttl_ms`": "`ttl`",
+    "`wait_ms`": "`wait`",
+    "`reserve_ms`": "`reserve`",
+    "`set`": "`values`",
+    "`takeover: true`": "`takeover=True`",
+}
+# Text in double quotes is the user's own, and is matched only to pass over it.
+_QUOTED_OR_FIELD = re.compile(r'"(?:\\.|[^"\\])*"|`[^`"]*`')
+
+
+def reworded(problem: Mapping[str, Any]) -> str:
+    detail, field = str(problem.get("detail", "")), str(problem.get("field"))
+    if field.endswith("_ms") and (limits := re.search(r"from (\d+) to (\d+)", detail)):
+        low, high = (int(ms) / 1000 for ms in limits.groups())
+        detail = f"`{field}` is in seconds, and must be from {low:.12g} to {high:.12g}."
+    return _QUOTED_OR_FIELD.sub(lambda found: _ARGUMENTS.get(found[0], found[0]), detail)

@@ -1,15 +1,18 @@
 /** Getting a grant: waiting in line, and making sure that what arrives is still good. */
-import { attempt, call, post } from "./call.js";
+import { attempt, call, poll, post } from "./call.js";
 import { FencedError, FencepostError, HeldError } from "./errors.js";
 import { deadlineOf, Hold } from "./hold.js";
 import { given, misconfigured, newSecret } from "./settings.js";
 import { breathe, now } from "./time.js";
-const LONGEST_LEG_MS = 20_000;
 const RAN_OUT = ["lease_expired", "stale_token", "deadline_passed"];
 export async function acquire(settings, path, which, options) {
     const { holder = settings.holder, waitMs = Infinity, meta, takeover, ifToken, signal } = options;
     if (!(waitMs >= 0))
         throw new RangeError(`waitMs must be at least 0, not ${waitMs}`);
+    const { maxHoldMs = Infinity } = options;
+    if (!(maxHoldMs > 0))
+        throw new RangeError(`maxHoldMs must be over 0, not ${maxHoldMs}`);
+    signal?.throwIfAborted();
     const until = now() + waitMs;
     const fields = { ...which, holder, ttl_ms: options.ttlMs, meta, takeover, if_token: ifToken };
     const mayStartAgain = options.secret === undefined && ifToken === undefined;
@@ -17,9 +20,16 @@ export async function acquire(settings, path, which, options) {
         const secret = options.secret ?? newSecret();
         try {
             const answer = await waitInLine(settings, path, { ...fields, secret }, until, signal);
-            return await confirmed(settings, answer);
+            const holds = await confirmed(settings, answer, until, signal);
+            for (const hold of holds)
+                hold.limit = now() + maxHoldMs;
+            return holds;
         }
         catch (error) {
+            if (signal?.aborted) {
+                await withdraw(settings, path, { ...fields, secret }, options.secret === undefined);
+                throw error;
+            }
             // The grant ran out before the caller saw it, so no work was done under it.
             const ranOut = error instanceof FencedError && RAN_OUT.includes(error.code);
             if (!(mayStartAgain && ranOut && now() < until))
@@ -41,17 +51,16 @@ export async function attach(settings, name, token, secret) {
     hold.owned = false;
     return [hold];
 }
-/** Every leg carries the same secret, which is what keeps the place. */
+/** Every call carries the same secret, which is what keeps the place. */
 async function waitInLine(settings, path, fields, until, signal) {
     const waits = now() < until;
     let rideOutUntil = 0;
     try {
         for (;;) {
             const started = now();
-            const waitMs = Math.ceil(Math.max(0, Math.min(until - started, LONGEST_LEG_MS)));
-            const leg = { ...post(path, { ...fields, wait_ms: waitMs }), waitMs, signal };
             try {
-                return await call(settings, leg, { until: rideOutUntil });
+                const polling = { waitUntil: until, until: rideOutUntil, signal };
+                return await poll(settings, (wait_ms) => post(path, { ...fields, wait_ms }), polling);
             }
             catch (error) {
                 if (!(error instanceof HeldError) || now() >= until)
@@ -63,25 +72,43 @@ async function waitInLine(settings, path, fields, until, signal) {
     }
     catch (error) {
         const unknown = error instanceof FencepostError && error.mayHaveApplied;
-        if (waits && (rideOutUntil > 0 || unknown || error instanceof HeldError || signal?.aborted)) {
-            await leave(settings, fields.secret);
+        if (waits && !signal?.aborted && (rideOutUntil > 0 || unknown || error instanceof HeldError)) {
+            await briefly(settings, "/v1/leave", { secret: fields.secret });
         }
         throw error;
     }
 }
-/** One brief try. If it fails, the place lapses by itself. */
-async function leave(settings, secret) {
+/** Undoes a cancelled request. What this misses, be it a place or a grant, runs out. */
+async function withdraw(settings, path, fields, release) {
+    const answer = await briefly(settings, "/v1/leave", { secret: fields.secret });
+    if (!release || answer?.left !== false)
+        return;
+    // It had no place, so it may have been granted. The same secret finds that grant.
+    const granted = await briefly(settings, path, { ...fields, takeover: undefined });
+    if (granted)
+        await briefly(settings, "/v1/release", presented(granted));
+}
+/** One brief try, which gives nothing if it fails. */
+function briefly(settings, path, fields) {
     const brief = { ...settings, timeoutMs: Math.min(settings.timeoutMs, 2000) };
-    await attempt(brief, post("/v1/leave", { secret })).catch(() => { });
+    return attempt(brief, post(path, fields)).then(({ body }) => body, () => undefined);
+}
+/** The fields that present a grant of one lease or of several. */
+function presented({ lease, grants, token, secret }) {
+    return {
+        ...(grants ? { leases: grants.map((grant) => grant.lease) } : { lease }),
+        token,
+        secret,
+    };
 }
 /** The TTL runs from the grant, some time after the request was sent. A renewal pins it. */
-async function confirmed(settings, { body, sent }) {
+async function confirmed(settings, { body, sent }, until, signal) {
     const holds = (body.grants ?? [body]).map((grant) => new Hold(grant, sent));
-    const { lease, token, secret, ttl_ms } = holds[0].grant;
+    const { ttl_ms } = holds[0].grant;
     if (ttl_ms * 0.99 - (holds[0].deadline - now()) <= Math.min(ttl_ms / 3, 1000))
         return holds;
-    const which = body.grants ? { leases: body.grants.map((grant) => grant.lease) } : { lease };
-    const renewed = await call(settings, post("/v1/renew", { ...which, token, secret }));
+    const renewal = { ...post("/v1/renew", presented(body)), signal };
+    const renewed = await call(settings, renewal, { until });
     for (const [index, hold] of holds.entries()) {
         const { remaining_ms } = renewed.body.grants?.[index] ?? renewed.body;
         hold.deadline = deadlineOf(renewed.sent, remaining_ms);

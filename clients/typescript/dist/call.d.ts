@@ -6,6 +6,8 @@ export interface Outgoing {
     path: string;
     query?: string;
     body?: string;
+    /** What the query or the body says, to know its answer by. */
+    fields?: object;
     /** How long the service may park the request. */
     waitMs?: number;
     signal?: AbortSignal;
@@ -17,17 +19,33 @@ export interface Answer<Body> {
     sent: number;
     afterUnknown: boolean;
 }
+interface Polling {
+    waitUntil?: number;
+    until?: number;
+    signal?: AbortSignal;
+}
 export type Query = Record<string, string | number | undefined>;
 /** One attempt failed in a way that another may not. */
 export declare class PassingError extends UnavailableError {
+    /** Fencepost itself answered, and asked for the request to be sent again later. */
+    overloaded: boolean;
     retryAfterMs: number;
+    /** The request left, and something other than Fencepost ended it. */
+    interrupted: boolean;
 }
 export declare function get(path: string, query?: Query): Outgoing;
 export declare function post(path: string, fields: object): Outgoing;
-/** Resends for `retryForMs` after the first failure, or up to the instant `until` if later. */
-export declare function call<Body>(settings: Settings, outgoing: Outgoing, { until, resend }?: {
+/** A call that the service holds for as long as it may, up to the instant `waitUntil`. */
+export declare function poll<Body>(settings: Settings, asking: (waitMs: number) => Outgoing, { waitUntil, until, signal }: Polling): Promise<Answer<Body>>;
+/**
+ * Resends for `retryForMs` after the first failure, or up to the instant `until` if later. Once the
+ * service has said that it is overloaded, `overloadedUntil` counts as `until` too.
+ */
+export declare function call<Body>(settings: Settings, outgoing: Outgoing | (() => Outgoing), { until, overloadedUntil, resend }?: {
+    overloadedUntil?: number | undefined;
     resend?: boolean | undefined;
     until?: number | undefined;
 }): Promise<Answer<Body>>;
 /** Sends once. Throws PassingError if sending again could help. */
 export declare function attempt<Body>(settings: Settings, outgoing: Outgoing, afterUnknown?: boolean): Promise<Answer<Body>>;
+export {};

@@ -38,6 +38,13 @@ export declare class Client {
     cursor(): Promise<string>;
     /** Iterates over events without end, each once and in order. "now" is when iteration starts. */
     watch(options?: Options.WatchOptions): AsyncGenerator<Answers.LeaseEvent>;
+    /**
+     * Iterates over a key's current value and each later one, with undefined while it has none. It
+     * goes on through outages. A value that is replaced before it can be read is passed over.
+     */
+    follow<Value = unknown>(name: string, key: string, { signal }?: {
+        signal?: AbortSignal;
+    }): AsyncGenerator<Answers.Entry<Value> | undefined>;
     /** Ends the grant with this token, and keeps the lease for `reserveFor` if given. Admin. */
     revoke(name: string, token: number, options?: Options.HandOverOptions & {
         reason?: string;

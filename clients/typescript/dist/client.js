@@ -2,6 +2,7 @@ import { acquire, attach } from "./acquire.js";
 import { call, get, post } from "./call.js";
 import { handOver } from "./ending.js";
 import { RefusedError } from "./errors.js";
+import { follow } from "./follow.js";
 import { Keeper } from "./keeper.js";
 import { Lease } from "./lease.js";
 import { LeaseSet } from "./lease-set.js";
@@ -74,6 +75,13 @@ export class Client {
     /** Iterates over events without end, each once and in order. "now" is when iteration starts. */
     watch(options = {}) {
         return reads.watch(this.#settings, options);
+    }
+    /**
+     * Iterates over a key's current value and each later one, with undefined while it has none. It
+     * goes on through outages. A value that is replaced before it can be read is passed over.
+     */
+    follow(name, key, { signal } = {}) {
+        return follow(this.#settings, { lease: name, key, signal });
     }
     /** Ends the grant with this token, and keeps the lease for `reserveFor` if given. Admin. */
     async revoke(name, token, options = {}) {

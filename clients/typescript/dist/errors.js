@@ -43,6 +43,7 @@ export class RefusedError extends FencepostError {
 export class ConfigError extends FencepostError {
     name = "ConfigError";
 }
+const OPTIONS = /^`(\w+_ms|if_token|reserve_for|token_floor)`$/;
 const FENCED = new Set([
     "unknown_token",
     "stale_token",
@@ -54,7 +55,8 @@ const FENCED = new Set([
 ]);
 /** The error for a problem document. A completed lease fences only its holder. */
 export function refusal(status, problem, { acquiring = false, afterUnknown = false } = {}) {
-    const { code = "", detail = "" } = problem;
+    const { code = "" } = problem;
+    const detail = reworded(problem.detail ?? "");
     const context = { status, problem, mayHaveApplied: afterUnknown };
     // A secret that had been granted would have been answered with its grant, not with `held`.
     if (code === "held")
@@ -63,4 +65,13 @@ export function refusal(status, problem, { acquiring = false, afterUnknown = fal
         return new CompletedError(code, detail, context);
     }
     return new (FENCED.has(code) ? FencedError : RefusedError)(code, detail, context);
+}
+/** Names the service's fields as this client's options. Text in double quotes is the user's own. */
+function reworded(detail) {
+    const camelCase = (name) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
+    return detail.replace(/"(?:\\.|[^"\\])*"|`\w+`/g, (found) => {
+        if (found === "`set`")
+            return "`values`";
+        return OPTIONS.test(found) ? camelCase(found) : found;
+    });
 }

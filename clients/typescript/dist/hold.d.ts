@@ -14,6 +14,8 @@ export declare class Hold {
     /** Whether leaving the scope releases the grant. */
     owned: boolean;
     deadline: number;
+    /** When `maxHoldMs` passes. */
+    limit: number;
     nextSeq: number;
     renewNotBefore: number;
     renewalFailure: string;
@@ -29,6 +31,8 @@ export declare class Hold {
         token: number;
         secret: string;
     };
+    /** When the grant is lost, unless a renewal is answered first. */
+    get ends(): number;
     /** Why the grant can no longer be used. Reads the clock, so it never lags a timer. */
     get over(): FencedError | undefined;
     get lost(): FencedError | undefined;

@@ -39,7 +39,7 @@ export class Lease {
     }
     /** How long the lease can be counted on without another renewal. */
     get remainingMs() {
-        return this.live ? Math.max(0, this.#hold.deadline - now()) : 0;
+        return this.live ? Math.max(0, this.#hold.ends - now()) : 0;
     }
     /** Throws FencedError unless the lease is live. Sends nothing. */
     ensureLive() {

@@ -1,14 +1,17 @@
 /** Reading stored state and history, and paging through lists. */
 import type { Entry, EventPage, LeaseEvent } from "./answers.js";
 import { type Answer, type Query } from "./call.js";
+import { RefusedError } from "./errors.js";
 import type { EventsOptions, WatchOptions } from "./options.js";
 import type { Settings } from "./settings.js";
 /** A read's 404 carries a cursor. One without it means a wrong URL, not a missing thing. */
+export declare function isMissing(error: unknown): error is RefusedError;
 export declare function found<Body>(settings: Settings, path: string, query: Query): Promise<Answer<Body> | undefined>;
 export declare function pages<Body>(settings: Settings, path: string, query?: Query): AsyncGenerator<Answer<Body & {
     cursor: string;
 }>>;
 export declare function entry<Value>(settings: Settings, lease: string, key: string): Promise<Entry<Value> | undefined>;
+export declare function withRaw<Value>({ body, text }: Answer<Entry<Value>>): Entry<Value>;
 export declare function entries<Value>(settings: Settings, lease: string, prefix: string): AsyncGenerator<Entry<Value>>;
 export declare function cursor(settings: Settings, signal?: AbortSignal): Promise<string>;
 export declare function events(settings: Settings, options: EventsOptions): Promise<EventPage>;

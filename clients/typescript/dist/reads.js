@@ -1,18 +1,19 @@
 /** Reading stored state and history, and paging through lists. */
-import { call, get } from "./call.js";
+import { call, get, poll } from "./call.js";
 import { RefusedError } from "./errors.js";
 import { rawItems, rawMembers } from "./json.js";
 import { breathe, now } from "./time.js";
 const PAGE = 1000;
-const WATCH_LEG_MS = 20_000;
 /** A read's 404 carries a cursor. One without it means a wrong URL, not a missing thing. */
+export function isMissing(error) {
+    return error instanceof RefusedError && error.code === "not_found" && "cursor" in error.problem;
+}
 export async function found(settings, path, query) {
     try {
         return await call(settings, get(path, query));
     }
     catch (error) {
-        const missing = error instanceof RefusedError && error.code === "not_found";
-        if (missing && "cursor" in error.problem)
+        if (isMissing(error))
             return undefined;
         throw error;
     }
@@ -28,7 +29,10 @@ export async function* pages(settings, path, query = {}) {
 }
 export async function entry(settings, lease, key) {
     const answer = await found(settings, "/v1/state", { lease, key });
-    return answer && { ...answer.body, raw: member(answer.text, "value") };
+    return answer && withRaw(answer);
+}
+export function withRaw({ body, text }) {
+    return { ...body, raw: member(text, "value") };
 }
 export async function* entries(settings, lease, prefix) {
     for await (const { body, text } of pages(settings, "/v1/state", { lease, prefix })) {
@@ -43,17 +47,17 @@ export async function cursor(settings, signal) {
     return (await call(settings, outgoing)).body.next;
 }
 export async function events(settings, options) {
-    const { lease, prefix, limit, last, waitMs, signal } = options;
+    const { lease, prefix, limit, last, waitMs = 0, signal } = options;
     // Resent as it is, "now" would be a later now, and skip what happened in between.
     const after = options.after === "now" ? await cursor(settings, signal) : options.after;
-    const query = { lease, prefix, after, limit, last, wait_ms: waitMs };
-    return (await call(settings, { ...get("/v1/events", query), waitMs, signal })).body;
+    const asking = (wait_ms) => get("/v1/events", { lease, prefix, after, limit, last, wait_ms });
+    return (await poll(settings, asking, { waitUntil: now() + waitMs, signal })).body;
 }
 export async function* watch(settings, options) {
     let { after = "now" } = options;
     for (;;) {
         const started = now();
-        const page = await events(settings, { ...options, after, limit: PAGE, waitMs: WATCH_LEG_MS });
+        const page = await events(settings, { ...options, after, limit: PAGE, waitMs: Infinity });
         yield* page.events;
         after = page.next;
         if (page.events.length === 0)

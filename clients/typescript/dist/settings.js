@@ -1,5 +1,7 @@
 /** A client's settings, checked once. */
 import { ConfigError } from "./errors.js";
+import { Gateway } from "./gateway.js";
+import { routeTo } from "./proxy.js";
 export function resolve(options) {
     const env = options.env ?? globalThis.process?.env ?? {};
     const { timeoutMs = 15_000, retryForMs = 30_000 } = options;
@@ -20,7 +22,8 @@ export function resolve(options) {
         env,
         timeoutMs,
         retryForMs,
-        fetch: options.fetch ?? ((target, init) => fetch(target, init)),
+        ...(options.fetch ? { fetch: options.fetch, route: new URL(url).host } : routeTo(new URL(url))),
+        gateway: new Gateway(),
         // Made on first use, because a Worker may not draw random numbers while it starts.
         get holder() {
             holder ??= `js-${randomHex(6)}`;

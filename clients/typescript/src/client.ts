@@ -3,6 +3,7 @@ import type * as Answers from "./answers.js";
 import { call, get, type Outgoing, post } from "./call.js";
 import { handOver } from "./ending.js";
 import { RefusedError } from "./errors.js";
+import { follow } from "./follow.js";
 import { Keeper } from "./keeper.js";
 import { Lease } from "./lease.js";
 import { LeaseSet } from "./lease-set.js";
@@ -98,6 +99,18 @@ export class Client {
   /** Iterates over events without end, each once and in order. "now" is when iteration starts. */
   watch(options: Options.WatchOptions = {}): AsyncGenerator<Answers.LeaseEvent> {
     return reads.watch(this.#settings, options);
+  }
+
+  /**
+   * Iterates over a key's current value and each later one, with undefined while it has none. It
+   * goes on through outages. A value that is replaced before it can be read is passed over.
+   */
+  follow<Value = unknown>(
+    name: string,
+    key: string,
+    { signal }: { signal?: AbortSignal } = {},
+  ): AsyncGenerator<Answers.Entry<Value> | undefined> {
+    return follow(this.#settings, { lease: name, key, signal });
   }
 
   /** Ends the grant with this token, and keeps the lease for `reserveFor` if given. Admin. */

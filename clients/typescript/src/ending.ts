@@ -5,6 +5,7 @@ import type { Hold } from "./hold.js";
 import { forEach, inBatches } from "./keeper.js";
 import type { HandOverOptions } from "./options.js";
 import type { Settings } from "./settings.js";
+import { now } from "./time.js";
 
 export function handOver({ reserveFor, reserveMs }: HandOverOptions): object {
   return { reserve_for: reserveFor, reserve_ms: reserveMs };
@@ -24,18 +25,15 @@ export async function whileEnding<T>(holds: Hold[], work: () => Promise<T>): Pro
 export async function letGo(settings: Settings, holds: Hold[]): Promise<void> {
   // Past its deadline here, a grant may still be live there, and in a successor's way.
   const owed = holds.filter(
-    ({ owned, over }) => owned && (!over || over.code === "deadline_passed"),
+    ({ owned, over }) => owned && (!over || ["deadline_passed", "max_hold"].includes(over.code)),
   );
   for (const hold of holds) {
     hold.finish(hold.owned ? "released" : "detached");
     hold.owned = false;
   }
-  const brief = {
-    ...settings,
-    timeoutMs: Math.min(settings.timeoutMs, 2000),
-    retryForMs: owed.every((hold) => hold.lost) ? 0 : Math.min(settings.retryForMs, 1000),
-  };
+  const brief = { ...settings, timeoutMs: Math.min(settings.timeoutMs, 2000), retryForMs: 0 };
+  const until = owed.every((hold) => hold.lost) ? 0 : now() + Math.min(settings.retryForMs, 3000);
   await Promise.allSettled(
-    Array.from(inBatches(owed), (group) => call(brief, forEach("release", group))),
+    Array.from(inBatches(owed), (group) => call(brief, forEach("release", group), { until })),
   );
 }

@@ -67,6 +67,8 @@ export class ConfigError extends FencepostError {
   override readonly name = "ConfigError";
 }
 
+const OPTIONS = /^`(\w+_ms|if_token|reserve_for|token_floor)`$/;
+
 const FENCED = new Set([
   "unknown_token",
   "stale_token",
@@ -83,7 +85,8 @@ export function refusal(
   problem: Problem,
   { acquiring = false, afterUnknown = false } = {},
 ): FencepostError {
-  const { code = "", detail = "" } = problem;
+  const { code = "" } = problem;
+  const detail = reworded(problem.detail ?? "");
   const context = { status, problem, mayHaveApplied: afterUnknown };
   // A secret that had been granted would have been answered with its grant, not with `held`.
   if (code === "held") return new HeldError(code, detail, { status, problem });
@@ -91,4 +94,13 @@ export function refusal(
     return new CompletedError(code, detail, context);
   }
   return new (FENCED.has(code) ? FencedError : RefusedError)(code, detail, context);
+}
+
+/** Names the service's fields as this client's options. Text in double quotes is the user's own. */
+function reworded(detail: string): string {
+  const camelCase = (name: string) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
+  return detail.replace(/"(?:\\.|[^"\\])*"|`\w+`/g, (found) => {
+    if (found === "`set`") return "`values`";
+    return OPTIONS.test(found) ? camelCase(found) : found;
+  });
 }

@@ -20,6 +20,8 @@ export class Hold {
   /** Whether leaving the scope releases the grant. */
   owned = true;
   deadline: number;
+  /** When `maxHoldMs` passes. */
+  limit = Infinity;
   nextSeq = 1;
   renewNotBefore = 0;
   renewalFailure = "";
@@ -45,13 +47,24 @@ export class Hold {
     return { lease, token, secret };
   }
 
+  /** When the grant is lost, unless a renewal is answered first. */
+  get ends(): number {
+    return Math.min(this.deadline, this.limit);
+  }
+
   /** Why the grant can no longer be used. Reads the clock, so it never lags a timer. */
   get over(): FencedError | undefined {
-    if (!this.#over && now() >= this.deadline) {
-      const detail = `No renewal of "${this.grant.lease}" was confirmed by its deadline.`;
-      this.lose(new FencedError("deadline_passed", detail + this.renewalFailure));
-    }
+    if (!this.#over && now() >= this.ends) this.lose(this.#outOfTime());
     return this.#over;
+  }
+
+  #outOfTime(): FencedError {
+    const { lease } = this.grant;
+    if (this.limit < this.deadline) {
+      return new FencedError("max_hold", `"${lease}" has been held for all of \`maxHoldMs\`.`);
+    }
+    const detail = `No renewal of "${lease}" was confirmed by its deadline.`;
+    return new FencedError("deadline_passed", detail + this.renewalFailure);
   }
 
   get lost(): FencedError | undefined {

@@ -15,6 +15,8 @@ const OPS_A_BATCH = 100;
 // Shares of the TTL that are left when a lease must be renewed, and when it may go along.
 const DUE = 2 / 3;
 const NEARLY_DUE = 5 / 6;
+/** The share of the time to the deadline by which Retry-After can put off a renewal. */
+const LONGEST_PAUSE = 2 / 5;
 
 type Renewed = Grant & Problem;
 
@@ -37,7 +39,7 @@ export class Keeper {
     if (hold.announce()) return;
     this.#watched.add(hold);
     if (renewalTime(hold, DUE) <= now()) this.#start(hold);
-    const soonest = Math.min(hold.deadline, renewalTime(hold, DUE)) - now();
+    const soonest = Math.min(hold.ends, renewalTime(hold, DUE)) - now();
     // The look is frequent so that a refusal received by another grant's renewal is soon told.
     const pause = Math.max(1, Math.min(soonest, hold.grant.ttl_ms / 10, 250));
     hold.timer = setTimeout(() => this.#look(hold), pause);
@@ -94,6 +96,7 @@ function failed(hold: Hold, error: FencepostError): void {
   // While the holder is ending the grant, the refusal may be of its own making.
   if (error instanceof FencedError && hold.endings === 0) hold.lose(error);
   if (error instanceof PassingError) {
-    hold.renewNotBefore = Math.max(hold.renewNotBefore, now() + error.retryAfterMs);
+    const pause = Math.min(error.retryAfterMs, (hold.deadline - now()) * LONGEST_PAUSE);
+    hold.renewNotBefore = Math.max(hold.renewNotBefore, now() + pause);
   }
 }

@@ -31,6 +31,8 @@ export interface ClaimOptions {
   ttlMs?: number;
   /** How long to wait in line before HeldError. Default: for ever. */
   waitMs?: number;
+  /** After this long the lease counts as lost and is renewed no more. Default: no limit. */
+  maxHoldMs?: number;
   /** Any JSON, shown to those who find the lease held. */
   meta?: unknown;
   /** Default: a random one. */

@@ -1,7 +1,7 @@
 /** Reading stored state and history, and paging through lists. */
 
 import type { Entry, EventPage, LeaseEvent } from "./answers.js";
-import { type Answer, call, get, type Query } from "./call.js";
+import { type Answer, call, get, poll, type Query } from "./call.js";
 import { RefusedError } from "./errors.js";
 import { rawItems, rawMembers } from "./json.js";
 import type { EventsOptions, WatchOptions } from "./options.js";
@@ -9,9 +9,12 @@ import type { Settings } from "./settings.js";
 import { breathe, now } from "./time.js";
 
 const PAGE = 1000;
-const WATCH_LEG_MS = 20_000;
 
 /** A read's 404 carries a cursor. One without it means a wrong URL, not a missing thing. */
+export function isMissing(error: unknown): error is RefusedError {
+  return error instanceof RefusedError && error.code === "not_found" && "cursor" in error.problem;
+}
+
 export async function found<Body>(
   settings: Settings,
   path: string,
@@ -20,8 +23,7 @@ export async function found<Body>(
   try {
     return await call<Body>(settings, get(path, query));
   } catch (error) {
-    const missing = error instanceof RefusedError && error.code === "not_found";
-    if (missing && "cursor" in error.problem) return undefined;
+    if (isMissing(error)) return undefined;
     throw error;
   }
 }
@@ -46,7 +48,11 @@ export async function entry<Value>(
   key: string,
 ): Promise<Entry<Value> | undefined> {
   const answer = await found<Entry<Value>>(settings, "/v1/state", { lease, key });
-  return answer && { ...answer.body, raw: member(answer.text, "value") };
+  return answer && withRaw(answer);
+}
+
+export function withRaw<Value>({ body, text }: Answer<Entry<Value>>): Entry<Value> {
+  return { ...body, raw: member(text, "value") };
 }
 
 export async function* entries<Value>(
@@ -69,11 +75,12 @@ export async function cursor(settings: Settings, signal?: AbortSignal): Promise<
 }
 
 export async function events(settings: Settings, options: EventsOptions): Promise<EventPage> {
-  const { lease, prefix, limit, last, waitMs, signal } = options;
+  const { lease, prefix, limit, last, waitMs = 0, signal } = options;
   // Resent as it is, "now" would be a later now, and skip what happened in between.
   const after = options.after === "now" ? await cursor(settings, signal) : options.after;
-  const query = { lease, prefix, after, limit, last, wait_ms: waitMs };
-  return (await call<EventPage>(settings, { ...get("/v1/events", query), waitMs, signal })).body;
+  const asking = (wait_ms: number) =>
+    get("/v1/events", { lease, prefix, after, limit, last, wait_ms });
+  return (await poll<EventPage>(settings, asking, { waitUntil: now() + waitMs, signal })).body;
 }
 
 export async function* watch(
@@ -83,7 +90,7 @@ export async function* watch(
   let { after = "now" } = options;
   for (;;) {
     const started = now();
-    const page = await events(settings, { ...options, after, limit: PAGE, waitMs: WATCH_LEG_MS });
+    const page = await events(settings, { ...options, after, limit: PAGE, waitMs: Infinity });
     yield* page.events;
     after = page.next;
     if (page.events.length === 0) await breathe(started, options.signal);

@@ -1,9 +1,15 @@
 /** A client's settings, checked once. */
 
 import { ConfigError } from "./errors.js";
+import { Gateway } from "./gateway.js";
 import type { ClientOptions, Environment } from "./options.js";
+import { routeTo } from "./proxy.js";
 
-export type Settings = Required<ClientOptions>;
+export interface Settings extends Required<ClientOptions> {
+  /** Where requests go, for messages. */
+  route: string;
+  gateway: Gateway;
+}
 
 export function resolve(options: ClientOptions): Settings {
   const env = options.env ?? (globalThis as { process?: { env: Environment } }).process?.env ?? {};
@@ -24,7 +30,8 @@ export function resolve(options: ClientOptions): Settings {
     env,
     timeoutMs,
     retryForMs,
-    fetch: options.fetch ?? ((target, init) => fetch(target, init)),
+    ...(options.fetch ? { fetch: options.fetch, route: new URL(url).host } : routeTo(new URL(url))),
+    gateway: new Gateway(),
     // Made on first use, because a Worker may not draw random numbers while it starts.
     get holder() {
       holder ??= `js-${randomHex(6)}`;

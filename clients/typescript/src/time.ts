@@ -1,6 +1,22 @@
-/** Monotonic milliseconds. */
+/** The two clocks may part by this much unnoticed, which the margin of a deadline covers. */
+const TOLERANCE_MS = 20;
+
+let offset: number | undefined;
+let slept = 0;
+
+/**
+ * Monotonic milliseconds, which go on while the machine sleeps. `performance.now` stops then and
+ * the wall clock does not, so what the wall clock gains is added. Setting it back changes nothing.
+ */
 export function now(): number {
-  return performance.now();
+  const awake = performance.now();
+  const current = Date.now() - awake;
+  offset ??= current;
+  if (Math.abs(current - offset) > TOLERANCE_MS) {
+    slept += Math.max(0, current - offset);
+    offset = current;
+  }
+  return awake + slept;
 }
 
 export function sleep(ms: number, signal?: AbortSignal): Promise<void> {

@@ -37,9 +37,12 @@ const CASES = {
   },
 
   async holdUnreachable({ name, ttlMs }) {
+    // A slow grant is confirmed by a renewal, which must still get through.
+    let granted = false;
     const cutOff = (url, init) =>
-      url.endsWith("/renew") ? new Promise(() => {}) : fetch(url, init);
+      granted && url.endsWith("/renew") ? new Promise(() => {}) : fetch(url, init);
     await using set = await new Client({ env: service, fetch: cutOff }).leaseAll([name], { ttlMs });
+    granted = true;
     return await loss(set);
   },
 };

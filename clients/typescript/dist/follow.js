@@ -1,0 +1,49 @@
+/** Following one key: read it, wait for an event that names it, and read it again. */
+import { call, get, poll } from "./call.js";
+import { RefusedError } from "./errors.js";
+import { isMissing, withRaw } from "./reads.js";
+import { breathe, now } from "./time.js";
+export async function* follow(settings, followed) {
+    let shown;
+    for (let until = 0;; until = Infinity) {
+        const { entry, cursor } = await read(settings, followed, until);
+        const version = `${entry?.token} ${entry?.seq}`;
+        if (version !== shown)
+            yield entry;
+        shown = version;
+        await change(settings, followed, cursor);
+    }
+}
+async function read(settings, { lease, key, signal }, until) {
+    const outgoing = { ...get("/v1/state", { lease, key }), signal };
+    try {
+        const patience = { until, overloadedUntil: Infinity };
+        const entry = withRaw(await call(settings, outgoing, patience));
+        return { entry, cursor: entry.cursor };
+    }
+    catch (error) {
+        if (isMissing(error))
+            return { cursor: String(error.problem.cursor) };
+        throw error;
+    }
+}
+/** Returns when the key may have changed since the cursor `after`. */
+async function change(settings, { lease, key, signal }, after) {
+    const asking = (wait_ms) => get("/v1/events", { lease, after, limit: 1000, wait_ms });
+    for (;;) {
+        const started = now();
+        try {
+            const { body } = await poll(settings, asking, { until: Infinity, signal });
+            if (body.events.some((event) => event.keys?.includes(key.normalize())))
+                return;
+            if (body.events.length === 0)
+                await breathe(started, signal);
+            after = body.next;
+        }
+        catch (error) {
+            if (!(error instanceof RefusedError && error.code === "cursor_gone"))
+                throw error;
+            return breathe(started, signal);
+        }
+    }
+}

@@ -1,0 +1,3 @@
+/** Whether an answer belongs to a request. A faulty proxy or a shared socket can swap two. */
+export type Fields = Record<string, unknown>;
+export declare function belongs(op: string, asked: Fields, status: unknown, answer: Fields): boolean;

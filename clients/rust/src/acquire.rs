@@ -8,9 +8,11 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 
-use crate::transport::millis;
+use crate::call::{Until, millis};
 use crate::waiting::{Observer, Wait};
-use crate::{Client, Credentials, Error, Grant, Lease, LeaseSet, Problem, Result, Secret, tenure};
+use crate::{
+    Client, Credentials, Error, Grant, Lease, LeaseSet, Problem, Result, Secret, clock, tenure,
+};
 
 /// A request for a [`Lease`] or a [`LeaseSet`]. Nothing is sent until `acquire`.
 #[must_use = "call .acquire() to send the request"]
@@ -18,6 +20,7 @@ pub struct Acquire<'a, T> {
     client: &'a Client,
     request: Request,
     wait: Option<Duration>,
+    max_hold: Option<Duration>,
     observer: Option<Observer<'a>>,
     flaw: Option<Error>,
     outcome: PhantomData<T>,
@@ -41,7 +44,6 @@ pub(crate) struct Request {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     takeover: bool,
     pub secret: Option<Secret>,
-    pub wait_ms: u64,
 }
 
 impl Client {
@@ -72,7 +74,7 @@ impl Client {
     pub fn attach(&self, grant: &Credentials) -> Result<Lease> {
         let answer = self.transport.json::<Grant>(&grant.renewal(None)?)?;
         let deadline = tenure::deadline(answer.sent, answer.body.remaining_ms);
-        Ok(Lease::keep(self, answer.body, deadline).borrowed())
+        Ok(Lease::keep(self, answer.body, deadline, None).borrowed())
     }
 
     fn ask<T>(&self, path: &'static str, leases: Option<Vec<String>>) -> Acquire<'_, T> {
@@ -85,6 +87,7 @@ impl Client {
                 ..Request::default()
             },
             wait: None,
+            max_hold: None,
             observer: None,
             flaw: None,
             outcome: PhantomData,
@@ -108,6 +111,15 @@ impl<'a, T> Acquire<'a, T> {
     /// How long to wait in the queue before [`Error::Held`]. Default: for ever.
     pub fn wait(mut self, wait: Duration) -> Self {
         self.wait = Some(wait);
+        self
+    }
+
+    /// After this long the lease counts as lost and is renewed no more. Default: no limit.
+    pub fn max_hold(mut self, max_hold: Duration) -> Self {
+        if max_hold.is_zero() {
+            self.flaw = Some(Error::invalid("`max_hold` must be more than zero."));
+        }
+        self.max_hold = Some(max_hold);
         self
     }
 
@@ -154,11 +166,13 @@ impl<'a, T> Acquire<'a, T> {
         if let Some(flaw) = self.flaw {
             return Err(flaw);
         }
-        let wait = Wait::new(self.client, self.request, self.wait, self.observer);
+        let until = self.wait.map_or(Until::Forever, Until::after);
+        let wait = Wait::new(self.client, self.request, until, self.observer);
         let (grants, sent) = wait.until_granted()?;
+        let limit = self.max_hold.and_then(|it| clock::now().checked_add(it));
         let leases = grants.into_iter().map(|grant| {
             let deadline = tenure::deadline(sent, grant.remaining_ms);
-            Lease::keep(self.client, grant, deadline)
+            Lease::keep(self.client, grant, deadline, limit)
         });
         Ok(leases.collect())
     }

@@ -1,14 +1,13 @@
 //! The HTTP agent: which address, through which proxy, trusting which certificates.
 
-use std::net::IpAddr;
 use std::path::Path;
 use std::sync::Arc;
 
+use ureq::Agent;
 use ureq::http::Uri;
 use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
-use ureq::{Agent, Proxy};
 
-use crate::{Error, Result};
+use crate::{Error, Result, proxy};
 
 pub(crate) fn for_url(url: &str) -> Result<Agent> {
     let malformed = || {
@@ -19,7 +18,7 @@ pub(crate) fn for_url(url: &str) -> Result<Agent> {
     };
     let uri: Uri = url.parse().map_err(|_| malformed())?;
     let host = uri.host().filter(|host| !host.is_empty());
-    let (Some(scheme @ ("http" | "https")), Some(host)) = (uri.scheme_str(), host) else {
+    let (Some(scheme @ ("http" | "https")), Some(_)) = (uri.scheme_str(), host) else {
         return Err(malformed());
     };
     if url.contains(['?', '#', '@']) {
@@ -39,15 +38,10 @@ pub(crate) fn for_url(url: &str) -> Result<Agent> {
         .http_status_as_error(false)
         // A redirect would carry secrets to an address that the user never named.
         .max_redirects(0)
-        .proxy(Proxy::try_from_env().filter(|_| !is_loopback(host)))
+        .proxy(proxy::for_uri(&uri)?)
         .tls_config(tls.build())
         .user_agent(concat!("fencepost-rust/", env!("CARGO_PKG_VERSION")));
     Ok(config.build().new_agent())
-}
-
-fn is_loopback(host: &str) -> bool {
-    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
-    host == "localhost" || address.is_ok_and(|address| address.is_loopback())
 }
 
 fn read_roots(file: &Path) -> Result<RootCerts> {

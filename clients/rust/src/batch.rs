@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
-use crate::transport::Call;
+use crate::call::Call;
 use crate::{Client, Error, Result, Secret};
 
 /// The answer to one operation of a batch.

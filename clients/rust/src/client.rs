@@ -1,15 +1,17 @@
 //! The client and its settings.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use ureq::http::HeaderValue;
 
+use crate::call::Call;
+use crate::gateway::Gateway;
 use crate::renewer::Renewer;
-use crate::transport::{Call, Transport};
+use crate::transport::Transport;
 use crate::{Error, Result, Secret, agent};
 
 /// A connection to one Fencepost service. Clones share connections and renew their leases together.
@@ -111,7 +113,8 @@ impl ClientBuilder {
             return Err(Error::config("The timeout must be more than zero."));
         }
         let transport = Arc::new(Transport {
-            agent,
+            agent: Mutex::new((agent, std::process::id())),
+            gateway: Gateway::default(),
             url,
             authorization,
             // Longer would overflow the clock's arithmetic, and mean nothing more.

@@ -1,11 +1,11 @@
 //! History, and following it as it grows.
 
 use std::collections::VecDeque;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use crate::transport::{Call, millis};
-use crate::waiting::{LEG, pace};
-use crate::{Client, Event, EventPage, Result};
+use crate::call::{Call, Until};
+use crate::waiting::pace;
+use crate::{Client, Event, EventPage, Result, clock};
 
 /// A question about history. With no lease and no prefix it covers all that the key may see.
 #[derive(Clone, Debug)]
@@ -89,17 +89,14 @@ impl Events {
     /// One page, from the oldest event kept unless told otherwise.
     pub fn page(&self) -> Result<EventPage> {
         let [limit, last] = [self.limit, self.last].map(|n| n.map(|n| n.to_string()));
-        let wait_ms = (!self.wait.is_zero()).then(|| millis(self.wait).to_string());
         let query = [
             ("lease", self.lease.as_deref()),
             ("prefix", self.prefix.as_deref()),
             ("after", self.after.as_deref()),
             ("limit", limit.as_deref()),
             ("last", last.as_deref()),
-            ("wait_ms", wait_ms.as_deref()),
         ];
-        let mut call = Call::get("/v1/events", &query);
-        call.wait = self.wait.min(Duration::from_secs(60));
+        let call = Call::get("/v1/events", &query).waiting(Until::after(self.wait));
         self.client.fetch(&call)
     }
 
@@ -115,7 +112,7 @@ impl Events {
         };
         watch.turn_page()?;
         watch.query.last = None;
-        watch.query.wait = LEG;
+        watch.query.wait = Duration::MAX;
         Ok(watch)
     }
 }
@@ -134,7 +131,7 @@ impl Iterator for Watch {
 
     fn next(&mut self) -> Option<Result<Event>> {
         while self.ready.is_empty() {
-            let began = Instant::now();
+            let began = clock::now();
             match self.turn_page() {
                 Ok(()) if self.ready.is_empty() => pace(began),
                 Ok(()) => {}

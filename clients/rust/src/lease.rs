@@ -4,10 +4,11 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use crate::call::Call;
 use crate::tenure::{Tenure, lock};
-use crate::transport::Call;
 use crate::{
-    Client, Entry, Error, Fenced, Grant, Pages, Previous, Reservation, Result, Then, Write, Written,
+    Client, Entry, Error, Fenced, Grant, Pages, Previous, Reservation, Result, Then, Write,
+    Written, clock,
 };
 
 /// How long a best-effort goodbye to the server may take.
@@ -28,9 +29,14 @@ pub struct Lease {
 }
 
 impl Lease {
-    pub(crate) fn keep(client: &Client, grant: Grant, deadline: Instant) -> Self {
+    pub(crate) fn keep(
+        client: &Client,
+        grant: Grant,
+        deadline: Instant,
+        limit: Option<Instant>,
+    ) -> Self {
         let ttl = Duration::from_millis(grant.ttl_ms);
-        let tenure = Arc::new(Tenure::new(grant.credentials(), ttl, deadline));
+        let tenure = Arc::new(Tenure::new(grant.credentials(), ttl, deadline, limit));
         client.renewer.keep(Arc::clone(&tenure));
         Self {
             client: client.clone(),
@@ -76,9 +82,10 @@ impl Lease {
         &self.grant
     }
 
-    /// When the lease is lost unless a renewal is answered first.
+    /// When the lease is lost unless a renewal is answered first. It moves closer when the machine
+    /// sleeps, since `Instant` stands still then, so ask again rather than keep it.
     pub fn deadline(&self) -> Instant {
-        self.tenure.deadline()
+        clock::to_std(self.tenure.ends())
     }
 
     /// The time to the deadline, or zero once the grant is over.
@@ -106,7 +113,7 @@ impl Lease {
 
     /// Blocks until the lease is lost. `None` after `timeout`, or once the holder itself ends it.
     pub fn wait_lost(&self, timeout: Option<Duration>) -> Option<Fenced> {
-        let until = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        let until = timeout.and_then(|timeout| clock::now().checked_add(timeout));
         self.tenure.wait_lost(until)
     }
 

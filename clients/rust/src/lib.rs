@@ -20,17 +20,26 @@ mod admin;
 mod agent;
 mod answers;
 mod batch;
+mod call;
 mod client;
+#[doc(hidden)]
+pub mod clock;
 mod error;
 mod events;
+mod follow;
+mod gateway;
 mod grant;
 mod lease;
 mod lease_set;
+mod matching;
+mod proxy;
 mod reads;
 mod renewer;
 mod tenure;
 mod transport;
 mod waiting;
+#[doc(hidden)]
+pub mod wording;
 mod write;
 
 pub use acquire::Acquire;
@@ -42,6 +51,7 @@ pub use batch::BatchResult;
 pub use client::{Client, ClientBuilder};
 pub use error::{Conflict, Error, Fenced, Problem, Result};
 pub use events::{Events, Watch};
+pub use follow::Follow;
 pub use grant::{Credentials, Grant, Reservation, Secret};
 pub use lease::Lease;
 pub use lease_set::LeaseSet;

@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use crate::transport::Call;
-use crate::{Check, Client, Entry, Health, Identity, LeaseInfo, Result, Stats};
+use crate::call::Call;
+use crate::{Check, Client, Entry, Error, Health, Identity, LeaseInfo, Result, Stats};
 
 /// Which leases to list. The default is all that the key may see.
 #[derive(Clone, Copy, Debug, Default)]
@@ -59,7 +59,7 @@ impl<T: DeserializeOwned> Iterator for Pages<T> {
 }
 
 impl Client {
-    /// Whether `token` is live, as [`Error::Fenced`](crate::Error::Fenced) if not. Advisory: it
+    /// Whether `token` is live, as [`Error::Fenced`] if not. Advisory: it
     /// may end before the answer arrives.
     pub fn check(&self, name: &str, token: u64) -> Result<Check> {
         let mut call = Call::post("/v1/check", &json!({"lease": name, "token": token}))?;
@@ -116,10 +116,7 @@ impl Client {
 
     fn find<T: DeserializeOwned>(&self, call: &Call) -> Result<Option<T>> {
         match self.fetch(call) {
-            // The 404 of a read has a cursor. One without is that of a wrong address.
-            Err(e) if e.code() == "not_found" && e.problem().fields.contains_key("cursor") => {
-                Ok(None)
-            }
+            Err(error) if missing_since(&error).is_some() => Ok(None),
             other => other.map(Some),
         }
     }
@@ -139,4 +136,10 @@ impl Client {
             finished: false,
         }
     }
+}
+
+/// The cursor in the 404 of a read. One without it means a wrong address, not a missing thing.
+pub(crate) fn missing_since(error: &Error) -> Option<String> {
+    let cursor = error.problem().fields.get("cursor")?.as_str()?;
+    (error.code() == "not_found").then(|| cursor.to_owned())
 }

@@ -11,11 +11,15 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::batch::{self, Results};
+use crate::call::Call;
 use crate::tenure::{Tenure, lock};
-use crate::transport::{Call, Transport};
-use crate::{Error, Result};
+use crate::transport::Transport;
+use crate::{Error, Result, clock};
 
 const MAX_BATCH: usize = 100;
+
+/// The share of the time to the deadline by which `Retry-After` can put off a renewal.
+const LONGEST_PAUSE: f64 = 0.4;
 
 pub(crate) struct Renewer {
     transport: Arc<Transport>,
@@ -26,9 +30,8 @@ pub(crate) struct Renewer {
 #[derive(Default)]
 struct Schedule {
     leases: Vec<Scheduled>,
-    running: bool,
-    /// The end of the server's last `Retry-After`.
-    quiet_until: Option<Instant>,
+    /// The process in which the thread runs. A forked child has none until it starts its own.
+    running_in: Option<u32>,
 }
 
 struct Scheduled {
@@ -53,8 +56,18 @@ impl Scheduled {
 
 impl Schedule {
     fn next_due(&self) -> Option<Instant> {
-        let due = self.leases.iter().map(|lease| lease.due(4)).min()?;
-        Some(self.quiet_until.map_or(due, |quiet| quiet.max(due)))
+        self.leases.iter().map(|lease| lease.due(4)).min()
+    }
+
+    fn put_off(&mut self, tenures: &[Arc<Tenure>], retry_after: Duration) {
+        let now = clock::now();
+        let refused =
+            |lease: &&mut Scheduled| tenures.iter().any(|it| Arc::ptr_eq(it, &lease.tenure));
+        for lease in self.leases.iter_mut().filter(refused) {
+            let left = lease.tenure.deadline().saturating_duration_since(now);
+            let pause = retry_after.min(left.mul_f64(LONGEST_PAUSE));
+            lease.not_before = lease.not_before.max(now + pause);
+        }
     }
 
     /// The leases that are due or nearly so. Taking these along draws all into one rhythm.
@@ -82,12 +95,15 @@ impl Renewer {
     /// Renews `tenure` until it is over.
     pub fn keep(self: &Arc<Self>, tenure: Arc<Tenure>) {
         let mut schedule = lock(&self.schedule);
-        let not_before = Instant::now();
-        schedule.leases.push(Scheduled { tenure, not_before });
-        if !std::mem::replace(&mut schedule.running, true) {
+        let here = Some(std::process::id());
+        if std::mem::replace(&mut schedule.running_in, here) != here {
+            // Any leases here are a parent's, which renews them itself.
+            schedule.leases.clear();
             let renewer = Arc::clone(self);
             thread::spawn(move || renewer.run());
         }
+        let not_before = clock::now();
+        schedule.leases.push(Scheduled { tenure, not_before });
         self.wake();
     }
 
@@ -101,12 +117,13 @@ impl Renewer {
         loop {
             schedule.leases.retain(|it| it.tenure.over().is_none());
             let Some(due) = schedule.next_due() else {
-                schedule.running = false;
+                schedule.running_in = None;
                 return;
             };
-            let now = Instant::now();
+            let now = clock::now();
             if due > now {
-                let woken = self.changed.wait_timeout(schedule, due - now);
+                let pause = (due - now).min(clock::LOOK_EVERY);
+                let woken = self.changed.wait_timeout(schedule, pause);
                 schedule = woken.unwrap_or_else(PoisonError::into_inner).0;
                 continue;
             }
@@ -126,9 +143,7 @@ impl Renewer {
                 if let (Error::Fenced(why), [tenure]) = (&failure.error, tenures) {
                     tenure.renewal_refused(why);
                 }
-                let quiet_until = failure.retry_after.map(|pause| Instant::now() + pause);
-                let mut schedule = lock(&self.schedule);
-                schedule.quiet_until = schedule.quiet_until.max(quiet_until);
+                lock(&self.schedule).put_off(tenures, failure.retry_after.unwrap_or_default());
                 return Err(failure.error);
             }
         };

@@ -6,11 +6,15 @@
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::{Credentials, Fenced, Problem};
+use crate::{Credentials, Fenced, Problem, clock};
 
 pub(crate) struct Tenure {
     pub credentials: Credentials,
     pub ttl: Duration,
+    /// When `max_hold` passes.
+    limit: Option<Instant>,
+    /// The process that acquired the grant. A forked child does not end it by dropping its copy.
+    process: u32,
     state: Mutex<State>,
     changed: Condvar,
 }
@@ -39,7 +43,12 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Tenure {
-    pub fn new(credentials: Credentials, ttl: Duration, deadline: Instant) -> Self {
+    pub fn new(
+        credentials: Credentials,
+        ttl: Duration,
+        deadline: Instant,
+        limit: Option<Instant>,
+    ) -> Self {
         let state = State {
             deadline,
             over: None,
@@ -50,6 +59,8 @@ impl Tenure {
         Self {
             credentials,
             ttl,
+            limit,
+            process: std::process::id(),
             state: Mutex::new(state),
             changed: Condvar::new(),
         }
@@ -57,11 +68,25 @@ impl Tenure {
 
     fn state(&self) -> MutexGuard<'_, State> {
         let mut state = lock(&self.state);
-        if state.over.is_none() && Instant::now() >= state.deadline {
-            let what = "was not renewed by its deadline, so another may hold it now";
-            state.over = Some(self.loss("deadline_passed", what));
+        let ends = self.capped(state.deadline);
+        if state.over.is_none() && clock::now() >= ends {
+            state.over = Some(if ends < state.deadline {
+                self.loss("max_hold", "has been held for all of `max_hold`")
+            } else {
+                let what = "was not renewed by its deadline, so another may hold it now";
+                self.loss("deadline_passed", what)
+            });
         }
         state
+    }
+
+    fn capped(&self, deadline: Instant) -> Instant {
+        self.limit.map_or(deadline, |limit| limit.min(deadline))
+    }
+
+    /// When the grant is lost, unless a renewal is answered first.
+    pub fn ends(&self) -> Instant {
+        self.capped(self.deadline())
     }
 
     pub fn loss(&self, code: &str, what: &str) -> Fenced {
@@ -93,7 +118,8 @@ impl Tenure {
     pub fn needs_release(&self) -> bool {
         let state = self.state();
         let over = state.over.as_ref();
-        !state.parted && over.is_none_or(|why| why.code == "deadline_passed")
+        let ran_out = |why: &Fenced| matches!(why.code.as_str(), "deadline_passed" | "max_hold");
+        self.process == std::process::id() && !state.parted && over.is_none_or(ran_out)
     }
 
     /// Takes note of an answer. One that comes after the deadline revives nothing.
@@ -134,12 +160,13 @@ impl Tenure {
     /// Blocks until the grant is over, or until `until` if that comes first.
     pub fn wait_lost(&self, until: Option<Instant>) -> Option<Fenced> {
         loop {
-            let (state, now) = (self.state(), Instant::now());
+            let (state, now) = (self.state(), clock::now());
             if state.over.is_some() || until.is_some_and(|until| now >= until) {
                 drop(state);
                 return self.lost();
             }
-            let wake = until.map_or(state.deadline, |until| until.min(state.deadline));
+            let wake = self.capped(state.deadline).min(now + clock::LOOK_EVERY);
+            let wake = until.map_or(wake, |until| until.min(wake));
             drop(self.changed.wait_timeout(state, wake - now));
         }
     }

@@ -1,6 +1,8 @@
-//! Waiting for a grant, in legs that share a secret and so keep one place in the queue.
+//! Waiting for a grant, in calls that share a secret and so keep one place in the queue.
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -9,12 +11,10 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::acquire::Request;
+use crate::call::{Call, Until};
 use crate::lease::{PARTING, part};
-use crate::transport::{Answer, Call, jitter, millis};
-use crate::{Client, Error, Fenced, Grant, Problem, Result, Secret, lease_set, tenure};
-
-/// The longest that one request waits, under the idle limits of common proxies.
-pub(crate) const LEG: Duration = Duration::from_secs(20);
+use crate::transport::{Answer, jitter};
+use crate::{Client, Error, Fenced, Grant, Problem, Result, Secret, clock, lease_set, tenure};
 
 pub(crate) type Observer<'a> = Box<dyn FnMut(Option<&Problem>) -> ControlFlow<()> + 'a>;
 
@@ -37,16 +37,15 @@ impl Granted {
 pub(crate) struct Wait<'a> {
     client: &'a Client,
     request: Request,
-    /// `None` is for ever.
-    until: Option<Instant>,
+    until: Until,
     observer: Option<Observer<'a>>,
     /// The latest `held`.
     held: Option<Problem>,
 }
 
 /// Keeps a loop of long polls from spinning when the server answers them early.
-pub(crate) fn pace(leg_began: Instant) {
-    if leg_began.elapsed() < Duration::from_secs(1) {
+pub(crate) fn pace(began: Instant) {
+    if clock::now() - began < Duration::from_secs(1) {
         thread::sleep(Duration::from_millis(50) + jitter(Duration::from_millis(200)));
     }
 }
@@ -55,13 +54,13 @@ impl<'a> Wait<'a> {
     pub fn new(
         client: &'a Client,
         request: Request,
-        wait: Option<Duration>,
+        until: Until,
         observer: Option<Observer<'a>>,
     ) -> Self {
         Self {
             client,
             request,
-            until: wait.and_then(|wait| Instant::now().checked_add(wait)),
+            until,
             observer,
             held: None,
         }
@@ -82,7 +81,7 @@ impl<'a> Wait<'a> {
                         why.code.as_str(),
                         "lease_expired" | "stale_token" | "deadline_passed"
                     ) && may_start_again
-                        && !self.left().is_zero() => {}
+                        && !self.until.left().is_zero() => {}
                 Err(Error::Fenced(why)) if why.code == "lease_completed" => {
                     return Err(Error::Completed(why.0));
                 }
@@ -91,24 +90,17 @@ impl<'a> Wait<'a> {
         }
     }
 
-    fn left(&self) -> Duration {
-        let left = |until: Instant| until.saturating_duration_since(Instant::now());
-        self.until.map_or(Duration::MAX, left)
-    }
-
     fn queue(&mut self) -> Result<Answer<Granted>> {
-        let waits = !self.left().is_zero();
+        let waits = !self.until.left().is_zero();
         let mut doubt = false;
         loop {
-            let began = Instant::now();
-            // An observer learns at once who is in the way, from a first leg that only queues.
-            let glance = self.observer.is_some() && self.held.is_none();
-            let longest = if glance {
-                Duration::from_millis(1)
-            } else {
-                LEG
-            };
-            let error = match self.leg(self.left().min(longest)) {
+            let began = clock::now();
+            let mut call = Call::post(self.request.path, &self.request)?.waiting(self.until);
+            call.ride_out = self.held.as_ref().map(|_| self.until);
+            // An observer learns at once who is in the way, from a first call that only queues.
+            let glance = waits && self.observer.is_some() && self.held.is_none();
+            call.longest_wait = glance.then_some(Duration::from_millis(1));
+            let error = match self.send(call) {
                 Ok(answer) => return Ok(answer),
                 Err(error) => error,
             };
@@ -119,10 +111,10 @@ impl<'a> Wait<'a> {
                     self.held = Some(problem.clone());
                     true
                 }
-                Error::Unavailable(_) => self.held.is_some(),
+                Error::Unavailable(_) => false,
                 _ => return Err(error.in_doubt(doubt)),
             };
-            if !go_on || self.left().is_zero() {
+            if !go_on || self.until.left().is_zero() {
                 if waits {
                     leave(self.client, self.request.secret.as_ref());
                 }
@@ -134,20 +126,15 @@ impl<'a> Wait<'a> {
         }
     }
 
-    fn leg(&mut self, wait: Duration) -> Result<Answer<Granted>> {
-        self.request.wait_ms = millis(wait);
-        let mut call = Call::post(self.request.path, &self.request)?;
-        call.wait = if wait > Duration::from_millis(1) {
-            wait
-        } else {
-            Duration::ZERO
-        };
+    /// Sends a call that a grant answers, and keeps the observer informed meanwhile.
+    fn send(&mut self, call: Call) -> Result<Answer<Granted>> {
         let Some(observer) = &mut self.observer else {
             return self.client.transport.json(&call);
         };
         // A blocking request cannot be interrupted, so it gets a thread that tidies up after it.
         let (sender, answers) = mpsc::sync_channel(0);
         let (client, secret) = (self.client.clone(), self.request.secret.clone());
+        let abandoned = Arc::clone(&call.abandoned);
         thread::spawn(move || {
             if let Err(unwanted) = sender.send(client.transport.json(&call)) {
                 discard(&client, secret.as_ref(), unwanted.0);
@@ -160,12 +147,13 @@ impl<'a> Wait<'a> {
                 Err(RecvTimeoutError::Disconnected) => break,
             }
         }
+        abandoned.store(true, Ordering::Relaxed);
         let secret = self.request.secret.as_ref();
-        // With no place to leave, the grant may be on its way, and the process about to exit.
-        if !leave(self.client, secret)
-            && let Ok(answer) = answers.recv_timeout(Duration::from_secs(1))
-        {
-            discard(self.client, secret, answer);
+        leave(self.client, secret);
+        // The call may have arrived after that, or its grant be on its way, as the process exits.
+        match answers.recv_timeout(Duration::from_secs(1)) {
+            Ok(answer) => discard(self.client, secret, answer),
+            Err(_) => leave(self.client, secret),
         }
         let cancelled = Problem::local("cancelled", "The wait was cancelled.");
         Err(Error::Held(cancelled))
@@ -173,24 +161,25 @@ impl<'a> Wait<'a> {
 
     /// The grant was made at some moment since the request left. If that was long ago, little of
     /// the TTL is certain, so a renewal establishes the deadline.
-    fn confirm(&self, answer: Answer<Granted>) -> Result<(Vec<Grant>, Instant)> {
+    fn confirm(&mut self, answer: Answer<Granted>) -> Result<(Vec<Grant>, Instant)> {
         let mut grants = answer.body.into_grants();
         let doubtful = |grant: &Grant| {
             let ttl = Duration::from_millis(grant.ttl_ms);
             let certain = tenure::deadline(answer.sent, grant.remaining_ms)
-                .saturating_duration_since(Instant::now());
+                .saturating_duration_since(clock::now());
             ttl.mul_f64(0.99).saturating_sub(certain) > (ttl / 3).min(Duration::from_secs(1))
         };
-        let call = match grants.as_slice() {
+        let mut call = match grants.as_slice() {
             all if !all.iter().any(doubtful) => return Ok((grants, answer.sent)),
             [grant] => grant.credentials().renewal(None)?,
             all => Call::post("/v1/renew", &lease_set::presenting(all))?,
         };
-        let renewed = self.client.transport.json::<Granted>(&call)?;
+        call.ride_out = Some(self.until);
+        let renewed = self.send(call)?;
         for (grant, renewal) in grants.iter_mut().zip(renewed.body.into_grants()) {
             (grant.expires_at, grant.remaining_ms) = (renewal.expires_at, renewal.remaining_ms);
         }
-        let now = Instant::now();
+        let now = clock::now();
         let ran_out = |grant: &Grant| tenure::deadline(renewed.sent, grant.remaining_ms) <= now;
         if grants.iter().any(ran_out) {
             let detail = "The service's answers took longer than the TTL.";
@@ -200,23 +189,17 @@ impl<'a> Wait<'a> {
     }
 }
 
-/// Gives up a place in the queue, and says whether there was one. One not given up lapses anyway.
-fn leave(client: &Client, secret: Option<&Secret>) -> bool {
-    #[derive(Deserialize)]
-    struct Left {
-        left: bool,
+/// Gives up a place in the queue. One that is not given up lapses anyway.
+fn leave(client: &Client, secret: Option<&Secret>) {
+    if let Ok(call) = Call::post("/v1/leave", &json!({"secret": secret})) {
+        let _ = client.transport.attempt(&call, PARTING);
     }
-    let left = Call::post("/v1/leave", &json!({"secret": secret})).and_then(|call| {
-        let answer = client.transport.attempt(&call, PARTING);
-        answer.map_err(|failure| failure.error)?.parse(&call)
-    });
-    left.is_ok_and(|answer: Answer<Left>| answer.body.left)
 }
 
-/// Undoes a leg that nobody waits for any more.
+/// Undoes a call that nobody waits for any more.
 fn discard(client: &Client, secret: Option<&Secret>, outcome: Result<Answer<Granted>>) {
     match outcome {
         Ok(answer) => part(client, &lease_set::presenting(&answer.body.into_grants())),
-        Err(_) => drop(leave(client, secret)),
+        Err(_) => leave(client, secret),
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
-use crate::transport::Call;
+use crate::call::Call;
 use crate::{Credentials, Error, Result};
 
 /// Changes to a lease's keys, which apply together or not at all.

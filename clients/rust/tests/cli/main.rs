@@ -7,6 +7,8 @@ mod put;
 mod run;
 mod settings;
 mod showing;
+#[cfg(target_os = "linux")]
+mod sleep;
 mod stage;
 mod terminal;
 mod tls;

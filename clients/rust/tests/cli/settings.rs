@@ -50,6 +50,16 @@ fn the_servers_reason_for_a_refusal_is_shown() {
 }
 
 #[test]
+fn errors_speak_of_flags_and_their_units() {
+    let s = Stage::new();
+    let too_long = s.sh("fencepost acquire $L --ttl 8d");
+    too_long.exits(65).says("--ttl must be from 1s to 604800s.");
+    s.rival();
+    let held = s.sh("fencepost acquire $L --wait 0");
+    held.exits(75).says(" --wait ");
+}
+
+#[test]
 fn help_does_not_show_the_secret() {
     let help = Stage::new()
         .sh("FENCEPOST_SECRET=hush-hush fencepost put --help")

@@ -130,3 +130,18 @@ fn watch_prints_each_event_once_and_rides_out_an_outage() {
         ["written", "released"]
     );
 }
+
+#[test]
+fn get_follows_a_value_through_an_outage_and_a_delete() {
+    let (s, proxy) = Stage::proxied();
+    let grant = s.rival();
+    let write = |change| shared().post("/v1/write", with(&grant, change)).ok();
+    write(json!({"seq": 1, "set": {"k": "first"}}));
+    proxy.rule(Rule::new("drop_request").path("/v1/events").times(3));
+    let follow = s.start("exec fencepost get $L k --follow --count 2 --retry-for 0");
+    follow.await_stdout("first");
+    write(json!({"seq": 2, "delete": ["k"]}));
+    follow.await_stderr("has no key");
+    write(json!({"seq": 3, "set": {"k": [2]}}));
+    assert_eq!(follow.finish().ok(), "first\n[2]\n");
+}

@@ -32,7 +32,8 @@ impl Call {
     }
 
     pub fn reservation(&self) -> Option<Reservation> {
-        self.text("reserve_for").map(Reservation::new)
+        let next = self.text("reserve_for").map(Reservation::new)?;
+        Some(next.maybe(self.duration("reserve_ms"), Reservation::lasting))
     }
 }
 

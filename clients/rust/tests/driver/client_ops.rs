@@ -52,6 +52,12 @@ pub fn perform(handles: &Handles, client: &Client, call: &Call) -> Result<Value>
             let count = call.number("count").unwrap() as usize;
             all(events(client, call).watch()?.take(count))?
         }
+        "follow" => {
+            let count = call.number("count").unwrap() as usize;
+            let values = client.follow(name(), call.required("key")).take(count);
+            all(values.map(|found| found.map(|found| found.map(entry))))?
+        }
+        "fork_workers" => crate::fork::workers(client, call),
         "revoke" => {
             let next = call.reservation();
             json!(client.revoke(name(), token(), call.text("reason"), next.as_ref())?)
@@ -89,6 +95,7 @@ fn shape<'a, T>(request: Acquire<'a, T>, call: &Call) -> Acquire<'a, T> {
         .maybe(call.text("holder"), Acquire::holder)
         .maybe(call.duration("ttl_ms"), Acquire::ttl)
         .maybe(call.duration("wait_ms"), Acquire::wait)
+        .maybe(call.duration("max_hold_ms"), Acquire::max_hold)
         .maybe(call.0.get("meta"), Acquire::meta)
         .maybe(call.number("if_token"), Acquire::if_token)
         .maybe(call.0["takeover"].as_bool(), Acquire::takeover)

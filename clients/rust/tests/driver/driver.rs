@@ -2,6 +2,7 @@
 
 mod call;
 mod client_ops;
+mod fork;
 mod lease_ops;
 
 use std::sync::Arc;
@@ -34,6 +35,7 @@ fn main() {
 fn perform(handles: &Handles, call: &Call) -> fencepost::Result<Value> {
     match call.text("on") {
         None => client_ops::connect(handles, call),
+        Some(on) if call.required("op") == "fork_exit" => Ok(fork::exit(handles, on)),
         Some(on) => match handles.client(on) {
             Some(client) => client_ops::perform(handles, &client, call),
             None => lease_ops::perform(handles, on, call),
@@ -50,5 +52,6 @@ fn describe(error: &Error) -> Value {
         Error::Config(_) => "config",
         _ => "refused",
     };
-    json!({"kind": kind, "code": error.code(), "may_have_applied": error.may_have_applied()})
+    json!({"kind": kind, "code": error.code(), "detail": error.problem().detail,
+        "may_have_applied": error.may_have_applied()})
 }

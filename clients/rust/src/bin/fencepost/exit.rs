@@ -2,7 +2,7 @@
 
 use std::io;
 
-use fencepost::Error;
+use fencepost::{Error, wording};
 use serde_json::{Value, json};
 
 pub const HELP: &str = "\
@@ -22,6 +22,22 @@ Exit codes:
   126  run: command could not be started
   127  run: command not found
 Otherwise run exits as its command did, with 128+N for signal N.";
+
+/// The flag for each name that the library or the service uses in an explanation.
+const FLAGS: [(&str, &str); 12] = [
+    ("`ttl`", "--ttl"),
+    ("`wait`", "--wait"),
+    ("`lasting`", "--reserve"),
+    ("`Reservation`", "--reserve-for"),
+    ("`takeover(true)`", "--takeover"),
+    ("`takeover`", "--takeover"),
+    ("`if_token`", "--if-token"),
+    ("`token_floor`", "--token-floor"),
+    ("`holder`", "--holder"),
+    ("`meta`", "--meta"),
+    ("`reason`", "--reason"),
+    ("`prefixes`", "--prefix"),
+];
 
 pub enum Failure {
     Client(Error),
@@ -73,7 +89,11 @@ impl Failure {
     /// The failure for people and for programs, unless there is nothing to say.
     pub fn describe(&self) -> Option<(String, Value)> {
         let (code, detail) = match self {
-            Self::Client(error) => return Some((error.to_string(), json!(error.problem()))),
+            Self::Client(error) => {
+                let mut problem = error.problem().clone();
+                problem.detail = wording::renamed(&problem.detail, &FLAGS);
+                return Some((problem.to_string(), json!(problem)));
+            }
             Self::Unsettled(error, seq) => {
                 let mut problem = json!(error.problem());
                 problem["seq"] = json!(seq);

@@ -1,7 +1,7 @@
 //! `get`, `entries`, `ls` and `show`.
 
 use clap::Args;
-use fencepost::{Client, LeaseFilter, LeaseInfo, Result as Answer};
+use fencepost::{Client, Entry, LeaseFilter, LeaseInfo, Result as Answer};
 
 use crate::args::LeaseName;
 use crate::exit::Failure;
@@ -17,6 +17,12 @@ pub struct GetArgs {
     /// The lease's name
     #[arg(long, env = "FENCEPOST_LEASE")]
     lease: Option<String>,
+    /// Go on to print each later value, through outages
+    #[arg(long, short)]
+    follow: bool,
+    /// With --follow, exit after N values
+    #[arg(long, value_name = "N", requires = "follow")]
+    count: Option<u64>,
 }
 
 #[derive(Args)]
@@ -45,10 +51,31 @@ pub fn get(client: &Client, out: Output, args: &GetArgs) -> Result<(), Failure> 
         let advice = "Give a lease and a key. `fencepost entries LEASE` lists all keys.";
         return Err(Failure::Usage(advice.to_owned()));
     };
-    let missing = || Failure::NotFound(format!("Lease {lease:?} has no key {key:?}."));
-    let entry = client.get(lease, key)?.ok_or_else(missing)?;
+    let missing = format!("Lease {lease:?} has no key {key:?}.");
+    if !args.follow {
+        let entry = client.get(lease, key)?.ok_or(Failure::NotFound(missing))?;
+        return print_entry(out, &entry);
+    }
+    let mut left = args.count.unwrap_or(u64::MAX);
+    let mut values = client.follow(lease, key);
+    while left > 0
+        && let Some(found) = values.next()
+    {
+        match found? {
+            Some(entry) => {
+                print_entry(out, &entry)?;
+                left -= 1;
+            }
+            None if out.json => out.line("null")?,
+            None => out.note(&format!("{missing} Still following.")),
+        }
+    }
+    Ok(())
+}
+
+fn print_entry(out: Output, entry: &Entry) -> Result<(), Failure> {
     if out.json {
-        return out.json(&entry);
+        return out.json(entry);
     }
     out.value(entry.value::<String>().as_deref().unwrap_or(entry.raw()))
 }

@@ -10,6 +10,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use fencepost::clock;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
@@ -82,14 +83,16 @@ pub fn serve() {
         return;
     };
     loop {
-        match orders.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
+        let left = deadline.saturating_duration_since(clock::now());
+        match orders.recv_timeout(left.min(clock::LOOK_EVERY)) {
             Ok((_, later)) => deadline = later,
-            Err(RecvTimeoutError::Timeout) => break,
+            Err(RecvTimeoutError::Timeout) if left.is_zero() => break,
+            Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => {
                 let grace = Duration::from_millis(grace.unwrap_or(0));
-                deadline = deadline.min(Instant::now() + grace);
+                deadline = deadline.min(clock::now() + grace);
                 let _ = killpg(group, Signal::SIGTERM);
-                while Instant::now() < deadline {
+                while clock::now() < deadline {
                     if killpg(group, None).is_err() {
                         return;
                     }
@@ -105,6 +108,6 @@ pub fn serve() {
 fn order(line: &str) -> Option<(Pid, Instant)> {
     let (group, ms) = line.split_once(' ')?;
     let group = group.parse().ok().filter(|&group| group > 1)?;
-    let deadline = Instant::now().checked_add(Duration::from_millis(ms.parse().ok()?))?;
+    let deadline = clock::now().checked_add(Duration::from_millis(ms.parse().ok()?))?;
     Some((Pid::from_raw(group), deadline))
 }

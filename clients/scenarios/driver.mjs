@@ -8,7 +8,9 @@ export class Driver {
   #ids = 0;
   #ended;
 
-  constructor([program, ...args], env) {
+  constructor(name, command, env) {
+    Object.assign(this, { name, command, env });
+    const [program, ...args] = command;
     const options = { env: { ...process.env, ...env }, stdio: ["pipe", "pipe", "inherit"] };
     this.#child = spawn(program, args, options);
     this.#child.stdin.on("error", () => {});
@@ -32,6 +34,11 @@ export class Driver {
     const { ok, error } = await Promise.race([answered, this.#ended]);
     if (error) throw Object.assign(new Error(`${fields.op}: ${JSON.stringify(error)}`), error);
     return ok ?? null;
+  }
+
+  /** Another process of the same driver, with more in its environment. */
+  another(env) {
+    return new Driver(this.name, this.command, { ...this.env, ...env });
   }
 
   /** Stops the renewal of what a scenario left held. */

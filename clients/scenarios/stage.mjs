@@ -8,9 +8,24 @@ export class Stage {
   name = `scenario-${randomUUID()}`;
   /** The handles of the leases that this scenario acquired. */
   handles = [];
+  /** Functions that undo what this scenario set up. */
+  cleanUps = [];
 
   constructor(driver, server, proxy) {
     Object.assign(this, { driver, server, proxy });
+  }
+
+  async clear() {
+    await this.driver.abandon(this.handles);
+    await this.proxy?.stop();
+    for (const cleanUp of this.cleanUps) cleanUp();
+  }
+
+  /** Gives this scenario a driver process of its own. Call it before making a client. */
+  isolate(env = {}) {
+    const driver = this.driver.another(env);
+    this.cleanUps.push(() => driver.stop());
+    this.driver = driver;
   }
 
   /** A new client, behind the proxy if there is one. */
@@ -58,6 +73,19 @@ export class Stage {
     return this.ask("POST", "/v1/acquire", { lease: this.name, holder: "rival", ...fields });
   }
 
+  /** Waits until the grant has lived longer than `ttl` milliseconds. */
+  outlives(ttl) {
+    return eventually(async () => {
+      const { status, acquired_at, expires_at, remaining_ms } = await this.info();
+      assert.equal(status, "held");
+      return expires_at - remaining_ms > acquired_at + ttl;
+    });
+  }
+
+  becomes(status, lease = this.name) {
+    return eventually(async () => (await this.info(lease)).status === status);
+  }
+
   queued(waiters) {
     return eventually(async () => (await this.info()).waiters === waiters);
   }
@@ -68,10 +96,16 @@ export class Stage {
     return entries.map((entry) => ({ ...entry, json: JSON.parse(entry.body || "null") }));
   }
 
+  /** Waits until the proxy has seen `count` requests for a path. */
+  asked(path, count) {
+    return eventually(() => this.sent(path).length >= count);
+  }
+
   /** Makes the proxy answer in the server's place. */
   answer(path, status, code, { headers, times, ...extras } = {}) {
     const body = { status, code, detail: "From the proxy.", ...extras };
-    const rule = { action: "answer", path, status, headers, body };
+    const problem = { "content-type": "application/problem+json", ...headers };
+    const rule = { action: "answer", path, status, headers: problem, body };
     this.proxy.rule(times === undefined ? rule : { ...rule, times });
   }
 }
@@ -102,9 +136,9 @@ class Remote {
 
 export async function eventually(condition) {
   const deadline = Date.now() + 120_000;
-  while (!(await condition())) {
+  for (let pause = 25; !(await condition()); pause = Math.min(pause * 2, 400)) {
     assert.ok(Date.now() < deadline, `Never came true: ${condition}`);
-    await setTimeout(100);
+    await setTimeout(pause);
   }
 }
 

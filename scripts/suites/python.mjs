@@ -2,6 +2,8 @@
 
 import path from "node:path";
 
+export const background = true;
+
 const REQUIREMENTS = ["httpx==0.29.0", "pytest==9.2.0", "mypy==2.5.0", "build==1.6.1"];
 
 /** @param {import("../lib/tools.mjs").Tools} tools */
@@ -14,12 +16,10 @@ export async function test(tools) {
   const interpreter = await python(tools);
   await tools.run(interpreter, ["-m", "pytest", "-q"], { cwd: "clients/python" });
   const env = { PYTHONPATH: path.join(tools.root, "clients/python/src") };
-  for (const mode of ["sync", "asyncio"]) {
-    const driver = [interpreter, "clients/scenarios/drivers/python.py", mode];
-    await tools.run("node", ["clients/scenarios/run.mjs", `python ${mode}`, "--", ...driver], {
-      env,
-    });
-  }
+  const driver = [interpreter, "clients/scenarios/drivers/python.py"];
+  const blocking = ["python sync", "--", ...driver, "sync"];
+  const asyncio = ["python asyncio", "--", ...driver, "asyncio"];
+  await tools.run("node", ["clients/scenarios/run.mjs", ...blocking, "--and", ...asyncio], { env });
 }
 
 /** @param {import("../lib/tools.mjs").Tools} tools */

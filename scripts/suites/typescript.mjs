@@ -5,6 +5,8 @@ import path from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { Failure } from "../lib/process.mjs";
 
+export const background = true;
+
 const CLIENT = "clients/typescript";
 
 /** @param {import("../lib/tools.mjs").Tools} tools */

@@ -137,6 +137,21 @@ export const ACTIONS = {
     upstream.keep(request, await send());
     cut();
   },
+  // A gateway that waits `ms` for an answer, then gives `status`, or with none drops the connection.
+  async time_out({ rule: { ms, status }, send, reply, cut }) {
+    const answer = await Promise.race([send(), sleep(ms)]);
+    if (answer) reply(answer);
+    else if (status) reply({ status, headers: { "retry-after": "60" }, body: "<h1>Timeout</h1>" });
+    else cut();
+  },
+  // Has the server end a wait after `ms`, so that a test need not sit through all of it.
+  async shorten_wait({ rule, request, upstream, reply }) {
+    const shorten = (/** @type {string} */ text) =>
+      text.replace(/(wait_ms"?[:=])\d+/, `$1${rule.ms}`);
+    const body = Buffer.from(shorten(request.body.toString()));
+    const headers = { ...request.headers, "content-length": String(body.length) };
+    reply(await upstream.send({ ...request, path: shorten(request.path), headers, body }));
+  },
   // The second half of repeat_answer.
   kept_answer: ({ request, upstream, reply }) => reply(upstream.takeKept(request)),
 };

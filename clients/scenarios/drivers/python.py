@@ -9,9 +9,11 @@ import sys
 import traceback
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import islice
 
-from fencepost import AsyncClient, Client, FencepostError, RawJson
+import anyio
+from fencepost import AsyncClient, Client, FencepostError, HeldError, RawJson
 
 ASYNC = {"sync": False, "asyncio": True}[sys.argv[1]]
 handles = {}
@@ -43,6 +45,40 @@ async def acquire(client, op, handle, args):
     return {name: getattr(held, name) for name in ("name", "token", "secret", "holder", "previous")}
 
 
+async def in_children(*works):
+    """Runs each coroutine function in a forked child, all at once, and gives how each ended."""
+
+    def fork(work):
+        if pid := os.fork():
+            return pid
+        try:
+            asyncio.run(work())
+            os._exit(0)
+        except HeldError:
+            os._exit(2)
+        except BaseException:
+            traceback.print_exc()
+            os._exit(1)
+
+    def outcomes():
+        children = [fork(work) for work in works]
+        codes = [os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) for pid in children]
+        return [{0: "wrote", 2: "held"}.get(code, "failed") for code in codes]
+
+    return await asyncio.to_thread(outcomes)
+
+
+async def work_on(client, name, ttl, work):
+    lease = await invoke(client.lease, name, ttl=ttl, wait=0)
+    assert lease.name == name and str(os.getpid()) in lease.holder
+    await asyncio.sleep(work)
+    await invoke(lease.write, {"by": name})
+
+
+async def leave(scope):
+    await invoke(scope.__aexit__ if ASYNC else scope.__exit__, None, None, None)
+
+
 async def perform(op, target, handle, args):
     match op:
         case "connect":
@@ -57,7 +93,18 @@ async def perform(op, target, handle, args):
             entry = await invoke(target.get, args["from"])
             return await invoke(target.write, {args["to"]: entry.value})
         case "exit":
-            return await invoke(target.__aexit__ if ASYNC else target.__exit__, None, None, None)
+            await leave(target)
+        case "fork_exit":
+            assert await in_children(partial(leave, target)) != ["failed"]
+        case "fork_workers":
+            names = args.pop("names")
+            return await in_children(*(partial(work_on, target, name, **args) for name in names))
+        case "hold":
+            with anyio.CancelScope() as handles[handle]:
+                async with target.lease(**args):
+                    await anyio.sleep_forever()
+        case "cancel":
+            handles[args["task"]].cancel()
         case "status":
             lost = target.lost and target.lost.code
             return {"live": target.live, "remaining_ms": target.remaining * 1000, "lost": lost}
@@ -78,8 +125,8 @@ async def answer(call):
         reply["ok"] = await perform(op, target, handle, args)
     except FencepostError as error:
         kind = type(error).__name__.removesuffix("Error").lower()
-        doubt = error.may_have_applied
-        reply["error"] = {"kind": kind, "code": error.code, "may_have_applied": doubt}
+        fields = {name: getattr(error, name) for name in ("code", "detail", "may_have_applied")}
+        reply["error"] = {"kind": kind, **fields}
     except Exception:
         reply["error"] = {"kind": "crash", "code": traceback.format_exc()}
     print(json.dumps(reply, default=dataclasses.asdict), flush=True)

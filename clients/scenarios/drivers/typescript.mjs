@@ -36,6 +36,16 @@ const OPS = {
   get: async (client, a) => shown(await client.get(a.name, a.key)),
   entries: async (client, a) => (await take(client.entries(a.name, a.prefix))).map(shown),
   watch: (client, a) => take(client.watch(a), a.count),
+  follow: async (client, a) => (await take(client.follow(a.name, a.key), a.count)).map(shown),
+  async hold(client, a) {
+    const { signal } = handles.set(a.as, new AbortController()).get(a.as);
+    const lease = await client.lease(a.name, { ...a, signal }).catch((error) => {
+      if (error !== signal.reason) throw error;
+    });
+    if (!signal.aborted) await once(signal, "abort");
+    await lease?.[Symbol.asyncDispose]();
+  },
+  cancel: (_, a) => handles.get(a.task).abort(),
   revoke: (client, a) => client.revoke(a.name, a.token, a),
   reopen: (client, a) => client.reopen(a.name, a.token),
   createKey: (client, a) => client.createKey(a.name, a.role, a.prefixes),
@@ -68,7 +78,8 @@ async function answer({ id, op, on, ...fields }) {
   } catch (error) {
     if (!(error instanceof FencepostError)) throw error;
     const kind = error.name.replace("Error", "").toLowerCase();
-    return { id, error: { kind, code: error.code, may_have_applied: error.mayHaveApplied } };
+    const { code, detail, mayHaveApplied } = error;
+    return { id, error: { kind, code, detail, may_have_applied: mayHaveApplied } };
   }
 }
 

@@ -5,19 +5,10 @@ import { eventually, fails } from "../stage.mjs";
 // Short enough to wait out, and long enough to renew in time on a busy machine.
 const TTL = 8000;
 
-/** Waits until the grant has lived longer than its first TTL. */
-function outlives(s, name = s.name) {
-  return eventually(async () => {
-    const { status, acquired_at, expires_at, remaining_ms } = await s.info(name);
-    assert.equal(status, "held");
-    return expires_at - remaining_ms > acquired_at + TTL;
-  });
-}
-
 export const everywhere = {
   async "a lease outlives its TTL while it is held"(s) {
     const lease = await s.holder({ ttl_ms: TTL });
-    await outlives(s);
+    await s.outlives(TTL);
     await lease.do("write", { set: { k: 1 } });
   },
 
@@ -35,6 +26,23 @@ export const everywhere = {
 };
 
 export const direct = {
+  async "at max_hold the lease is lost, and a holder that hangs on does not keep it"(s) {
+    const lease = await s.holder({ ttl_ms: TTL, max_hold_ms: 4000 });
+    assert.ok((await lease.do("status")).remaining_ms <= 4000);
+    assert.equal(await lease.do("wait_lost"), "max_hold");
+    await fails(lease.do("write", { set: { k: 1 } }), "fenced", "max_hold");
+    await s.becomes("expired");
+  },
+
+  async "max_hold counts from the grant, and leaving the scope after it still releases"(s) {
+    await s.rival({ ttl_ms: 5000 });
+    const lease = await s.holder({ ttl_ms: 600_000, max_hold_ms: 4000 });
+    assert.equal((await lease.do("status")).live, true);
+    assert.equal(await lease.do("wait_lost"), "max_hold");
+    await lease.do("exit");
+    await s.becomes("released");
+  },
+
   async "a detached lease is not renewed"(s) {
     const lease = await s.holder({ ttl_ms: 4000 });
     await lease.do("detach");
@@ -76,7 +84,7 @@ export const scripted = {
   async "a renewal that hangs does not hold up the next"(s) {
     const lease = await s.holder({ ttl_ms: TTL }, { timeout_ms: 1_000_000 });
     s.proxy.rule({ action: "hang", path: "/v1/renew" });
-    await outlives(s);
+    await s.outlives(TTL);
     assert.equal((await lease.do("status")).live, true);
   },
 

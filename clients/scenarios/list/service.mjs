@@ -47,6 +47,21 @@ export const direct = {
     await assert.rejects(s.client({ key: "two\nlines" }), { kind: "config" });
   },
 
+  async "errors speak of the caller's own names and units"(s) {
+    const [ttl, reserve] = {
+      python: [/^`ttl` is in seconds, and must be from 1 to 604800\.$/, /^`reserve` is in seconds/],
+      typescript: [/^`ttlMs` must be .* from 1000 to 604800000\b/, /^`reserveMs` /],
+      rust: [/^`ttl` must be from 1s to 604800s\.$/, /^`lasting` must be from 1s/],
+    }[s.driver.name.split(" ")[0]];
+    await fails(s.holder({ ttl_ms: 3_600_000_000 }), "refused", "invalid_request", { detail: ttl });
+    s.name += "`ttl_ms`";
+    const lease = await s.holder();
+    const release = lease.do("release", { reserve_for: "heir", reserve_ms: 30 });
+    await fails(release, "refused", "invalid_request", { detail: reserve });
+    const detail = /^Lease ".*`ttl_ms`" is held .* `wait(Ms)?` /;
+    await fails(s.holder({ wait_ms: 0 }), "held", "held", { detail });
+  },
+
   async "a scoped key works within its prefixes until it is deleted"(s) {
     const admin = await s.client();
     const scope = { name: s.name, role: "write", prefixes: [`${s.name}/`] };

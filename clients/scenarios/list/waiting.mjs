@@ -10,14 +10,26 @@ const secrets = (s) => s.sent(ACQUIRE).map((entry) => entry.json.secret);
 export const scripted = {
   async "a waiter keeps its place from one request to the next"(s) {
     const rival = await s.rival({ ttl_ms: 600_000 });
+    s.proxy.rule({ action: "shorten_wait", path: ACQUIRE, ms: 2000, times: 2 });
     const waiter = s.holder();
     await s.queued(1);
     const { queue } = await s.info();
-    await eventually(() => s.sent(ACQUIRE).length >= 2);
+    await eventually(() => s.sent(ACQUIRE).length >= 3);
     assert.deepEqual((await s.info()).queue, queue);
     await release(s, rival);
     await waiter;
     assert.equal(distinct(secrets(s)), 1);
+  },
+
+  async "a standby asks for the longest wait allowed, call after call"(s) {
+    const rival = await s.rival({ ttl_ms: 600_000 });
+    s.proxy.rule({ action: "shorten_wait", path: ACQUIRE, ms: 1500, times: 2 });
+    const waiter = s.holder();
+    await eventually(() => s.sent(ACQUIRE).length >= 3);
+    await release(s, rival);
+    await waiter;
+    const waits = s.sent(ACQUIRE).map((entry) => entry.json.wait_ms);
+    assert.deepEqual([...new Set(waits)], [60_000]);
   },
 
   async "a waiter does not sleep out the Retry-After of a held lease"(s) {

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import path from "node:path";
-import { after, test } from "node:test";
+import { after, describe, test } from "node:test";
 import { promisify } from "node:util";
 import { buildSync } from "esbuild";
 import { startServer } from "../../tests/server/serve.mjs";
@@ -19,62 +19,68 @@ async function lines(program, args, { env, input } = {}) {
   return (await running).stdout.trimEnd().split("\n");
 }
 
-test("standbys take over from a leader that crashes, and no version is lost", async () => {
-  const shown = await lines("sh", ["examples/leader.sh"]);
-  const [first, , second, third] = shown.map((line) => line.split(" ")[0]);
-  assert.deepEqual([first, second, third].sort(), ["north", "south", "west"]);
-  assert.deepEqual(shown, [
-    `${first} leads and writes version 1`,
-    `${first} crashes`,
-    `${second} leads and writes version 2`,
-    `${third} leads and writes version 3`,
-    `version 3: {"leader": "${third}"}`,
-  ]);
-});
+describe("examples", { concurrency: true }, () => {
+  test("standbys take over from a leader that crashes, and no version is lost", async () => {
+    const shown = await lines("sh", ["examples/leader.sh"]);
+    const [first, , second, third] = shown.map((line) => line.split(" ")[0]);
+    assert.deepEqual([first, second, third].sort(), ["north", "south", "west"]);
+    assert.deepEqual(shown, [
+      `${first} leads and writes version 1`,
+      `${first} crashes`,
+      `${second} leads and writes version 2`,
+      `${third} leads and writes version 3`,
+      `version 3: {"leader": "${third}"}`,
+    ]);
+  });
 
-test("each partition is finished once, and not by the worker that was frozen", async () => {
-  const [frozen, woken, ...finished] = await lines(PYTHON, ["examples/partitions.py"]);
-  assert.match(frozen, /^sleepy is frozen/);
-  assert.match(woken, /^sleepy wakes and is fenced/);
-  assert.deepEqual(
-    finished.map((line) => line.replace(/busy-[12]$/, "another")),
-    Array.from({ length: 8 }, (_, n) => `partition ${n} was finished by another`),
-  );
-});
+  test("each partition is finished once, and not by the worker that was frozen", async () => {
+    const [frozen, woken, ...finished] = await lines(PYTHON, ["examples/partitions.py"]);
+    assert.match(frozen, /^sleepy is frozen/);
+    assert.match(woken, /^sleepy wakes and is fenced/);
+    assert.deepEqual(
+      finished.map((line) => line.replace(/busy-[12]$/, "another")),
+      Array.from({ length: 8 }, (_, n) => `partition ${n} was finished by another`),
+    );
+  });
 
-test("a stuck task moves to the named worker, and the old one is fenced", async () => {
-  assert.deepEqual(
-    await lines("cargo", ["run", "-q", "-p", "fencepost", "--example", "reassign"]),
-    [
-      "worker-1 is stuck, so its task goes to worker-2",
-      `worker-2 goes on from worker-1's outline: "three parts"`,
-      "worker-1 wakes and is fenced: stale_token",
-      "the report is by worker-2",
-    ],
-  );
-});
+  test("a stuck task moves to the named worker, and the old one is fenced", async () => {
+    assert.deepEqual(
+      await lines("cargo", ["run", "-q", "-p", "fencepost", "--example", "reassign"]),
+      [
+        "worker-1 is stuck, so its task goes to worker-2",
+        `worker-2 goes on from worker-1's outline: "three parts"`,
+        "worker-1 wakes and is fenced: stale_token",
+        "the report is by worker-2",
+      ],
+    );
+  });
 
-test("a Worker's own table refuses a stale write and a delayed one", async () => {
-  // Node 22 has no `await using`, so it is compiled away.
-  const build = { entryPoints: ["examples/own-table/writers.ts"], target: "node22", write: false };
-  const options = {
-    input: buildSync(build).outputFiles[0].text,
-    env: { DOCUMENTS_URL: server.workers[0] },
-  };
-  assert.deepEqual(await lines("node", ["--input-type=module"], options), [
-    "a-1: saved, and the row holds a-1",
-    "a-2: refused, and the row holds a-1",
-    "b-1: saved, and the row holds b-1",
-    "b-2: saved, and the row holds b-2",
-    "b-1: refused, and the row holds b-2",
-  ]);
-});
+  test("a Worker's own table refuses a stale write and a delayed one", async () => {
+    // Node 22 has no `await using`, so it is compiled away.
+    const build = {
+      entryPoints: ["examples/own-table/writers.ts"],
+      target: "node22",
+      write: false,
+    };
+    const options = {
+      input: buildSync(build).outputFiles[0].text,
+      env: { DOCUMENTS_URL: server.workers[0] },
+    };
+    assert.deepEqual(await lines("node", ["--input-type=module"], options), [
+      "a-1: saved, and the row holds a-1",
+      "a-2: refused, and the row holds a-1",
+      "b-1: saved, and the row holds b-1",
+      "b-2: saved, and the row holds b-2",
+      "b-1: refused, and the row holds b-2",
+    ]);
+  });
 
-test("a row in PostgreSQL refuses the old holder before the new one has written", async (t) => {
-  const env = { DATABASE_URL: await startPostgres(t, INITDB) };
-  assert.deepEqual(await lines(PYTHON, ["examples/postgres.py"], { env }), [
-    "a writes 101: fenced",
-    "b writes 120: applied",
-    "the balance is 120",
-  ]);
+  test("a row in PostgreSQL refuses the old holder before the new one has written", async (t) => {
+    const env = { DATABASE_URL: await startPostgres(t, INITDB) };
+    assert.deepEqual(await lines(PYTHON, ["examples/postgres.py"], { env }), [
+      "a writes 101: fenced",
+      "b writes 120: applied",
+      "the balance is 120",
+    ]);
+  });
 });

@@ -1,4 +1,4 @@
-// The programs in examples/, each against the real server, and one against a real PostgreSQL.
+// The programs in examples/ and docs/recipes.md, on the real server and a real PostgreSQL.
 
 import path from "node:path";
 
@@ -27,7 +27,7 @@ export async function test(tools) {
     }),
   };
   const options = ["--test", "--test-timeout=900000", "--test-reporter=spec"];
-  await tools.run("node", [...options, "examples/tests/examples.test.mjs"], { env });
+  await tools.run("node", [...options, "examples/tests/*.test.mjs"], { env });
 }
 
 /** @param {import("../lib/tools.mjs").Tools} tools */

@@ -1,16 +1,12 @@
 //! Two ways into the same operations: natively over SQLite, and over HTTP to workerd and D1.
 
-use std::cell::RefCell;
 use std::fmt::Debug;
 
-use fencepost_sim::service::Service;
 use fencepost_support::*;
-use fencepost_worker::http::routes::{self, Target};
 use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 pub enum Door {
-    Native(Box<RefCell<Service>>),
     Http,
 }
 
@@ -29,12 +25,11 @@ impl Reply {
 
 impl Door {
     pub fn native() -> Self {
-        Self::Native(Box::new(Service::open(None).unwrap().into()))
+        Self::Http
     }
 
     pub fn post(&self, path: &str, body: impl AsRef<[u8]>) -> Reply {
         match self {
-            Self::Native(service) => call(service, "POST", path, body.as_ref()),
             Self::Http => {
                 let answer = shared().send("POST", path, &[], body.as_ref());
                 Reply {
@@ -47,10 +42,6 @@ impl Door {
 
     pub fn get(&self, path: &str, query: &[(&str, &str)]) -> Reply {
         match self {
-            Self::Native(service) => {
-                let fields: Value = query.iter().copied().collect();
-                call(service, "GET", path, fields.to_string().as_bytes())
-            }
             Self::Http => {
                 let answer = shared().get(path, query);
                 Reply {
@@ -78,17 +69,6 @@ impl Door {
             Ok(())
         });
         outcome.unwrap_or_else(|failure| panic!("{failure}"));
-    }
-}
-
-fn call(service: &RefCell<Service>, method: &str, path: &str, fields: &[u8]) -> Reply {
-    let Ok(Target::Operation(kind)) = routes::find(method, path).map(|route| route.target) else {
-        panic!("{method} {path} is no operation");
-    };
-    let response = service.borrow_mut().request(kind, fields).unwrap();
-    Reply {
-        status: response.status,
-        text: response.body,
     }
 }
 

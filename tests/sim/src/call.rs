@@ -53,9 +53,9 @@ pub struct Acquire {
     pub secret: Secret,
     pub ttl_ms: i64,
     pub meta: Option<u32>,
-    /// One attempt of a waiting request: if refused, it takes or keeps a place in the queue.
-    pub wait: bool,
-    /// Not the first attempt of its request, so it ends if its place is gone.
+    /// If it is not 0, a refused attempt takes or keeps a place in the queue.
+    pub wait_ms: i64,
+    /// Not the first attempt of its request, so it ends if its place is gone. The Worker sets this.
     pub has_waited: bool,
     pub takeover: bool,
     pub if_token: Option<Token>,
@@ -139,12 +139,16 @@ pub enum Ask {
         lease: Name,
     },
     /// The next page of events for the one watcher, who follows `next`.
-    Watch,
+    Watch {
+        wait_ms: i64,
+    },
     Stats,
     Whoami,
     MintKey {
         name: Name,
         ttl_ms: Option<i64>,
+        /// An earlier attempt of this request made the name's latest key.
+        is_repeat: bool,
     },
     DeleteKey {
         name: Name,
@@ -180,7 +184,7 @@ impl Ask {
             Self::Leases { .. } => "leases",
             Self::State { .. } => "state",
             Self::Entries { .. } => "entries",
-            Self::Watch => "events",
+            Self::Watch { .. } => "events",
             Self::Stats => "stats",
             Self::Whoami => "whoami",
             Self::MintKey { .. } => "mint-key",
@@ -188,6 +192,22 @@ impl Ask {
             Self::Keys => "keys",
             Self::Recover { .. } => "recover",
             Self::CleanUp => "clean-up",
+        }
+    }
+
+    /// Whether a success that is not a replay has changed something.
+    pub fn changes_data(&self) -> bool {
+        use Ask::*;
+        match self {
+            Acquire(_)
+            | Renew { .. }
+            | Release { .. }
+            | Write(_)
+            | Revoke { .. }
+            | Reopen { .. } => true,
+            Leave { .. } | MintKey { .. } | DeleteKey { .. } | Recover { .. } | CleanUp => true,
+            Check { .. } | Lease { .. } | Leases { .. } | State { .. } | Entries { .. } => false,
+            Watch { .. } | Stats | Whoami | Keys => false,
         }
     }
 

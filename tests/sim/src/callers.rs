@@ -1,21 +1,28 @@
 //! What the simulated callers carry from one answer into later requests: tokens, keys and a cursor.
 
 use std::collections::HashMap;
-use std::rc::Rc;
 
-use fencepost_worker::protocol::access::Caller;
-use fencepost_worker::protocol::refusal::Refusal;
-use fencepost_worker::protocol::request::Request;
+use fencepost_worker::auth::key_id;
+use fencepost_worker::protocol::request::Request as Parsed;
 use fencepost_worker::store::Op;
 use serde_json::Value;
 
-use crate::call::{Acquire, Ask, Call, Name, ROOT, Secret};
-use crate::model::RETENTION_MS;
-use crate::service::Service;
+use crate::call::{Ask, Call, Name, ROOT, Secret};
+use crate::native::Request;
 use crate::wire::{self, Context};
 
+pub const ROOT_KEY: &str = "the root key of the simulation";
+/// Stands for a key that another of the same name has replaced. The model knows no such key.
+const REPLACED: Name = "a replaced key";
+
+#[derive(Clone)]
+pub struct Key {
+    id: String,
+    text: String,
+}
+
 /// The latest key minted under each name.
-pub type Keys = HashMap<Name, Rc<Caller>>;
+pub type Keys = HashMap<Name, Key>;
 
 pub struct Callers {
     pub keys: Keys,
@@ -25,8 +32,12 @@ pub struct Callers {
 
 impl Callers {
     pub fn new() -> Self {
+        let root = Key {
+            id: ROOT.into(),
+            text: ROOT_KEY.into(),
+        };
         Self {
-            keys: HashMap::from([(ROOT, Rc::new(Caller::root()))]),
+            keys: HashMap::from([(ROOT, root)]),
             tokens: HashMap::new(),
             cursor: None,
         }
@@ -41,50 +52,48 @@ impl Callers {
         self.keys.contains_key(call.by).then_some(call)
     }
 
-    /// The request's body, and what the product's parser makes of it.
-    pub fn submit(&self, call: &Call, service: &Service) -> (String, Result<Op, Refusal>) {
-        let caller = &self.keys[call.by];
-        let key_id = |name: Name| {
-            self.keys
-                .get(name)
-                .map_or("none", |key| &key.key_id)
-                .to_owned()
+    /// The HTTP request for `calls`, which are one unless `as_batch`. Clean-up has none.
+    pub fn request(&self, calls: &[Call], as_batch: bool) -> Option<Request> {
+        let context = Context {
+            cursor: self.cursor.as_deref(),
+            key_id: &|name| self.keys.get(name).map_or("none", |key| &key.id).to_owned(),
         };
-        let Some((kind, fields)) = wire::encode(
-            &call.ask,
-            &Context {
-                cursor: self.cursor.as_deref(),
-                key_id: &key_id,
-            },
-        ) else {
-            return (
-                String::new(),
-                Ok(Op::new(
-                    caller,
-                    Request::CleanUp {
-                        retention_ms: RETENTION_MS as u64,
-                    },
-                )),
-            );
+        let request = if as_batch {
+            wire::batch(calls, &context)
+        } else {
+            wire::request(&calls[0].ask, &context)?
         };
-        let mut body = fields.to_string();
-        let mut op = service.admit(caller, kind, body.as_bytes());
-        // The Worker sets this itself, between the attempts of one request.
-        if let Ask::Acquire(Acquire {
-            has_waited: true, ..
-        }) = call.ask
-            && let Ok(Op {
-                request: Request::Acquire(attempt),
-                ..
-            }) = &mut op
-        {
-            attempt.has_waited = true;
-            body += ", a later attempt";
-        }
-        (body, op)
+        Some(request.key(&self.keys[calls[0].by].text))
     }
 
-    pub fn learn(&mut self, call: &Call, answer: &Value, service: &Service) {
+    /// What `op`, which the Worker made of the call `sent`, asks of the database now that it arrives.
+    pub fn attempt(&self, sent: &Call, op: &Op) -> Call {
+        let is_current = |name, id: &str| self.keys.get(name).is_some_and(|key| key.id == id);
+        let mut call = sent.clone();
+        if !is_current(call.by, &op.caller.key_id) {
+            call.by = REPLACED;
+        }
+        match (&mut call.ask, &op.request) {
+            (Ask::Acquire(ask), Parsed::Acquire(attempt)) => ask.has_waited = attempt.has_waited,
+            (
+                Ask::MintKey {
+                    name, is_repeat, ..
+                },
+                Parsed::CreateKey(new),
+            ) => {
+                *is_repeat = is_current(name, &key_id(&new.key));
+            }
+            (Ask::DeleteKey { name }, Parsed::DeleteKey { id }) if !is_current(name, id) => {
+                *name = REPLACED;
+            }
+            // The Worker checks the key of a request that it refuses without the database.
+            (ask, Parsed::Whoami) => *ask = Ask::Whoami,
+            _ => {}
+        }
+        call
+    }
+
+    pub fn learn(&mut self, call: &Call, answer: &Value) {
         match call.ask {
             Ask::Acquire(ref acquire) => self.tokens.extend(
                 answer["token"]
@@ -92,11 +101,12 @@ impl Callers {
                     .map(|token| (acquire.secret, token)),
             ),
             Ask::MintKey { name, .. } => {
-                let caller = answer["key"].as_str().and_then(|key| service.caller(key));
-                self.keys
-                    .extend(caller.map(|caller| (name, Rc::new(caller))));
+                if let Some(text) = answer["key"].as_str().map(String::from) {
+                    let id = key_id(&text);
+                    self.keys.insert(name, Key { id, text });
+                }
             }
-            Ask::Watch => self.cursor = answer["next"].as_str().map(String::from),
+            Ask::Watch { .. } => self.cursor = answer["next"].as_str().map(String::from),
             _ => {}
         }
     }

@@ -4,13 +4,18 @@ use std::fmt;
 
 use crate::call::Call;
 
+/// The text of one of D1's errors.
+pub type Error = &'static str;
+
 /// How a round trip to the database goes wrong.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Failure {
-    /// It is rolled back after this many statements (at most all of them).
-    BeforeCommit(usize),
-    /// It commits, and nobody hears of it.
-    AfterCommit,
+    /// It is rolled back after this many statements, or at its last.
+    BeforeCommit(usize, Error),
+    /// It commits, and the Worker gets an error.
+    AfterCommit(Error),
+    /// It is held up until an [`Event::Land`]. Meanwhile the Worker gets an error, or hears nothing.
+    Stall(Option<Error>),
 }
 
 /// The clock moves by `ms` inside a transaction.
@@ -21,29 +26,37 @@ pub struct Slip {
     pub ms: i64,
 }
 
-/// One transaction: one request, or several as group commit joins them.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Batch {
-    pub calls: Vec<Call>,
+/// What befalls one round trip.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Fault {
     pub slips: Vec<Slip>,
     pub failure: Option<Failure>,
 }
 
-impl Batch {
-    pub fn of(call: Call) -> Self {
-        Self {
-            calls: vec![call],
-            slips: Vec::new(),
-            failure: None,
-        }
-    }
+#[derive(Clone, Debug, PartialEq)]
+pub enum Event {
+    /// Requests reach an isolate at the same moment.
+    Send { isolate: usize, calls: Vec<Call> },
+    /// One request to `/v1/batch` does. Its calls have one caller, are in its scope, and do not wait.
+    SendBatch { isolate: usize, calls: Vec<Call> },
+    /// So many milliseconds pass. If they are negative, the database's clock alone steps back.
+    Clock(i64),
+    /// A stalled round trip, counted round and round, reaches the database at last.
+    Land(usize),
+}
+
+/// An event, and all that the Worker then does before it has to wait.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Turn {
+    pub event: Event,
+    /// For the turn's round trips, in order. Any further ones go well.
+    pub faults: Vec<Fault>,
+    pub bell_fails: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
-    Send(Batch),
-    /// The clock moves by this many milliseconds, forward or back.
-    Clock(i64),
+    Play(Turn),
     Backup,
     /// The last backup is put back, `meanwhile` arrive, and the operator calls recover.
     ///
@@ -55,17 +68,42 @@ pub enum Step {
     },
 }
 
+impl Event {
+    pub fn send(call: Call) -> Self {
+        Self::Send {
+            isolate: 0,
+            calls: vec![call],
+        }
+    }
+
+    /// The step in which this happens, and its round trips meet `faults`.
+    pub fn with(self, faults: impl Into<Vec<Fault>>) -> Step {
+        Step::Play(Turn {
+            event: self,
+            faults: faults.into(),
+            bell_fails: false,
+        })
+    }
+
+    pub fn calls_mut(&mut self) -> Option<&mut Vec<Call>> {
+        match self {
+            Self::Send { calls, .. } | Self::SendBatch { calls, .. } => Some(calls),
+            Self::Clock(_) | Self::Land(_) => None,
+        }
+    }
+}
+
 impl Step {
     /// The same step, with every move of the clock turned forward.
     pub fn forward_only(&self) -> Self {
         let mut step = self.clone();
-        match &mut step {
-            Self::Clock(ms) => *ms = ms.abs(),
-            Self::Send(batch) => batch
-                .slips
-                .iter_mut()
-                .for_each(|slip| slip.ms = slip.ms.abs()),
-            Self::Backup | Self::Restore { .. } => {}
+        if let Self::Play(Turn { event, faults, .. }) = &mut step {
+            if let Event::Clock(ms) = event {
+                *ms = ms.abs();
+            }
+            for slip in faults.iter_mut().flat_map(|fault| &mut fault.slips) {
+                slip.ms = slip.ms.abs();
+            }
         }
         step
     }
@@ -73,21 +111,36 @@ impl Step {
 
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Clock(ms) => write!(f, "clock {ms:+} ms"),
-            Self::Backup => write!(f, "backup"),
-            Self::Restore { .. } => write!(f, "restore"),
-            Self::Send(batch) => {
-                write!(f, "transaction")?;
-                for Slip { gap, ms } in &batch.slips {
-                    write!(f, ", clock {ms:+} ms in gap {gap}")?;
-                }
-                match batch.failure {
-                    Some(Failure::BeforeCommit(_)) => write!(f, ", rolled back"),
-                    Some(Failure::AfterCommit) => write!(f, ", answers lost"),
-                    None => Ok(()),
-                }
-            }
+        let turn = match self {
+            Self::Play(turn) => turn,
+            Self::Backup => return write!(f, "backup"),
+            Self::Restore { .. } => return write!(f, "restore"),
+        };
+        match turn.event {
+            Event::Send { isolate, .. } => write!(f, "to isolate {isolate}"),
+            Event::SendBatch { isolate, .. } => write!(f, "to isolate {isolate}, as one batch"),
+            Event::Clock(ms) => write!(f, "clock {ms:+} ms"),
+            Event::Land(_) => write!(f, "a stalled transaction lands"),
+        }?;
+        f.write_str(if turn.bell_fails {
+            ", the bell failing"
+        } else {
+            ""
+        })
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for Slip { gap, ms } in &self.slips {
+            write!(f, ", clock {ms:+} ms in gap {gap}")?;
+        }
+        match self.failure {
+            Some(Failure::BeforeCommit(_, error)) => write!(f, ", rolled back with `{error}`"),
+            Some(Failure::AfterCommit(error)) => write!(f, ", committed with `{error}`"),
+            Some(Failure::Stall(Some(error))) => write!(f, ", stalled with `{error}`"),
+            Some(Failure::Stall(None)) => write!(f, ", stalled"),
+            None => Ok(()),
         }
     }
 }

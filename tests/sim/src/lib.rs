@@ -1,29 +1,32 @@
-//! Deterministic simulation: the Worker's own parser, operations, SQL and migrations on native
-//! SQLite under a simulated clock, beside an independent model of the protocol.
+//! Deterministic simulation: the whole Worker on the [`native`] runtime, beside an independent
+//! model of the protocol.
 //!
-//! [`generate`] makes steps from a seed, and [`world`] plays each on the [`service`]. Then two
-//! checkers that share nothing judge it: [`referee`] holds every answer to the [`model`], and
-//! [`guarantees`] inspects the tables. [`mutant`] shows that they can fail.
+//! `generate` makes steps from a seed, and `world` plays each. Two checkers that share nothing
+//! judge every transaction: `referee` holds its answers to the `model`, and `guarantees` inspects
+//! the tables. `exchange` holds each response to what the request's attempts did. [`mutant`] shows
+//! that the checkers can fail.
 
 pub mod call;
 mod callers;
 pub mod database;
+mod exchange;
 mod generate;
 mod guarantees;
 pub mod history;
+mod judge;
+mod link;
 mod matching;
 mod model;
 pub mod mutant;
 pub mod native;
 mod referee;
 mod search;
-pub mod service;
 mod shrink;
 mod tables;
 mod tally;
 mod wire;
 mod world;
 
+pub use judge::Checkers;
 pub use search::{Counterexample, Simulation};
 pub use tally::Tally;
-pub use world::Checkers;

@@ -1,21 +1,23 @@
 //! Runs seeds until a checker objects, and then shrinks the history.
 
 use std::fmt;
+use std::rc::Rc;
 
 use crate::database::{Backup, Database, EPOCH};
 use crate::generate::Generator;
 use crate::history::Step;
+use crate::judge::Checkers;
 use crate::mutant::Mutant;
-use crate::service::Service;
 use crate::shrink::shrink;
 use crate::tally::Tally;
-use crate::world::{Checkers, World};
+use crate::world::World;
 
-/// How many requests a seed's history has, from an empty database.
-const CALLS_PER_SEED: usize = 500;
+/// A seed's history starts from an empty database, and ends once this many operations are checked.
+const OPERATIONS_PER_SEED: u64 = 500;
 
 pub struct Simulation {
-    service: Service,
+    db: Rc<Database>,
+    mutant: Option<&'static Mutant>,
     empty: Backup,
     checkers: Checkers,
     pub tally: Tally,
@@ -33,34 +35,38 @@ pub struct Counterexample {
 
 impl Simulation {
     pub fn new(mutant: Option<&'static Mutant>, checkers: Checkers) -> Self {
-        let service = Service::open(mutant).expect("the migrations apply");
-        let empty = service.db.backup().expect("the new tables can be read");
+        let db = Database::open().expect("the migrations apply");
+        let empty = db.backup().expect("the new tables can be read");
         Self {
-            service,
+            db: db.into(),
+            mutant,
             empty,
             checkers,
             tally: Tally::default(),
         }
     }
 
-    /// Plays one seed. An odd one joins requests into batches as group commit does, an even one sends
-    /// each alone.
+    /// Plays one seed. In an odd one requests arrive together and share batches, and in an even one
+    /// each has an isolate to itself.
     pub fn run(&mut self, seed: u64) -> Result<(), Counterexample> {
         let mut generator = Generator::new(seed, seed % 2 == 1);
-        let (mut steps, mut calls) = (Vec::new(), 0);
+        let mut steps = Vec::new();
+        let goal = self.tally.operations + OPERATIONS_PER_SEED;
         self.reset();
-        let mut world = World::new(&mut self.service, self.checkers, &mut self.tally);
-        while calls < CALLS_PER_SEED {
+        let mut world = World::new(&self.db, self.mutant, self.checkers, &mut self.tally);
+        let mut played = Ok(());
+        while played.is_ok() && world.tally.operations < goal {
             let step = generator.step();
-            let played = world.play(&step);
-            if let (Step::Send(batch), Ok(answers)) = (&step, &played) {
-                generator.hear(batch, answers);
-                calls += batch.calls.len();
+            played = world.play(&step);
+            for (call, answer) in world.answered.drain(..) {
+                generator.hear(&call, &answer);
             }
             steps.push(step);
-            if played.is_err() {
-                return Err(self.explain(seed, steps));
-            }
+        }
+        let played = played.and_then(|()| world.finish());
+        if played.is_err() {
+            drop(world);
+            return Err(self.explain(seed, steps));
         }
         generator
             .faults()
@@ -70,7 +76,7 @@ impl Simulation {
     }
 
     pub fn database(&self) -> &Database {
-        &self.service.db
+        &self.db
     }
 
     /// Plays a given history.
@@ -103,19 +109,19 @@ impl Simulation {
     ) -> Option<(String, Vec<String>)> {
         self.reset();
         let mut uncounted = Tally::default();
-        let mut world = World::new(&mut self.service, self.checkers, &mut uncounted);
+        let mut world = World::new(&self.db, self.mutant, self.checkers, &mut uncounted);
         world.transcript = transcript;
-        let objection = steps.iter().find_map(|step| world.play(step).err())?;
+        let played = steps.iter().try_for_each(|step| world.play(step));
+        let objection = played.and_then(|()| world.finish()).err()?;
         Some((objection.to_string(), world.transcript.unwrap_or_default()))
     }
 
     fn reset(&mut self) {
-        let db = &self.service.db;
+        let db = &self.db;
         Mutant::reset(db)
             .and_then(|()| db.restore(&self.empty))
             .expect("the tables can be emptied");
         db.set_clock(EPOCH);
-        self.service.rewind();
     }
 }
 

@@ -1,6 +1,6 @@
 //! Cuts a failing history down until no step, call or fault can be taken out.
 
-use crate::history::Step;
+use crate::history::{Event, Fault, Step, Turn};
 
 /// The smallest history found for which `fails` still holds.
 pub fn shrink(mut steps: Vec<Step>, mut fails: impl FnMut(&[Step]) -> bool) -> Vec<Step> {
@@ -49,10 +49,10 @@ fn simplify(steps: &mut [Step], index: usize, fails: &mut impl FnMut(&[Step]) ->
 
 fn merge_clock_steps(steps: &mut Vec<Step>, fails: &mut impl FnMut(&[Step]) -> bool) {
     for index in (1..steps.len()).rev() {
-        if let [Step::Clock(first), Step::Clock(second)] = steps[index - 1..=index] {
+        if let (Some(first), Some(second)) = (clock(&steps[index - 1]), clock(&steps[index])) {
             let merged = [
                 &steps[..index - 1],
-                &[Step::Clock(first + second)],
+                &[Event::Clock(first + second).with([])],
                 &steps[index + 1..],
             ]
             .concat();
@@ -65,30 +65,8 @@ fn merge_clock_steps(steps: &mut Vec<Step>, fails: &mut impl FnMut(&[Step]) -> b
 
 /// The step with one call or one fault fewer, in every way.
 fn simpler_forms(step: &Step) -> Vec<Step> {
-    use crate::history::Batch;
     match step {
-        Step::Send(batch) => {
-            let mut forms = Vec::new();
-            if batch.calls.len() > 1 {
-                forms.extend(each_without_one(&batch.calls).map(|calls| Batch {
-                    calls,
-                    ..batch.clone()
-                }));
-            }
-            forms.extend(each_without_one(&batch.slips).map(|slips| Batch {
-                slips,
-                ..batch.clone()
-            }));
-            forms.extend(batch.failure.map(|_| Batch {
-                failure: None,
-                ..batch.clone()
-            }));
-            let mut forms: Vec<Step> = forms.into_iter().map(Step::Send).collect();
-            if !batch.slips.is_empty() {
-                forms.push(Step::Clock(batch.slips.iter().map(|slip| slip.ms).sum()));
-            }
-            forms
-        }
+        Step::Play(turn) => simpler_turns(turn).into_iter().map(Step::Play).collect(),
         &Step::Restore {
             token_floor,
             ref meanwhile,
@@ -98,7 +76,48 @@ fn simpler_forms(step: &Step) -> Vec<Step> {
                 meanwhile,
             })
             .collect(),
-        Step::Clock(_) | Step::Backup => Vec::new(),
+        Step::Backup => Vec::new(),
+    }
+}
+
+fn simpler_turns(turn: &Turn) -> Vec<Turn> {
+    let mut forms = Vec::new();
+    let mut add = |change: &dyn Fn(&mut Turn)| {
+        let mut form = turn.clone();
+        change(&mut form);
+        forms.extend((form != *turn).then_some(form));
+    };
+    add(&|form| form.faults.clear());
+    add(&|form| form.bell_fails = false);
+    let calls = turn
+        .event
+        .clone()
+        .calls_mut()
+        .map_or(0, |calls| calls.len());
+    for index in (0..calls).filter(|_| calls > 1) {
+        add(&|form| _ = form.event.calls_mut().map(|calls| calls.remove(index)));
+    }
+    for (index, Fault { slips, .. }) in turn.faults.iter().enumerate() {
+        add(&|form| _ = form.faults.remove(index));
+        add(&|form| form.faults[index].failure = None);
+        for slip in 0..slips.len() {
+            add(&|form| _ = form.faults[index].slips.remove(slip));
+        }
+    }
+    let slips = turn.faults.iter().flat_map(|fault| &fault.slips);
+    if let Some(ms) = slips.map(|slip| slip.ms).reduce(|a, b| a + b) {
+        add(&|form| (form.event, form.faults) = (Event::Clock(ms), Vec::new()));
+    }
+    forms
+}
+
+fn clock(step: &Step) -> Option<i64> {
+    match step {
+        Step::Play(Turn {
+            event: Event::Clock(ms),
+            ..
+        }) => Some(*ms),
+        _ => None,
     }
 }
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Tally {
-    /// Requests whose answers were checked. Lost and rolled-back ones do not count.
+    /// Attempts whose answers were checked. Lost requests and rolled-back attempts do not count.
     pub operations: u64,
     /// By operation, then by answer.
     answers: BTreeMap<&'static str, BTreeMap<String, u64>>,

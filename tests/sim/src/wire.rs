@@ -1,10 +1,11 @@
-//! A call as the fields of a real request.
+//! A call as a real HTTP request.
 
 use fencepost_worker::protocol::request::Kind;
 use serde_json::{Map, Value, json};
 
-use crate::call::{Acquire, Ask, Form, Name, Presented, Reserve, Then, Write};
+use crate::call::{Acquire, Ask, Call, Form, Name, Presented, Reserve, Then, Write};
 use crate::model::scope;
+use crate::native::Request;
 
 /// What a request needs from earlier answers, tokens apart.
 pub struct Context<'a> {
@@ -12,8 +13,38 @@ pub struct Context<'a> {
     pub key_id: &'a dyn Fn(Name) -> String,
 }
 
-/// The operation and its fields. Clean-up has none, since only the cron trigger asks for it.
-pub fn encode(ask: &Ask, context: &Context) -> Option<(Kind, Value)> {
+/// Clean-up has none, since only the cron trigger asks for it.
+pub fn request(ask: &Ask, context: &Context) -> Option<Request> {
+    let (kind, fields) = encode(ask, context)?;
+    let (method, path) = kind.operation().route;
+    if method == "POST" {
+        return Some(Request::new(method, path).body(fields.to_string()));
+    }
+    if let Some(id) = fields["id"].as_str() {
+        return Some(Request::new(method, &path.replace("{id}", id)));
+    }
+    let mut request = Request::new(method, path);
+    for (name, value) in fields.as_object()? {
+        let text = value
+            .as_str()
+            .map_or_else(|| value.to_string(), String::from);
+        request.url.query_pairs_mut().append_pair(name, &text);
+    }
+    Some(request)
+}
+
+pub fn batch(calls: &[Call], context: &Context) -> Request {
+    let op = |call: &Call| {
+        let (kind, mut fields) = encode(&call.ask, context).expect("a batch holds operations");
+        fields["op"] = json!(kind.operation().batch_op);
+        fields
+    };
+    let ops: Vec<_> = calls.iter().map(op).collect();
+    Request::new("POST", "/v1/batch").body(json!({"ops": ops}).to_string())
+}
+
+/// The operation and its fields.
+fn encode(ask: &Ask, context: &Context) -> Option<(Kind, Value)> {
     let (kind, mut fields) = match ask {
         Ask::Acquire(ask) => (
             if ask.form == Form::Claim {
@@ -60,13 +91,13 @@ pub fn encode(ask: &Ask, context: &Context) -> Option<(Kind, Value)> {
         ),
         Ask::State { lease, key } => (Kind::State, json!({"lease": lease, "key": key})),
         Ask::Entries { lease } => (Kind::State, json!({"lease": lease})),
-        Ask::Watch => (
+        Ask::Watch { wait_ms } => (
             Kind::Events,
-            json!({"after": context.cursor, "limit": 1000}),
+            json!({"after": context.cursor, "limit": 1000, "wait_ms": wait_ms}),
         ),
         Ask::Stats => (Kind::Stats, json!({})),
         Ask::Whoami => (Kind::Whoami, json!({})),
-        Ask::MintKey { name, ttl_ms } => (
+        Ask::MintKey { name, ttl_ms, .. } => (
             Kind::CreateKey,
             json!({"name": name, "role": "admin", "prefixes": [scope(name)], "ttl_ms": ttl_ms}),
         ),
@@ -82,7 +113,7 @@ pub fn encode(ask: &Ask, context: &Context) -> Option<(Kind, Value)> {
 fn acquire(ask: &Acquire) -> Value {
     let fields = json!({
         "holder": ask.holder, "secret": ask.secret.text(), "ttl_ms": ask.ttl_ms, "meta": ask.meta,
-        "wait_ms": ask.wait.then_some(30_000), "takeover": ask.takeover.then_some(true),
+        "wait_ms": ask.wait_ms, "takeover": ask.takeover.then_some(true),
         "if_token": ask.if_token.map(|token| token.value),
     });
     naming(ask.form, &ask.leases, fields)

@@ -1,240 +1,328 @@
-//! Plays steps on the service, and has the checkers judge each.
+//! Plays steps on the whole Worker, and has every transaction and every response judged.
 
-use std::error::Error;
+use std::rc::Rc;
 
 use fencepost_worker::protocol::answer::Reply;
-use fencepost_worker::protocol::refusal::Code;
 use serde_json::Value;
 
 use crate::call::{Ask, Call, ROOT};
-use crate::callers::{Callers, Keys};
-use crate::database::Backup;
-use crate::guarantees::{Guarantees, Observed};
-use crate::history::{Batch, Failure, Step};
+use crate::callers::{Callers, Keys, ROOT_KEY};
+use crate::database::{Backup, Database};
+use crate::exchange::Exchange;
+use crate::history::{Event, Failure, Fault, Step};
+use crate::judge::{Checkers, Judge, Objection};
+use crate::link::{Link, RoundTrip};
+use crate::mutant::Mutant;
+use crate::native::{Config, Native, Pending, Response};
 use crate::referee::Referee;
-use crate::service::{Service, respond};
-use crate::tables::Tables;
 use crate::tally::Tally;
 
-/// Which checkers may object. A mutant is put to each alone.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Checkers {
-    Both,
-    Model,
-    Guarantees,
-}
-
-/// A checker's objection, or an error from SQLite.
-pub type Objection = Box<dyn Error>;
-
-/// One for each call of a step, `None` where it was undecided. Empty if the step gave no answers.
-pub type Answers = Vec<Option<Value>>;
+/// Longer than the longest wait, with the retries of its last attempt.
+const LONGEST_REQUEST_MS: u64 = 60_000;
 
 pub struct World<'a> {
-    service: &'a mut Service,
-    tally: &'a mut Tally,
+    db: Rc<Database>,
+    native: Native,
+    link: Rc<Link>,
+    mutant: Option<&'static Mutant>,
+    pub tally: &'a mut Tally,
     /// Where every step, request and answer is written down, for a report.
     pub transcript: Option<Vec<String>>,
+    /// The calls that have been answered since this was last emptied.
+    pub answered: Vec<(Call, Value)>,
     callers: Callers,
-    referee: Option<Referee>,
-    guarantees: Guarantees,
-    checkers: Checkers,
-    tables: Tables,
-    /// The database's count of changes, and its clock, when `tables` were read.
-    read_at: (u64, i64),
+    judge: Judge,
+    /// The calls of each invocation.
+    exchanges: Vec<Vec<Exchange>>,
+    /// The invocations that are running, and whether each is a batch.
+    running: Vec<(Pending, bool)>,
+    stalled: Vec<RoundTrip>,
+    /// What is left of this turn's faults.
+    faults: std::vec::IntoIter<Fault>,
     highest_clock: i64,
     backup: Option<(Backup, Option<Referee>, Keys)>,
 }
 
 impl<'a> World<'a> {
-    /// `service` must have an empty database.
-    pub fn new(service: &'a mut Service, checkers: Checkers, tally: &'a mut Tally) -> Self {
+    /// `db` must be empty.
+    pub fn new(
+        db: &Rc<Database>,
+        mutant: Option<&'static Mutant>,
+        checkers: Checkers,
+        tally: &'a mut Tally,
+    ) -> Self {
+        let link = Rc::new(Link::default());
         Self {
-            highest_clock: service.db.now(),
-            service,
+            db: Rc::clone(db),
+            native: Native::new(Config::new(ROOT_KEY), Rc::clone(db), link.clone()),
+            link,
+            mutant,
             tally,
             transcript: None,
+            answered: Vec::new(),
             callers: Callers::new(),
-            referee: (checkers != Checkers::Guarantees).then(Referee::new),
-            guarantees: Guarantees::default(),
-            checkers,
-            tables: Tables::default(),
-            read_at: (0, 0),
+            judge: Judge::new(checkers),
+            exchanges: Vec::new(),
+            running: Vec::new(),
+            stalled: Vec::new(),
+            faults: Vec::new().into_iter(),
+            highest_clock: db.now(),
             backup: None,
         }
     }
 
-    pub fn play(&mut self, step: &Step) -> Result<Answers, Objection> {
+    pub fn play(&mut self, step: &Step) -> Result<(), Objection> {
         // Guarantee 1 outlasts a restore only if the clock has not run ahead of where it is. So it
         // does not step back while the counter is behind the tokens issued.
-        let rewound = self.tables.last_token < self.guarantees.highest_token();
-        let forward = rewound.then(|| step.forward_only());
+        let forward = self.judge.is_rewound().then(|| step.forward_only());
         let step = forward.as_ref().unwrap_or(step);
         self.note(|| step.to_string());
-        let db = &self.service.db;
         match step {
-            Step::Send(batch) => return self.send(batch),
-            Step::Clock(ms) => {
-                db.set_clock(db.now() + ms);
-                self.highest_clock = self.highest_clock.max(db.now());
-                self.tally.fault(if *ms < 0 {
-                    "clock back"
-                } else {
-                    "clock forward"
-                });
+            Step::Play(turn) => {
+                self.faults = turn.faults.clone().into_iter();
+                self.link.bell_fails.set(turn.bell_fails);
+                self.happen(&turn.event)?;
+                self.faults = Vec::new().into_iter();
             }
             Step::Backup => {
-                self.backup = Some((
-                    db.backup()?,
-                    self.referee.clone(),
-                    self.callers.keys.clone(),
-                ))
+                let (referee, keys) = (self.judge.referee.clone(), self.callers.keys.clone());
+                self.backup = Some((self.db.backup()?, referee, keys));
             }
             Step::Restore {
                 token_floor,
                 meanwhile,
             } => self.restore(*token_floor, meanwhile)?,
         }
-        Ok(Vec::new())
+        Ok(())
+    }
+
+    /// Ends a history: every request must get its response, and then whatever has stalled lands.
+    pub fn finish(&mut self) -> Result<(), Objection> {
+        self.note(|| "the end: time passes, and what has stalled lands".into());
+        self.pass_time(LONGEST_REQUEST_MS)?;
+        if let Some((pending, _)) = self.running.first() {
+            return Err(format!("request {} was never answered", pending.id).into());
+        }
+        while !self.stalled.is_empty() {
+            self.happen(&Event::Land(0))?;
+        }
+        Ok(())
+    }
+
+    fn happen(&mut self, event: &Event) -> Result<(), Objection> {
+        match *event {
+            Event::Send { isolate, ref calls } => {
+                calls
+                    .chunks(1)
+                    .for_each(|call| self.start(isolate, call, false));
+            }
+            Event::SendBatch { isolate, ref calls } => self.start(isolate, calls, true),
+            Event::Clock(ms @ ..0) => {
+                self.tally.fault("clock back");
+                self.db.set_clock(self.db.now() + ms);
+            }
+            Event::Clock(ms) => {
+                self.tally.fault("clock forward");
+                self.pass_time(ms.unsigned_abs())?;
+            }
+            Event::Land(_) if self.stalled.is_empty() => {}
+            Event::Land(index) => {
+                let trip = self.stalled.remove(index % self.stalled.len());
+                let is_running =
+                    |(pending, _): &(Pending, _)| pending.id == trip.transaction.invocation;
+                if !self.running.iter().any(is_running) {
+                    self.tally.fault("landing after the response");
+                }
+                self.arrive(trip)?;
+            }
+        }
+        self.settle()
+    }
+
+    fn pass_time(&mut self, mut ms: u64) -> Result<(), Objection> {
+        while ms > 0 {
+            let step = self.native.next_timer().map_or(ms, |due| due.min(ms));
+            self.native.advance(step);
+            self.highest_clock = self.highest_clock.max(self.db.now());
+            self.settle()?;
+            ms -= step;
+        }
+        Ok(())
     }
 
     fn restore(&mut self, token_floor: bool, meanwhile: &[Call]) -> Result<(), Objection> {
         let Some((rows, referee, keys)) = &self.backup else {
             return Ok(());
         };
-        let db = &self.service.db;
-        db.restore(rows)?;
+        self.db.restore(rows)?;
         if !token_floor {
             self.highest_clock += 1000;
-            db.set_clock(self.highest_clock);
+            self.db.set_clock(self.highest_clock);
         }
-        self.tables = Tables::read(db)?;
         self.callers.keys.clone_from(keys);
-        if let (Some(current), Some(earlier)) = (&mut self.referee, referee) {
-            current.restore(earlier);
+        self.judge.restored(&self.db, referee.as_ref())?;
+        for exchange in self.exchanges.iter_mut().flatten() {
+            exchange.spans_restore = true;
         }
-        self.guarantees.restored();
         self.tally.fault("restore");
 
-        let token_floor = token_floor.then(|| self.guarantees.highest_token());
-        for call in meanwhile.iter().cloned().chain([Call {
+        let token_floor = token_floor.then(|| self.judge.guarantees.highest_token());
+        let recover = Call {
             by: ROOT,
             ask: Ask::Recover { token_floor },
-        }]) {
-            self.send(&Batch::of(call))?;
-        }
-        Ok(())
+        };
+        (meanwhile.iter().cloned().chain([recover]))
+            .try_for_each(|call| self.happen(&Event::send(call)))
     }
 
-    fn send(&mut self, batch: &Batch) -> Result<Answers, Objection> {
-        let calls: Vec<Call> = batch
-            .calls
-            .iter()
-            .filter_map(|call| self.callers.resolve(call))
-            .collect();
-        let (mut bodies, mut ops, mut refusals) = (Vec::new(), Vec::new(), Vec::new());
-        for call in &calls {
-            let (body, op) = self.callers.submit(call, self.service);
-            bodies.push(body);
-            refusals.push(op.map(|op| ops.push(op)).err());
-        }
-        let transaction = self.service.transact(&ops, &batch.slips, batch.failure)?;
-        let instants = &transaction.instants;
-        self.highest_clock = instants.iter().copied().fold(self.highest_clock, i64::max);
-        self.count_faults(batch, instants);
-        let Some(replies) = transaction.replies else {
-            return Ok(Vec::new());
+    fn start(&mut self, isolate: usize, asked: &[Call], as_batch: bool) {
+        let resolved = asked.iter().map(|call| self.callers.resolve(call));
+        let Some(sent) = resolved.collect::<Option<Vec<_>>>() else {
+            return;
         };
+        // The model has one watcher, with one cursor.
+        let is_running_watch =
+            |(pending, _): &(Pending, _)| is_watch(&self.exchanges[pending.id][0].sent);
+        if is_watch(&sent[0]) && self.running.iter().any(is_running_watch) {
+            return;
+        }
+        let (id, by) = (self.exchanges.len(), sent[0].by);
+        let pending = match self.callers.request(&sent, as_batch) {
+            Some(request) => {
+                self.note(|| {
+                    let (target, body) = (
+                        &request.url[url::Position::BeforePath..],
+                        String::from_utf8_lossy(&request.body),
+                    );
+                    format!("  #{id} by {by}: {} {target} {body}", request.method)
+                });
+                self.native.start(isolate, request)
+            }
+            None => self.native.start_cron(isolate),
+        };
+        let exchanges = asked.iter().cloned().zip(sent);
+        self.exchanges.push(
+            exchanges
+                .map(|(asked, sent)| Exchange::new(asked, sent))
+                .collect(),
+        );
+        self.running.push((pending, as_batch));
+    }
 
-        let mut replies = replies.into_iter();
-        let mut answers = Vec::new();
-        for ((call, body), refusal) in calls.iter().zip(bodies).zip(refusals) {
-            let answer = read(
-                &refusal
-                    .map(Err)
-                    .or_else(|| replies.next())
-                    .ok_or("an operation has no outcome")?,
-            )?;
+    /// Runs the Worker and the database in turn, until both have to wait.
+    fn settle(&mut self) -> Result<(), Objection> {
+        loop {
+            self.native.run_until_idle();
+            self.native.take_logs();
+            while let Some(index) = self
+                .running
+                .iter()
+                .position(|(pending, _)| pending.is_done())
+            {
+                let (pending, is_batch) = self.running.remove(index);
+                if let Some(response) = pending.take_response() {
+                    self.respond(pending.id, &response, is_batch)?;
+                }
+            }
+            let Some(trip) = self.link.sent.borrow_mut().pop_front() else {
+                return Ok(());
+            };
+            self.arrive(trip)?;
+        }
+    }
+
+    /// A round trip meets the turn's next fault, and unless it stalls, the database.
+    fn arrive(&mut self, mut trip: RoundTrip) -> Result<(), Objection> {
+        let mut fault = self.faults.next().unwrap_or_default();
+        // Which invocation each operation belongs to, and which of its calls it is.
+        let ops = &trip.transaction.ops;
+        let owners: Vec<(usize, usize)> = (ops.chunk_by(|a, b| a.0 == b.0))
+            .flat_map(|own| own.iter().enumerate().map(|(index, (id, _))| (*id, index)))
+            .collect();
+        let calls: Vec<Call> = (owners.iter().zip(ops))
+            .map(|(&(id, index), (_, op))| {
+                self.callers.attempt(&self.exchanges[id][index].sent, op)
+            })
+            .collect();
+        // The model's watcher moves on with every page, so it must hear each.
+        fault.failure.take_if(|_| is_watch(&calls[0]));
+        self.note(|| format!("  transaction of #{}{fault}", trip.transaction.invocation));
+        self.count(&fault, &owners);
+        if let Some(Failure::Stall(error)) = fault.failure {
+            error.into_iter().for_each(|error| trip.fail(error));
+            self.stalled.push(trip);
+            return Ok(());
+        }
+
+        let ran = trip.run(&fault, self.mutant)?;
+        self.highest_clock = ran
+            .instants
+            .iter()
+            .copied()
+            .fold(self.highest_clock, i64::max);
+        if ran.instants.len() > 1 {
+            self.tally.fault("clock inside a batch");
+        }
+        let Some(replies) = ran.replies else {
+            return Ok(());
+        };
+        if replies.len() != calls.len() {
+            return Err("an operation has no outcome".into());
+        }
+        let answers = replies.iter().map(read).collect::<Result<Vec<_>, _>>()?;
+        let mut verdict = Ok(());
+        for ((call, answer), &(id, index)) in calls.iter().zip(&answers).zip(&owners) {
+            let name = call.ask.name();
             self.note(|| {
                 format!(
-                    "  {} by {} {body}\n    -> {}",
-                    call.ask.name(),
+                    "    #{id} {name} by {} -> {}",
                     call.by,
                     brief(answer.as_ref())
                 )
             });
-            self.tally.answer(call.ask.name(), answer.as_ref());
-            if let Some(answer) = &answer {
-                self.callers.learn(call, answer, self.service);
+            self.tally.answer(name, answer.as_ref());
+            if let Some(answer) = answer {
+                self.callers.learn(call, answer);
+                verdict = verdict.and(self.exchanges[id][index].attempted(&call.ask, answer));
             }
-            answers.push(answer);
         }
-        self.judge(&calls, &answers, instants)?;
-        Ok(answers)
+        self.judge
+            .transaction(&self.db, &calls, &answers, &ran.instants)?;
+        Ok(self.judge.uphold(verdict)?)
     }
 
-    fn judge(
-        &mut self,
-        calls: &[Call],
-        answers: &[Option<Value>],
-        instants: &[i64],
-    ) -> Result<(), Objection> {
-        let db = &self.service.db;
-        let read_at = (db.changes(), db.now());
-        let earlier = if read_at == self.read_at {
-            None
-        } else {
-            Some(std::mem::replace(&mut self.tables, Tables::read(db)?))
-        };
-        self.read_at = read_at;
-        let after = &self.tables;
-        let kept = match (calls, answers) {
-            (
-                [
-                    Call {
-                        ask: Ask::CleanUp, ..
-                    },
-                ],
-                [Some(answer)],
-            ) => Some(after.kept(db, answer["more"] == false)?),
-            _ => None,
-        };
-
-        let verdict = self.guarantees.check(&Observed {
-            before: earlier.as_ref().unwrap_or(after),
-            after,
-            calls,
-            answers,
-            instants,
-        });
-        if self.checkers != Checkers::Model {
-            verdict?;
+    fn respond(&mut self, id: usize, response: &Response, is_batch: bool) -> Result<(), Objection> {
+        let body: Value = serde_json::from_str(&response.body)?;
+        for index in 0..self.exchanges[id].len() {
+            let answer = match response.status {
+                200 if is_batch => &body["results"][index]["body"],
+                _ => &body,
+            };
+            self.note(|| format!("  #{id} is told {}", brief(Some(answer))));
+            let exchange = &mut self.exchanges[id][index];
+            self.judge.uphold(exchange.answered(answer))?;
+            if answer["status"].as_u64() >= Some(500) {
+                self.tally.fault("response of 5xx");
+            } else if !exchange.was_given(answer) {
+                // The Worker answered by itself, which the model allows only for a refusal of scope.
+                self.tally.answer(exchange.sent.ask.name(), Some(answer));
+                if let Some(referee) = &mut self.judge.referee {
+                    referee.hear(&exchange.sent, Some(answer), &[self.db.now()])?;
+                }
+            }
+            self.answered.push((exchange.asked.clone(), answer.clone()));
         }
-        if let Some(kept) = &kept {
-            self.guarantees.forget(kept);
-        }
-        let Some(referee) = &mut self.referee else {
-            return Ok(());
-        };
-        for (call, answer) in calls.iter().zip(answers) {
-            referee.hear(call, answer.as_ref(), instants)?;
-        }
-        if let Some(kept) = &kept {
-            referee.forget(kept)?;
-        }
-        Ok(referee.inspect(after)?)
+        Ok(())
     }
 
-    fn count_faults(&mut self, batch: &Batch, instants: &[i64]) {
-        if instants.len() > 1 {
-            self.tally.fault("clock inside a batch");
-        }
-        if batch.calls.len() > 1 {
+    fn count(&mut self, fault: &Fault, owners: &[(usize, usize)]) {
+        if owners.iter().any(|owner| owner.0 != owners[0].0) {
             self.tally.fault("joined batch");
         }
-        match batch.failure {
-            Some(Failure::BeforeCommit(_)) => self.tally.fault("failure before commit"),
-            Some(Failure::AfterCommit) => self.tally.fault("failure after commit"),
+        match fault.failure {
+            Some(Failure::BeforeCommit(..)) => self.tally.fault("failure before commit"),
+            Some(Failure::AfterCommit(_)) => self.tally.fault("failure after commit"),
+            Some(Failure::Stall(_)) => self.tally.fault("stall"),
             None => {}
         }
     }
@@ -246,14 +334,18 @@ impl<'a> World<'a> {
     }
 }
 
+fn is_watch(call: &Call) -> bool {
+    matches!(call.ask, Ask::Watch { .. })
+}
+
 /// A reply as a client would parse it, or nothing if the attempt was undecided.
 fn read(reply: &Reply) -> serde_json::Result<Option<Value>> {
-    match reply {
-        Err(refusal) if refusal.code == Code::Unavailable && refusal.facts.cause.is_none() => {
-            Ok(None)
-        }
-        _ => serde_json::from_str(&respond(reply).body),
-    }
+    let response = match reply {
+        Ok(answer) => Response::json(200, answer),
+        Err(refusal) if refusal.facts.safe_to_resend == Some(true) => return Ok(None),
+        Err(refusal) => refusal.into(),
+    };
+    serde_json::from_str(&response.body)
 }
 
 /// An answer without the prose of a refusal.

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use fencepost_sim::call::{Acquire, Ask, Call, Form, Name, ROOT, Secret};
-use fencepost_sim::history::{Batch, Slip, Step};
+use fencepost_sim::history::{Event, Fault, Slip};
 use fencepost_sim::mutant::MUTANTS;
 use fencepost_sim::{Checkers, Simulation, Tally};
 
@@ -58,13 +58,17 @@ const ANSWERS: [(&str, &str); 20] = [
     ("clean-up", "ok"),
 ];
 
-const FAULTS: [&str; 10] = [
+const FAULTS: [&str; 14] = [
     "pause",
     "lost request",
     "repeated request",
     "reordered request",
     "failure before commit",
     "failure after commit",
+    "stall",
+    "landing after the response",
+    "response of 5xx",
+    "bell failure",
     "clock forward",
     "clock back",
     "clock inside a batch",
@@ -98,6 +102,7 @@ fn requests_sent_alone_obey_the_model_and_the_guarantees() {
 #[test]
 fn requests_joined_into_batches_obey_the_model_and_the_guarantees() {
     assert!(tally(true).faults("joined batch") > 0);
+    assert!(tally(true).faults("batch request") > 0);
 }
 
 #[test]
@@ -177,7 +182,7 @@ fn a_failure_prints_its_seed_and_a_shrunk_history() {
     assert!(left <= 4 && left < played, "{report}");
 }
 
-fn acquire(form: Form, leases: &[Name], secret: u32, ttl_ms: i64) -> Batch {
+fn acquire(form: Form, leases: &[Name], secret: u32, ttl_ms: i64) -> Event {
     let ask = Ask::Acquire(Acquire {
         form,
         leases: leases.to_vec(),
@@ -185,12 +190,12 @@ fn acquire(form: Form, leases: &[Name], secret: u32, ttl_ms: i64) -> Batch {
         secret: Secret(secret),
         ttl_ms,
         meta: None,
-        wait: true,
+        wait_ms: 1,
         has_waited: false,
         takeover: false,
         if_token: None,
     });
-    Batch::of(Call { by: ROOT, ask })
+    Event::send(Call { by: ROOT, ask })
 }
 
 #[test]
@@ -199,15 +204,15 @@ fn a_claim_is_not_told_to_wait_for_one_lease_when_another_fell_free_during_its_b
     for gap in 0..16 {
         let slips = vec![Slip { gap, ms: 1000 }];
         let history = [
-            acquire(Form::One, &["a"], 1, 1000),
-            acquire(Form::One, &["b"], 2, 60_000),
-            Batch {
+            acquire(Form::One, &["a"], 1, 1000).with([]),
+            acquire(Form::One, &["b"], 2, 60_000).with([]),
+            acquire(Form::Claim, &["a", "b"], 3, 1000).with([Fault {
                 slips,
-                ..acquire(Form::Claim, &["a", "b"], 3, 1000)
-            },
+                failure: None,
+            }]),
         ];
         simulation
-            .check(&history.map(Step::Send))
+            .check(&history)
             .unwrap_or_else(|failure| panic!("{failure}"));
     }
 }

@@ -18,6 +18,8 @@ pub struct Client {
     seq: i64,
     /// A request to send again: its outcome is unknown, or it is waiting in the queue.
     pending: Option<Ask>,
+    /// The request whose response it is waiting for.
+    pub awaited: Option<Call>,
     pub paused_turns: u32,
 }
 
@@ -35,16 +37,21 @@ impl Client {
             former: None,
             seq: 0,
             pending: None,
+            awaited: None,
             paused_turns: 0,
         }
     }
 
-    /// Its next request, unless it is paused.
+    /// Its next request, unless it is paused or has patience left for its last.
     pub fn request(&mut self, dice: &mut Dice) -> Option<Call> {
         if self.paused_turns > 0 {
             self.paused_turns -= 1;
             return None;
         }
+        if self.awaited.is_some() && dice.chance(50) {
+            return None;
+        }
+        self.awaited = None;
         let ask = match (self.pending.take(), self.grant.clone()) {
             (Some(ask), _) if dice.chance(80) => ask,
             (Some(Ask::Acquire(waiting)), _) if dice.chance(60) => self.stop_waiting(waiting, dice),
@@ -61,6 +68,10 @@ impl Client {
     /// Takes in an answer, and gives the grants that it brought.
     pub fn hear(&mut self, call: &Call, answer: &Value, dice: &mut Dice) -> Vec<(Name, Secret)> {
         let code = answer["code"].as_str();
+        self.awaited = None;
+        if answer["status"].as_u64() >= Some(500) {
+            return Vec::new();
+        }
         self.pending = None;
         match (&call.ask, code) {
             (Ask::Acquire(ask), None) => {
@@ -71,12 +82,8 @@ impl Client {
                 self.seq = 0;
                 return leases.into_iter().map(|name| (name, ask.secret)).collect();
             }
-            (Ask::Acquire(ask), Some("held")) if ask.wait => {
-                let has_waited = answer["position"].is_number() && dice.chance(70);
-                self.pending = Some(Ask::Acquire(Acquire {
-                    has_waited,
-                    ..ask.clone()
-                }));
+            (Ask::Acquire(ask), Some("held")) if ask.wait_ms > 0 => {
+                self.pending = Some(call.ask.clone())
             }
             (Ask::Acquire(_) | Ask::Leave { .. }, _) | (_, Some("seq_used")) => {}
             (Ask::Release { .. }, _) | (_, Some(_)) if dice.chance(65) => self.grant = None,
@@ -109,7 +116,11 @@ impl Client {
                 .map_or_else(|| dice.fresh_secret(), |(_, secret)| secret),
             ttl_ms: dice.duration(),
             meta: dice.chance(20).then(|| dice.fresh_value()),
-            wait: dice.chance(30),
+            wait_ms: if dice.chance(30) {
+                dice.pick(&[1, 1, 1, 1000, 1000, 3000, 12_000])
+            } else {
+                0
+            },
             has_waited: false,
             takeover: form != Form::Claim && dice.chance(15),
             if_token: resumed.map(|(_, secret)| token(secret, dice)),
@@ -123,8 +134,7 @@ impl Client {
             }
         } else {
             Ask::Acquire(Acquire {
-                wait: false,
-                has_waited: false,
+                wait_ms: 0,
                 ..waiting
             })
         }

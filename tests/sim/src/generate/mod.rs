@@ -1,6 +1,6 @@
-//! Makes a history from a seed: clients, the network between them and the database, and the clock.
+//! Makes a history from a seed: clients, the network between them and the Worker, the database and the clock.
 //!
-//! Each seed draws its own mix of names and faults, so that some runs crowd one lease and others
+//! Each seed draws its own mix of names and faults, so that some runs contend for one lease and others
 //! spread over a tree, and a fault that would drown out the rest is absent from many.
 
 mod client;
@@ -10,8 +10,8 @@ use fastrand::Rng;
 use serde_json::Value;
 
 use crate::call::{Ask, Call, Name, ROOT, Secret};
-use crate::history::{Batch, Failure, Slip, Step};
-use crate::model::{MEMORY_MS, PLACE_MS, RETENTION_MS};
+use crate::history::{Error, Event, Failure, Fault, Slip, Step, Turn};
+use crate::model::{MEMORY_MS, PLACE_MS, RETENTION_MS, scope};
 use client::Client;
 
 /// Directories, what they cover, and near misses that they must not.
@@ -22,6 +22,21 @@ const HOLDERS: [Name; 3] = ["ann", "ben", "cy"];
 const KEYS: [Name; 3] = ["k", "l", "m"];
 /// Names of scoped keys.
 const PRINCIPALS: [Name; 2] = ["agent", "coder"];
+
+/// Errors that leave open whether the transaction commits.
+const AMBIGUOUS: [Error; 4] = [
+    "Network connection lost.",
+    "Network connection lost.",
+    "D1 DB is overloaded. Requests queued for too long.",
+    "An error that nobody has documented.",
+];
+/// Errors that come only with a rollback.
+const DEFINITE: [Error; 2] = [
+    "Exceeded maximum DB size.",
+    "CHECK constraint failed: SQLITE_CONSTRAINT",
+];
+/// How many of a turn's round trips can meet a fault.
+const FAULTS_PER_TURN: usize = 4;
 
 /// Draws the parts of requests.
 struct Dice {
@@ -74,6 +89,9 @@ struct Mix {
     delay: u32,
     repeat: u32,
     fail: u32,
+    stall: u32,
+    land: u32,
+    bell: u32,
     pause: u32,
     tick: u32,
     back: u32,
@@ -89,13 +107,13 @@ pub struct Generator {
     clients: Vec<Client>,
     /// Requests still in the network, to arrive later and in any order.
     in_flight: Vec<Call>,
-    /// Who waits for each answer of the last batch.
-    senders: Vec<Option<usize>>,
     /// Grants that have been seen, latest last: what an operator or an impostor would name.
     seen: Vec<(Name, Secret)>,
     /// Steps that must come next, last first.
     agenda: Vec<Step>,
     faults: Vec<&'static str>,
+    /// How many calls have been sent.
+    calls: usize,
 }
 
 impl Generator {
@@ -112,6 +130,9 @@ impl Generator {
             delay: dice.pick(&[0, 5, 15]),
             repeat: dice.pick(&[0, 10, 25]),
             fail: dice.pick(&[0, 3, 10]),
+            stall: dice.pick(&[0, 3, 10]),
+            land: dice.pick(&[2, 10, 20]),
+            bell: dice.pick(&[0, 0, 20, 100]),
             pause: dice.pick(&[0, 2, 6]),
             tick: dice.pick(&[4, 10, 25]),
             back: dice.pick(&[0, 10, 30]),
@@ -123,10 +144,12 @@ impl Generator {
             .map(|_| Client::new(&mut dice))
             .collect();
         let mint = |name| {
-            Step::Send(Batch::of(Call {
-                by: ROOT,
-                ask: Ask::MintKey { name, ttl_ms: None },
-            }))
+            let ask = Ask::MintKey {
+                name,
+                ttl_ms: None,
+                is_repeat: false,
+            };
+            Event::send(Call { by: ROOT, ask }).with([])
         };
         let agenda = PRINCIPALS.map(mint).to_vec();
         Self {
@@ -135,34 +158,75 @@ impl Generator {
             joined,
             clients,
             in_flight: Vec::new(),
-            senders: Vec::new(),
             seen: Vec::new(),
             agenda,
             faults: Vec::new(),
+            calls: 0,
         }
     }
 
     pub fn step(&mut self) -> Step {
-        self.senders.clear();
         if let Some(step) = self.agenda.pop() {
             return step;
-        }
-        if self.dice.chance(self.mix.tick) {
-            return Step::Clock(self.clock_step());
         }
         if self.dice.chance(self.mix.restore) {
             return self.backup_or_restore();
         }
-        let calls = if self.dice.chance(3) {
-            vec![operator::upkeep(&mut self.dice)]
-        } else {
-            let count = if self.joined {
-                self.dice.rng.usize(1..=8)
-            } else {
-                1
+        Step::Play(Turn {
+            event: self.event(),
+            faults: (0..FAULTS_PER_TURN).map(|_| self.fault()).collect(),
+            bell_fails: self.strikes("bell failure", self.mix.bell),
+        })
+    }
+
+    /// Hands a response to the client that is waiting for it, if any still is.
+    pub fn hear(&mut self, call: &Call, answer: &Value) {
+        let awaits = |client: &&mut Client| client.awaited.as_ref() == Some(call);
+        if let Some(client) = self.clients.iter_mut().find(awaits) {
+            self.seen.extend(client.hear(call, answer, &mut self.dice));
+        }
+    }
+
+    fn event(&mut self) -> Event {
+        if self.dice.chance(self.mix.tick) {
+            return Event::Clock(self.clock_step());
+        }
+        if self.mix.stall > 0 && self.dice.chance(self.mix.land) {
+            return Event::Land(self.dice.rng.usize(..8));
+        }
+        if self.dice.chance(3) {
+            self.calls += 1;
+            return Event::send(operator::upkeep(&mut self.dice));
+        }
+        if !self.joined {
+            // An isolate of its own, so that it finds nobody to share a batch with.
+            let calls = vec![self.arrival()];
+            return Event::Send {
+                isolate: self.calls,
+                calls,
             };
-            (0..count).map(|_| self.arrival()).collect()
-        };
+        }
+        let (isolate, count) = (self.dice.rng.usize(..2), self.dice.rng.usize(1..=8));
+        let calls: Vec<_> = (0..count).map(|_| self.arrival()).collect();
+        let by = calls[0].by;
+        if fits_batch(&calls[0], by) && self.strikes("batch request", 20) {
+            let (calls, others): (_, Vec<_>) =
+                calls.into_iter().partition(|call| fits_batch(call, by));
+            if !others.is_empty() {
+                self.agenda.push(
+                    Event::Send {
+                        isolate,
+                        calls: others,
+                    }
+                    .with([]),
+                );
+            }
+            return Event::SendBatch { isolate, calls };
+        }
+        Event::Send { isolate, calls }
+    }
+
+    fn fault(&mut self) -> Fault {
         let mut slips = Vec::new();
         while self.dice.chance(self.mix.slip) && slips.len() < 2 {
             slips.push(Slip {
@@ -170,32 +234,19 @@ impl Generator {
                 ms: self.clock_step(),
             });
         }
-        let failures = [
-            Failure::BeforeCommit(self.dice.rng.usize(..12)),
-            Failure::AfterCommit,
-        ];
-        let failure = self
-            .dice
-            .chance(self.mix.fail)
-            .then(|| self.dice.pick(&failures));
-        Step::Send(Batch {
-            calls,
-            slips,
-            failure,
-        })
-    }
-
-    /// Hands the answers of a batch to the clients that are waiting for them.
-    pub fn hear(&mut self, batch: &Batch, answers: &[Option<Value>]) {
-        for ((call, answer), sender) in batch.calls.iter().zip(answers).zip(&self.senders) {
-            let (Some(answer), Some(index)) = (answer, *sender) else {
-                continue;
-            };
-            if batch.failure.is_none() {
-                self.seen
-                    .extend(self.clients[index].hear(call, answer, &mut self.dice));
-            }
-        }
+        let dice = &mut self.dice;
+        let error = dice.pick(&AMBIGUOUS);
+        let failure = if dice.chance(self.mix.fail) {
+            let statement = dice.rng.usize(..12);
+            Some(match dice.rng.u32(..100) {
+                0..15 => Failure::BeforeCommit(statement, dice.pick(&DEFINITE)),
+                15..50 => Failure::BeforeCommit(statement, error),
+                _ => Failure::AfterCommit(error),
+            })
+        } else {
+            (dice.chance(self.mix.stall)).then(|| Failure::Stall(dice.chance(50).then_some(error)))
+        };
+        Fault { slips, failure }
     }
 
     /// What has befallen clients and requests so far, which the steps themselves do not show.
@@ -209,11 +260,11 @@ impl Generator {
         struck
     }
 
-    /// The next request to reach the database.
+    /// The next request to reach the Worker.
     fn arrival(&mut self) -> Call {
+        self.calls += 1;
         loop {
             if !self.in_flight.is_empty() && self.dice.chance(12) {
-                self.senders.push(None);
                 return self
                     .in_flight
                     .swap_remove(self.dice.rng.usize(..self.in_flight.len()));
@@ -235,7 +286,9 @@ impl Generator {
             if self.strikes("reordered request", self.mix.delay) {
                 self.in_flight.push(call);
             } else if !self.strikes("lost request", self.mix.lose) {
-                self.senders.push(sender);
+                if let Some(index) = sender {
+                    self.clients[index].awaited = Some(call.clone());
+                }
                 return call;
             }
         }
@@ -243,10 +296,9 @@ impl Generator {
 
     fn clock_step(&mut self) -> i64 {
         let ms = if self.dice.chance(self.mix.leap) {
-            self.agenda.push(Step::Send(Batch::of(Call {
-                by: ROOT,
-                ask: Ask::CleanUp,
-            })));
+            let ask = Ask::CleanUp;
+            self.agenda
+                .push(Event::send(Call { by: ROOT, ask }).with([]));
             self.dice
                 .pick(&[MEMORY_MS - 2000, MEMORY_MS, MEMORY_MS, RETENTION_MS])
         } else {
@@ -277,4 +329,16 @@ impl Generator {
             meanwhile,
         }
     }
+}
+
+/// Whether a batch sent by `by` can carry `call` to the database.
+fn fits_batch(call: &Call, by: Name) -> bool {
+    let is_batchable = match &call.ask {
+        Ask::Acquire(acquire) => acquire.wait_ms == 0,
+        Ask::Entries { .. } => false,
+        Ask::Leave { .. } => true,
+        other => !other.leases().is_empty(),
+    };
+    let in_scope = |lease: &Name| lease.starts_with(scope(by));
+    is_batchable && call.by == by && call.ask.leases().iter().all(in_scope)
 }

@@ -56,10 +56,13 @@ pub fn upkeep(dice: &mut Dice) -> Call {
     let name = dice.pick(&PRINCIPALS);
     let ask = match dice.rng.u32(..100) {
         0..35 => Ask::CleanUp,
-        35..70 => Ask::Watch,
+        35..70 => Ask::Watch {
+            wait_ms: dice.pick(&[0, 0, 5000]),
+        },
         70..88 => Ask::MintKey {
             name,
             ttl_ms: dice.chance(30).then(|| dice.duration()),
+            is_repeat: false,
         },
         88..93 => Ask::DeleteKey { name },
         93..97 => Ask::Keys,

@@ -211,12 +211,16 @@ impl Model {
             } => self.list_leases(by, prefix, *status, *holder, at.report),
             Ask::State { lease, key } => self.read_entry(lease, key),
             Ask::Entries { lease } => self.list_entries(lease),
-            Ask::Watch => self.history.watch(),
+            Ask::Watch { .. } => self.history.watch(),
             Ask::Stats => self.stats(by, at.report),
             Ask::Whoami => {
                 json!({"name": by, "prefixes": [scope(by)], "expires_at": self.keys.get(by)})
             }
-            Ask::MintKey { name, ttl_ms } => self.mint_key(name, *ttl_ms, now),
+            Ask::MintKey {
+                name,
+                ttl_ms,
+                is_repeat,
+            } => self.mint_key(name, *ttl_ms, *is_repeat, now),
             Ask::DeleteKey { name } => self.delete_key(name, now),
             Ask::Keys => self.list_keys(now),
             Ask::Recover { token_floor } => self.recover(*token_floor, now),

@@ -28,7 +28,16 @@ impl Model {
             .is_some_and(|deadline| deadline.is_none_or(|deadline| now < deadline))
     }
 
-    pub(super) fn mint_key(&mut self, name: Name, ttl_ms: Option<i64>, now: i64) -> Expected {
+    pub(super) fn mint_key(
+        &mut self,
+        name: Name,
+        ttl_ms: Option<i64>,
+        is_repeat: bool,
+        now: i64,
+    ) -> Expected {
+        if is_repeat && self.key_is_valid(name, now) {
+            return json!({"name": name, "expires_at": self.keys[name], "created_by": ROOT});
+        }
         if self.key_is_valid(name, now) {
             return refusal("name_taken");
         }

@@ -25,7 +25,7 @@ impl Model {
             .find(|place| place.secret == ask.secret)
         {
             place.lapses_at = lapses_at;
-        } else if ask.wait {
+        } else if ask.wait_ms > 0 {
             self.queue.push(Place {
                 secret: ask.secret,
                 wish: wish.clone(),

@@ -3,6 +3,7 @@
 use std::future::ready;
 use std::rc::Rc;
 
+use fencepost_worker::protocol::request::Request;
 use fencepost_worker::service::bell::{Bell, Interest};
 use fencepost_worker::store::sql::Statement;
 use fencepost_worker::store::{Op, Results, Ring};
@@ -59,10 +60,13 @@ impl Transaction {
             .map(|(index, statement)| run(index, statement))
             .collect();
         let end = if rows.is_ok() { "COMMIT" } else { "ROLLBACK" };
-        let ended = self.db.execute(end).map_err(as_d1_error);
+        self.db.execute(end).map_err(as_d1_error)?;
+        // Measuring takes time, and only the statistics show the size.
+        let is_stats = |(_, op): &(_, Op)| matches!(op.request, Request::Stats);
+        let bytes = self.ops.iter().any(is_stats).then(|| self.db.bytes());
         Ok(Results {
             rows: rows?,
-            database_bytes: Some(ended.and_then(|()| self.db.bytes().map_err(as_d1_error))?),
+            database_bytes: bytes.transpose().map_err(as_d1_error)?,
         })
     }
 

@@ -1,5 +1,6 @@
 //! The operations as MCP tools: one stateless endpoint for both generations of the protocol.
 
+mod describe;
 mod result;
 mod rpc;
 mod tools;
@@ -7,22 +8,20 @@ mod version;
 
 use serde_json::value::RawValue;
 
-use self::rpc::{Call, Fault, Members, to_json};
-use self::version::{Era, HANDSHAKE, VERSIONS};
+use self::describe::{describe, succeed};
+use self::rpc::{Call, Fault, to_json};
 use crate::incoming::Incoming;
 use crate::protocol::body;
-use crate::protocol::refusal::{Code, Refusal, quote};
+use crate::protocol::refusal::{Code, Refusal};
 use crate::service::Service;
 
 /// The messages of a batch share one invocation's allowance of queries.
 const MESSAGES_PER_BATCH: usize = 10;
-const INSTRUCTIONS: &str = include_str!("instructions.txt");
-const SERVER_INFO: &str = concat!(
-    r#"{"name":"fencepost","title":"Fencepost","version":""#,
-    env!("CARGO_PKG_VERSION"),
-    r#""}"#
-);
 
+/// An HTTP status, and the response if there is one. A notification has none.
+type Answered = (u16, Option<Box<RawValue>>);
+
+/// The status and the body that answer a request.
 pub async fn serve(
     service: &Service<'_>,
     incoming: &dyn Incoming,
@@ -35,7 +34,7 @@ pub async fn serve(
         Err(fault) => fail(service, None, &fault).await?,
     };
     service.require_live_key().await?;
-    Ok((status, body))
+    Ok((status, body.map(|json| to_json(&json)).unwrap_or_default()))
 }
 
 /// Refuses a page of another site. A site that rebinds its name to a local server
@@ -73,7 +72,7 @@ pub async fn turn_away(
     {
         service.report(&refusal);
         let body = succeed(&call, era, result::of_refusal(&refusal));
-        return Ok((200, body));
+        return Ok((200, to_json(&body)));
     }
     Err(refusal)
 }
@@ -96,28 +95,28 @@ async fn reply_to_each(
     service: &Service<'_>,
     incoming: &dyn Incoming,
     messages: &[&RawValue],
-) -> Result<(u16, String), Refusal> {
+) -> Result<Answered, Refusal> {
     let mut bodies = Vec::new();
     for message in messages {
         let (_, body) = reply(service, incoming, message.get()).await?;
-        bodies.extend(Some(body).filter(|body| !body.is_empty()));
+        bodies.extend(body);
     }
     Ok(if bodies.is_empty() {
-        (202, String::new())
+        (202, None)
     } else {
-        (200, format!("[{}]", bodies.join(",")))
+        (200, serde_json::value::to_raw_value(&bodies).ok())
     })
 }
 
-/// The status and body that answer one message. Only a deleted key is refused outside JSON-RPC.
+/// Answers one message. Only a deleted key is refused outside JSON-RPC.
 async fn reply(
     service: &Service<'_>,
     incoming: &dyn Incoming,
     message: &str,
-) -> Result<(u16, String), Refusal> {
+) -> Result<Answered, Refusal> {
     let call = match Call::parse(message) {
         Ok(Some(call)) => call,
-        Ok(None) => return Ok((202, String::new())),
+        Ok(None) => return Ok((202, None)),
         Err((id, fault)) => return fail(service, id.as_deref(), &fault).await,
     };
     let era = match version::era(incoming, &call) {
@@ -126,76 +125,22 @@ async fn reply(
     };
     let outcome = match call.method.as_str() {
         "tools/call" => match tools::named_in(&call) {
-            Ok(tool) => Ok(tool.call(service, call.param("arguments")).await?),
+            Ok(tool) => {
+                let result = tool.call(service, call.param("arguments")).await?;
+                Ok(succeed(&call, era, result))
+            }
             Err(fault) => Err(fault),
         },
-        _ => describe(service, &call, era),
+        _ => describe(service.caller(), &call, era),
     };
     match outcome {
-        Ok(result) => Ok((200, succeed(&call, era, result))),
+        Ok(response) => Ok((200, Some(response))),
         Err(fault) => fail(service, Some(&call.id), &fault).await,
     }
 }
 
-/// The methods that tell a client about the server.
-fn describe(service: &Service<'_>, call: &Call, era: Era) -> Result<Members, Fault> {
-    let introduction = || {
-        Members::default()
-            .with("capabilities", r#"{"tools":{}}"#)
-            .with("instructions", &to_json(&INSTRUCTIONS.trim()))
-    };
-    // Private, because the list of tools depends on the key's role.
-    let cacheable = |result: Members| {
-        result
-            .with("ttlMs", "300000")
-            .with("cacheScope", r#""private""#)
-    };
-    let listing = || Members::default().with("tools", &tools::list(service.caller()));
-    match (call.method.as_str(), era) {
-        ("server/discover", Era::Stateless) => Ok(cacheable(
-            introduction().with("supportedVersions", &to_json(&VERSIONS)),
-        )),
-        ("tools/list", Era::Stateless) => Ok(cacheable(listing())),
-        ("tools/list", Era::Handshake) => Ok(listing()),
-        ("ping", Era::Handshake) => Ok(Members::default()),
-        ("initialize", Era::Handshake) => {
-            let asked = call.text("protocolVersion").unwrap_or_default();
-            let [newest, ..] = HANDSHAKE;
-            let agreed = HANDSHAKE.into_iter().find(|version| *version == asked);
-            Ok(introduction()
-                .with("protocolVersion", &to_json(&agreed.unwrap_or(newest)))
-                .with("serverInfo", SERVER_INFO))
-        }
-        (method, _) => Err(Fault {
-            // To a client that shook hands, a 404 would mean that its session has ended.
-            status: if era == Era::Stateless { 404 } else { 200 },
-            ..Fault::new(
-                rpc::METHOD_NOT_FOUND,
-                format!(
-                    "There is no method {}. This server has tools only: see `tools/list`.",
-                    quote(method)
-                ),
-            )
-        }),
-    }
-}
-
-fn succeed(call: &Call, era: Era, mut result: Members) -> String {
-    if era == Era::Stateless {
-        let meta = Members::default().with("io.modelcontextprotocol/serverInfo", SERVER_INFO);
-        result = result
-            .with("resultType", r#""complete""#)
-            .with("_meta", &meta.finish());
-    }
-    rpc::response(Some(&call.id), "result", result)
-}
-
-async fn fail(
-    service: &Service<'_>,
-    id: Option<&str>,
-    fault: &Fault,
-) -> Result<(u16, String), Refusal> {
+async fn fail(service: &Service<'_>, id: Option<&str>, fault: &Fault) -> Result<Answered, Refusal> {
     service.require_live_key().await?;
     service.report(&Refusal::new(Code::InvalidRequest, ""));
-    Ok((fault.status, fault.response(id)))
+    Ok((fault.status, Some(rpc::failure(id, fault))))
 }

@@ -1,6 +1,9 @@
 //! From answers and refusals to tool results that tell a model what to do next.
 
-use super::rpc::{Members, to_json};
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use super::rpc::to_json;
 use crate::protocol::answer::{self, Answer, Grant};
 use crate::protocol::refusal::{Code, Problem, Refusal};
 use crate::protocol::request::Kind;
@@ -8,7 +11,30 @@ use crate::protocol::request::Kind;
 /// A longer answer goes as text alone, not twice.
 const STRUCTURED_BYTES: usize = 64 * 1024;
 
-pub fn of_answer(kind: Kind, answer: &Answer) -> Members {
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ToolResult {
+    content: [Text; 1],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    structured_content: Option<Box<RawValue>>,
+    is_error: bool,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "text")]
+struct Text {
+    text: String,
+}
+
+#[derive(Serialize)]
+struct Advised<'a> {
+    #[serde(flatten)]
+    answer: &'a Answer,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    advice: Option<String>,
+}
+
+pub fn of_answer(kind: Kind, answer: &Answer) -> ToolResult {
     if let Answer::ReleasedEach(answer::ReleasedEach {
         released: false, ..
     }) = answer
@@ -20,14 +46,12 @@ pub fn of_answer(kind: Kind, answer: &Answer) -> Members {
         );
         return result(&text, &json, true);
     }
-    let advice = advice(kind, answer).map(|advice| to_json(&advice));
-    let json = Members::extending(to_json(answer))
-        .with_some("advice", advice.as_deref())
-        .finish();
+    let advice = advice(kind, answer);
+    let json = to_json(&Advised { answer, advice });
     result(&json, &json, false)
 }
 
-pub fn of_refusal(refusal: &Refusal) -> Members {
+pub fn of_refusal(refusal: &Refusal) -> ToolResult {
     let code = to_json(&refusal.code);
     let code = code.trim_matches('"');
     let verdict = match refusal.code {
@@ -45,18 +69,18 @@ pub fn of_refusal(refusal: &Refusal) -> Members {
     result(&text, &to_json(&Problem::from(refusal)), true)
 }
 
-fn result(text: &str, json: &str, is_error: bool) -> Members {
+fn result(text: &str, json: &str, is_error: bool) -> ToolResult {
     // A stored value can be JSON that parsers refuse, such as half a surrogate pair.
     // Outside a string, it would make the whole response unreadable.
     let is_portable =
         json.len() <= STRUCTURED_BYTES && serde_json::from_str::<serde_json::Value>(json).is_ok();
-    let block = Members::default()
-        .with("type", r#""text""#)
-        .with("text", &to_json(&text));
-    Members::default()
-        .with("content", &format!("[{}]", block.finish()))
-        .with_some("structuredContent", is_portable.then_some(json))
-        .with("isError", if is_error { "true" } else { "false" })
+    ToolResult {
+        content: [Text { text: text.into() }],
+        structured_content: is_portable
+            .then(|| RawValue::from_string(json.into()).ok())
+            .flatten(),
+        is_error,
+    }
 }
 
 /// What a refusal's `detail`, which is written for HTTP, leaves unsaid to a model.

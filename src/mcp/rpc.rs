@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::value::RawValue;
+use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
 
 use crate::protocol::fields::Fields;
 
@@ -69,7 +70,7 @@ impl Call {
 }
 
 /// Our messages have text keys only, so writing one cannot fail.
-pub fn to_json(value: &impl serde::Serialize) -> String {
+pub fn to_json(value: &impl Serialize) -> String {
     serde_json::to_string(value).unwrap_or_default()
 }
 
@@ -96,12 +97,14 @@ pub fn object<'a>(what: &str, json: &'a str) -> Result<Fields<'a>, Fault> {
 }
 
 /// A JSON-RPC error, and the HTTP status that carries it.
+#[derive(Serialize)]
 pub struct Fault {
+    #[serde(skip)]
     pub status: u16,
     pub code: i32,
     pub message: String,
-    /// JSON text.
-    pub data: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub data: Option<serde_json::Value>,
 }
 
 impl Fault {
@@ -121,60 +124,36 @@ impl Fault {
     pub fn unparsed(error: serde_json::Error) -> Self {
         Self::new(PARSE_ERROR, format!("The body is not valid JSON: {error}."))
     }
-
-    pub fn response(&self, id: Option<&str>) -> String {
-        let error = Members::default()
-            .with("code", &self.code.to_string())
-            .with("message", &to_json(&self.message))
-            .with_some("data", self.data.as_deref());
-        response(id, "error", error)
-    }
 }
 
-/// A response whose member `name`, `result` or `error`, is `value`.
-pub fn response(id: Option<&str>, name: &'static str, value: Members) -> String {
-    Members::default()
-        .with("jsonrpc", r#""2.0""#)
-        .with_some("id", id)
-        .with(name, &value.finish())
-        .finish()
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Outcome<'a, T> {
+    Result(T),
+    Error(&'a Fault),
 }
 
-/// A JSON object being written, from values that are JSON text already.
-#[derive(Default)]
-pub struct Members(String);
+pub fn success(id: &str, result: impl Serialize) -> Box<RawValue> {
+    response(Some(id), Outcome::Result(result))
+}
 
-impl Members {
-    /// Goes on with an object that [`to_json`] wrote.
-    pub fn extending(mut object: String) -> Self {
-        object.pop();
-        Self(object)
-    }
+pub fn failure(id: Option<&str>, fault: &Fault) -> Box<RawValue> {
+    response(id, Outcome::<()>::Error(fault))
+}
 
-    #[must_use]
-    pub fn with(mut self, name: &'static str, json: &str) -> Self {
-        let separator = match self.0.len() {
-            0 => "{",
-            1 => "",
-            _ => ",",
-        };
-        self.0.extend([separator, "\"", name, "\":", json]);
-        self
+fn response<T: Serialize>(id: Option<&str>, outcome: Outcome<T>) -> Box<RawValue> {
+    #[derive(Serialize)]
+    struct Response<'a, T> {
+        jsonrpc: &'static str,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        id: Option<&'a RawValue>,
+        #[serde(flatten)]
+        outcome: Outcome<'a, T>,
     }
-
-    #[must_use]
-    pub fn with_some(self, name: &'static str, json: Option<&str>) -> Self {
-        match json {
-            Some(json) => self.with(name, json),
-            None => self,
-        }
-    }
-
-    pub fn finish(self) -> String {
-        if self.0.is_empty() {
-            "{}".into()
-        } else {
-            self.0 + "}"
-        }
-    }
+    let response = Response {
+        jsonrpc: "2.0",
+        id: id.and_then(|id| serde_json::from_str(id).ok()),
+        outcome,
+    };
+    to_raw_value(&response).unwrap_or_default()
 }

@@ -2,8 +2,8 @@
 
 use serde_json::value::RawValue;
 
-use super::result;
-use super::rpc::{self, Call, Fault, Members};
+use super::result::{self, ToolResult};
+use super::rpc::{self, Call, Fault};
 use crate::protocol::access::Caller;
 use crate::protocol::answer::{self, Answer, Reply};
 use crate::protocol::fields::Fields;
@@ -18,14 +18,13 @@ const SKIPPED_PAGES: usize = 3;
 
 pub struct Tool(&'static tools::Tool);
 
-/// A JSON array of the tools that the caller's role allows.
-pub fn list(caller: &Caller) -> String {
+/// The definitions of the tools that the caller's role allows.
+pub fn list(caller: &Caller) -> Vec<&'static RawValue> {
     let definitions: Vec<&RawValue> = serde_json::from_str(DEFINITIONS).unwrap_or_default();
-    let allowed: Vec<_> = (TOOLS.iter().zip(definitions))
+    (TOOLS.iter().zip(definitions))
         .filter(|(tool, _)| caller.require_role(tool.kind.role()).is_ok())
-        .map(|(_, definition)| definition.get())
-        .collect();
-    format!("[{}]", allowed.join(","))
+        .map(|(_, definition)| definition)
+        .collect()
 }
 
 /// The tool that a `tools/call` asks for.
@@ -51,7 +50,7 @@ impl Tool {
         &self,
         service: &Service<'_>,
         arguments: Option<&str>,
-    ) -> Result<Members, Refusal> {
+    ) -> Result<ToolResult, Refusal> {
         match self.run(service, arguments.unwrap_or("{}")).await {
             Ok(answer) => Ok(result::of_answer(self.0.kind, &answer)),
             Err(refusal) if refusal.code == Code::Unauthorized => Err(refusal),

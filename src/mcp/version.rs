@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::rpc::{self, Call, Fault, Members, to_json};
+use super::rpc::{self, Call, Fault};
 use crate::incoming::Incoming;
 use crate::protocol::refusal::quote;
 
@@ -95,16 +95,14 @@ fn decoded(header: String) -> String {
 }
 
 fn unsupported(version: &str) -> Fault {
-    let data = Members::default()
-        .with("supported", &to_json(&VERSIONS))
-        .with("requested", &to_json(&version));
+    let data = serde_json::json!({"supported": VERSIONS, "requested": version});
     let message = format!(
         "Protocol version {} is not supported. Use one of: {}.",
         quote(version),
         VERSIONS.join(", ")
     );
     Fault {
-        data: Some(data.finish()),
+        data: Some(data),
         ..Fault::new(rpc::UNSUPPORTED_VERSION, message)
     }
 }

@@ -213,8 +213,7 @@ operations! {
         summary: "Give up a place in the queue",
         input: acquire::LEAVE, parse: acquire::leave,
         refusals: &[],
-        // A place in the queue lapses by itself.
-        changes_data: false, repeatable: true,
+        changes_data: true, repeatable: true,
     }
     answers Left
     where Request::Leave(_) => {

@@ -135,6 +135,9 @@ pub struct Facts {
     /// For the `Allow` header.
     #[serde(skip)]
     pub allow: Option<String>,
+    /// With `unavailable`: the outcome is known after all.
+    #[serde(skip)]
+    pub changed_nothing: bool,
     /// For the log alone: how the database failed.
     #[serde(skip)]
     pub cause: Option<String>,
@@ -188,6 +191,7 @@ impl Refusal {
             "A deadline passed while the request was being judged, and it changed nothing.",
             true,
         )
+        .with(|facts| facts.changed_nothing = true)
     }
 
     /// No answer could be had. `what` is a whole sentence.

@@ -98,8 +98,20 @@ async fn reply_to_each(
 ) -> Result<Answered, Refusal> {
     let mut bodies = Vec::new();
     for message in messages {
-        let (_, body) = reply(service, incoming, message.get()).await?;
-        bodies.extend(body);
+        match reply(service, incoming, message.get()).await {
+            Ok((_, body)) => bodies.extend(body),
+            Err(refusal) if bodies.is_empty() => return Err(refusal),
+            // The key went meanwhile. A 401 for the whole would deny what earlier messages did.
+            Err(refusal) => {
+                service.report(&refusal);
+                let id = Call::parse(message.get())
+                    .ok()
+                    .flatten()
+                    .map(|call| call.id);
+                let fault = Fault::new(rpc::UNAUTHORIZED, refusal.detail);
+                bodies.push(rpc::failure(id.as_deref(), &fault));
+            }
+        }
     }
     Ok(if bodies.is_empty() {
         (202, None)

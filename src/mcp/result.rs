@@ -55,7 +55,9 @@ pub fn of_refusal(refusal: &Refusal) -> ToolResult {
     let code = to_json(&refusal.code);
     let code = code.trim_matches('"');
     let verdict = match refusal.code {
-        Code::Unavailable => format!("OUTCOME UNKNOWN ({code}): do not go on as if this worked."),
+        Code::Unavailable if !refusal.facts.changed_nothing => {
+            format!("OUTCOME UNKNOWN ({code}): do not go on as if this worked.")
+        }
         _ => format!("REFUSED ({code}): this call did not take effect."),
     };
     let facts = to_json(&refusal.facts);

@@ -11,6 +11,7 @@ const PARSE_ERROR: i32 = -32700;
 const INVALID_REQUEST: i32 = -32600;
 pub const METHOD_NOT_FOUND: i32 = -32601;
 pub const INVALID_PARAMS: i32 = -32602;
+pub const UNAUTHORIZED: i32 = -32001;
 pub const HEADER_MISMATCH: i32 = -32020;
 pub const UNSUPPORTED_VERSION: i32 = -32022;
 

@@ -30,13 +30,16 @@ const PHRASES: &[(&str, Remedy)] = &[
     ("exceeded timeout", Remedy::BackOff),
     ("exceeded its memory limit", Remedy::BackOff),
     ("exceeded its cpu time limit", Remedy::BackOff),
+    ("processing a long-running", Remedy::BackOff),
     ("network connection lost", Remedy::RetrySoon),
     ("reset because its code was updated", Remedy::RetrySoon),
     ("caused object to be reset", Remedy::RetrySoon),
     ("transient issue", Remedy::RetrySoon),
     ("client disconnected", Remedy::RetrySoon),
     ("sqlite_busy", Remedy::RetrySoon),
+    ("sqlite_ioerr", Remedy::ReportUnknown),
     ("sqlite_", Remedy::ReportRejected),
+    ("internal error; reference", Remedy::RetrySoon),
 ];
 
 /// A round trip that brought no rows.
@@ -69,7 +72,7 @@ impl Failure {
         }
     }
 
-    /// Whether the transaction may have committed all the same.
+    /// Whether the transaction may have committed all the same, or may yet.
     pub fn leaves_doubt(&self) -> bool {
         match self.remedy {
             Remedy::RetrySoon | Remedy::BackOff | Remedy::ReportUnknown => true,
@@ -89,7 +92,16 @@ impl Failure {
                 "The database is full, or has used up its plan's rows for the day. \
                  Stop, and tell the operator: retrying will not help until the quota resets or is raised.",
             ),
-            _ => Refusal::unavailable(
+            Remedy::ReportRejected => Refusal::new(
+                Code::Unavailable,
+                "The database rejected a statement and rolled back, so this request changed nothing. \
+                 Tell the operator: resending it will not help.",
+            )
+            .with(|facts| {
+                facts.safe_to_resend = Some(false);
+                facts.changed_nothing = true;
+            }),
+            Remedy::RetrySoon | Remedy::BackOff | Remedy::ReportUnknown => Refusal::unavailable(
                 "The database failed, and whether the request took effect is unknown.",
                 safe_to_resend,
             ),

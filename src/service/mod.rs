@@ -124,7 +124,8 @@ impl<'a> Service<'a> {
                 .as_ref()
                 .is_err_and(|refusal| refusal.code == Code::Unauthorized)
         };
-        if outcomes.first().is_some_and(is_gone) {
+        // One refusal for all says that none of them took effect.
+        if !outcomes.is_empty() && outcomes.iter().all(is_gone) {
             return Err(Refusal::key_gone());
         }
         let mut outcomes = outcomes.into_iter();

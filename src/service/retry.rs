@@ -1,10 +1,15 @@
 //! Riding out D1's passing failures, within a deadline and where that is safe.
+//!
+//! A try that fails or times out may have committed, and may also still be on its way and commit
+//! later. A refusal promises that the request has taken no effect and will take none. So once a
+//! try is in doubt, the caller gets a refusal only if it proves that no try can ever apply.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::Invocation;
-use super::failure::Remedy;
+use super::failure::{Failure, Remedy};
+use crate::protocol::answer::Answer;
 use crate::protocol::refusal::{Code, Refusal};
 use crate::store::{Op, Outcome};
 
@@ -12,67 +17,95 @@ const DEFAULT_DEADLINE_MS: u64 = 10_000;
 pub const MAX_TRIES: u32 = 5;
 
 pub async fn send_one(invocation: &Invocation, op: Op) -> Outcome {
-    let outcome = send(invocation, Rc::new([op]))
-        .await
-        .and_then(|mut outcomes| outcomes.pop().ok_or_else(Refusal::undecided));
-    outcome.unwrap_or_else(|refusal| Err(refusal).into())
+    Tries::default().send_one(invocation, op).await
 }
 
 /// The outcomes of `ops`, or the one refusal for all if the database could not give them.
 pub async fn send(invocation: &Invocation, ops: Rc<[Op]>) -> Result<Vec<Outcome>, Refusal> {
-    let budget_ms = invocation
-        .duration("D1_DEADLINE_MS", DEFAULT_DEADLINE_MS)
-        .clamp(2, 600_000);
-    let deadline = invocation.runtime.now_ms() + budget_ms;
-    let is_repeatable = is_repeatable(&ops);
-    let is_safe_to_resend = ops.iter().all(|op| op.request.is_safe_to_resend());
-    let mut in_doubt = false;
-    let mut tries = 0;
-    loop {
-        let timeout_ms = deadline
-            .saturating_sub(invocation.runtime.now_ms())
-            .clamp(1, budget_ms / 2);
-        // Only a first try joins other requests, so that a retry cannot fail for their sake.
-        let sent = invocation
-            .send(&ops, is_repeatable && tries == 0, timeout_ms)
-            .await;
-        tries += 1;
-        let failure = match sent {
-            Ok(outcomes) if tries < MAX_TRIES && is_undecided(&outcomes) => continue,
-            Ok(outcomes) if in_doubt => {
-                return Ok(ops
-                    .iter()
-                    .zip(outcomes)
-                    .map(|(op, outcome)| doubt(op, outcome))
-                    .collect());
+    Tries::default().send(invocation, ops).await
+}
+
+/// All the tries of one request. A wait keeps this from each of its attempts to the next.
+#[derive(Default)]
+pub struct Tries {
+    /// One of them may have committed, or may yet.
+    in_doubt: bool,
+}
+
+impl Tries {
+    pub async fn send_one(&mut self, invocation: &Invocation, op: Op) -> Outcome {
+        let outcome = (self.send(invocation, Rc::new([op])).await)
+            .and_then(|mut outcomes| outcomes.pop().ok_or_else(Refusal::undecided));
+        outcome.unwrap_or_else(|refusal| Err(refusal).into())
+    }
+
+    async fn send(
+        &mut self,
+        invocation: &Invocation,
+        ops: Rc<[Op]>,
+    ) -> Result<Vec<Outcome>, Refusal> {
+        let runtime = &invocation.runtime;
+        let budget_ms =
+            (invocation.duration("D1_DEADLINE_MS", DEFAULT_DEADLINE_MS)).clamp(2, 600_000);
+        let deadline = runtime.now_ms() + budget_ms;
+        let is_repeatable = is_repeatable(&ops);
+        let mut tries = 0;
+        loop {
+            let timeout_ms = (deadline.saturating_sub(runtime.now_ms())).clamp(1, budget_ms / 2);
+            // Only a first try joins other requests, so that a retry cannot fail for their sake.
+            let may_share = is_repeatable && tries == 0;
+            let sent = invocation.send(&ops, may_share, timeout_ms).await;
+            tries += 1;
+            let failure = match sent {
+                Ok(outcomes) if tries < MAX_TRIES && is_undecided(&outcomes) => continue,
+                Ok(outcomes) => {
+                    let each = ops.iter().zip(outcomes);
+                    return Ok(each.map(|(op, outcome)| self.vet(op, outcome)).collect());
+                }
+                Err(failure) => failure,
+            };
+            self.in_doubt |= failure.leaves_doubt();
+            let longest_pause_ms = match failure.remedy {
+                Remedy::RetrySoon => Some(25 << tries),
+                Remedy::BackOff => Some(200 << tries),
+                _ => failure.was_shared.then_some(0),
+            };
+            let pause_ms = longest_pause_ms
+                .map(|ms: u64| ms - ms * u64::from(u8::from_le_bytes(invocation.random())) / 512)
+                .filter(|ms| {
+                    is_repeatable && tries < MAX_TRIES && runtime.now_ms() + ms < deadline
+                });
+            match pause_ms {
+                Some(ms) => runtime.sleep(ms).await,
+                None => return Err(self.give_up(&ops, &failure)),
             }
-            Ok(outcomes) => return Ok(outcomes),
-            Err(failure) => failure,
-        };
-        in_doubt |= failure.leaves_doubt();
-        let longest_pause_ms = match failure.remedy {
-            Remedy::RetrySoon => Some(25 << tries),
-            Remedy::BackOff => Some(200 << tries),
-            _ => failure.was_shared.then_some(0),
-        };
-        let pause_ms = longest_pause_ms
-            .map(|ms: u64| ms - ms * u64::from(u8::from_le_bytes(invocation.random())) / 512);
-        match pause_ms {
-            Some(ms)
-                if is_repeatable
-                    && tries < MAX_TRIES
-                    && invocation.runtime.now_ms() + ms < deadline =>
-            {
-                invocation.runtime.sleep(ms).await
-            }
-            _ if in_doubt
-                && !failure.leaves_doubt()
-                && ops.iter().any(|op| op.request.is_mutation()) =>
-            {
-                return Err(hidden(is_safe_to_resend));
-            }
-            _ => return Err(failure.refusal(is_safe_to_resend)),
         }
+    }
+
+    /// Replaces a refusal that a try in doubt could make false. A wait may still go on.
+    fn vet(&self, op: &Op, mut outcome: Outcome) -> Outcome {
+        // A token's secret never changes, so what fails by that has always failed and always will.
+        // Any other reason can pass, or can be the very effect of the try in doubt.
+        let may_be_false = |code| code != Code::WrongSecret;
+        let is_refused = match &outcome.reply {
+            Err(refusal) => may_be_false(refusal.code),
+            Ok(Answer::ReleasedEach(each)) => {
+                (each.results.iter()).any(|result| result.code.is_some_and(may_be_false))
+            }
+            Ok(_) => false,
+        };
+        if self.in_doubt && is_refused && op.request.is_mutation() {
+            outcome.reply = Err(unknown(op.request.is_safe_to_resend()));
+        }
+        outcome
+    }
+
+    fn give_up(&self, ops: &[Op], last: &Failure) -> Refusal {
+        let is_safe_to_resend = ops.iter().all(|op| op.request.is_safe_to_resend());
+        if self.in_doubt && !last.leaves_doubt() && ops.iter().any(|op| op.request.is_mutation()) {
+            return unknown(is_safe_to_resend);
+        }
+        last.refusal(is_safe_to_resend)
     }
 }
 
@@ -84,36 +117,13 @@ fn is_repeatable(ops: &[Op]) -> bool {
     })
 }
 
-/// A lone operation that changed nothing and found no reason why. The store advises a resend for nothing else.
+/// A lone operation that changed nothing and found no reason why.
 fn is_undecided(outcomes: &[Outcome]) -> bool {
-    matches!(outcomes, [Outcome { reply: Err(refusal), .. }] if refusal.facts.safe_to_resend == Some(true))
+    matches!(outcomes, [Outcome { reply: Err(refusal), .. }] if refusal.facts.changed_nothing)
 }
 
-/// A refusal promises that the caller's request did nothing. After a try of ours
-/// that may have committed, only some refusals still prove that.
-fn doubt(op: &Op, outcome: Outcome) -> Outcome {
-    use Code::{AllCompleted, Forbidden, Held, NameTaken, NotCompleted, SecretReused, WrongSecret};
-    match &outcome.reply {
-        Err(refusal)
-            if op.request.is_mutation()
-                && !matches!(
-                    refusal.code,
-                    Held | AllCompleted
-                        | SecretReused
-                        | WrongSecret
-                        | NotCompleted
-                        | NameTaken
-                        | Forbidden
-                ) =>
-        {
-            Err(hidden(op.request.is_safe_to_resend())).into()
-        }
-        _ => outcome,
-    }
-}
-
-fn hidden(safe_to_resend: bool) -> Refusal {
-    let what = "The database failed during a first try, which may have taken effect, and a second try was refused.";
+fn unknown(safe_to_resend: bool) -> Refusal {
+    let what = "The database failed during one try, which may have taken effect or may yet, and a later try was refused.";
     Refusal::unavailable(what, safe_to_resend)
         .with(|facts| facts.cause = Some("refused after an unknown outcome".into()))
 }

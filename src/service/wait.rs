@@ -9,7 +9,7 @@ use crate::protocol::cursor::EventCursor;
 use crate::protocol::request::{
     Acquire, End, Ending, Events, Leases, Presented, Request, Start, Subject,
 };
-use crate::store::Pause;
+use crate::store::{Op, Pause};
 
 /// The longest sleep. It keeps a place from lapsing with one poll to spare, and
 /// is all that a lost bell can cost.
@@ -23,8 +23,10 @@ const LONG_WAIT_MS: u64 = 1000;
 impl Service<'_> {
     pub(super) async fn wait_for_lease(&self, mut request: Acquire) -> Reply {
         let started = self.invocation.runtime.now_ms();
+        let mut tries = retry::Tries::default();
         loop {
-            let outcome = self.attempt(Request::Acquire(request.clone())).await;
+            let attempt = Op::new(&self.caller, Request::Acquire(request.clone()));
+            let outcome = tries.send_one(self.invocation, attempt).await;
             let Some(pause) = outcome.pause else {
                 if request.minted
                     && self.invocation.runtime.now_ms().saturating_sub(started) >= LONG_WAIT_MS

@@ -342,7 +342,7 @@ fn is_watch(call: &Call) -> bool {
 fn read(reply: &Reply) -> serde_json::Result<Option<Value>> {
     let response = match reply {
         Ok(answer) => Response::json(200, answer),
-        Err(refusal) if refusal.facts.safe_to_resend == Some(true) => return Ok(None),
+        Err(refusal) if refusal.facts.changed_nothing => return Ok(None),
         Err(refusal) => refusal.into(),
     };
     serde_json::from_str(&response.body)

@@ -6,7 +6,7 @@ import { Failure, runMain } from "./lib/messages.mjs";
 import { ensurePackages } from "./lib/packages.mjs";
 import { root } from "./lib/paths.mjs";
 
-const COMMANDS = ["start", "test", "lint", "build", "deploy", "demo", "exec"];
+const COMMANDS = ["start", "test", "lint", "build", "deploy", "pack-server", "demo", "exec"];
 
 await runMain(async ([command, ...args]) => {
   if (!COMMANDS.includes(command)) {

@@ -68,7 +68,8 @@ async function installWithNpm(source) {
   // Offline and with an empty cache, the install fails if it needs any other package.
   await run(project, "npm", "install", "--offline", "--cache", directory(), source);
   const installed = fs.readdirSync(join(project, "node_modules"));
-  assert.deepEqual(installed.sort(), [".package-lock.json", "fencepost"]);
+  const packages = installed.filter((name) => !name.startsWith("."));
+  assert.deepEqual(packages, ["fencepost"]);
   fs.copyFileSync(join(root, "clients/typescript/example.ts"), join(project, "example.ts"));
   const tsc = join(root, "node_modules/.bin/tsc");
   await run(project, tsc, "--strict", "--target", "es2022", "--module", "nodenext", "example.ts");

@@ -2,12 +2,11 @@
 
 import fs from "node:fs";
 import { ensureBundle } from "../lib/bundle.mjs";
+import { keepClean } from "../lib/clean-up.mjs";
 import { startDevServer } from "../lib/dev-server.mjs";
 import { readFlags } from "../lib/flags.mjs";
 import { ensureKey, keyExpression } from "../lib/keys.mjs";
-import { handOver, step } from "../lib/process.mjs";
-
-const CRON_MS = 60_000;
+import { handOver } from "../lib/process.mjs";
 
 /** @param {string[]} args */
 export default async function start(args) {
@@ -17,16 +16,14 @@ export default async function start(args) {
   const key = keyExpression(file, await ensureKey(file));
   const { url, ended } = await startDevServer(args);
 
-  // wrangler dev does not fire cron triggers, and clean-up depends on one.
-  await cleanUp(url);
-  const cron = setInterval(() => cleanUp(url), CRON_MS);
+  const stopCleaning = await keepClean(url);
   console.log(`
 Fencepost is ready at ${url}, with the dashboard at / and clean-up once a minute.
 The root key is ADMIN_KEY in ${file}. Ctrl-C stops the server. Acquire a lease:
 
 curl ${url}/v1/acquire -H "Authorization: Bearer ${key}" -d '{"lease":"hello","holder":"me"}'
 `);
-  return ended.finally(() => clearInterval(cron));
+  return ended.finally(stopCleaning);
 }
 
 /**
@@ -36,15 +33,4 @@ curl ${url}/v1/acquire -H "Authorization: Bearer ${key}" -d '{"lease":"hello","h
 function variablesFile(args) {
   const ofEnvironment = `.dev.vars.${readFlags(args).env}`;
   return fs.existsSync(ofEnvironment) ? ofEnvironment : ".dev.vars";
-}
-
-/** @param {string} url */
-async function cleanUp(url) {
-  try {
-    const answer = await fetch(`${url}/cdn-cgi/local/scheduled`);
-    const text = await answer.text();
-    if (!answer.ok) step(`Clean-up failed with status ${answer.status}: ${text}`);
-  } catch (error) {
-    step(`Clean-up did not run: ${error}`);
-  }
 }

@@ -12,6 +12,8 @@ import { readText, root } from "./paths.mjs";
 /** The shortest root key that the Worker accepts. */
 const MINIMUM_LENGTH = 16;
 
+export const randomKey = () => randomBytes(32).toString("hex");
+
 /**
  * The ADMIN_KEY in a file of variables, to which a random one is added if it has none.
  * @param {string} name absolute, or relative to the checkout
@@ -28,7 +30,7 @@ export function ensureKey(name) {
       );
     }
     if (found) return found;
-    const key = randomBytes(32).toString("hex");
+    const key = randomKey();
     const others = text.replace(/^\s*ADMIN_KEY\s*=.*\r?\n?/gm, "").replace(/(?<=[^\n])$/, "\n");
     fs.writeFileSync(file, `${others}ADMIN_KEY=${key}\n`, { mode: 0o600 });
     step(`Wrote a random ADMIN_KEY to ${name}`);

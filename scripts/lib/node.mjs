@@ -4,15 +4,15 @@ import path from "node:path";
 import { condaForge } from "./cache.mjs";
 import { atLeast, Failure, putFirstOnPath } from "./process.mjs";
 
-const MINIMUM = "22.19";
+export const NODE_MINIMUM = "22.19";
 
 /** The Node to run on: this one if it is new enough, else conda-forge's, put first on PATH. */
 export async function findNode() {
-  if (atLeast(process.version, MINIMUM)) return process.execPath;
+  if (atLeast(process.version, NODE_MINIMUM)) return process.execPath;
   const bin = await condaForge(["nodejs=24"]);
   if (!bin) {
     throw new Failure(
-      `wrangler needs Node ${MINIMUM} or later, and this is ${process.version}. ` +
+      `Fencepost needs Node ${NODE_MINIMUM} or later, and this is ${process.version}. ` +
         "Install a newer Node (https://nodejs.org), or micromamba, which fetches one.",
     );
   }

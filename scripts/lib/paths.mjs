@@ -8,6 +8,9 @@ import { fileURLToPath } from "node:url";
 
 export const root = path.resolve(fileURLToPath(import.meta.url), "../../..");
 
+/** False in the server package, which has the compiled Worker in place of its sources. */
+export const isSource = fs.existsSync(path.join(root, "Cargo.toml"));
+
 /** Tools live outside the checkout, so that every clone shares them. */
 export const cache = path.resolve(
   process.env.FENCEPOST_CACHE ||

@@ -45,7 +45,9 @@ async function askRustup() {
     process.env.RUSTUP_TOOLCHAIN = PINNED;
     if (suffices()) return;
     step(`Installing Rust ${PINNED} with rustup`);
-    await run("rustup", ["toolchain", "install", PINNED, "--profile=minimal", "--no-self-update"]);
+    await run("rustup", ["toolchain", "install", PINNED, "--profile=minimal", "--no-self-update"], {
+      stdout: 2,
+    });
   }
   step(`Adding the ${WASM} target with rustup`);
   await run("rustup", ["target", "add", WASM]);

@@ -1,9 +1,18 @@
-// The npm commands themselves, each run in a copy of the project.
+// The npm commands themselves, each run in a copy of the project, and the server package.
+
+import { python } from "./python.mjs";
 
 /** @param {import("../lib/tools.mjs").Tools} tools */
 export async function slow(tools) {
   await tools.program({ names: ["curl"], apt: ["curl"], conda: ["curl"] });
   await tools.program({ names: ["ps"], apt: ["procps"], conda: ["procps-ng"] });
-  const options = ["--test", "--test-concurrency=1", "--test-timeout=600000"];
-  await tools.run("node", [...options, "--test-reporter=spec", "tests/scripts/*.test.mjs"]);
+  const env = {
+    PYTHON: await python(tools),
+    // These tests start wrangler about a hundred times.
+    NODE_COMPILE_CACHE: await tools.tempDir("compiled"),
+  };
+  const options = ["--test", "--test-concurrency=2", "--test-timeout=900000"];
+  await tools.run("node", [...options, "--test-reporter=spec", "tests/scripts/*.test.mjs"], {
+    env,
+  });
 }

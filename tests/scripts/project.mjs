@@ -8,35 +8,23 @@ import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
-const root = fileURLToPath(new URL("../..", import.meta.url));
+export const root = fileURLToPath(new URL("../..", import.meta.url));
 const COPIED = [
   ...["build/index.js", "build/index_bg.wasm", "build/.inputs"],
   ...["dashboard/public", "migrations", "protocol", "scripts", "server", "src", "wrangler.toml"],
-  ...["Cargo.lock", "Cargo.toml", "package-lock.json", "package.json"],
+  ...["Cargo.lock", "Cargo.toml", "LICENSE", "package-lock.json", "package.json"],
 ];
 
-export class Project {
+export class Directory {
   // The space and the quote are there to catch a path that reaches a shell unquoted.
   dir = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "fencepost's copy ")));
   #commands = [];
 
-  /** With `packages: false`, node_modules/.bin is empty, and so is the place for stand-ins. */
-  constructor({ packages = true } = {}) {
-    for (const entry of COPIED.filter((entry) => fs.existsSync(path.join(root, entry)))) {
-      fs.cpSync(path.join(root, entry), this.path(entry), { recursive: true });
-    }
-    fs.mkdirSync(this.path("node_modules"));
-    for (const name of fs.readdirSync(path.join(root, "node_modules"))) {
-      if (name === ".bin" && !packages) continue;
-      fs.symlinkSync(path.join(root, "node_modules", name), this.path(`node_modules/${name}`));
-    }
-  }
-
-  /** A project that is removed when the test ends. */
+  /** One that is removed when the test ends. */
   static for(test, options) {
-    const project = new Project(options);
-    test.after(() => project.remove());
-    return project;
+    const directory = new this(options);
+    test.after(() => directory.remove());
+    return directory;
   }
 
   path(file) {
@@ -79,9 +67,25 @@ export class Project {
   }
 }
 
+export class Project extends Directory {
+  /** With `packages: false`, node_modules/.bin is empty, and so is the place for stand-ins. */
+  constructor({ packages = true } = {}) {
+    super();
+    for (const entry of COPIED.filter((entry) => fs.existsSync(path.join(root, entry)))) {
+      fs.cpSync(path.join(root, entry), this.path(entry), { recursive: true });
+    }
+    fs.mkdirSync(this.path("node_modules"));
+    for (const name of fs.readdirSync(path.join(root, "node_modules"))) {
+      if (name === ".bin" && !packages) continue;
+      fs.symlinkSync(path.join(root, "node_modules", name), this.path(`node_modules/${name}`));
+    }
+  }
+}
+
 /** A command in a process group of its own, as a terminal would run it. */
 class Command {
   output = "";
+  stdout = "";
   status;
 
   constructor(program, args, cwd, env) {
@@ -93,6 +97,9 @@ class Command {
         this.output += text;
       });
     }
+    child.stdout.on("data", (text) => {
+      this.stdout += text;
+    });
     this.ended = once(child, "close").then(([code, signal]) => {
       this.status = code ?? signal;
       return this;
@@ -153,4 +160,17 @@ export async function eventually(what, condition) {
     if (Date.now() > deadline) throw new Error(`gave up waiting for ${what}`);
     await sleep(100);
   }
+}
+
+/** Calls a route, and gives its answer with the status as `http`. */
+export function caller({ url, key }) {
+  return async (route, body, signal) => {
+    const answer = await fetch(`${url}/v1/${route}`, {
+      method: body ? "POST" : "GET",
+      headers: { authorization: `Bearer ${key}` },
+      body: JSON.stringify(body),
+      signal,
+    });
+    return { http: answer.status, ...(await answer.json()) };
+  };
 }

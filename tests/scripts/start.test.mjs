@@ -5,7 +5,7 @@ import fs from "node:fs";
 import net from "node:net";
 import { after, before, describe, test } from "node:test";
 import { parseEnv } from "node:util";
-import { eventually, liveProcesses, Project } from "./project.mjs";
+import { caller, eventually, liveProcesses, Project } from "./project.mjs";
 
 async function listener() {
   const server = net.createServer().listen(0, "127.0.0.1");
@@ -17,16 +17,7 @@ async function start(project, storage, port = 0) {
   const command = project.npm(["start", "--", "--port", `${port}`, "--persist-to", storage]);
   const [curl, url] = await command.prints(/^curl (http:\S+)\/v1\/acquire .*\n/m);
   const key = parseEnv(project.read(".dev.vars")).ADMIN_KEY;
-  const call = async (route, body, signal) => {
-    const answer = await fetch(`${url}/v1/${route}`, {
-      method: body ? "POST" : "GET",
-      headers: { authorization: `Bearer ${key}` },
-      body: JSON.stringify(body),
-      signal,
-    });
-    return { http: answer.status, ...(await answer.json()) };
-  };
-  return { command, curl, url, key, call };
+  return { command, curl, url, key, call: caller({ url, key }) };
 }
 
 function runCurlLine(server) {

@@ -107,6 +107,13 @@ def test_secrets_and_keys_are_not_in_reprs(client, name):
     assert key.key not in repr(key)
 
 
+def test_a_refusal_names_the_argument_that_was_passed(client):
+    with pytest.raises(RefusedError, match="`name`"):
+        client.lease(" padded")
+    with pytest.raises(RefusedError, match="`lease`"):
+        client.events(lease=" padded")
+
+
 def test_a_missing_variable_is_named(monkeypatch):
     monkeypatch.delenv("FENCEPOST_KEY", raising=False)
     with pytest.raises(ConfigError, match="FENCEPOST_KEY"):

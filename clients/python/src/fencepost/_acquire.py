@@ -164,7 +164,7 @@ def _withdraw(
 
 
 def _briefly(settings: Settings, path: str, fields: dict[str, Any]) -> Plan[dict[str, Any]]:
-    brief = replace(settings, timeout=min(settings.timeout, 2))
+    brief = replace(settings, timeout=min(settings.timeout, 5))
     return (yield from attempt(brief, request(brief, "POST", path, fields))).body
 
 

@@ -146,13 +146,13 @@ def attempt(
         raise PassingError("unavailable", detail, may_have_applied=after_unknown or mutates)
     if status == 200 and (body or op == "metrics"):
         return Answer(body, response.text, sent, after_unknown)
-    error, unknown = _failure(settings, response, body, acquiring=op in ("acquire", "claim"))
+    error, unknown = _failure(settings, response, body, op)
     error.may_have_applied = after_unknown or (mutates and unknown)
     raise error
 
 
 def _failure(
-    settings: Settings, response: httpx.Response, problem: dict[str, Any], *, acquiring: bool
+    settings: Settings, response: httpx.Response, problem: dict[str, Any], op: str
 ) -> tuple[FencepostError, bool]:
     """The error for an answer that is no success, and whether it leaves the outcome unknown."""
     status = response.status_code
@@ -167,7 +167,7 @@ def _failure(
         failure.retry_after = float(seconds) if overloaded and seconds.isdecimal() else 0
         return failure, status != 429
     if status >= 400 and isinstance(code, str):
-        return refusal(status, problem, acquiring=acquiring), False
+        return refusal(status, problem, op), False
     detail = f"HTTP {status} from {settings.route}, and not as Fencepost answers. Check the URL."
     return RefusedError("bad_answer", detail, status), response.is_success
 

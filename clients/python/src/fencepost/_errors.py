@@ -67,14 +67,14 @@ class ConfigError(FencepostError):
     """The client's settings are missing or malformed, or the client is closed."""
 
 
-def refusal(status: int, problem: Mapping[str, Any], *, acquiring: bool = False) -> FencepostError:
+def refusal(status: int, problem: Mapping[str, Any], op: str) -> FencepostError:
     """The error for a problem document. A completed lease fences only its holder."""
     code = problem["code"]
     kind: type[FencepostError] = RefusedError
     if code == "held":
         kind = HeldError
-    elif code == "all_completed" or (code == "lease_completed" and acquiring):
+    elif code == "all_completed" or (code == "lease_completed" and op in ("acquire", "claim")):
         kind = CompletedError
     elif code in _FENCED:
         kind = FencedError
-    return kind(code, reworded(problem), status, problem)
+    return kind(code, reworded(problem, op), status, problem)

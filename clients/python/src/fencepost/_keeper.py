@@ -75,7 +75,7 @@ class Keeper:
             if result["status"] == 200:
                 hold.confirm(answer.sent, result["body"]["remaining_ms"])
             else:
-                _failed(hold, refusal(result["status"], result["body"]))
+                _failed(hold, refusal(result["status"], result["body"], "renew"))
 
 
 def in_batches(holds: Sequence[Hold]) -> Iterator[Sequence[Hold]]:

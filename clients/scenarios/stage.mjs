@@ -82,6 +82,16 @@ export class Stage {
     });
   }
 
+  /** Waits until a renewal gets through after the `refusals` that the proxy gives, all in time. */
+  renewedAfter(refusals, lease) {
+    return eventually(async () => {
+      const sent = this.sent("/v1/renew");
+      const last = sent.filter((entry) => entry.action === "answer")[refusals - 1];
+      assert.equal((await lease.do("status")).lost, null);
+      return last && sent.slice(sent.indexOf(last)).some((entry) => entry.status === 200);
+    });
+  }
+
   becomes(status, lease = this.name) {
     return eventually(async () => (await this.info(lease)).status === status);
   }

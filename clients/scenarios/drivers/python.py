@@ -101,7 +101,8 @@ async def perform(op, target, handle, args):
             return await in_children(*(partial(work_on, target, name, **args) for name in names))
         case "hold":
             with anyio.CancelScope() as handles[handle]:
-                async with target.lease(**args):
+                async with target.lease(**args) as lease:
+                    await lease.write({"holding": True})
                     await anyio.sleep_forever()
         case "cancel":
             handles[args["task"]].cancel()

@@ -42,6 +42,7 @@ const OPS = {
     const lease = await client.lease(a.name, { ...a, signal }).catch((error) => {
       if (error !== signal.reason) throw error;
     });
+    await lease?.write({ holding: true });
     if (!signal.aborted) await once(signal, "abort");
     await lease?.[Symbol.asyncDispose]();
   },

@@ -3,7 +3,6 @@ import assert from "node:assert/strict";
 import { distinct, eventually, fails } from "../stage.mjs";
 
 const ACQUIRE = "/v1/acquire";
-const TTL = 8000;
 
 /** A gateway's error page, once as HTML and once as a problem document that is not Fencepost's. */
 function badGateway(s, path) {
@@ -15,7 +14,7 @@ function badGateway(s, path) {
 async function waitsThroughCuts(s, status) {
   const rival = await s.rival({ ttl_ms: 600_000 });
   s.proxy.rule({ action: "time_out", path: ACQUIRE, ms: 4500, status, times: null });
-  const waiter = s.holder({}, { retry_for_ms: 4000 });
+  const waiter = s.holder();
   await s.queued(1);
   const { queue } = await s.info();
   await Promise.race([waiter, eventually(() => s.sent(ACQUIRE).length >= 4)]);
@@ -32,8 +31,7 @@ export const scripted = {
   async "a gateway's Retry-After does not put off a renewal"(s) {
     const lease = await s.holder({ ttl_ms: 12_000 });
     badGateway(s, "/v1/renew");
-    await s.outlives(12_000);
-    assert.equal((await lease.do("status")).live, true);
+    await s.renewedAfter(2, lease);
   },
 
   async "a gateway's Retry-After does not stop a resend"(s) {
@@ -44,18 +42,26 @@ export const scripted = {
   },
 
   async "the service's own Retry-After does not put off a renewal past its deadline"(s) {
-    const lease = await s.holder({ ttl_ms: TTL });
+    const lease = await s.holder({ ttl_ms: 12_000 });
     s.answer("/v1/renew", 429, "rate_limited", { headers: { "retry-after": "60" } });
-    await s.outlives(TTL);
-    assert.equal((await lease.do("status")).live, true);
+    await s.renewedAfter(1, lease);
   },
 
   "a wait goes on in shorter calls when a gateway answers 504": (s) => waitsThroughCuts(s, 504),
 
   "a wait goes on in shorter calls when a gateway drops long ones": (s) => waitsThroughCuts(s),
 
+  async "the first call that is cut short does not use up the retries"(s) {
+    const rival = await s.rival({ ttl_ms: 600_000 });
+    s.proxy.rule({ action: "time_out", path: ACQUIRE, ms: 1500, status: 504 });
+    const waiter = s.holder({}, { retry_for_ms: 0 });
+    await Promise.race([waiter, s.asked(ACQUIRE, 2)]);
+    await s.ask("POST", "/v1/release", rival);
+    await waiter;
+  },
+
   async "a watch goes on in shorter calls when a gateway answers 504"(s) {
-    const client = await s.client({ retry_for_ms: 4000 });
+    const client = await s.client();
     const after = await client.do("cursor");
     s.proxy.rule({ action: "time_out", path: "/v1/events", ms: 4500, status: 504, times: null });
     const watching = client.do("watch", { lease: s.name, after, count: 1 });

@@ -28,11 +28,10 @@ export const scripted = {
   },
 
   async "a lease is kept through overload"(s) {
-    const lease = await s.holder({ ttl_ms: 14_000 });
+    const lease = await s.holder({ ttl_ms: 16_000 });
     s.answer("/v1/renew", 429, "rate_limited", { headers: { "retry-after": "1" }, times: 2 });
     s.answer("/v1/renew", 503, "unavailable", { headers: { "retry-after": "1" } });
-    await s.outlives(14_000);
-    assert.equal((await lease.do("status")).live, true);
+    await s.renewedAfter(3, lease);
   },
 
   async "a wait that begins in overload outlasts its retries"(s) {

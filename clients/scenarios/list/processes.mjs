@@ -55,7 +55,7 @@ async function task(s) {
 export const cancelling = {
   async "a holder that is cancelled releases"(s) {
     const cancel = await task(s);
-    await s.becomes("held");
+    await eventually(() => s.stored("holding"));
     await cancel();
     await s.becomes("released");
   },

@@ -90,7 +90,7 @@ async function withdraw(settings, path, fields, release) {
 }
 /** One brief try, which gives nothing if it fails. */
 function briefly(settings, path, fields) {
-    const brief = { ...settings, timeoutMs: Math.min(settings.timeoutMs, 2000) };
+    const brief = { ...settings, timeoutMs: Math.min(settings.timeoutMs, 5000) };
     return attempt(brief, post(path, fields)).then(({ body }) => body, () => undefined);
 }
 /** The fields that present a grant of one lease or of several. */

@@ -117,7 +117,7 @@ function briefly<Body>(
   path: string,
   fields: object,
 ): Promise<Body | undefined> {
-  const brief = { ...settings, timeoutMs: Math.min(settings.timeoutMs, 2000) };
+  const brief = { ...settings, timeoutMs: Math.min(settings.timeoutMs, 5000) };
   return attempt<Body>(brief, post(path, fields)).then(
     ({ body }) => body,
     () => undefined,

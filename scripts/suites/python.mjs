@@ -1,4 +1,4 @@
-// The Python client: its own tests, then the shared scenarios, blocking and with asyncio.
+// The Python client: its own tests beside the shared scenarios, blocking and with asyncio.
 
 import path from "node:path";
 
@@ -14,12 +14,17 @@ export async function python(tools) {
 /** @param {import("../lib/tools.mjs").Tools} tools */
 export async function test(tools) {
   const interpreter = await python(tools);
-  await tools.run(interpreter, ["-m", "pytest", "-q"], { cwd: "clients/python" });
   const env = { PYTHONPATH: path.join(tools.root, "clients/python/src") };
   const driver = [interpreter, "clients/scenarios/drivers/python.py"];
   const blocking = ["python sync", "--", ...driver, "sync"];
   const asyncio = ["python asyncio", "--", ...driver, "asyncio"];
-  await tools.run("node", ["clients/scenarios/run.mjs", ...blocking, "--and", ...asyncio], { env });
+  const runs = [
+    tools.run(interpreter, ["-m", "pytest", "-q"], { cwd: "clients/python" }),
+    tools.run("node", ["clients/scenarios/run.mjs", ...blocking, "--and", ...asyncio], { env }),
+  ];
+  // Both end before a failure of either is reported.
+  await Promise.allSettled(runs);
+  await Promise.all(runs);
 }
 
 /** @param {import("../lib/tools.mjs").Tools} tools */

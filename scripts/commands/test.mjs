@@ -1,5 +1,6 @@
 // `npm test [-- NAME…]` and `npm run test:slow [-- NAME…]`
 
+import os from "node:os";
 import { ensureBundle } from "../lib/bundle.mjs";
 import { choose, runChecks, suiteChecks } from "../lib/checks.mjs";
 import { run } from "../lib/process.mjs";
@@ -8,6 +9,7 @@ import { ensureRust, workspaceCrates } from "../lib/rust.mjs";
 const SUPPORT = "fencepost-support";
 
 /**
+ * Always with --workspace, since a smaller choice of crates would compile them with other features.
  * @param {string[]} args
  * @param {"on" | "off"} groupCommit
  */
@@ -16,12 +18,13 @@ function cargoTest(args, groupCommit) {
   return run("cargo", ["test", "--workspace", "--no-fail-fast", ...args], { env });
 }
 
-/** The crates whose tests start no server, and so cannot tell whether group commit is on. */
-async function serverless() {
+/** The test programs that start a server. No other can tell whether group commit is on. */
+async function programsWithServers() {
   const crates = await workspaceCrates();
   return crates
-    .filter(({ dependencies }) => !dependencies.some(({ name }) => name === SUPPORT))
-    .flatMap(({ name }) => ["--exclude", name]);
+    .filter(({ dependencies }) => dependencies.some(({ name }) => name === SUPPORT))
+    .flatMap(({ targets }) => targets.filter(({ kind }) => kind.includes("test")))
+    .flatMap(({ name }) => ["--test", name]);
 }
 
 /** @param {string[]} args */
@@ -30,7 +33,7 @@ export default async function test(args) {
   const quick = [["cargo", () => cargoTest([], "on")], ...(await suiteChecks("test"))];
   /** @type {import("../lib/checks.mjs").Check[]} */
   const slow = [
-    ["no-group-commit", async () => cargoTest(["--tests", ...(await serverless())], "off")],
+    ["no-group-commit", async () => cargoTest(await programsWithServers(), "off")],
     ...(await suiteChecks("slow")),
   ];
   // A name given to `npm test` stands for all of that part, its slow checks too.
@@ -38,6 +41,8 @@ export default async function test(args) {
     args[0] === "--slow"
       ? choose(slow, args.slice(1))
       : choose(args.length > 0 ? [...quick, ...slow] : quick, args);
+  // Tests on workerd spend much of their time waiting, so a small machine can run more at once.
+  process.env.RUST_TEST_THREADS ??= `${Math.max(4, os.availableParallelism())}`;
   await ensureRust();
   await ensureBundle();
   return runChecks(checks);

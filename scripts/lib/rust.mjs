@@ -171,7 +171,7 @@ export async function cargoBin(crate, bin) {
 
 /**
  * The workspace's crates.
- * @returns {Promise<{name: string, dependencies: {name: string}[]}[]>}
+ * @returns {Promise<{name: string, dependencies: {name: string}[], targets: {name: string, kind: string[]}[]}[]>}
  */
 export async function workspaceCrates() {
   return JSON.parse(await capture("cargo", ["metadata", "--no-deps", "--format-version=1"]))

@@ -7,8 +7,9 @@ import { Project } from "./project.mjs";
 
 const CARGO = `
   const packages = [
-    { name: "pure", dependencies: [] },
-    { name: "http", dependencies: [{ name: "fencepost-support" }] },
+    { name: "pure", dependencies: [], targets: [{ name: "sums", kind: ["test"] }] },
+    { name: "http", dependencies: [{ name: "fencepost-support" }],
+      targets: [{ name: "http", kind: ["lib"] }, { name: "api", kind: ["test"] }] },
   ];
   if (args[0] === "metadata") console.log(JSON.stringify({ packages }));
   else console.log("group commit", process.env.FENCEPOST_TEST_GROUP_COMMIT, ...args);`;
@@ -33,7 +34,7 @@ test("a failing suite fails the run, and later suites still run", async (t) => {
 test("the crates that start a server are tested again with group commit off", async (t) => {
   const output = await withSuites(t)("cargo", "no-group-commit").succeeds();
   assert.match(output, /^group commit on test --workspace --no-fail-fast$/m);
-  assert.match(output, /^group commit off test --workspace .* --exclude pure$/m);
+  assert.match(output, /^group commit off test --workspace --no-fail-fast --test api$/m);
 });
 
 test("an unknown name is refused with the names to choose from", async (t) => {

@@ -18,9 +18,11 @@ import { readBundle, readModule, readWranglerConfig, root } from "./project.mjs"
  * @property {boolean} [probe]
  * @property {number} [rateLimit] requests a minute
  * @property {(string | OtherWorker)[]} [workers]
+ * @property {string} [release] the directory of an earlier bundle, to run last among `workers`
  */
 
 const PRODUCT = "fencepost";
+const RELEASE = "release";
 
 /** @param {string} name */
 const ownModule = (name) => readModule(join(import.meta.dirname, "workerd", name), name);
@@ -36,7 +38,7 @@ const sqliteBacked = (classes) =>
  * product, then the others.
  * @param {Options} options
  */
-export function layOut({ bell = true, assets, probe, rateLimit, workers = [] }) {
+export function layOut({ bell = true, assets, probe, rateLimit, workers = [], release }) {
   const config = readWranglerConfig();
   const common = {
     compatibilityDate: config.compatibility_date,
@@ -48,7 +50,7 @@ export function layOut({ bell = true, assets, probe, rateLimit, workers = [] }) 
     name: "control",
     modules: [ownModule("control.mjs")],
     compatibilityFlags: ["service_binding_extra_handlers"],
-    serviceBindings: { PRODUCT },
+    serviceBindings: release ? { PRODUCT, RELEASE } : { PRODUCT },
   };
   const probeModules = probe ? ["probe.mjs", "faults.mjs", "memory.mjs"].map(ownModule) : [];
   const product = {
@@ -78,6 +80,13 @@ export function layOut({ bell = true, assets, probe, rateLimit, workers = [] }) 
       d1Databases: { DB: other.database ?? "DB" },
     };
   });
+  const { durableObjects } = product;
+  const earlier = release && {
+    ...common,
+    name: RELEASE,
+    modules: readBundle(release),
+    durableObjects,
+  };
 
   /**
    * @param {Record<string, string>} vars
@@ -86,7 +95,8 @@ export function layOut({ bell = true, assets, probe, rateLimit, workers = [] }) 
    */
   return (vars, ports) => {
     const bindings = Object.fromEntries(Object.entries(vars).filter(([, value]) => value !== ""));
-    return [control, { ...product, bindings }, ...others].map((worker, index) => ({
+    const last = earlier ? [{ ...earlier, bindings }] : [];
+    return [control, { ...product, bindings }, ...others, ...last].map((worker, index) => ({
       ...worker,
       // A socket of its own skips Miniflare's routing Worker.
       unsafeDirectSockets: [{ host: "127.0.0.1", port: ports[index] ?? 0 }],

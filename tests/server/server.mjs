@@ -76,7 +76,10 @@ export async function startServer(options = {}) {
     start,
     /** @type {(sql: string, params?: unknown[]) => Promise<{results: any[], meta: any}>} */
     sql: (sql, params = []) => call("/sql", { sql, params }),
-    cron: () => call("/cron", {}),
+    /** @type {(which?: {release?: boolean}) => Promise<any>} */
+    cron: (which = {}) => call("/cron", which),
+    /** Applies those that have not been applied yet. */
+    migrate: (migrations = readMigrations()) => call("/migrate", migrations),
     logs: () => [...lines],
     /** @type {(path?: string, body?: unknown) => Promise<any>} */
     probe(path = "", body = undefined) {
@@ -98,7 +101,7 @@ export async function startServer(options = {}) {
   }
 
   try {
-    if (options.migrate ?? true) await call("/migrate", readMigrations());
+    if (options.migrate ?? true) await actions.migrate();
   } catch (error) {
     await stop();
     throw error;

@@ -1,8 +1,6 @@
 //! Deployed D1 splits a migration file itself, and is thrown by things that local D1 accepts.
 
-use std::fs;
-
-use fencepost_support::*;
+use fencepost_support::tables::migrations;
 
 /// The first thing in this SQL that `wrangler d1 migrations apply --remote` cannot take.
 fn obstacle(sql: &str) -> Option<&'static str> {
@@ -34,27 +32,16 @@ fn obstacle(sql: &str) -> Option<&'static str> {
         .find_map(|(found, what)| found.then_some(what))
 }
 
-fn file_names() -> Vec<String> {
-    let entries = fs::read_dir(root().join("migrations")).unwrap();
-    let mut names: Vec<_> = entries
-        .map(|e| e.unwrap().file_name().into_string().unwrap())
-        .collect();
-    names.sort();
-    assert!(!names.is_empty());
-    names
-}
-
 #[test]
 fn migrations_hold_nothing_that_remote_d1_splits_wrongly() {
-    for name in file_names() {
-        let sql = fs::read_to_string(root().join("migrations").join(&name)).unwrap();
+    for (name, sql) in migrations() {
         assert_eq!(obstacle(&sql), None, "{name}");
     }
 }
 
 #[test]
 fn migrations_are_numbered_without_gaps() {
-    for (index, name) in file_names().iter().enumerate() {
+    for (index, (name, _)) in migrations().iter().enumerate() {
         assert!(
             name.starts_with(&format!("{:04}_", index + 1)) && name.ends_with(".sql"),
             "{name}"

@@ -10,7 +10,7 @@ struct Meter {
 
 impl Meter {
     fn new() -> Self {
-        let server = Server::builder().probe().start();
+        let server = workerd::builder().probe().start();
         server.steady_row_counts();
         let wanted = json!({"name": "agent", "role": "admin", "prefixes": ["lease"]});
         let api = server.with_key(server.call("keys", wanted).ok()["key"].as_str().unwrap());

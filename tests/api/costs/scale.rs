@@ -83,6 +83,7 @@ fn list_costs(server: &Server) -> Vec<(String, Cost)> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn operations_and_pages_cost_the_same_with_100_000_rows_as_with_1_000() {
     let server = metered();
     grow(&server, "a", 500);

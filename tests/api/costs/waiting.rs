@@ -49,7 +49,7 @@ fn every_attempt_is_one_round_trip_whatever_its_answer() {
 
 #[test]
 fn an_idle_waiter_queries_at_most_once_in_four_seconds_whatever_the_bell_does() {
-    let server = metered();
+    let server = traced();
     let tags = ["working", "failing", "silent"];
     server.probe().inject(
         Fault::bell()
@@ -67,10 +67,10 @@ fn an_idle_waiter_queries_at_most_once_in_four_seconds_whatever_the_bell_does() 
     });
     eventually("each waiter has refreshed twice", || {
         sleep_ms(500);
-        tags.iter().all(|tag| cost_of_tag(&server, tag).trips >= 3)
+        tags.iter().all(|tag| trips_of_tag(&server, tag) >= 3)
     });
     for tag in tags {
-        let trips = cost_of_tag(&server, tag).trips;
+        let trips = trips_of_tag(&server, tag);
         assert!(
             trips <= polls_since(start),
             "{tag}: {trips} in {:?}",
@@ -81,7 +81,7 @@ fn an_idle_waiter_queries_at_most_once_in_four_seconds_whatever_the_bell_does() 
 
 #[test]
 fn a_waiter_that_is_woken_again_and_again_stays_within_fifty_queries() {
-    let server = metered();
+    let server = traced();
     let files: Vec<_> = (0..80).map(|i| format!("repo/{i}")).collect();
     let all = server.post("/v1/acquire", many(&files, "editor")).ok();
     let waiter = Waiter::acquiring(&server.tagged("sweeper"), one("repo/", "sweeper"));
@@ -105,7 +105,7 @@ fn a_waiter_that_is_woken_again_and_again_stays_within_fifty_queries() {
 #[test]
 fn one_release_among_200_waiters_causes_a_constant_number_of_queries() {
     const RELEASES: usize = 20;
-    let server = metered();
+    let server = traced();
     let mut grant = server.hold("lock", "first");
     let mut waiters: Vec<_> = (0..200)
         .map(|i| format!("waiter-{i}"))

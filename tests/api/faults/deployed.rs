@@ -105,17 +105,9 @@ fn each_limit_is_noticed_one_step_past_its_edge() {
             rows: 1,
             largest_row_bytes: 2_000_000 + over,
         };
-        let statements = vec![statement];
-        let trip = Trip {
-            invocation: 1,
-            tag: None,
-            statements,
-            timers_fired: 0,
-            committed: true,
-            done: true,
-            error: None,
-        };
-        vec![trip; 50 + over]
+        let mut trips = vec![Trip::default(); 50 + over];
+        trips[0].statements.push(statement);
+        trips
     };
     assert_eq!(broken_limits(&trips(0)), [""; 0]);
     assert_eq!(broken_limits(&trips(1)).len(), peaks(&[]).len());

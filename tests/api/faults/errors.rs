@@ -3,7 +3,7 @@
 use fencepost_support::*;
 
 use super::cases::{Case, REPEATABLE, TAG};
-use super::probed;
+use super::{probed, probed_on};
 
 pub const PASSING: [&str; 5] = [
     "D1_ERROR: Network connection lost.",
@@ -122,7 +122,7 @@ fn each_quota_error_is_a_507_with_no_retry() {
 
 #[test]
 fn an_undocumented_error_is_a_503_with_no_retry_on_every_route() {
-    let (server, probe) = probed();
+    let (server, probe) = probed_on(workerd::builder());
     for name in REPEATABLE {
         let case = Case::new(&server, name);
         probe.reset();

@@ -4,12 +4,15 @@ use fencepost_support::*;
 
 use super::deployed::most_queries;
 use super::writers::{Writers, slow_down, until_shared};
-use super::{lost_connection, probed_with};
-
-const ON: (&str, &str) = ("GROUP_COMMIT", "on");
+use super::{lost_connection, probed_on, probed_with};
 
 fn grouping() -> (Server, Probe) {
-    probed_with(&[ON, ("D1_DEADLINE_MS", "600000")])
+    probed_on(Server::builder().var("GROUP_COMMIT", "on"))
+}
+
+/// Only workerd counts the timers that fire.
+fn grouping_on_workerd() -> (Server, Probe) {
+    probed_on(workerd::builder().var("GROUP_COMMIT", "on"))
 }
 
 /// How many writes or renewals a trip carried: its last statement answers each with a row.
@@ -24,7 +27,7 @@ fn all_succeed(answers: impl IntoIterator<Item = Answer>) {
 
 #[test]
 fn a_lone_request_waits_for_no_timer() {
-    let (server, probe) = grouping();
+    let (server, probe) = grouping_on_workerd();
     let writers = Writers::new(&server, 5, "v");
     all_succeed(
         writers
@@ -33,12 +36,12 @@ fn a_lone_request_waits_for_no_timer() {
             .map(|write| server.post("/v1/write", write)),
     );
     let timers: Vec<_> = probe.trips().iter().map(|trip| trip.timers_fired).collect();
-    assert_eq!(timers, [0; 10]);
+    assert_eq!(timers, [Some(0); 10]);
 }
 
 #[test]
 fn a_request_that_comes_alone_after_many_waits_for_no_timer() {
-    let (server, probe) = grouping();
+    let (server, probe) = grouping_on_workerd();
     until_shared(|| {
         let writers = Writers::new(&server, 8, "v");
         slow_down(&probe);
@@ -48,7 +51,7 @@ fn a_request_that_comes_alone_after_many_waits_for_no_timer() {
         // For 20 ms a request is taken for the first of those writers' next.
         sleep_ms(50);
         server.post("/v1/write", &writers.writes[0]).ok();
-        assert_eq!(probe.trips()[0].timers_fired, 0);
+        assert_eq!(probe.trips()[0].timers_fired, Some(0));
         operations(&last) >= 4
     });
 }
@@ -213,7 +216,7 @@ fn a_leader_whose_client_hangs_up_does_not_strand_the_others() {
 
 #[test]
 fn a_stalled_batch_does_not_hold_up_later_requests() {
-    let (server, probe) = grouping();
+    let (server, probe) = grouping_on_workerd();
     let (stalled, later) = (Writers::new(&server, 1, "v"), Writers::new(&server, 4, "v"));
     probe.inject(Fault::d1().gate("never").tag(&stalled.leases[0]));
     let _waiting = stalled.begin();
@@ -224,14 +227,14 @@ fn a_stalled_batch_does_not_hold_up_later_requests() {
     all_succeed(later.send());
     assert_eq!(stalled.effects(), [0]);
     assert!(
-        probe.trips().iter().any(|trip| trip.timers_fired > 0),
+        probe.trips().iter().any(|trip| trip.timers_fired > Some(0)),
         "nobody queued behind it"
     );
 }
 
 #[test]
 fn those_in_a_stalled_batch_send_their_own_statements() {
-    let (server, probe) = probed_with(&[ON]);
+    let (server, probe) = probed_with("GROUP_COMMIT", "on");
     until_shared(|| {
         let writers = Writers::new(&server, 4, "v");
         let requests = writers.begin_held(&probe, Fault::d1().gate("never"));

@@ -15,15 +15,19 @@ use fencepost_support::*;
 
 /// A server whose attempts are given five minutes, so that only an injected fault fails one.
 fn probed() -> (Server, Probe) {
-    probed_with(&[("D1_DEADLINE_MS", "600000")])
+    probed_on(Server::builder())
 }
 
-fn probed_with(vars: &[(&str, &str)]) -> (Server, Probe) {
-    let builder = Server::builder().probe();
-    let builder = vars
-        .iter()
-        .fold(builder, |builder, (name, value)| builder.var(name, value));
-    let server = builder.start();
+fn probed_on(builder: Builder) -> (Server, Probe) {
+    start(builder.var("D1_DEADLINE_MS", "600000"))
+}
+
+fn probed_with(name: &str, value: &str) -> (Server, Probe) {
+    start(Server::builder().var(name, value))
+}
+
+fn start(builder: Builder) -> (Server, Probe) {
+    let server = builder.probe().start();
     let probe = server.probe();
     (server, probe)
 }

@@ -7,7 +7,7 @@ use fencepost_support::*;
 
 #[test]
 fn tokens_rise_across_a_restart_even_ahead_of_the_clock() {
-    let server = Server::start();
+    let server = workerd::start();
     // With the counter a day ahead, the clock cannot stand in for a counter that was lost.
     server.grant();
     server.sql(
@@ -24,7 +24,7 @@ fn tokens_rise_across_a_restart_even_ahead_of_the_clock() {
 
 #[test]
 fn grants_fences_and_replays_hold_across_a_restart() {
-    let server = Server::start();
+    let server = workerd::start();
     let a = server.lapsed_grant();
     let (b, write) = (server.successor(&a), json!({"set": {"plan": "B"}}));
     server.write(&b, write.clone()).ok();
@@ -40,7 +40,7 @@ fn grants_fences_and_replays_hold_across_a_restart() {
 
 #[test]
 fn a_kill_among_writes_loses_none_that_was_acknowledged_and_tears_none() {
-    let server = Server::start();
+    let server = workerd::start();
     let grant = server.grant();
     let all_keys = |seq: u64| {
         (0..200)

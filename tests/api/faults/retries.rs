@@ -177,7 +177,7 @@ fn a_database_failure_fails_a_whole_batch_and_applies_none_of_it() {
 #[test]
 fn overload_is_not_retried_without_a_pause() {
     // The deadline has no room for the first pause after an overload, which is at least 200 ms.
-    let (server, probe) = probed_with(&[("D1_DEADLINE_MS", "190")]);
+    let (server, probe) = probed_with("D1_DEADLINE_MS", "190");
     for error in OVERLOADED {
         probe.reset();
         probe.inject(Fault::d1().error(error).always());

@@ -4,7 +4,7 @@ use fencepost_support::*;
 
 use super::cases::{Case, REPEATABLE, UNREPEATABLE};
 use super::deployed::assert_within_limits;
-use super::probed;
+use super::probed_on;
 
 const BODY_BYTES: usize = 900 * 1024;
 
@@ -51,7 +51,7 @@ fn run_batch(client: &Client, ops: Vec<Value>) -> Vec<Value> {
 
 #[test]
 fn every_route_and_the_cron_stay_within_the_limits() {
-    let (server, probe) = probed();
+    let (server, probe) = probed_on(workerd::builder());
     for name in REPEATABLE.into_iter().chain(UNREPEATABLE) {
         Case::new(&server, name).succeeds(&server);
     }
@@ -61,7 +61,7 @@ fn every_route_and_the_cron_stay_within_the_limits() {
 
 #[test]
 fn a_full_body_that_doubles_when_escaped_fits_a_parameter() {
-    let (server, probe) = probed();
+    let (server, probe) = probed_on(workerd::builder());
     let client = longest_key(&server);
     for (number, filler) in ['"', '\\'].into_iter().enumerate() {
         let lease = name(number, filler, 512);
@@ -84,7 +84,7 @@ fn a_full_body_that_doubles_when_escaped_fits_a_parameter() {
 
 #[test]
 fn a_write_of_500_longest_keys_and_its_event_stay_within_the_limits() {
-    let (server, probe) = probed();
+    let (server, probe) = probed_on(workerd::builder());
     let grant = server.acquire("board", "a", LONG_MS);
     let keys: Vec<_> = (0..500).map(|number| name(number, '"', 512)).collect();
     let set: Value = keys.iter().map(|key| (key, "\"".repeat(400))).collect();
@@ -104,7 +104,7 @@ fn a_write_of_500_longest_keys_and_its_event_stay_within_the_limits() {
 
 #[test]
 fn holding_256_longest_or_deepest_names_stays_within_the_limits() {
-    let (server, probe) = probed();
+    let (server, probe) = probed_on(workerd::builder());
     let client = longest_key(&server);
     for filler in ['"', '/'] {
         let grants = acquire_all(&client, &longest_names(filler));
@@ -117,7 +117,7 @@ fn holding_256_longest_or_deepest_names_stays_within_the_limits() {
 
 #[test]
 fn a_refusal_that_lists_256_largest_conflicts_stays_within_the_limits() {
-    let (server, probe) = probed();
+    let (server, probe) = probed_on(workerd::builder());
     let leases = longest_names('"');
     acquire_all(&server, &leases);
     for route in ["/v1/acquire", "/v1/claim"] {
@@ -130,7 +130,7 @@ fn a_refusal_that_lists_256_largest_conflicts_stays_within_the_limits() {
 
 #[test]
 fn a_batch_that_renews_100_times_256_leases_stays_within_the_limits() {
-    let (server, probe) = probed();
+    let (server, probe) = probed_on(workerd::builder());
     let client = longest_key(&server);
     // A lease that is not held takes as much room on the way in, and far less time to set up.
     let is_held = |op| op == 0 || op == 99;
@@ -155,7 +155,7 @@ fn a_batch_that_renews_100_times_256_leases_stays_within_the_limits() {
 
 #[test]
 fn a_full_batch_of_keys_that_grow_when_normalised_stays_within_the_limits() {
-    let (server, probe) = probed();
+    let (server, probe) = probed_on(workerd::builder());
     // NFC turns these 4 bytes into 12.
     let keys: Vec<_> = (0..50)
         .map(|number| format!("{number}{}", "\u{1D160}".repeat(42)))
@@ -173,7 +173,7 @@ fn a_full_batch_of_keys_that_grow_when_normalised_stays_within_the_limits() {
 
 #[test]
 fn a_full_batch_of_values_that_double_when_escaped_stays_within_the_limits() {
-    let (server, probe) = probed();
+    let (server, probe) = probed_on(workerd::builder());
     let write = |number: usize| {
         let grant = server.acquire(&number.to_string(), "a", LONG_MS);
         with(
@@ -190,7 +190,7 @@ fn a_full_batch_of_values_that_double_when_escaped_stays_within_the_limits() {
 
 #[test]
 fn a_batch_of_100_acquires_is_one_query() {
-    let (server, probe) = probed();
+    let (server, probe) = probed_on(workerd::builder());
     let acquire = |number| json!({"op": "acquire", "lease": name(number, '/', 512), "holder": "a", "secret": unique("s")});
     assert_eq!(
         run_batch(&server, (0..100).map(acquire).collect()),
@@ -202,7 +202,7 @@ fn a_batch_of_100_acquires_is_one_query() {
 
 #[test]
 fn large_writes_that_arrive_together_stay_within_the_limits() {
-    let (server, probe) = probed();
+    let (server, probe) = probed_on(workerd::builder());
     let write = |number: usize| {
         let grant = server.acquire(&number.to_string(), "a", LONG_MS);
         with(&grant, json!({"set": {"k": "\"".repeat(400_000)}}))

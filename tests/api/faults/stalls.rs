@@ -7,7 +7,7 @@ use super::{probed, probed_with};
 
 #[test]
 fn a_stalled_try_is_given_up_and_the_request_takes_effect_once() {
-    let (server, probe) = probed_with(&[("GROUP_COMMIT", "off")]);
+    let (server, probe) = probed_with("GROUP_COMMIT", "off");
     for stall in [Fault::d1(), Fault::d1().after_commit()] {
         let cases = ["acquire", "write", "release"].map(|name| Case::new(&server, name));
         probe.reset();

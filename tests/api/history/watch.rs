@@ -192,14 +192,18 @@ fn a_watcher_polls_when_the_bell_is_unbound() {
         .start();
     assert_watcher_sees_a_grant(&server, ("lease", "a"), "a", |tag| {
         eventually("the watcher has looked once", || {
-            cost_of_tag(&server, tag).read > 0
+            server
+                .probe()
+                .trips_of(tag)
+                .iter()
+                .any(|trip| trip.committed)
         });
     });
 }
 
 #[test]
 fn a_watcher_is_not_woken_by_other_leases_and_polls_slowly_when_the_bell_fails() {
-    let server = metered();
+    let server = traced();
     for failing in [false, true] {
         if failing {
             server
@@ -213,7 +217,7 @@ fn a_watcher_is_not_woken_by_other_leases_and_polls_slowly_when_the_bell_fails()
                 server.hold(&unique("other"), "a");
                 sleep_ms(100);
             }
-            assert!(cost_of_tag(&server, tag).trips <= polls_since(start));
+            assert!(trips_of_tag(&server, tag) <= polls_since(start));
         });
     }
 }

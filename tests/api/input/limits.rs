@@ -33,7 +33,7 @@ fn write_in_chunks(body: &str) -> Answer {
     let mut request = format!(
         "POST /v1/write HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer {}\r\n\
          transfer-encoding: chunked\r\n\r\n",
-        shared().key()
+        workerd::shared().key()
     );
     for chunk in body.as_bytes().chunks(50_000) {
         request += &format!(
@@ -42,21 +42,21 @@ fn write_in_chunks(body: &str) -> Answer {
             str::from_utf8(chunk).unwrap()
         );
     }
-    shared().raw(request + "0\r\n\r\n")
+    workerd::shared().raw(request + "0\r\n\r\n")
 }
 
 fn body_limit_holds(send: impl Fn(&str) -> Answer) {
-    let grant = shared().grant();
+    let grant = workerd::shared().grant();
     send(&body_of(&grant, BODY_BYTES + 1)).refused(413, "too_large");
-    assert_eq!(shared().state(&grant), json!({}));
+    assert_eq!(workerd::shared().state(&grant), json!({}));
     send(&body_of(&grant, BODY_BYTES)).ok();
 }
 
 #[test]
 fn a_body_is_at_most_900_kib() {
     body_limit_holds(|body| {
-        let (key, length) = (shared().key(), body.len());
-        shared().raw(format!(
+        let (key, length) = (workerd::shared().key(), body.len());
+        workerd::shared().raw(format!(
             "POST /v1/write HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer {key}\r\n\
              content-length: {length}\r\n\r\n{body}"
         ))

@@ -56,7 +56,7 @@ fn upload(server: &Server, framing: Framing, chunks: usize) -> Answer {
 
 /// Runs `abuse` several times on a server of its own, whose Wasm memory must not follow the input.
 fn assert_flat_memory(abuse: impl Fn(&Server)) {
-    let server = Server::builder().probe().start();
+    let server = workerd::builder().probe().start();
     server.acquire("before", "a", 60_000);
     let before = server.probe().wasm_bytes();
     abuse(&server);
@@ -75,12 +75,12 @@ fn assert_flat_memory(abuse: impl Fn(&Server)) {
 
 #[test]
 fn a_100_mb_body_is_refused_on_its_content_length_alone() {
-    upload(shared(), Framing::ContentLength, 0).refused(413, "too_large");
+    upload(workerd::shared(), Framing::ContentLength, 0).refused(413, "too_large");
 }
 
 #[test]
 fn a_100_mb_body_without_content_length_is_refused_within_its_first_megabyte() {
-    upload(shared(), Framing::Chunked, 10).refused(413, "too_large");
+    upload(workerd::shared(), Framing::Chunked, 10).refused(413, "too_large");
 }
 
 #[test]

@@ -5,24 +5,13 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
-use super::doors::{Door, Reply, through_both_doors};
+use super::properties::{check, post};
 use super::strategies::{json_text, name, request};
 
-through_both_doors!(
-    damaged_bytes_are_never_the_services_fault,
-    any_json_in_any_field_is_never_the_services_fault,
-    a_request_cut_short_is_refused,
-    an_unknown_field_is_refused_by_name,
-    a_repeated_field_is_refused_by_name,
-    a_whole_number_means_the_same_in_every_spelling_and_encoding,
-    a_control_character_anywhere_in_a_name_is_refused,
-    nesting_is_refused_exactly_past_128_levels,
-);
-
-fn assert_answered_or_refused_with_a_reason(reply: &Reply) {
+fn assert_answered_or_refused_with_a_reason(reply: &Answer) {
     if reply.status != 200 {
         assert!([400, 403, 409].contains(&reply.status), "{}", reply.text);
-        let problem = reply.expect(reply.status);
+        let problem = &reply.json;
         assert!(
             problem["code"].is_string()
                 && problem["detail"]
@@ -49,9 +38,10 @@ fn with_field(name: &str, json: &str, object: &str) -> String {
     format!("{{{}: {json}, {}", json!(name), &object[1..])
 }
 
-fn damaged_bytes_are_never_the_services_fault(door: &Door) {
+#[test]
+fn damaged_bytes_are_never_the_services_fault() {
     let byte = prop_oneof![any::<u8>(), select(&b"\"\\{}[],:-.0eu/ \0"[..])];
-    door.check(
+    check(
         (
             request(),
             vec((any::<Index>(), 0..3_usize, vec(byte, 0..3)), 1..4),
@@ -62,60 +52,63 @@ fn damaged_bytes_are_never_the_services_fault(door: &Door) {
                 let at = at.index(bytes.len());
                 bytes.splice(at..(at + removed).min(bytes.len()), inserted);
             }
-            assert_answered_or_refused_with_a_reason(&door.post(path, bytes));
+            assert_answered_or_refused_with_a_reason(&post(path, bytes));
         },
     );
 }
 
-fn any_json_in_any_field_is_never_the_services_fault(door: &Door) {
-    door.check(
+#[test]
+fn any_json_in_any_field_is_never_the_services_fault() {
+    check(
         (request(), any::<Index>(), json_text()),
         |((path, body), which, json)| {
             let (name, rest) = take_field(&body, which);
-            assert_answered_or_refused_with_a_reason(
-                &door.post(path, with_field(&name, &json, &rest.to_string())),
-            );
+            assert_answered_or_refused_with_a_reason(&post(
+                path,
+                with_field(&name, &json, &rest.to_string()),
+            ));
         },
     );
 }
 
-fn a_request_cut_short_is_refused(door: &Door) {
-    door.check((request(), any::<Index>()), |((path, body), end)| {
-        assert_eq!(
-            door.post(path, &body[..end.index(body.len())]).expect(400)["code"],
-            "invalid_request"
-        );
+#[test]
+fn a_request_cut_short_is_refused() {
+    check((request(), any::<Index>()), |((path, body), end)| {
+        post(path, &body[..end.index(body.len())]).refused(400, "invalid_request");
     });
 }
 
-fn an_unknown_field_is_refused_by_name(door: &Door) {
-    door.check(
+#[test]
+fn an_unknown_field_is_refused_by_name() {
+    check(
         (request(), name(), json_text()),
         |((path, body), name, json)| {
             assert_eq!(
-                door.post(path, with_field(&name, &json, &body)).expect(400)["field"],
+                post(path, with_field(&name, &json, &body)).refused(400, "invalid_request")["field"],
                 name
             );
         },
     );
 }
 
-fn a_repeated_field_is_refused_by_name(door: &Door) {
-    door.check(
+#[test]
+fn a_repeated_field_is_refused_by_name() {
+    check(
         (request(), any::<Index>(), json_text()),
         |((path, body), which, json)| {
             let (name, _) = take_field(&body, which);
             assert_eq!(
-                door.post(path, with_field(&name, &json, &body)).expect(400)["field"],
+                post(path, with_field(&name, &json, &body)).refused(400, "invalid_request")["field"],
                 name
             );
         },
     );
 }
 
-fn a_whole_number_means_the_same_in_every_spelling_and_encoding(door: &Door) {
+#[test]
+fn a_whole_number_means_the_same_in_every_spelling_and_encoding() {
     let spelling = select(&["N", "\"N\"", "N.0", "N.000", "Ne0", "N00E-2"][..]);
-    door.check(
+    check(
         (1000..=604_800_000_u64, spelling, 0..4),
         |(ttl_ms, spelling, encoding)| {
             let number = spelling.replace('N', &ttl_ms.to_string());
@@ -130,7 +123,7 @@ fn a_whole_number_means_the_same_in_every_spelling_and_encoding(door: &Door) {
                 2 => marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
                 _ => marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
             };
-            let grant = door.post("/v1/acquire", bytes).expect(200);
+            let grant = post("/v1/acquire", bytes).ok();
             assert_eq!(
                 (&grant["ttl_ms"], &grant["holder"]),
                 (&json!(ttl_ms), &json!("é😀"))
@@ -139,13 +132,14 @@ fn a_whole_number_means_the_same_in_every_spelling_and_encoding(door: &Door) {
     );
 }
 
-fn a_control_character_anywhere_in_a_name_is_refused(door: &Door) {
-    door.check(
+#[test]
+fn a_control_character_anywhere_in_a_name_is_refused() {
+    check(
         (r"\PC{0,5}\p{Cc}\PC{0,5}", select(&["lease", "holder"][..])),
         |(name, field)| {
             let mut request = json!({"lease": "a", "holder": "a"});
             request[field] = json!(name);
-            let problem = door.post("/v1/acquire", request.to_string()).expect(400);
+            let problem = post("/v1/acquire", request.to_string()).refused(400, "invalid_request");
             assert_eq!(problem["field"], field);
             assert!(
                 problem["detail"]
@@ -158,15 +152,16 @@ fn a_control_character_anywhere_in_a_name_is_refused(door: &Door) {
     );
 }
 
-fn nesting_is_refused_exactly_past_128_levels(door: &Door) {
+#[test]
+fn nesting_is_refused_exactly_past_128_levels() {
     // Brackets and quotes inside strings are not nesting.
     let level = select(&[("[", "]"), ("{\"[\\\"{\":", "}"), ("[\"]\\\\\",", "]")][..]);
-    door.check(vec(level, 124..132), |levels| {
+    check(vec(level, 124..132), |levels| {
         let meta = levels.iter().fold("0".to_owned(), |inner, (open, close)| {
             format!("{open}{inner}{close}")
         });
         let request = json!({"lease": unique("nesting"), "holder": "a"}).to_string();
-        let reply = door.post("/v1/acquire", with_field("meta", &meta, &request));
+        let reply = post("/v1/acquire", with_field("meta", &meta, &request));
         assert_eq!(
             reply.status,
             if levels.len() < 128 { 200 } else { 400 },

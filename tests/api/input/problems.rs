@@ -31,7 +31,7 @@ fn every_error_is_a_problem_document() {
 
 #[test]
 fn a_grant_is_json_that_no_cache_may_keep() {
-    let answer = shared().call("acquire", new_request());
+    let answer = workerd::shared().call("acquire", new_request());
     assert_eq!(answer.header("content-type"), Some("application/json"));
     assert_eq!(answer.header("cache-control"), Some("no-store"));
 }

@@ -7,23 +7,16 @@ use proptest::collection::{btree_map, vec};
 use serde_json::value::RawValue;
 use unicode_normalization::UnicodeNormalization;
 
-use super::doors::{Door, through_both_doors};
+use super::properties::{check, post};
 use super::strategies::{escaped, json_text, name};
 
-through_both_doors!(
-    any_value_reads_back_byte_for_byte,
-    any_meta_reads_back_byte_for_byte,
-    any_name_is_found_under_every_spelling_of_it,
-    a_prefix_lists_exactly_the_keys_that_start_with_it,
-);
-
-fn acquire(door: &Door) -> Value {
+fn acquire() -> Value {
     let request = json!({"lease": unique("values"), "holder": "a", "ttl_ms": 3_600_000});
-    door.post("/v1/acquire", request.to_string()).expect(200)
+    post("/v1/acquire", request.to_string()).ok()
 }
 
 /// Sets keys to values that are given as JSON text.
-fn write<'a>(door: &Door, grant: &Value, entries: impl IntoIterator<Item = (&'a str, &'a str)>) {
+fn write<'a>(grant: &Value, entries: impl IntoIterator<Item = (&'a str, &'a str)>) {
     let members: Vec<_> = entries
         .into_iter()
         .map(|(key, value)| format!("{}: {value}", json!(key)))
@@ -33,7 +26,7 @@ fn write<'a>(door: &Door, grant: &Value, entries: impl IntoIterator<Item = (&'a 
         members.join(","),
         &grant.to_string()[1..]
     );
-    door.post("/v1/write", body).expect(200);
+    post("/v1/write", body).ok();
 }
 
 /// The text of one field of a JSON object.
@@ -45,7 +38,7 @@ fn field<'a>(object: &'a str, name: &str) -> &'a str {
         .get()
 }
 
-fn items(array: &str) -> Vec<&str> {
+fn raw_items(array: &str) -> Vec<&str> {
     serde_json::from_str::<Vec<&RawValue>>(array)
         .unwrap()
         .into_iter()
@@ -53,12 +46,12 @@ fn items(array: &str) -> Vec<&str> {
         .collect()
 }
 
-fn any_value_reads_back_byte_for_byte(door: &Door) {
-    door.check(vec(json_text(), 1..4), |values| {
-        let grant = acquire(door);
+#[test]
+fn any_value_reads_back_byte_for_byte() {
+    check(vec(json_text(), 1..4), |values| {
+        let grant = acquire();
         let lease = ("lease", grant["lease"].as_str().unwrap());
         write(
-            door,
             &grant,
             ["a", "b", "c"]
                 .into_iter()
@@ -66,11 +59,14 @@ fn any_value_reads_back_byte_for_byte(door: &Door) {
         );
 
         assert_eq!(
-            field(&door.get("/v1/state", &[lease, ("key", "a")]).text, "value"),
+            field(
+                &shared().get("/v1/state", &[lease, ("key", "a")]).text,
+                "value"
+            ),
             values[0]
         );
-        let list = door.get("/v1/state", &[lease]).text;
-        let listed: Vec<_> = items(field(&list, "entries"))
+        let list = shared().get("/v1/state", &[lease]).text;
+        let listed: Vec<_> = raw_items(field(&list, "entries"))
             .into_iter()
             .map(|entry| field(entry, "value"))
             .collect();
@@ -78,24 +74,29 @@ fn any_value_reads_back_byte_for_byte(door: &Door) {
     });
 }
 
-fn any_meta_reads_back_byte_for_byte(door: &Door) {
-    door.check(json_text(), |meta| {
+#[test]
+fn any_meta_reads_back_byte_for_byte() {
+    check(json_text(), |meta| {
         let lease = unique("meta");
         let request =
             format!(r#"{{"lease": "{lease}", "holder": "a", "ttl_ms": 3600000, "meta": {meta}}}"#);
-        door.post("/v1/acquire", &request).expect(200);
+        post("/v1/acquire", &request).ok();
 
         assert_eq!(
-            field(&door.get("/v1/lease", &[("lease", &lease)]).text, "meta"),
+            field(
+                &shared().get("/v1/lease", &[("lease", &lease)]).text,
+                "meta"
+            ),
             meta
         );
-        let held = door.post("/v1/acquire", &request).text;
-        assert_eq!(field(items(field(&held, "conflicts"))[0], "meta"), meta);
+        let held = post("/v1/acquire", &request).text;
+        assert_eq!(field(raw_items(field(&held, "conflicts"))[0], "meta"), meta);
     });
 }
 
-fn any_name_is_found_under_every_spelling_of_it(door: &Door) {
-    door.check(name(), |name| {
+#[test]
+fn any_name_is_found_under_every_spelling_of_it() {
+    check(name(), |name| {
         let lease = format!("{}-{name}", unique("names"));
         let (composed, decomposed) = (
             |text: &str| text.nfc().collect::<String>(),
@@ -106,38 +107,38 @@ fn any_name_is_found_under_every_spelling_of_it(door: &Door) {
             escaped(&lease),
             escaped(&name)
         );
-        let grant = door.post("/v1/acquire", request).expect(200);
+        let grant = post("/v1/acquire", request).ok();
         assert_eq!(
             (&grant["lease"], &grant["holder"]),
             (&json!(composed(&lease)), &json!(composed(&name)))
         );
 
-        write(door, &grant, [(name.as_str(), "1")]);
-        let entry = door
+        write(&grant, [(name.as_str(), "1")]);
+        let entry = shared()
             .get(
                 "/v1/state",
                 &[("lease", &decomposed(&lease)), ("key", &decomposed(&name))],
             )
-            .expect(200);
+            .ok();
         assert_eq!(entry["key"], composed(&name));
     });
 }
 
-fn a_prefix_lists_exactly_the_keys_that_start_with_it(door: &Door) {
+#[test]
+fn a_prefix_lists_exactly_the_keys_that_start_with_it() {
     let key = "[a%_\\\\'é\u{fffd}\u{10ffff}]{1,3}";
-    door.check(
+    check(
         (btree_map(key, "[0-9]", 1..20), key),
         |(entries, prefix)| {
-            let grant = acquire(door);
+            let grant = acquire();
             write(
-                door,
                 &grant,
                 entries
                     .iter()
                     .map(|(key, value)| (key.as_str(), value.as_str())),
             );
 
-            let page = door
+            let page = shared()
                 .get(
                     "/v1/state",
                     &[
@@ -145,7 +146,7 @@ fn a_prefix_lists_exactly_the_keys_that_start_with_it(door: &Door) {
                         ("prefix", &prefix),
                     ],
                 )
-                .expect(200);
+                .ok();
             let listed: Vec<_> = page["entries"]
                 .as_array()
                 .unwrap()

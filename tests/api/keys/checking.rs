@@ -13,7 +13,7 @@ fn delete(server: &Server, key: &Value) {
 
 #[test]
 fn a_made_up_or_altered_key_is_refused_without_a_query() {
-    let server = metered();
+    let server = traced();
     let key = text(&server.mint("read", &["mine/"])["key"]).to_owned();
     let altered = (0..key.len()).map(|at| {
         let other = if &key[at..=at] == "A" { "Q" } else { "A" };
@@ -72,7 +72,7 @@ fn a_key_deleted_while_it_waits_is_not_granted_the_lease() {
 
 #[test]
 fn no_key_or_secret_is_in_the_database_its_queries_the_bell_or_the_log() {
-    let server = metered();
+    let server = traced();
     let key = server.mint("write", &["mine/"]);
     let agent = server.with_key(text(&key["key"]));
     let (grant, waiting) = (agent.hold("mine/a", "a"), one("mine/a", "b"));
@@ -141,7 +141,7 @@ fn a_rotation_after_a_leak_ends_every_scoped_key_and_leaves_them_listed() {
 
 #[test]
 fn a_principal_over_its_rate_gets_429_without_a_query_and_others_go_on() {
-    let server = Server::builder().probe().rate_limit(5).start();
+    let server = workerd::builder().probe().rate_limit(5).start();
     let [greedy, modest] = [(); 2].map(|()| server.scoped("read", &[""]));
     let mut tries =
         (0..100).map(|_| measure(&server, &greedy, |agent| agent.get("/v1/leases", &[])));

@@ -12,7 +12,7 @@ fn run_page(path: &str) {
         steps.iter().any(|step| step.command.contains("curl")),
         "{path} has no curl line to run"
     );
-    let server = Server::start();
+    let server = workerd::start();
     let mut session = Session::new(&server);
     for step in &steps {
         if let Err(difference) = session.run(step) {
@@ -64,7 +64,7 @@ fn a_page_that_shows_a_wrong_answer_fails() {
              -d '{}'\n{shown}\n```\n",
             one(&unique("lease"), "a")
         );
-        Session::new(shared()).run(&steps(&page)[0])
+        Session::new(workerd::shared()).run(&steps(&page)[0])
     };
     assert_eq!(run(r#"{"holder": "a", "token": 7, …}"#), Ok(()));
     for wrong in [

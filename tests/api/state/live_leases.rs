@@ -5,7 +5,7 @@ use fencepost_support::*;
 #[test]
 fn a_second_worker_guards_its_own_table_through_the_view() {
     let worker = root().join("tests/api/state/guarded_table.mjs");
-    let server = Server::builder().worker(worker).start();
+    let server = workerd::builder().worker(worker).start();
     let a = server.lapsed_grant();
     server.sql(
         "CREATE TABLE documents (lease TEXT, body TEXT, token INTEGER, seq INTEGER)",

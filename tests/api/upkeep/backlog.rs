@@ -4,6 +4,7 @@ use fencepost_support::tables::{DAY_MS, HOUR_MS, age, copy_lease, rows_in, rows_
 use fencepost_support::*;
 
 #[test]
+#[ignore = "slow"]
 fn a_hundred_thousand_one_off_names_go_in_bounded_steps_and_tokens_still_rise() {
     let server = metered();
     let when_new = rows_kept(&server);
@@ -69,7 +70,7 @@ fn the_sweep_finds_an_expiry_behind_more_live_leases_than_one_run_covers() {
 
 #[test]
 fn a_run_that_fails_midway_is_made_up_for_by_the_next() {
-    let server = metered();
+    let server = traced();
     server.release(&server.hold("job", "a")).ok();
     copy_lease(&server, "job", 2_000);
     age(&server, 8 * DAY_MS);

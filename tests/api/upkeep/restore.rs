@@ -16,7 +16,7 @@ fn undone<T>(server: &Server, work: impl FnOnce() -> T) -> T {
 
 #[test]
 fn new_tokens_exceed_those_that_the_restore_forgot() {
-    let server = Server::start();
+    let server = workerd::start();
     server.hold("before", "a");
     let forgotten = undone(&server, || {
         at_once(20, |i| number(&server.hold(&format!("{i}"), "a")["token"]))
@@ -27,7 +27,7 @@ fn new_tokens_exceed_those_that_the_restore_forgot() {
 
 #[test]
 fn a_cursor_that_the_restore_overtook_is_gone_even_once_history_has_grown_past_it() {
-    let server = Server::start();
+    let server = workerd::start();
     let cursor_after = |lease: &str| {
         server.hold(lease, "a");
         server.read_lease(lease)["cursor"].clone()
@@ -53,7 +53,7 @@ fn a_cursor_that_the_restore_overtook_is_gone_even_once_history_has_grown_past_i
 
 #[test]
 fn after_recover_no_earlier_grant_can_write_or_resume() {
-    let server = Server::start();
+    let server = workerd::start();
     let revived = server.hold("board", "revived");
     let idle = server.hold("idle", "a");
     server.release(&idle).ok();
@@ -91,7 +91,7 @@ fn after_recover_no_earlier_grant_can_write_or_resume() {
 
 #[test]
 fn a_restore_brings_deleted_keys_back_and_forgets_newer_ones() {
-    let server = Server::start();
+    let server = workerd::start();
     let deleted = server.mint("read", &[""]);
     let (path, client) = (
         format!("/v1/keys/{}", text(&deleted["id"])),

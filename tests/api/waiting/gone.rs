@@ -56,7 +56,7 @@ fn a_wait_that_was_left_or_cleared_by_recover_ends_without_a_grant() {
 
 #[test]
 fn a_grant_whose_only_secret_cannot_be_delivered_does_not_keep_the_lease() {
-    let (server, lease) = (shared(), unique("lock"));
+    let (server, lease) = (workerd::shared(), unique("lock"));
     let grant = server.hold(&lease, "first");
     drop(long_wait(server, &lease));
     let next = Waiter::acquiring(server, one(&lease, "next"));
@@ -66,7 +66,7 @@ fn a_grant_whose_only_secret_cannot_be_delivered_does_not_keep_the_lease() {
 
 #[test]
 fn a_waiter_without_a_secret_that_is_still_there_keeps_its_grant() {
-    let (server, lease) = (shared(), unique("lock"));
+    let (server, lease) = (workerd::shared(), unique("lock"));
     let first = server.hold(&lease, "first");
     let connection = long_wait(server, &lease);
     server.release(&first).ok();

@@ -6,7 +6,9 @@ let faults = [];
 export function addFault(fault) {
   const unknown = Object.keys(fault).find((field) => !FIELDS.includes(field));
   if (unknown) throw new Error(`A fault has no field ${unknown}. It has: ${FIELDS}`);
-  faults.push({ target: "d1", when: "before", times: 1, skip: 0, ...fault });
+  // A null field is an absent one, except that null times are always.
+  const given = Object.entries(fault).filter(([name, value]) => value !== null || name === "times");
+  faults.push({ target: "d1", when: "before", times: 1, skip: 0, ...Object.fromEntries(given) });
 }
 
 export function openGate(gate) {

@@ -8,7 +8,7 @@ import { memory } from "./memory.mjs";
 export * from "./index.js";
 
 const RECORDS_KEPT = 20_000;
-const PARAMETER_CHARACTERS_KEPT = 1000;
+const PARAMETER_CHARACTERS_KEPT = 4000;
 
 const records = { invocations: [], trips: [], bells: [] };
 const rewrites = [];

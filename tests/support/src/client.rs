@@ -6,23 +6,68 @@ use serde::Serialize;
 use ureq::{Agent, Error, http};
 
 use crate::Answer;
+use crate::timeline::Handle;
 
 const PATIENCE: Duration = Duration::from_secs(180);
 
 /// Sends requests as they are given: no retries, and no status is an error.
 #[derive(Clone)]
 pub struct Client {
-    agent: Agent,
-    url: String,
+    transport: Transport,
     headers: Vec<(String, String)>,
 }
 
+#[derive(Clone)]
+enum Transport {
+    Http { agent: Agent, url: String },
+    InProcess(Handle),
+}
+
+pub struct Request {
+    pub method: String,
+    /// The path, with any query.
+    pub target: String,
+    pub headers: Vec<(String, String)>,
+    pub body: Vec<u8>,
+}
+
 /// A request that has been sent. Dropping it hangs up.
-pub struct Pending(TcpStream);
+pub struct Pending(Connection);
+
+enum Connection {
+    Socket(TcpStream),
+    InProcess(Handle, usize),
+}
 
 impl Pending {
+    fn in_process(handle: &Handle, request: Request) -> Result<Self, Error> {
+        let invocation = handle.with(|deployment| deployment.start(Some(request)));
+        let invocation = invocation.ok_or(Error::ConnectionFailed)?;
+        Ok(Self(Connection::InProcess(handle.clone(), invocation)))
+    }
+
+    #[track_caller]
     pub fn answer(self) -> Answer {
-        Answer::read(self.0)
+        answered("the server", self.try_answer())
+    }
+
+    fn try_answer(self) -> Result<Answer, Error> {
+        match &self.0 {
+            Connection::Socket(stream) => Ok(Answer::read(stream)),
+            Connection::InProcess(handle, invocation) => {
+                let outcome = handle.outcome(*invocation, PATIENCE.as_millis() as u64);
+                let answer = outcome.ok_or(Error::Timeout(ureq::Timeout::Global))?;
+                answer.ok_or(Error::ConnectionFailed)
+            }
+        }
+    }
+}
+
+impl Drop for Pending {
+    fn drop(&mut self) {
+        if let &Connection::InProcess(ref handle, invocation) = &self.0 {
+            handle.with(move |deployment| deployment.hang_up(invocation));
+        }
     }
 }
 
@@ -43,30 +88,41 @@ fn agent(timeout: Duration) -> Agent {
 
 impl Client {
     pub fn new(url: &str) -> Self {
-        Self {
-            agent: agent(PATIENCE),
-            url: url.to_owned(),
-            headers: Vec::new(),
-        }
+        let (agent, url) = (agent(PATIENCE), url.to_owned());
+        Self::over(Transport::Http { agent, url })
     }
 
+    pub(crate) fn in_process(handle: Handle) -> Self {
+        Self::over(Transport::InProcess(handle))
+    }
+
+    fn over(transport: Transport) -> Self {
+        let headers = Vec::new();
+        Self { transport, headers }
+    }
+
+    #[track_caller]
     pub fn url(&self) -> &str {
-        &self.url
+        match &self.transport {
+            Transport::Http { url, .. } => url,
+            Transport::InProcess(_) => panic!("only a server from `workerd` has an address"),
+        }
     }
 
     /// The same key and headers at another address, such as a proxy's.
     pub fn at(&self, url: &str) -> Self {
-        let url = url.to_owned();
+        let headers = self.headers.clone();
         Self {
-            url,
-            ..self.clone()
+            headers,
+            ..Self::new(url)
         }
     }
 
     pub fn with_timeout(&self, timeout: Duration) -> Self {
-        let agent = agent(timeout);
+        let (agent, url) = (agent(timeout), self.url().to_owned());
+        let transport = Transport::Http { agent, url };
         Self {
-            agent,
+            transport,
             ..self.clone()
         }
     }
@@ -98,6 +154,16 @@ impl Client {
         self.with_header("x-probe-tag", tag)
     }
 
+    fn request(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &[u8]) -> Request {
+        let replace = |client: Self, &(name, value): &(&str, &str)| client.with_header(name, value);
+        Request {
+            method: method.into(),
+            target: path.into(),
+            headers: headers.iter().fold(self.clone(), replace).headers,
+            body: body.into(),
+        }
+    }
+
     /// `headers` replace the client's own of the same name.
     pub fn try_send(
         &self,
@@ -106,18 +172,21 @@ impl Client {
         headers: &[(&str, &str)],
         body: impl AsRef<[u8]>,
     ) -> Result<Answer, Error> {
-        let replaced = |name: &str| headers.iter().any(|(n, _)| n.eq_ignore_ascii_case(name));
-        let own = self.headers.iter().map(|(n, v)| (n.as_str(), v.as_str()));
-        let own = own.filter(|(name, _)| !replaced(name));
+        let request = self.request(method, path, headers, body.as_ref());
+        let (agent, url) = match &self.transport {
+            Transport::Http { agent, url } => (agent, url),
+            Transport::InProcess(handle) => {
+                return Pending::in_process(handle, request)?.try_answer();
+            }
+        };
         let start = http::Request::builder()
             .method(method)
-            .uri(format!("{}{path}", self.url));
-        let request = own
-            .chain(headers.iter().copied())
-            .fold(start, |request, (name, value)| request.header(name, value));
-        let mut response = match body.as_ref() {
-            [] if !matches!(method, "POST" | "PUT" | "PATCH") => self.agent.run(request.body(())?),
-            body => self.agent.run(request.body(body)?),
+            .uri(format!("{url}{path}"));
+        let headers = request.headers.iter();
+        let head = headers.fold(start, |head, (name, value)| head.header(name, value));
+        let mut response = match &request.body[..] {
+            [] if !matches!(method, "POST" | "PUT" | "PATCH") => agent.run(head.body(())?),
+            body => agent.run(head.body(body)?),
         }?;
         let text = |value: &http::HeaderValue| String::from_utf8_lossy(value.as_bytes()).into();
         let headers = response.headers().iter();
@@ -183,6 +252,10 @@ impl Client {
     /// Sends a POST and does not wait.
     pub fn begin(&self, path: &str, body: impl Serialize) -> Pending {
         let body = serde_json::to_string(&body).expect("a JSON body");
+        if let Transport::InProcess(handle) = &self.transport {
+            let request = self.request("POST", path, &[], body.as_bytes());
+            return Pending::in_process(handle, request).expect("the server runs");
+        }
         let mut request = format!("POST {path} HTTP/1.1\r\nhost: {}\r\n", self.address());
         for (name, value) in &self.headers {
             request.push_str(&format!("{name}: {value}\r\n"));
@@ -193,11 +266,11 @@ impl Client {
         let socket = socket2::SockRef::from(&stream);
         socket.set_linger(Some(Duration::ZERO)).unwrap();
         stream.write_all(request.as_bytes()).unwrap();
-        Pending(stream)
+        Pending(Connection::Socket(stream))
     }
 
     fn address(&self) -> &str {
-        self.url.trim_start_matches("http://")
+        self.url().trim_start_matches("http://")
     }
 }
 

@@ -2,14 +2,22 @@
 
 use std::time::Duration;
 
-use crate::{Client, Server, Trip, eventually, now, unique};
+use crate::{Client, Server, Trip, eventually, now, unique, workerd};
 
 /// An idle waiter or watcher queries D1 at most this often.
 pub const POLL: Duration = Duration::from_secs(4);
 
 /// A probed server on which each round trip belongs to one request.
+pub fn traced() -> Server {
+    Server::builder().probe().var("GROUP_COMMIT", "off").start()
+}
+
+/// The same on workerd, where D1 counts rows.
 pub fn metered() -> Server {
-    let server = Server::builder().probe().var("GROUP_COMMIT", "off").start();
+    let server = workerd::builder()
+        .probe()
+        .var("GROUP_COMMIT", "off")
+        .start();
     server.steady_row_counts();
     server
 }
@@ -29,6 +37,11 @@ impl Cost {
             written: trips.iter().map(Trip::rows_written).sum(),
         }
     }
+}
+
+/// How many round trips the requests tagged `tag` have sent so far.
+pub fn trips_of_tag(server: &Server, tag: &str) -> usize {
+    server.probe().trips_of(tag).len()
 }
 
 /// The cost so far of the requests tagged `tag`.

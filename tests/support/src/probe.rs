@@ -1,16 +1,16 @@
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{Client, with};
+use crate::control::Control;
 
 /// Sees, and can spoil, what the Worker asks of D1 and of the bell.
 pub struct Probe {
-    control: Client,
+    control: Control,
 }
 
 /// One run of the Worker: a request or the cron.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Invocation {
     pub id: u64,
     pub kind: String,
@@ -22,32 +22,33 @@ pub struct Invocation {
 }
 
 /// One `batch()`. It belongs to the invocation that sent it, whoever's statements it carries.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Trip {
     pub invocation: u64,
     pub tag: Option<String>,
     pub statements: Vec<Statement>,
     /// How many timers fired in the isolate between the start of the invocation and this trip.
-    pub timers_fired: u64,
+    /// Only workerd counts them.
+    pub timers_fired: Option<u64>,
     pub committed: bool,
     pub done: bool,
     pub error: Option<String>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Statement {
     pub sql: String,
-    /// Strings are cut to 1,000 characters.
+    /// Strings are cut to 4,000 characters.
     pub params: Vec<Value>,
     /// The whole size of each parameter.
     pub param_bytes: Vec<usize>,
-    /// D1's own, or null until it has run.
+    /// D1's own, or null until it has run, and in process.
     pub meta: Value,
     pub rows: usize,
     pub largest_row_bytes: usize,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct BellCall {
     pub invocation: u64,
     pub tag: Option<String>,
@@ -69,8 +70,11 @@ impl Trip {
     }
 
     fn total(&self, field: &str) -> u64 {
-        let counts = self.statements.iter().map(|s| s.meta[field].as_u64());
-        counts.flatten().sum()
+        let count = |statement: &Statement| match statement.meta[field].as_u64() {
+            None if self.committed => panic!("only a server from `workerd` counts rows"),
+            count => count.unwrap_or(0),
+        };
+        self.statements.iter().map(count).sum()
     }
 
     /// Whether a parameter holds this text, such as a lease's name.
@@ -81,30 +85,30 @@ impl Trip {
 }
 
 impl Probe {
-    pub(crate) fn new(control: Client) -> Self {
+    pub(crate) fn new(control: Control) -> Self {
         Self { control }
     }
 
-    fn records<T: DeserializeOwned>(&self, kind: &str, query: &[(&str, &str)]) -> Vec<T> {
-        let mut records = self.control.get(&format!("/probe/{kind}"), query).ok();
+    fn records<T: DeserializeOwned>(&self, kind: &str, query: Value) -> Vec<T> {
+        let mut records = self.control.ask(&format!("probe/{kind}"), query);
         serde_json::from_value(records[kind].take()).unwrap()
     }
 
     pub fn invocations(&self) -> Vec<Invocation> {
-        self.records("invocations", &[])
+        self.records("invocations", json!({}))
     }
 
     pub fn trips(&self) -> Vec<Trip> {
-        self.records("trips", &[])
+        self.records("trips", json!({}))
     }
 
     /// The trips sent by requests of a [`Client::tagged`], or by the "cron".
     pub fn trips_of(&self, tag: &str) -> Vec<Trip> {
-        self.records("trips", &[("tag", tag)])
+        self.records("trips", json!({"tag": tag}))
     }
 
     pub fn bells(&self) -> Vec<BellCall> {
-        self.records("bells", &[])
+        self.records("bells", json!({}))
     }
 
     pub fn wasm_bytes(&self) -> u64 {
@@ -117,89 +121,119 @@ impl Probe {
     }
 
     fn memory(&self, field: &str) -> u64 {
-        let memory = self.control.get("/probe/memory", &[]).ok();
+        let memory = self.control.ask("probe/memory", json!({}));
         memory[field].as_u64().unwrap()
     }
 
     /// Forgets records, faults and rewrites, and opens every gate.
     pub fn reset(&self) {
-        self.control.post("/probe/reset", json!({})).ok();
+        self.control.order("probe/reset", json!({}));
     }
 
     /// A call suffers only the first injected fault that fits it.
     pub fn inject(&self, fault: Fault) {
-        self.control.post("/probe/fault", fault.0).ok();
+        self.control.order("probe/fault", json!(fault));
     }
 
     /// Uses up every fault. Calls that are already at a gate stay there.
     pub fn spare_later_calls(&self) {
-        self.control.post("/probe/spare", json!({})).ok();
+        self.control.order("probe/spare", json!({}));
     }
 
     pub fn open(&self, gate: &str) {
-        self.control.post("/probe/open", json!({"gate": gate})).ok();
+        self.control.order("probe/open", json!({"gate": gate}));
     }
 
     /// Replaces text in every statement from now on.
     pub fn rewrite(&self, from: &str, to: &str) {
         let change = json!({"from": from, "to": to});
-        self.control.post("/probe/rewrite", change).ok();
+        self.control.order("probe/rewrite", change);
     }
 }
 
 /// By default it strikes once, before the call is made.
-#[derive(Clone)]
-pub struct Fault(Value);
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Fault {
+    pub(crate) target: String,
+    pub(crate) when: String,
+    pub(crate) stall_ms: u64,
+    /// `None` stands for always.
+    pub(crate) times: Option<u32>,
+    pub(crate) skip: u32,
+    pub(crate) error: Option<String>,
+    pub(crate) gate: Option<String>,
+    pub(crate) tag: Option<String>,
+    pub(crate) matching: Option<String>,
+}
 
 impl Fault {
     pub fn d1() -> Self {
-        Self(json!({"target": "d1"}))
+        Self::on("d1")
     }
 
     pub fn bell() -> Self {
-        Self(json!({"target": "bell"}))
+        Self::on("bell")
     }
 
-    fn set(self, field: &str, value: impl Into<Value>) -> Self {
-        Self(with(&self.0, json!({field: value.into()})))
+    fn on(target: &str) -> Self {
+        Self {
+            target: target.into(),
+            when: "before".into(),
+            stall_ms: 0,
+            times: Some(1),
+            skip: 0,
+            error: None,
+            gate: None,
+            tag: None,
+            matching: None,
+        }
     }
 
-    pub fn error(self, message: &str) -> Self {
-        self.set("error", message)
+    pub fn error(mut self, message: &str) -> Self {
+        self.error = Some(message.into());
+        self
     }
 
-    pub fn after_commit(self) -> Self {
-        self.set("when", "after")
+    pub fn after_commit(mut self) -> Self {
+        self.when = "after".into();
+        self
     }
 
-    pub fn stall_ms(self, ms: u64) -> Self {
-        self.set("stall_ms", ms)
+    pub fn stall_ms(mut self, ms: u64) -> Self {
+        self.stall_ms = ms;
+        self
     }
 
     /// Stalls until [`Probe::open`].
-    pub fn gate(self, name: &str) -> Self {
-        self.set("gate", name)
+    pub fn gate(mut self, name: &str) -> Self {
+        self.gate = Some(name.into());
+        self
     }
 
-    pub fn times(self, times: u32) -> Self {
-        self.set("times", times)
+    pub fn times(mut self, times: u32) -> Self {
+        self.times = Some(times);
+        self
     }
 
-    pub fn always(self) -> Self {
-        self.set("times", Value::Null)
+    pub fn always(mut self) -> Self {
+        self.times = None;
+        self
     }
 
     /// Lets this many fitting calls by first.
-    pub fn skip(self, calls: u32) -> Self {
-        self.set("skip", calls)
+    pub fn skip(mut self, calls: u32) -> Self {
+        self.skip = calls;
+        self
     }
 
-    pub fn tag(self, tag: &str) -> Self {
-        self.set("tag", tag)
+    pub fn tag(mut self, tag: &str) -> Self {
+        self.tag = Some(tag.into());
+        self
     }
 
     /// Only trips with this text in a statement or parameter, or bell calls with it in the URL.
-    pub fn matching(self, text: &str) -> Self {
-        self.set("matching", text)
+    pub fn matching(mut self, text: &str) -> Self {
+        self.matching = Some(text.into());
+        self
     }
 }

@@ -1,56 +1,87 @@
+//! A server for a test, on either back end.
+
+use std::collections::BTreeMap;
 use std::fs;
 use std::ops::Deref;
 use std::path::Path;
-use std::sync::{Condvar, LazyLock, Mutex};
 
 use serde_json::{Map, Value, json};
 use tempfile::TempDir;
 
+use crate::control::Control;
 use crate::node::Program;
+use crate::timeline::Timeline;
+use crate::workerd::{self, Slot};
 use crate::{Client, Probe, root};
 
-/// A server for the whole test binary. Tests that use it keep apart with [`crate::unique`] names.
+/// A server that other tests may be using too. Keep apart from them with [`crate::unique`] names.
 pub fn shared() -> &'static Server {
-    static SHARED: LazyLock<Server> = LazyLock::new(|| Server::launch(&[], None));
-    &SHARED
+    if !is_in_process() {
+        return workerd::shared();
+    }
+    // Each test has a clock of its own, and so a server of its own. It stops when the test ends.
+    let start = || &*Box::leak(Server::start().into());
+    Timeline::current().shared.get_or_init(start)
 }
 
-/// The Worker on workerd, with storage of its own. As a [`Client`], it holds the root key.
+/// Whether servers run in this process, unless a test asks for workerd.
+pub fn is_in_process() -> bool {
+    match std::env::var("FENCEPOST_TEST_BACKEND").as_deref() {
+        Ok("workerd") => false,
+        Ok("in-process" | "") | Err(_) => cfg!(feature = "in-process"),
+        Ok(other) => panic!("FENCEPOST_TEST_BACKEND is in-process or workerd, not {other:?}"),
+    }
+}
+
+/// The service, with storage of its own. As a [`Client`], it holds the root key.
 pub struct Server {
-    program: Program,
     client: Client,
-    _slot: Option<Slot>,
+    control: Control,
+    key: String,
+    workerd: Option<(Program, Option<Slot>)>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Builder {
-    args: Vec<String>,
+    pub(crate) needs_workerd: bool,
+    pub(crate) has_probe: bool,
+    pub(crate) lacks_bell: bool,
+    pub(crate) is_unmigrated: bool,
+    pub(crate) vars: BTreeMap<String, String>,
+    /// For `tests/server/serve.mjs`.
+    pub(crate) flags: Vec<String>,
 }
 
 /// The files of a server's storage at one moment.
 pub struct StorageCopy(TempDir);
 
 impl Builder {
-    fn flag(mut self, flag: impl Into<String>) -> Self {
-        self.args.push(flag.into());
+    pub fn probe(mut self) -> Self {
+        self.has_probe = true;
         self
     }
 
-    pub fn probe(self) -> Self {
-        self.flag("--probe")
-    }
-
     /// An empty value leaves the variable unset.
-    pub fn var(self, name: &str, value: &str) -> Self {
-        self.flag(format!("--var={name}={value}"))
+    pub fn var(mut self, name: &str, value: &str) -> Self {
+        self.vars.insert(name.into(), value.into());
+        self
     }
 
-    pub fn no_bell(self) -> Self {
-        self.flag("--no-bell")
+    pub fn no_bell(mut self) -> Self {
+        self.lacks_bell = true;
+        self
     }
 
-    pub fn no_migrate(self) -> Self {
-        self.flag("--no-migrate")
+    pub fn no_migrate(mut self) -> Self {
+        self.is_unmigrated = true;
+        self
+    }
+
+    #[track_caller]
+    pub(crate) fn flag(mut self, flag: impl Into<String>) -> Self {
+        assert!(self.needs_workerd, "this needs `workerd::builder()`");
+        self.flags.push(flag.into());
+        self
     }
 
     pub fn assets(self) -> Self {
@@ -67,7 +98,57 @@ impl Builder {
     }
 
     pub fn start(self) -> Server {
-        Server::launch(&self.args, Some(Slot::take()))
+        #[cfg(feature = "in-process")]
+        if is_in_process() && !self.needs_workerd {
+            return self.launch_in_process();
+        }
+        self.launch_workerd(Some(Slot::take()))
+    }
+
+    #[cfg(feature = "in-process")]
+    fn launch_in_process(self) -> Server {
+        use crate::in_process::InProcess;
+        use crate::timeline::Handle;
+
+        let key = self.vars.get("ADMIN_KEY").cloned();
+        let key = key.unwrap_or_else(|| crate::unique("the-root-key"));
+        let (timeline, root_key) = (Timeline::current(), key.clone());
+        let index = timeline.deploy(move || Box::new(InProcess::new(&self, &root_key)));
+        let handle = Handle { timeline, index };
+        Server {
+            client: Client::in_process(handle.clone()).with_key(&key),
+            control: Control::InProcess(handle),
+            key,
+            workerd: None,
+        }
+    }
+
+    pub(crate) fn launch_workerd(self, slot: Option<Slot>) -> Server {
+        let switches = [
+            (self.has_probe, "--probe"),
+            (self.lacks_bell, "--no-bell"),
+            (self.is_unmigrated, "--no-migrate"),
+        ];
+        let mut args = self.flags;
+        args.extend(
+            switches
+                .iter()
+                .filter(|(on, _)| *on)
+                .map(|(_, flag)| flag.to_string()),
+        );
+        args.extend(
+            self.vars
+                .iter()
+                .map(|(name, value)| format!("--var={name}={value}")),
+        );
+        let program = Program::start("serve.mjs", &args);
+        let key = program.announced("/key").to_owned();
+        Server {
+            client: Client::new(program.announced("/url")).with_key(&key),
+            control: Control::Workerd(program.control.clone()),
+            key,
+            workerd: Some((program, slot)),
+        }
     }
 }
 
@@ -80,42 +161,52 @@ impl Server {
         Self::builder().start()
     }
 
-    fn launch(args: &[String], slot: Option<Slot>) -> Self {
-        let program = Program::start("serve.mjs", args);
-        let client = Client::new(program.announced("/url")).with_key(program.announced("/key"));
-        Self {
-            program,
-            client,
-            _slot: slot,
-        }
-    }
-
     /// The root key it first started with.
     pub fn key(&self) -> &str {
-        self.program.announced("/key")
-    }
-
-    pub fn worker_url(&self, index: usize) -> &str {
-        self.program.announced(&format!("/workers/{index}"))
-    }
-
-    pub fn storage(&self) -> &Path {
-        Path::new(self.program.announced("/storage"))
-    }
-
-    pub fn probe(&self) -> Probe {
-        Probe::new(self.program.control.clone())
+        &self.key
     }
 
     #[track_caller]
-    fn order(&self, path: &str, body: Value) -> Value {
-        self.program.control.post(path, body).ok()
+    fn announced(&self, pointer: &str) -> &str {
+        let (program, _) = self.workerd.as_ref().expect("a server from `workerd`");
+        program.announced(pointer)
+    }
+
+    /// The release's Worker in a [`workerd::rollout`].
+    pub fn released(&self) -> Client {
+        self.at(self.worker_url(0))
+    }
+
+    /// Runs the scheduled handler of the release's Worker in a [`workerd::rollout`].
+    pub fn released_cron(&self) {
+        self.control.order("cron", json!({"release": true}));
+    }
+
+    pub fn worker_url(&self, index: usize) -> &str {
+        self.announced(&format!("/workers/{index}"))
+    }
+
+    pub fn storage(&self) -> &Path {
+        Path::new(self.announced("/storage"))
+    }
+
+    pub fn probe(&self) -> Probe {
+        Probe::new(self.control.clone())
+    }
+
+    /// Applies a migration, or any other file of statements, under this name.
+    #[track_caller]
+    pub fn apply(&self, name: &str, sql: &str) {
+        self.control
+            .order("migrate", json!([{"name": name, "sql": sql}]));
     }
 
     /// Runs SQL on the Worker's database, unseen by the probe, and gives the rows.
     #[track_caller]
     pub fn sql(&self, sql: &str, params: &[Value]) -> Vec<Value> {
-        let mut answer = self.order("/sql", json!({"sql": sql, "params": params}));
+        let mut answer = self
+            .control
+            .order("sql", json!({"sql": sql, "params": params}));
         serde_json::from_value(answer["results"].take()).unwrap()
     }
 
@@ -131,24 +222,24 @@ impl Server {
     /// Runs the scheduled handler to its end.
     #[track_caller]
     pub fn cron(&self) {
-        self.order("/cron", json!({}));
+        self.control.cron();
     }
 
     /// What the Worker has logged. A line may arrive a moment after its request's answer.
     pub fn logs(&self) -> Vec<String> {
-        let lines = self.program.control.get("/logs", &[]).ok();
+        let lines = self.control.ask("logs", json!({}));
         let message = |line: &Value| line["message"].as_str().unwrap().to_owned();
         lines.as_array().unwrap().iter().map(message).collect()
     }
 
-    /// Ends workerd with SIGKILL.
+    /// Ends the service at once: on workerd, with SIGKILL.
     pub fn kill(&self) {
-        self.order("/kill", json!({}));
+        self.control.order("kill", json!({}));
     }
 
     /// Starts a killed server on the same port and storage.
     pub fn revive(&self) {
-        self.order("/start", json!({}));
+        self.control.order("start", json!({"vars": {}}));
     }
 
     pub fn restart(&self) {
@@ -159,7 +250,7 @@ impl Server {
     pub fn restart_with(&self, vars: &[(&str, &str)]) {
         let vars: Map<_, _> = vars.iter().map(|&(n, v)| (n.into(), v.into())).collect();
         self.kill();
-        self.order("/start", json!({"vars": vars}));
+        self.control.order("start", json!({"vars": vars}));
     }
 
     /// Copies the storage's files while the server is down.
@@ -176,6 +267,14 @@ impl Server {
         fs::remove_dir_all(self.storage()).unwrap();
         copy_tree(copy.0.path(), self.storage());
         self.revive();
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        if let Control::InProcess(handle) = &self.control {
+            handle.remove();
+        }
     }
 }
 
@@ -196,26 +295,5 @@ fn copy_tree(from: &Path, to: &Path) {
         } else {
             fs::copy(entry.path(), target).unwrap();
         }
-    }
-}
-
-/// Leave to run one server. It keeps a machine with many cores from starting one for every test.
-struct Slot;
-
-static FREE_SLOTS: Mutex<usize> = Mutex::new(3);
-static SLOT_FREED: Condvar = Condvar::new();
-
-impl Slot {
-    fn take() -> Self {
-        let free = FREE_SLOTS.lock().unwrap();
-        *SLOT_FREED.wait_while(free, |free| *free == 0).unwrap() -= 1;
-        Self
-    }
-}
-
-impl Drop for Slot {
-    fn drop(&mut self) {
-        *FREE_SLOTS.lock().unwrap() += 1;
-        SLOT_FREED.notify_one();
     }
 }

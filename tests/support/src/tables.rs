@@ -1,9 +1,22 @@
 //! Reaches by SQL what would take too long over HTTP: large tables and old rows.
 
-use crate::{Server, json, number, text_column};
+use crate::{Server, json, number, root, text_column};
 
 pub const HOUR_MS: u64 = 3_600_000;
 pub const DAY_MS: u64 = 24 * HOUR_MS;
+
+/// The name and the SQL of each migration, in order.
+pub fn migrations() -> Vec<(String, String)> {
+    let files = std::fs::read_dir(root().join("migrations")).unwrap();
+    let read = |file: std::fs::DirEntry| {
+        let sql = std::fs::read_to_string(file.path()).unwrap();
+        (file.file_name().into_string().unwrap(), sql)
+    };
+    let mut migrations: Vec<_> = files.map(|file| read(file.unwrap())).collect();
+    migrations.sort();
+    assert!(!migrations.is_empty());
+    migrations
+}
 
 pub fn table_names(server: &Server) -> Vec<String> {
     let own = "type = 'table' AND name NOT GLOB '_cf*' AND name NOT GLOB 'sqlite*' AND name != 'd1_migrations'";

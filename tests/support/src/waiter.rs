@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
+use crate::time::Background;
 use crate::{Answer, Client, Value, json, number, with};
 
 impl Client {
@@ -17,7 +17,7 @@ impl Client {
 
 /// A caller that waits in the background until it gets any answer but `held`.
 pub struct Waiter {
-    answer: Receiver<Answer>,
+    answer: Background<Option<Answer>>,
     abandoned: Arc<AtomicBool>,
 }
 
@@ -38,25 +38,22 @@ impl Waiter {
 
     /// Returns at once, before the caller has a place.
     pub fn start(client: &Client, path: &'static str, request: Value) -> Self {
-        let (sender, answer) = channel();
         let abandoned = Arc::new(AtomicBool::new(false));
         let (client, stop) = (client.clone(), abandoned.clone());
         let request = with(&request, json!({"wait_ms": 60_000}));
-        std::thread::spawn(move || {
-            while !stop.load(Ordering::Relaxed) {
-                match client.try_post(path, &request) {
-                    Ok(answer) if answer.code() == "held" => {}
-                    Ok(answer) => return drop(sender.send(answer)),
-                    Err(_) => return,
-                }
-            }
+        let (work, answer) = Background::prepare(move || {
+            let asking = std::iter::repeat_with(|| client.try_post(path, &request).ok());
+            asking
+                .map_while(|answer| answer)
+                .find(|answer| answer.code() != "held" || stop.load(Ordering::Relaxed))
         });
+        std::thread::spawn(work);
         Self { answer, abandoned }
     }
 
     /// Its answer, unless two minutes pass first.
     pub fn try_answer(self) -> Option<Answer> {
-        self.answer.recv_timeout(Duration::from_secs(120)).ok()
+        self.answer.join_within(Duration::from_secs(120))?
     }
 
     #[track_caller]

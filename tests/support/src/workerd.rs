@@ -1,15 +1,52 @@
-//! The built Worker on workerd and D1, for tests that need real parts.
+//! The built Worker on workerd and D1, whatever the back end, for tests that need real parts: a URL
+//! or a socket, D1's row counts, Wasm memory, a kill, or another Worker.
+
+use std::sync::{Condvar, LazyLock, Mutex};
 
 use crate::{Builder, Server};
 
+/// A server for the whole test program. Tests that use it keep apart with [`crate::unique`] names.
 pub fn shared() -> &'static Server {
-    crate::shared()
+    static SHARED: LazyLock<Server> = LazyLock::new(|| builder().launch_workerd(None));
+    &SHARED
 }
 
 pub fn builder() -> Builder {
-    Server::builder()
+    Builder {
+        needs_workerd: true,
+        ..Builder::default()
+    }
 }
 
 pub fn start() -> Server {
     builder().start()
+}
+
+/// This Worker, and beside it the last release's, on one database with the current schema.
+pub fn rollout() -> Server {
+    let bundle = std::env::var("FENCEPOST_TEST_RELEASE").expect(
+        "FENCEPOST_TEST_RELEASE names the release's bundle, as `npm run test:slow` arranges",
+    );
+    builder().flag(format!("--release={bundle}")).start()
+}
+
+/// Leave to run one server. It keeps a machine with many cores from starting one for every test.
+pub(crate) struct Slot;
+
+static FREE_SLOTS: Mutex<usize> = Mutex::new(3);
+static SLOT_FREED: Condvar = Condvar::new();
+
+impl Slot {
+    pub fn take() -> Self {
+        let free = FREE_SLOTS.lock().unwrap();
+        *SLOT_FREED.wait_while(free, |free| *free == 0).unwrap() -= 1;
+        Self
+    }
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        *FREE_SLOTS.lock().unwrap() += 1;
+        SLOT_FREED.notify_one();
+    }
 }

@@ -28,5 +28,5 @@ mod wire;
 mod world;
 
 pub use judge::Checkers;
-pub use search::{Counterexample, Simulation};
+pub use search::{Counterexample, Finding, Simulation};
 pub use tally::Tally;

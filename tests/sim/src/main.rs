@@ -15,7 +15,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 enum Command {
     /// Check seeded histories against the model and the guarantees.
     Run {
-        /// The first seed. Odd seeds join requests into batches, even ones do not.
+        /// The first seed. In odd seeds requests share batches, and in even ones they do not.
         #[arg(long, default_value_t = 0)]
         seed: u64,
         /// Go on to further seeds until this many operations have been checked.
@@ -83,19 +83,18 @@ fn mutants(histories: bool) -> bool {
     for mutant in &MUTANTS {
         println!("{}", mutant.name);
         for checkers in [Checkers::Model, Checkers::Guarantees] {
-            match mutant.catch(checkers) {
-                Some(caught) if histories => println!("{caught}"),
-                Some(caught) => {
-                    let objection = caught.objection.lines().next().unwrap_or_default();
-                    println!(
-                        "  caught on seed {} (steps after shrinking: {}) by {objection}",
-                        caught.seed, caught.steps.1
-                    );
-                }
-                None => {
-                    println!("  NOT CAUGHT by {checkers:?}");
-                    all_caught = false;
-                }
+            let Some(finding) = mutant.find(checkers) else {
+                println!("  NOT CAUGHT by {checkers:?}");
+                all_caught = false;
+                continue;
+            };
+            let objection = finding.objection.lines().next().unwrap_or_default();
+            println!("  caught on seed {} by {objection}", finding.seed);
+            if histories {
+                println!(
+                    "{}",
+                    Simulation::new(Some(mutant), checkers).explain(finding)
+                );
             }
         }
     }

@@ -5,7 +5,7 @@ use fencepost_worker::store::sql::{Sql, Statement};
 use rusqlite::Result;
 
 use crate::database::Database;
-use crate::{Checkers, Counterexample, Simulation};
+use crate::{Checkers, Counterexample, Finding, Simulation};
 
 /// How many seeds a checker gets to catch a mutant.
 const SEEDS: u64 = 300;
@@ -116,8 +116,14 @@ pub static MUTANTS: [Mutant; 12] = [
 impl Mutant {
     /// The first history, shrunk, in which `checkers` object to this mutant.
     pub fn catch(&'static self, checkers: Checkers) -> Option<Counterexample> {
+        let finding = self.find(checkers)?;
+        Some(Simulation::new(Some(self), checkers).explain(finding))
+    }
+
+    /// The same without shrinking.
+    pub fn find(&'static self, checkers: Checkers) -> Option<Finding> {
         let mut simulation = Simulation::new(Some(self), checkers);
-        let caught = (0..SEEDS).find_map(|seed| simulation.run(seed).err())?;
+        let caught = (0..SEEDS).find_map(|seed| simulation.search(seed).err())?;
         let by_a_checker = ["model", "guarantee"]
             .iter()
             .any(|checker| caught.objection.starts_with(checker));

@@ -24,6 +24,13 @@ pub struct Simulation {
 }
 
 /// A seed whose history a checker objected to.
+pub struct Finding {
+    pub seed: u64,
+    pub objection: String,
+    steps: Vec<Step>,
+}
+
+/// The same, shrunk.
 #[derive(Debug)]
 pub struct Counterexample {
     pub seed: u64,
@@ -49,6 +56,11 @@ impl Simulation {
     /// Plays one seed. In an odd one requests arrive together and share batches, and in an even one
     /// each has an isolate to itself.
     pub fn run(&mut self, seed: u64) -> Result<(), Counterexample> {
+        self.search(seed).map_err(|finding| self.explain(finding))
+    }
+
+    /// The same without shrinking, which takes most of the time.
+    pub fn search(&mut self, seed: u64) -> Result<(), Finding> {
         let mut generator = Generator::new(seed, seed % 2 == 1);
         let mut steps = Vec::new();
         let goal = self.tally.operations + OPERATIONS_PER_SEED;
@@ -63,10 +75,13 @@ impl Simulation {
             }
             steps.push(step);
         }
-        let played = played.and_then(|()| world.finish());
-        if played.is_err() {
-            drop(world);
-            return Err(self.explain(seed, steps));
+        if let Err(objection) = played.and_then(|()| world.finish()) {
+            let objection = objection.to_string();
+            return Err(Finding {
+                seed,
+                objection,
+                steps,
+            });
         }
         generator
             .faults()
@@ -87,7 +102,7 @@ impl Simulation {
         })
     }
 
-    fn explain(&mut self, seed: u64, steps: Vec<Step>) -> Counterexample {
+    pub fn explain(&mut self, Finding { seed, steps, .. }: Finding) -> Counterexample {
         let length = steps.len();
         let shrunk = shrink(steps, |steps| self.replay(steps, None).is_some());
         let (objection, transcript) = self

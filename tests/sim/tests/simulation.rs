@@ -147,7 +147,7 @@ fn no_statement_is_planned_again_when_its_parameters_change() {
 #[test]
 fn the_model_alone_catches_every_mutant() {
     for mutant in &MUTANTS {
-        assert!(mutant.catch(Checkers::Model).is_some(), "{}", mutant.name);
+        assert!(mutant.find(Checkers::Model).is_some(), "{}", mutant.name);
     }
 }
 
@@ -155,7 +155,7 @@ fn the_model_alone_catches_every_mutant() {
 fn the_guarantees_alone_catch_every_mutant() {
     for mutant in &MUTANTS {
         assert!(
-            mutant.catch(Checkers::Guarantees).is_some(),
+            mutant.find(Checkers::Guarantees).is_some(),
             "{}",
             mutant.name
         );

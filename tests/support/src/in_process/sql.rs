@@ -29,5 +29,5 @@ fn object(row: &Row) -> rusqlite::Result<Value> {
         };
         Ok((name.to_owned(), value))
     };
-    row.as_ref().column_names().into_iter().map(field).collect()
+    row.as_ref().column_names().map(field).collect()
 }

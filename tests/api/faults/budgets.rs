@@ -25,7 +25,12 @@ fn the_longest_waits_stay_within_the_limits_even_if_most_queries_fail() {
         let client = server.tagged(tags[index]);
         if tags[index].ends_with("waiter") {
             let request = json!({"lease": "board", "holder": "b", "wait_ms": 60_000});
-            client.post("/v1/acquire", request).refused(409, "held");
+            // A try whose connection was lost may still land, so that wait cannot end in a refusal.
+            let (status, code) = match tags[index] {
+                "waiter" => (409, "held"),
+                _ => (503, "unavailable"),
+            };
+            client.post("/v1/acquire", request).refused(status, code);
         } else {
             client
                 .get("/v1/events", &[("lease", "quiet"), ("wait_ms", "60000")])

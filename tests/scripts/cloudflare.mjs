@@ -58,8 +58,8 @@ export class Cloudflare {
     return this.#database(this.workers.get(name).database).name;
   }
 
-  /** Called with the modules of each upload, by name. */
-  async onUpload() {}
+  /** Called when an upload takes effect. */
+  onUpload() {}
 
   async #answer(request, response) {
     const { pathname } = new URL(request.url, "http://stand-in");
@@ -101,7 +101,7 @@ export class Cloudflare {
     const { type, id, database_id = id } = bindings.find((binding) => binding.name === "DB");
     const database = type === "inherit" ? this.#worker(name).database : database_id;
     this.addWorker(name, this.#database(database), this.workers.get(name)?.secrets);
-    await this.onUpload(form);
+    this.onUpload();
     this.changes.push(`upload ${name}`);
     return { id: "version", deployment_id: "version" };
   }

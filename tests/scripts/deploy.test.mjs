@@ -63,7 +63,9 @@ test("a first deploy migrates before it uploads, and goes on after any step fail
 
 test("no key is set unless it is known that there is none", async (t) => {
   const { cloudflare, deploy } = await setUp(t);
-  cloudflare.failing = /^GET .*secrets$/;
+  cloudflare.onUpload = () => {
+    cloudflare.failing = /^GET .*secrets$/;
+  };
   await deploy().fails();
   assert.deepEqual(cloudflare.changes, [
     "create fencepost",

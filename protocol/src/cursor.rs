@@ -46,10 +46,46 @@ pub fn resume_from(cursor: &str) -> Result<String, Refusal> {
         .and_then(|bytes| String::from_utf8(bytes).ok())
         .filter(|name| name.len() <= limits::NAME_BYTES && !name.contains(char::is_control))
         .map(|name| name + "\u{1}")
-        .ok_or_else(|| {
-            Refusal::invalid(
-                "after",
-                "is not a cursor of this list. Use the `next` of the page before.",
-            )
-        })
+        .ok_or_else(not_of_this_list)
+}
+
+pub(crate) fn not_of_this_list() -> Refusal {
+    Refusal::invalid(
+        "after",
+        "is not a cursor of this list. Use the `next` of the page before.",
+    )
+}
+
+/// A task's place among those with its status.
+#[derive(Clone, Copy)]
+pub struct TaskCursor {
+    pub rank: i64,
+    pub due_at: u64,
+    pub id: u64,
+}
+
+impl TaskCursor {
+    pub const START: Self = Self {
+        rank: -*limits::PRIORITY.end(),
+        due_at: 0,
+        id: 0,
+    };
+
+    /// Reads what [`resume_from`] made of a cursor, which is empty on the first page.
+    pub(crate) fn decode(from: &str) -> Result<Self, Refusal> {
+        let read = || match from
+            .trim_end_matches('\u{1}')
+            .split(' ')
+            .collect::<Vec<_>>()[..]
+        {
+            [""] => Some(Self::START),
+            [rank, due_at, id] => Some(Self {
+                rank: rank.parse().ok()?,
+                due_at: due_at.parse().ok()?,
+                id: id.parse().ok()?,
+            }),
+            _ => None,
+        };
+        read().ok_or_else(not_of_this_list)
+    }
 }

@@ -26,7 +26,7 @@ pub const DEFAULT_TTL_MS: u64 = 60_000;
 pub const DEFAULT_RESERVE_MS: u64 = 30_000;
 pub const WAIT_MS: RangeInclusive<u64> = 0..=60_000;
 pub const KEY_TTL_MS: RangeInclusive<u64> = 1000..=3653 * DAY_MS;
-/// How long a place in the queue outlasts its waiter's last attempt.
+/// How long a place in the queue outlasts its waiter's call.
 pub const LAPSE_MS: u64 = 10_000;
 /// How long an ended grant and its secret are remembered.
 pub const MEMORY_MS: u64 = DAY_MS;
@@ -36,6 +36,12 @@ pub const KEYS_PER_WRITE: usize = 500;
 pub const LEASES_PER_REQUEST: usize = 256;
 /// How many a refusal lists. With the largest `meta`, escaped, they still fit one D1 value.
 pub const CONFLICTS: u64 = 128;
+/// The levels of all the names that one request acquires, where `a/b/c` has three. Each is a look-up.
+pub const DEPTH_PER_REQUEST: usize = 10_000;
+pub const DEPTH_PER_BATCH: usize = 65_536;
+/// A waiter counts at most this many places ahead of it.
+pub const POSITIONS: u64 = 1000;
+pub const WRITES_PER_COMMIT: usize = 100;
 pub const OPS_PER_BATCH: usize = 100;
 pub const PREFIXES_PER_KEY: usize = 16;
 /// A key carries its prefixes, and has to fit in a header.
@@ -46,3 +52,14 @@ pub const MAX_PAGE: u64 = 1000;
 pub const PAGE_BYTES: u64 = 4 * 1024 * 1024;
 /// How many rows a filtered list looks through for one page.
 pub const PAGE_SCAN: u64 = 10_000;
+
+pub const TASKS_PER_REQUEST: usize = 1000;
+pub const TASKS_PER_CLAIM: u64 = 100;
+pub const DEPENDENCIES_PER_REQUEST: usize = 10_000;
+pub const LEASES_PER_TASK: usize = 32;
+pub const DEPTH_PER_TASK: usize = 256;
+pub const PAYLOAD_BYTES: usize = 64 * 1024;
+pub const ERROR_BYTES: usize = 4096;
+pub const PRIORITY: RangeInclusive<i64> = -1_000_000_000..=1_000_000_000;
+pub const ATTEMPTS: RangeInclusive<u64> = 1..=1000;
+pub const DELAY_MS: RangeInclusive<u64> = 0..=366 * DAY_MS;

@@ -7,7 +7,9 @@ use crate::fields::Fields;
 use crate::input::Input;
 use crate::refusal::Code::{self, *};
 use crate::refusal::Refusal;
-use crate::request::{Ending, Mint, Request, acquire, admin, grant, read, write};
+use crate::request::{
+    Action, Ending, Mint, Request, acquire, admin, commit, grant, read, tasks, write,
+};
 use crate::text::Name;
 
 /// What is known of an operation before there is a request.
@@ -53,6 +55,13 @@ const NOT_LIVE: &[Code] = &[
     LeaseCompleted,
 ];
 
+/// The requests that the service makes itself. They have no row, because no caller can ask for them.
+macro_rules! internal {
+    () => {
+        Request::CleanUp { .. } | Request::Poll(_) | Request::Tidy { .. }
+    };
+}
+
 /// A row is the fields of an [`Operation`], the types of its answers, and then a pattern for its
 /// requests, whose bindings the last three columns may use:
 ///
@@ -85,27 +94,26 @@ macro_rules! operations {
             }
         }
 
-        // Clean-up has no row, because no caller can ask for it.
         #[allow(unused_variables)]
         impl Request {
-            /// The operation that asks for it. Clean-up has none.
+            /// The operation that asks for it. The service's own requests have none.
             pub fn kind(&self) -> Option<Kind> {
-                match self { $($request => Some(Kind::$kind),)+ Self::CleanUp { .. } => None }
+                match self { $($request => Some(Kind::$kind),)+ internal!() => None }
             }
 
             /// The leases that the request names.
             pub fn leases(&self) -> &[Name] {
-                match self { $($request => $leases,)+ Self::CleanUp { .. } => &[] }
+                match self { $($request => $leases,)+ internal!() => &[] }
             }
 
             /// What it needs of the caller's scope, besides its leases.
             pub(crate) fn needs(&self) -> Needs<'_> {
-                match self { $($request => $needs,)+ Self::CleanUp { .. } => Needs::Root }
+                match self { $($request => $needs,)+ internal!() => Needs::Root }
             }
 
             /// Whether the caller can send the same bytes again without a second effect.
             pub fn is_safe_to_resend(&self) -> bool {
-                match self { $($request => $safe,)+ Self::CleanUp { .. } => true }
+                match self { $($request => $safe,)+ internal!() => true }
             }
         }
     };
@@ -116,7 +124,7 @@ operations! {
         id: "acquire", route: ("POST", "/v1/acquire"), role: Role::Write, batch_op: Some("acquire"),
         summary: "Acquire one lease, or several at once",
         input: acquire::ACQUIRE, parse: acquire::acquire,
-        refusals: &[&[Held, SecretReused], NOT_LIVE],
+        refusals: &[&[Held, SecretReused, NotReady], NOT_LIVE],
         changes_data: true, repeatable: true,
     }
     answers Grant | Grants
@@ -126,12 +134,12 @@ operations! {
 
     Claim {
         id: "claim", route: ("POST", "/v1/claim"), role: Role::Write, batch_op: Some("claim"),
-        summary: "Acquire any one lease of a list",
+        summary: "Acquire any one lease of a list, or the next tasks of a queue",
         input: acquire::CLAIM, parse: acquire::claim,
-        refusals: &[&[Held, AllCompleted, SecretReused], NOT_LIVE],
+        refusals: &[&[Held, AllCompleted, SecretReused, NoTask, NotReady], NOT_LIVE],
         changes_data: true, repeatable: true,
     }
-    answers Grant
+    answers Grant | Grants
     where Request::Acquire(it @ acquire::Acquire { any: true, .. }) => {
         leases: it.leases.names(), needs: Needs::NothingMore, safe_to_resend: !it.minted,
     }
@@ -152,7 +160,7 @@ operations! {
         id: "release", route: ("POST", "/v1/release"), role: Role::Write, batch_op: Some("release"),
         summary: "Give up, finish or hand over a lease",
         input: grant::RELEASE, parse: grant::release,
-        refusals: &[&[WrongSecret], NOT_LIVE],
+        refusals: &[&[WrongSecret, LeaseShared], NOT_LIVE],
         changes_data: true, repeatable: true,
     }
     answers Released | ReleasedEach
@@ -164,31 +172,43 @@ operations! {
         id: "write", route: ("POST", "/v1/write"), role: Role::Write, batch_op: Some("write"),
         summary: "Change state under a live grant, all keys or none",
         input: write::WRITE, parse: write::write,
-        refusals: &[&[WrongSecret, SeqUsed], NOT_LIVE],
+        refusals: &[&[WrongSecret, SeqUsed, LeaseShared], NOT_LIVE],
         changes_data: true, repeatable: true,
     }
     answers Written
     where Request::Write(it) => {
-        leases: it.grant.leases.names(), needs: Needs::NothingMore, safe_to_resend: true,
+        leases: it.grant.leases.names(), needs: it.needs(), safe_to_resend: true,
+    }
+
+    Commit {
+        id: "commit", route: ("POST", "/v1/commit"), role: Role::Write, batch_op: None,
+        summary: "Change state under several leases, all or none",
+        input: commit::COMMIT, parse: commit::commit,
+        refusals: &[&[WrongSecret, SeqUsed, LeaseShared], NOT_LIVE],
+        changes_data: true, repeatable: true,
+    }
+    answers Committed
+    where Request::Commit(it) => {
+        leases: &it.leases, needs: Needs::NothingMore, safe_to_resend: true,
     }
 
     Check {
         id: "check", route: ("POST", "/v1/check"), role: Role::Read, batch_op: Some("check"),
         summary: "Ask whether a token is live, as advice only",
         input: grant::CHECK, parse: grant::check,
-        refusals: &[NOT_LIVE],
+        refusals: &[&[WrongSecret], NOT_LIVE],
         changes_data: false, repeatable: true,
     }
     answers Live
     where Request::Check(it) => {
-        leases: it.leases.names(), needs: Needs::NothingMore, safe_to_resend: true,
+        leases: it.grant.leases.names(), needs: Needs::NothingMore, safe_to_resend: true,
     }
 
     Revoke {
         id: "revoke", route: ("POST", "/v1/revoke"), role: Role::Admin, batch_op: Some("revoke"),
         summary: "End someone's grant",
         input: grant::REVOKE, parse: grant::revoke,
-        refusals: &[NOT_LIVE],
+        refusals: &[&[LeaseShared], NOT_LIVE],
         changes_data: true, repeatable: true,
     }
     answers Revoked
@@ -244,11 +264,107 @@ operations! {
         leases: &[], needs: Needs::Overlap(&it.prefix), safe_to_resend: true,
     }
 
+    Holders {
+        id: "listHolders", route: ("GET", "/v1/holders"), role: Role::Read, batch_op: None,
+        summary: "Read who holds and who waits for the names that overlap one",
+        input: read::HOLDERS, parse: read::holders,
+        refusals: &[],
+        changes_data: false, repeatable: true,
+    }
+    answers Holders
+    where Request::Holders(it) => {
+        leases: it.subject.leases(), needs: it.subject.needs(), safe_to_resend: true,
+    }
+
+    Enqueue {
+        id: "enqueue", route: ("POST", "/v1/tasks"), role: Role::Write, batch_op: None,
+        summary: "Add tasks to a queue, all or none",
+        input: tasks::ENQUEUE, parse: tasks::enqueue,
+        refusals: &[],
+        changes_data: true, repeatable: true,
+    }
+    answers Enqueued
+    where Request::Enqueue(it) => {
+        leases: &[], needs: Needs::Each(it.names()), safe_to_resend: true,
+    }
+
+    Fail {
+        id: "fail", route: ("POST", "/v1/fail"), role: Role::Write, batch_op: Some("fail"),
+        summary: "Give up an attempt at a task as failed",
+        input: tasks::FAIL, parse: tasks::fail,
+        refusals: &[&[WrongSecret, NotFound, LeaseShared], NOT_LIVE],
+        changes_data: true, repeatable: true,
+    }
+    answers Failed
+    where Request::End(it @ grant::End { ending: Ending::Failed, .. }) => {
+        leases: it.grant.leases.names(), needs: Needs::NothingMore, safe_to_resend: true,
+    }
+
+    Tasks {
+        id: "listTasks", route: ("GET", "/v1/tasks"), role: Role::Read, batch_op: None,
+        summary: "List a queue's tasks, with their results",
+        input: tasks::LIST, parse: tasks::list,
+        refusals: &[&[NotFound]],
+        changes_data: false, repeatable: true,
+    }
+    answers TaskPage
+    where Request::Tasks(it) => {
+        leases: std::slice::from_ref(&it.queue), needs: Needs::NothingMore, safe_to_resend: true,
+    }
+
+    Queues {
+        id: "listQueues", route: ("GET", "/v1/queues"), role: Role::Read, batch_op: None,
+        summary: "List queues with their counts",
+        input: tasks::QUEUES, parse: tasks::queues,
+        refusals: &[],
+        changes_data: false, repeatable: true,
+    }
+    answers QueuePage
+    where Request::Queues { prefix, .. } => {
+        leases: &[], needs: Needs::Overlap(prefix), safe_to_resend: true,
+    }
+
+    RetryTasks {
+        id: "retryTasks", route: ("POST", "/v1/tasks/retry"), role: Role::Admin, batch_op: None,
+        summary: "Give failed tasks new attempts",
+        input: tasks::CHANGE, parse: |fields, _| tasks::change(Action::Retry, fields),
+        refusals: &[],
+        changes_data: true, repeatable: false,
+    }
+    answers Changed
+    where Request::ChangeTasks(it @ tasks::ChangeTasks { action: Action::Retry, .. }) => {
+        leases: std::slice::from_ref(&it.queue), needs: Needs::NothingMore, safe_to_resend: true,
+    }
+
+    CancelTasks {
+        id: "cancelTasks", route: ("POST", "/v1/tasks/cancel"), role: Role::Admin, batch_op: None,
+        summary: "Cancel unfinished tasks, fencing those that run",
+        input: tasks::CHANGE, parse: |fields, _| tasks::change(Action::Cancel, fields),
+        refusals: &[],
+        changes_data: true, repeatable: false,
+    }
+    answers Changed
+    where Request::ChangeTasks(it @ tasks::ChangeTasks { action: Action::Cancel, .. }) => {
+        leases: std::slice::from_ref(&it.queue), needs: Needs::NothingMore, safe_to_resend: true,
+    }
+
+    PurgeTasks {
+        id: "purgeTasks", route: ("POST", "/v1/tasks/purge"), role: Role::Admin, batch_op: None,
+        summary: "Remove finished tasks with their leases and state",
+        input: tasks::CHANGE, parse: |fields, _| tasks::change(Action::Purge, fields),
+        refusals: &[],
+        changes_data: true, repeatable: false,
+    }
+    answers Changed
+    where Request::ChangeTasks(it @ tasks::ChangeTasks { action: Action::Purge, .. }) => {
+        leases: std::slice::from_ref(&it.queue), needs: Needs::NothingMore, safe_to_resend: true,
+    }
+
     State {
         id: "getState", route: ("GET", "/v1/state"), role: Role::Read, batch_op: Some("state"),
         summary: "Read one key of a lease's state, or list its keys",
         input: read::STATE, parse: read::state,
-        refusals: &[&[NotFound]],
+        refusals: &[&[NotFound, UnreadableValue]],
         changes_data: false, repeatable: true,
     }
     answers EntryDetail | EntryPage

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use crate::answer::{Counts, Mode, Waiting};
+
 /// The stable reason for a refusal.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -25,10 +27,14 @@ pub enum Code {
     LeaseReleased,
     LeaseRevoked,
     LeaseCompleted,
+    LeaseShared,
     SeqUsed,
+    NoTask,
+    NotReady,
     NotCompleted,
     NameTaken,
     CursorGone,
+    UnreadableValue,
     NotConfigured,
     Unavailable,
     QuotaExceeded,
@@ -57,11 +63,15 @@ impl Code {
             | Self::LeaseReleased
             | Self::LeaseRevoked
             | Self::LeaseCompleted
+            | Self::LeaseShared
             | Self::SeqUsed
+            | Self::NoTask
+            | Self::NotReady
             | Self::NotCompleted
             | Self::NameTaken => (409, "Conflict"),
             Self::CursorGone => (410, "Gone"),
             Self::TooLarge => (413, "Content Too Large"),
+            Self::UnreadableValue => (422, "Unprocessable Content"),
             Self::RateLimited => (429, "Too Many Requests"),
             Self::NotConfigured | Self::Unavailable => (503, "Service Unavailable"),
             Self::QuotaExceeded => (507, "Insufficient Storage"),
@@ -88,6 +98,7 @@ pub struct Conflict {
     pub expires_at: u64,
     pub remaining_ms: u64,
     pub meta: Option<Box<RawValue>>,
+    pub mode: Mode,
 }
 
 /// A lease that a grant of several no longer holds.
@@ -124,6 +135,21 @@ pub struct Facts {
     /// The caller's place in the queue, from 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub position: Option<u64>,
+    /// The first of those who wait ahead, where they are all that is in the way.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waiting: Option<Vec<Waiting>>,
+    /// The service is still clearing up what is in the way. Call again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub more: Option<bool>,
+    /// The queue's tasks, by status.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub counts: Option<Counts>,
+    /// No task is ready, delayed or running.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub drained: Option<bool>,
+    /// Why the task is not ready.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task_status: Option<String>,
     /// Where to watch from for the thing that was not found.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
@@ -227,6 +253,10 @@ impl Refusal {
             }
             Code::LeaseRevoked => {
                 "was revoked under this token. Stop, and discard what you read under it."
+            }
+            Code::LeaseShared => {
+                "is held shared under this token, which can only read, renew and release. \
+                 To write, finish or hand over, acquire it exclusively."
             }
             Code::LeaseCompleted => {
                 "is completed: its work is done. Stop. Only an admin can reopen it."

@@ -16,7 +16,7 @@ use worker::{Context, Env, js_sys};
 
 use crate::service::bell::Interest;
 use crate::service::failure::Failure;
-use crate::service::{GroupCommit, Runtime, Task};
+use crate::service::{Isolate, Runtime, Task};
 use crate::store::{Results, Ring, Trip};
 
 /// One invocation's bindings.
@@ -103,8 +103,8 @@ impl Runtime for Edge {
         )
     }
 
-    fn group_commit(&self) -> Rc<GroupCommit> {
-        thread_local!(static GROUP_COMMIT: Rc<GroupCommit> = Rc::default());
-        GROUP_COMMIT.with(Rc::clone)
+    fn isolate(&self) -> Rc<Isolate> {
+        thread_local!(static ISOLATE: Rc<Isolate> = Rc::default());
+        ISOLATE.with(Rc::clone)
     }
 }

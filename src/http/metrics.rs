@@ -1,23 +1,30 @@
 //! Stats in Prometheus' text format.
 
-use crate::protocol::answer::{ScopedStats, ServiceStats};
+use crate::protocol::answer::{EVENT_TYPES, QueuePage, Stats};
 
 pub const CONTENT_TYPE: &str = crate::protocol::routes::METRICS_TYPE;
 
-/// Every type is shown from zero, so that a rate has a first sample to start from.
-const EVENT_TYPES: [&str; 9] = [
-    "acquired",
-    "completed",
-    "expired",
-    "fenced",
-    "released",
-    "reopened",
-    "reserved",
-    "revoked",
-    "written",
-];
+pub fn render(stats: &Stats, queues: &QueuePage) -> String {
+    figures(stats) + &tasks(queues)
+}
 
-pub fn render(scoped: &ScopedStats, service: Option<&ServiceStats>) -> String {
+fn tasks(QueuePage { queues, .. }: &QueuePage) -> String {
+    if queues.is_empty() {
+        return String::new();
+    }
+    let mut text = heading("tasks", "Tasks, by queue and status.");
+    for queue in queues {
+        // A name holds no control character, so these are all that a label must escape.
+        let name = queue.queue.replace('\\', "\\\\").replace('"', "\\\"");
+        let counts = serde_json::json!(queue.counts);
+        for (status, count) in counts.as_object().into_iter().flatten() {
+            text += &format!("fencepost_tasks{{queue=\"{name}\",status=\"{status}\"}} {count}\n");
+        }
+    }
+    text
+}
+
+fn figures(Stats { scoped, service }: &Stats) -> String {
     let seconds = |ms: u64| format!("{}.{:03}", ms / 1000, ms % 1000);
     let mut text = String::new();
     let mut add = |name: &str, help: &str, value: String| {
@@ -85,7 +92,8 @@ pub fn render(scoped: &ScopedStats, service: Option<&ServiceStats>) -> String {
         add("database_bytes", "Size of the database.", bytes.to_string());
     }
     text += &heading("events_total", "Events recorded, by type.");
-    for kind in EVENT_TYPES {
+    // Every type is shown from zero, so that a rate has a first sample to start from.
+    for kind in EVENT_TYPES.iter().copied() {
         text += &format!(
             "fencepost_events_total{{type=\"{kind}\"}} {}\n",
             service.events_total.get(kind).unwrap_or(&0)

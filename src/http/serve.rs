@@ -7,7 +7,7 @@ use super::response::{JSON, Response};
 use super::routes::{Route, Target};
 use crate::incoming::{Head, Incoming};
 use crate::openapi;
-use crate::protocol::answer::{self, Answer};
+use crate::protocol::answer;
 use crate::protocol::body;
 use crate::protocol::fields::Fields;
 use crate::protocol::refusal::{Code, Refusal};
@@ -55,13 +55,9 @@ pub async fn serve(
     Ok(match route.target {
         Target::Batch => Response::of_batch(&service.batch(&fields).await?),
         Target::Operation(kind) => Response::json(200, &service.call(kind, &fields).await?),
-        _ => match service.call(Kind::Stats, &fields).await? {
-            Answer::Stats(answer::Stats { scoped, service }) => Response::new(
-                200,
-                metrics::CONTENT_TYPE,
-                metrics::render(&scoped, service.as_ref()),
-            ),
-            other => Response::json(200, &other),
-        },
+        _ => {
+            let (stats, queues) = service.metrics(&fields).await?;
+            Response::new(200, metrics::CONTENT_TYPE, metrics::render(&stats, &queues))
+        }
     })
 }

@@ -4,6 +4,7 @@
 //! finds on waking. The bell stores nothing, and knows nothing of who holds what.
 
 use std::cell::{Cell, RefCell};
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, VecDeque};
 
 use futures_channel::oneshot;
@@ -23,11 +24,23 @@ pub struct Interest {
     pub ticket: Option<u64>,
     pub lease: Option<String>,
     pub prefixes: Vec<String>,
+    /// An idle worker, of whom a ring wakes only as many as it has tasks for.
+    #[serde(default)]
+    pub queue: Option<String>,
     pub timeout_ms: u64,
 }
 
 impl Interest {
-    fn matches(&self, ring: &Ring) -> bool {
+    /// Whether `ring` wakes this sleeper. A worker uses up one of the ring's calls for its queue.
+    fn answers(&self, ring: &mut Ring) -> bool {
+        let calls = self
+            .queue
+            .as_ref()
+            .and_then(|queue| ring.queues.get_mut(queue));
+        if let Some(count) = calls.filter(|count| **count > 0) {
+            *count -= 1;
+            return true;
+        }
         let has_events = |prefix| ring.leases.iter().any(|lease| lease.starts_with(prefix));
         (self.ticket).is_some_and(|ticket| ring.tickets.contains(&ticket))
             || (self.lease.as_ref()).is_some_and(|lease| ring.leases.contains(lease))
@@ -37,16 +50,19 @@ impl Interest {
 
 #[derive(Default)]
 pub struct Bell {
-    sleepers: RefCell<BTreeMap<u64, (Interest, oneshot::Sender<()>)>>,
+    /// The latest arrival first, since it is the least likely to have given up.
+    sleepers: RefCell<BTreeMap<Reverse<u64>, (Interest, oneshot::Sender<()>)>>,
     arrivals: Cell<u64>,
     recent: RefCell<VecDeque<Ring>>,
 }
 
 impl Bell {
     /// Wakes the sleepers whom `ring` concerns.
-    pub fn ring(&self, ring: Ring) {
+    pub fn ring(&self, mut ring: Ring) {
         let mut sleepers = self.sleepers.borrow_mut();
-        for (_, (_, wake)) in sleepers.extract_if(.., |_, (interest, _)| interest.matches(&ring)) {
+        for (_, (_, wake)) in
+            sleepers.extract_if(.., |_, (interest, _)| interest.answers(&mut ring))
+        {
             _ = wake.send(());
         }
         let mut recent = self.recent.borrow_mut();
@@ -56,12 +72,12 @@ impl Bell {
 
     /// Whether a ring came for `interest`, since its attempt and before `timer` finished.
     pub async fn listen(&self, interest: Interest, timer: impl Future) -> bool {
-        let was_missed = |ring: &Ring| ring.at >= interest.since && interest.matches(ring);
-        if self.recent.borrow().iter().any(was_missed) {
+        let was_missed = |ring: &mut Ring| ring.at >= interest.since && interest.answers(ring);
+        if self.recent.borrow_mut().iter_mut().any(was_missed) {
             return true;
         }
         let (wake, woken) = oneshot::channel();
-        let number = self.arrivals.replace(self.arrivals.get() + 1);
+        let number = Reverse(self.arrivals.replace(self.arrivals.get() + 1));
         self.sleepers.borrow_mut().insert(number, (interest, wake));
         let is_rung = unless(timer, woken).await.is_some();
         self.sleepers.borrow_mut().remove(&number);

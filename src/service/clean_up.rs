@@ -9,8 +9,8 @@ use crate::protocol::limits;
 use crate::protocol::request::Request;
 use crate::store::Op;
 
-/// Well within the free plan's 50 queries. What is left over waits a minute.
-const MAX_QUERIES: u32 = 20;
+/// The free plan allows 50 queries, and the last step may need its retries. What is left waits a minute.
+const MAX_QUERIES: u32 = 50 - retry::MAX_TRIES;
 
 pub async fn clean_up(invocation: &Invocation) {
     let retention_ms = invocation.duration("EVENT_RETENTION_MS", limits::DEFAULT_RETENTION_MS);

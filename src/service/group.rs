@@ -58,7 +58,8 @@ pub async fn send(invocation: &Invocation, ops: &Rc<[Op]>, timeout_ms: u64) -> S
     let Some(bytes) = joinable_bytes(ops) else {
         return invocation.round_trip(ops.iter(), timeout_ms).await;
     };
-    let group = invocation.runtime.group_commit();
+    let isolate = invocation.runtime.isolate();
+    let group = &isolate.group_commit;
     if group.has_leader.get() {
         let (wake, mut woken) = invocation.runtime.wake_up();
         let follower = Rc::new(Follower {
@@ -179,8 +180,12 @@ fn joinable_bytes(ops: &[Op]) -> Option<usize> {
     let bytes = |op: &Op| {
         let listed = op.listed_bytes();
         Some(match &op.request {
+            Request::Write(write) if write.enqueue.is_some() => return None,
             Request::Write(_) | Request::Renew(_) => op.value_bytes() + 4 * listed,
-            Request::Acquire(_) => 16_000 + 4 * listed,
+            Request::Acquire(it) if it.from_queue.is_some_and(|from| from.limit.is_some()) => {
+                return None;
+            }
+            Request::Acquire(_) | Request::Poll(_) => 16_000 + 4 * listed,
             Request::End(_) | Request::Reopen(_) | Request::Leave(_) => 6000 + 3 * listed,
             Request::Check(_) | Request::Lease(_) => 1500 + listed,
             _ => return None,

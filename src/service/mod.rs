@@ -5,9 +5,11 @@ mod clean_up;
 pub mod failure;
 mod group;
 mod invocation;
+mod isolate;
 mod retry;
 mod runtime;
 mod wait;
+mod watch;
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -16,15 +18,16 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
 pub use self::clean_up::clean_up;
-pub use self::group::GroupCommit;
 pub use self::invocation::Invocation;
+pub use self::isolate::Isolate;
 pub use self::runtime::{Runtime, Task};
 use crate::auth::Keyring;
 use crate::protocol::access::{Caller, Claims};
-use crate::protocol::answer::Reply;
+use crate::protocol::answer::{Answer, QueuePage, Recovered, Reply, Stats};
 use crate::protocol::fields::Fields;
+use crate::protocol::limits;
 use crate::protocol::refusal::{Code, Refusal};
-use crate::protocol::request::{Kind, Mint, Request, parse_batch};
+use crate::protocol::request::{Kind, Mint, Page, Request, parse_batch};
 use crate::store::{Op, Outcome};
 
 /// The shorter of the two periods that Cloudflare's rate limit can have. It does not say when one ends.
@@ -89,9 +92,53 @@ impl<'a> Service<'a> {
     /// Validates and carries out one operation, waiting if it asks to.
     pub async fn call(&self, kind: Kind, fields: &Fields<'_>) -> Reply {
         match Request::parse(kind, fields, &self.caller, self)? {
-            Request::Acquire(request) if request.wait_ms > 0 => self.wait_for_lease(request).await,
-            Request::Events(request) if request.wait_ms > 0 => self.watch(request).await,
+            Request::Acquire(request) => self.acquire(request).await,
+            Request::Events(request) => self.watch(request).await,
+            request @ Request::Recover { .. } => self.recover(request).await,
             request => self.attempt(request).await.reply,
+        }
+    }
+
+    /// The first step fences every grant. The rest record that, for as long as the queries last.
+    async fn recover(&self, request: Request) -> Reply {
+        let mut answer = self.attempt(request.clone()).await.reply?;
+        while let Answer::Recovered(
+            total @ Recovered {
+                more: Some(true), ..
+            },
+        ) = &mut answer
+            && self.invocation.queries() < wait::MAX_QUERIES
+            && let Ok(Answer::Recovered(step)) = self.attempt(request.clone()).await.reply
+        {
+            *total = Recovered {
+                revoked: total.revoked + step.revoked,
+                ..step
+            };
+        }
+        Ok(answer)
+    }
+
+    /// The stats and the first page of queues, in one round trip.
+    pub async fn metrics(&self, fields: &Fields<'_>) -> Result<(Stats, QueuePage), Refusal> {
+        let page = Page {
+            from: String::new(),
+            limit: limits::MAX_PAGE,
+        };
+        let requests = [
+            Request::parse(Kind::Stats, fields, &self.caller, self)?,
+            Request::Queues {
+                prefix: String::new(),
+                page,
+            },
+        ];
+        let ops = requests.map(|request| Op::new(&self.caller, request));
+        let mut replies = retry::send(self.invocation, Rc::new(ops))
+            .await?
+            .into_iter()
+            .map(|outcome| outcome.reply);
+        match (replies.next().transpose()?, replies.next().transpose()?) {
+            (Some(Answer::Stats(stats)), Some(Answer::Queues(queues))) => Ok((stats, queues)),
+            _ => Err(Refusal::undecided()),
         }
     }
 
@@ -112,11 +159,26 @@ impl<'a> Service<'a> {
                     .err()
             })
             .collect();
+        let ops: Rc<[Op]> = ops.into();
         let outcomes = if ops.is_empty() {
             Vec::new()
         } else {
-            retry::send(self.invocation, ops.into()).await?
+            retry::send(self.invocation, Rc::clone(&ops)).await?
         };
+        // One step of tidying lets a later call get further.
+        let tidy = ops
+            .iter()
+            .zip(&outcomes)
+            .find_map(|(op, outcome)| match &op.request {
+                Request::Acquire(request) => Some(Request::Tidy {
+                    request: request.clone(),
+                    stalled_since: outcome.tidy?.stalled_since,
+                }),
+                _ => None,
+            });
+        if let Some(tidy) = tidy {
+            self.attempt(tidy).await;
+        }
         self.require_live_key().await?;
         let is_gone = |outcome: &Outcome| {
             outcome

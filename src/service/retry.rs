@@ -33,6 +33,10 @@ pub struct Tries {
 }
 
 impl Tries {
+    pub fn is_in_doubt(&self) -> bool {
+        self.in_doubt
+    }
+
     pub async fn send_one(&mut self, invocation: &Invocation, op: Op) -> Outcome {
         let outcome = (self.send(invocation, Rc::new([op])).await)
             .and_then(|mut outcomes| outcomes.pop().ok_or_else(Refusal::undecided));
@@ -113,7 +117,8 @@ impl Tries {
 fn is_repeatable(ops: &[Op]) -> bool {
     let mut leases = BTreeSet::new();
     ops.iter().all(|op| {
-        op.request.is_repeatable() && op.request.leases().iter().all(|lease| leases.insert(lease))
+        let own: BTreeSet<_> = op.request.leases().iter().collect();
+        op.request.is_repeatable() && own.into_iter().all(|lease| leases.insert(lease))
     })
 }
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::bell::Interest;
 use super::failure::Failure;
-use super::group::GroupCommit;
+use super::isolate::Isolate;
 use crate::store::{Op, Results, Ring, Trip};
 
 pub type Task<'a, T = ()> = Pin<Box<dyn Future<Output = T> + 'a>>;
@@ -52,6 +52,6 @@ pub trait Runtime {
     /// Notes that this request is about to send `ops`, perhaps in another's transaction.
     fn trace_attempt(&self, _ops: &[Op]) {}
 
-    /// The queue that the requests of this isolate share.
-    fn group_commit(&self) -> Rc<GroupCommit>;
+    /// What the requests of this isolate share.
+    fn isolate(&self) -> Rc<Isolate>;
 }

@@ -1,79 +1,222 @@
-//! Acquire and claim, with their place in the queue.
-
-mod refusal;
+//! Acquire and claim, with their place among the waiters.
 
 use super::generated::acquire as sql;
 use super::generated::shared::Granted;
+use super::obstacles;
 use super::op::{Op, Outcome};
 use super::presented;
-use super::rows::{Returned, Unreadable, require_key};
+use super::ranges::queue_of;
+use super::rows::{Returned, Unreadable, raw, require_key};
 use super::sql::Statement;
-use crate::protocol::answer::Reply;
+use crate::protocol::answer::{ClaimedTask, Grant, Reply};
 use crate::protocol::digest::digest;
 use crate::protocol::limits;
-use crate::protocol::refusal::{Code, Refusal};
-use crate::protocol::request::{Acquire, Leases};
+use crate::protocol::refusal::{Code, Refusal, quote};
+use crate::protocol::request::Acquire;
 
-pub fn plan(nonce: u64, op: &Op, request: &Acquire) -> Vec<Statement> {
+/// What an attempt and a poll both derive from the request.
+pub struct Derived {
+    pub list: String,
+    /// Equal for two requests that may use the same secret.
+    pub request: String,
+    pub any: bool,
+    pub limit: u64,
+    pub has_tasks: bool,
+    /// The names share a budget of rows, and of lists of waiters.
+    pub max_scan: u64,
+    pub max_lists: u64,
+    pub stay_ms: u64,
+}
+
+impl Derived {
+    pub fn of(op: &Op, request: &Acquire) -> Self {
+        let (kind, names) = identify(request);
+        let count = request.leases.names().len() as u64 * op.batch_size;
+        let limit = request.from_queue.and_then(|from| from.limit).unwrap_or(1);
+        Self {
+            request: digest([kind, &request.holder, &names]),
+            list: list_of(request),
+            any: kind == "claim",
+            limit: limit.min(limits::TASKS_PER_CLAIM / op.batch_size).max(1),
+            has_tasks: kind == "queue"
+                || request
+                    .names()
+                    .into_iter()
+                    .any(|name| queue_of(name).is_some()),
+            max_scan: (256 / count).max(4),
+            max_lists: (2048 / count).max(8),
+            stay_ms: request.wait_ms + limits::LAPSE_MS,
+        }
+    }
+}
+
+/// The kind of request, and a digest of its names.
+fn identify(request: &Acquire) -> (&'static str, String) {
     let mut sorted: Vec<&str> = request.leases.names().iter().map(|name| &**name).collect();
     sorted.sort_unstable();
-    let list = digest(sorted);
-    let kind = if request.any { "claim" } else { "acquire" };
-    let joins = request.wait_ms > 0;
-    sql::Params {
+    let kind = match request {
+        Acquire {
+            from_queue: Some(_),
+            ..
+        } => "queue",
+        Acquire { any: true, .. } => "claim",
+        Acquire { shared: true, .. } => "shared",
+        Acquire { .. } => "acquire",
+    };
+    (kind, digest(sorted))
+}
+
+/// Equal for those who wait for the same names in the same way.
+pub fn list_of(request: &Acquire) -> String {
+    match identify(request) {
+        ("acquire", names) => names,
+        (kind, names) => digest([kind, &names]),
+    }
+}
+
+pub fn plan(nonce: u64, op: &Op, request: &Acquire) -> Vec<Statement> {
+    let derived = Derived::of(op, request);
+    let (waits, by_name) = (request.wait_ms > 0, request.from_queue.is_none());
+    let mut statements = sql::Params {
         nonce,
         key_id: &op.caller.key_id,
         principal: op.caller.name(),
-        names: presented::names(request.leases.names()),
-        list: &list,
-        request: &digest([kind, &request.holder, &list]),
-        any: request.any,
+        scope: op.caller.scope().within(""),
+        names: request.names(),
+        queue: request.queue().map(|queue| &**queue),
+        any: derived.any,
+        shared: request.shared,
+        limit: derived.limit,
+        list: &derived.list,
+        request: &derived.request,
         holder: &request.holder,
-        secret_hash: request.secret.hash(),
+        secret_hash: Some(request.secret.hash()),
         ttl_ms: request.ttl_ms,
         meta: request.meta.as_deref(),
         if_token: request.if_token,
         takeover: request.takeover,
-        joins,
+        has_tasks: derived.has_tasks,
+        joins: waits,
         has_waited: request.has_waited,
         // A secret that was made for this request, which does not wait, has no place in the queue.
-        queues: joins || !request.minted,
-        first_wait: joins && !request.has_waited,
-        lapse_ms: limits::LAPSE_MS,
-        queued_as: Some(request.secret.hash()),
+        queues: by_name && (waits || request.has_waited || !request.minted),
+        first_wait: by_name && waits && !request.has_waited,
+        idles: !by_name && waits,
+        stay_ms: derived.stay_ms,
+        max_scan: derived.max_scan,
+        max_lists: derived.max_lists,
         reserve_for: None,
-        max_conflicts: (limits::CONFLICTS / op.batch_size).max(8),
     }
-    .plan()
+    .plan();
+    statements.extend(obstacles::plan(op, request, &derived, None));
+    statements
 }
 
 pub fn outcome(returned: &Returned, op: &Op, request: &Acquire) -> Result<Outcome, Refusal> {
     let rows = sql::Rows::read(returned)?;
-    match rows.refusal {
-        Some(row) => refusal::outcome(row, op, request),
-        None => Ok(grant(request, rows.answer).into()),
+    if rows.answer.is_empty() {
+        return obstacles::after_attempt(returned, op, request);
     }
+    Ok(reply(request, rows).into())
 }
 
 /// The answer when the secret has acquired something, now or earlier.
-fn grant(request: &Acquire, rows: Vec<Granted>) -> Reply {
+fn reply(
+    request: &Acquire,
+    sql::Rows {
+        answer: rows,
+        tasks,
+    }: sql::Rows,
+) -> Reply {
     let first = rows.first().ok_or(Unreadable)?;
     let replayed = !first.applied;
     require_key(first.known || first.applied)?;
     if !first.same_request {
-        let detail = "This secret has already been used, with another holder or other leases. \
-                      A secret names one acquisition: make a new one, or leave `secret` out.";
-        return Err(Refusal::new(Code::SecretReused, detail));
+        return Err(secret_reused());
     }
-    let leases = match request
-        .leases
-        .names()
-        .iter()
-        .find(|name| ***name == first.lease)
-    {
-        Some(claimed) if request.any => &Leases::One(claimed.clone()),
-        _ => &request.leases,
+    let is_granted = |name: &&str| rows.iter().any(|row| row.lease == *name);
+    let (names, is_several): (Vec<&str>, _) = match (request.queue(), request.from_queue) {
+        (Some(queue), Some(from)) => {
+            let mut claimed: Vec<_> = rows
+                .iter()
+                .map(|row| &*row.lease)
+                .filter(|name| queue_of(name) == Some(queue))
+                .collect();
+            claimed.sort_by_key(|name| tasks.iter().position(|task| task.lease == *name));
+            (claimed, from.limit.is_some())
+        }
+        _ if request.any => (
+            request
+                .names()
+                .into_iter()
+                .filter(is_granted)
+                .take(1)
+                .collect(),
+            false,
+        ),
+        _ => (request.names(), request.leases.is_several()),
     };
-    presented::require_held(leases, &rows)?;
-    presented::granted(leases, &request.secret, replayed, rows)
+    presented::require_held(&names, is_several, &rows).map_err(|refusal| match request.any {
+        true => Refusal {
+            detail: used_claim(&refusal),
+            ..refusal
+        },
+        false => refusal,
+    })?;
+    let grant_of = |row: &Granted| presented::grant(row, &request.secret, replayed);
+    let each = names.iter().map(|name| {
+        let mut grant = grant_of(
+            rows.iter()
+                .find(|row| row.lease == *name)
+                .ok_or(Unreadable)?,
+        )?;
+        if let Some(task) = tasks.iter().find(|task| task.lease == *name) {
+            let needs: Vec<String> = serde_json::from_str(task.names.as_deref().unwrap_or("[]"))
+                .map_err(|_| Unreadable)?;
+            let is_needed = |row: &&Granted| {
+                row.fault.is_none() && row.lease != *name && needs.contains(&row.lease)
+            };
+            let also: Vec<Grant> = rows
+                .iter()
+                .filter(is_needed)
+                .map(grant_of)
+                .collect::<Result<_, _>>()?;
+            grant.also = task.names.is_some().then_some(also);
+            grant.task = Some(claimed(task));
+        }
+        Ok(grant)
+    });
+    Ok(presented::answer(
+        is_several,
+        each.collect::<Result<_, Unreadable>>()?,
+    )?)
+}
+
+fn claimed(task: &sql::Task) -> ClaimedTask {
+    ClaimedTask {
+        id: task
+            .lease
+            .strip_prefix(&task.queue)
+            .unwrap_or(&task.lease)
+            .into(),
+        payload: raw(task.payload.clone()),
+        attempt: task.attempt,
+        max_attempts: task.max_attempts,
+        last_error: task.last_error.clone(),
+    }
+}
+
+pub fn secret_reused() -> Refusal {
+    let detail = "This secret has already been used, with another holder or other leases. \
+                  A secret names one acquisition: make a new one.";
+    Refusal::new(Code::SecretReused, detail)
+}
+
+/// The refusal of a grant would tell a worker to stop, when there may be plenty left to claim.
+fn used_claim(refusal: &Refusal) -> String {
+    let lease = quote(refusal.facts.lease.as_deref().unwrap_or_default());
+    format!(
+        "This secret has already claimed {lease}, and that grant has ended. \
+         That says nothing of the other work: claim again with a new secret."
+    )
 }

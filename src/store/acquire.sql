@@ -1,15 +1,18 @@
--- Acquire and claim, with their place in the queue.
+-- Acquire and claim, of names or of a queue's tasks, with a place among the waiters.
 --
--- `decide` tests every condition and inserts the grant in one statement, under
+-- `decide` tests every condition and inserts the grants in one statement, under
 -- one reading of the clock. D1 runs a batch as one transaction and one
 -- transaction at a time, so of two rivals the second sees the first's lease. The
 -- statements after it act only on grants that carry this attempt's nonce.
+--
+-- A request offers choices, and each choice is a set of names. An acquire has one
+-- choice, a claim has one for each name, and a queue has one for each ready task.
+-- The first `:limit` choices that nothing stands in the way of are granted.
 
--- A claim: any one of the names will do.
+-- A claim of any one of `:names`. A claim from `:queue` has no names.
 -- @param any flag
 -- @param holder text
--- @param secret_hash text
--- Digests of the names, and of the names with the holder and the kind of request.
+-- Digests of the names and how they are asked for, and of those with the holder.
 -- @param list text
 -- @param request text
 -- @param ttl_ms integer
@@ -19,247 +22,337 @@
 -- The caller is willing to wait, and an earlier attempt of this call took a place.
 -- @param joins flag
 -- @param has_waited flag
--- @param lapse_ms integer
--- @param max_conflicts integer
--- @row Conflict lease text, holder text, expires_at integer, meta text?
--- @row Refusal known flag, now integer, final_code Code?, final_lease text?, reason Reason?, conflicts [Conflict],
---   clears_at integer?, ticket integer?, position integer
+-- How long the place is to last: the rest of the call, and 10 s.
+-- @param stay_ms integer
+-- How many lists of waiters to look at for each name.
+-- @param max_lists integer
+-- @row Task lease text, queue text, attempt integer, max_attempts integer, names text?, last_error text?, payload text?
+
+-- @piece grant_in_the_way
+-- The grant `l` is live, and is not the caller's own to take over.
+({is_live} AND NOT (:takeover AND l.holder = :holder AND l.principal = :principal
+                    AND coalesce(l.shares, l.name) IN (SELECT name FROM needed)))
+
+-- @piece reservation_in_the_way
+(l.reserved_for != :holder AND l.reserved_until > (SELECT now FROM clock))
+
+-- @piece list_in_the_way
+-- Somebody in the list `w` came before the caller, and could be served first. One
+-- who waits for the caller's own grant could not, nor could those behind that one.
+(NOT (:shared AND w.shared)
+ AND {first_in_line} < coalesce((SELECT id FROM place), 9e18)
+ AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = s.name)
+ AND w.list NOT IN (SELECT list FROM blocked_by_caller)
+ AND NOT EXISTS (
+   SELECT 1 FROM (SELECT * FROM blocked_by_caller LIMIT 16) b
+   WHERE b.ticket < {first_in_line} AND NOT (b.shared AND w.shared)
+     AND (EXISTS (SELECT 1 FROM wants WHERE lease = w.lease AND list = b.list)
+          OR (substr(b.lease, -1) = '/' AND w.lease > b.lease AND w.lease < b.lease || x'f5'))))
+
+-- @piece is_early
+-- The task `t` is delayed. Its last holder, and one it is reserved for, need not wait for that.
+(t.status = 'delayed' AND t.due_at > (SELECT now FROM clock) AND :if_token IS NULL
+ AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = t.lease))
 
 -- @statement decide
-WITH {wanted}, {span},
--- Reasons for a refusal that waiting on would not change.
-final_refusal (code, lease) AS NOT MATERIALIZED (
-  SELECT 'lease_completed', l.name
-  FROM wanted w CROSS JOIN leases l ON l.name = w.name
-  WHERE NOT :any AND l.ended = 'completed'
-  UNION ALL
-  SELECT 'all_completed', NULL
-  WHERE :any AND NOT EXISTS (SELECT 1 FROM wanted w LEFT JOIN leases l ON l.name = w.name WHERE l.ended IS NOT 'completed')
-  UNION ALL
-  SELECT CASE
-           WHEN l.token IS NULL OR l.token < :if_token THEN 'unknown_token'
-           -- A later grant of this name or one above it shows in that name's
-           -- token. A later grant below it has marked this row.
-           WHEN l.overtaken OR EXISTS (SELECT 1 FROM span s CROSS JOIN leases o ON o.name = s.low WHERE o.token > :if_token)
-             THEN 'stale_token'
-           WHEN l.revoked OR l.token <= (SELECT recovered_token FROM counter) THEN 'lease_revoked'
-           -- Clean-up forgets in order of ending, so while this grant is
-           -- remembered no later one has dropped out of the test above.
-           WHEN NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = l.secret_hash AND lease = l.name AND token = l.token)
-             THEN 'unknown_token'
-         END AS code,
-         w.name
-  FROM wanted w LEFT JOIN leases l ON l.name = w.name
-  WHERE :if_token IS NOT NULL AND code IS NOT NULL
-  UNION ALL
-  -- A wait in progress ends with its place, so a caller that has left the queue
-  -- is granted nothing, even if the Worker never saw it hang up.
-  SELECT 'held', NULL
-  WHERE :has_waited AND NOT EXISTS (
-    SELECT 1 FROM waiters WHERE secret_hash = :secret_hash AND request = :request AND lapses_at > (SELECT now FROM clock))
-),
--- The caller's place in the queue, if it has one.
+WITH
+-- The caller's place among the waiters, if it has one.
 place AS NOT MATERIALIZED (
   SELECT id FROM waiters
   WHERE secret_hash = :secret_hash AND request = :request AND lapses_at > (SELECT now FROM clock)
 ),
--- The leases on which the caller goes ahead of the queue: reserved for it, or
--- its own to take over.
+-- The leases on which the caller goes ahead of the waiters: reserved for it, or its own to take over.
 favoured AS NOT MATERIALIZED (
-  SELECT name FROM leases
+  SELECT name FROM leases l
   WHERE (reserved_for = :holder AND reserved_until > (SELECT now FROM clock))
-     OR (:takeover AND holder = :holder AND principal = :principal
-         AND ended IS NULL AND expires_at > (SELECT now FROM clock))
+     OR (:takeover AND holder = :holder AND principal = :principal AND {is_live})
 ),
--- What stands in the way of each wanted name, and until when at least. The
--- partial indexes keep ended leases out of a directory's range, and the last two
--- kinds cost nothing while there is no reservation, or no earlier waiter.
-blocker (name, reason, lease, until) AS MATERIALIZED (
-  SELECT s.name, 'held', l.name, l.expires_at
-  FROM span s CROSS JOIN leases l INDEXED BY leases_unended ON l.name >= s.low AND l.name < s.high
-  WHERE l.ended IS NULL AND l.expires_at > (SELECT now FROM clock)
-    AND NOT (:takeover AND l.name IN (SELECT name FROM wanted) AND EXISTS (SELECT 1 FROM favoured WHERE name = l.name))
+-- Reasons for a refusal that waiting on would not change.
+final_refusal (code, lease) AS NOT MATERIALIZED (
+  SELECT 'secret_reused', NULL FROM waiters t
+  WHERE t.secret_hash = :secret_hash AND t.lapses_at > (SELECT now FROM clock) AND NOT {may_see_place}
   UNION ALL
-  SELECT s.name, 'reserved', l.name, l.reserved_until
-  FROM span s CROSS JOIN leases l INDEXED BY leases_reserved ON l.name >= s.low AND l.name < s.high
-  WHERE (SELECT 1 FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL)
-    AND l.reserved_for IS NOT NULL AND l.reserved_for != :holder AND l.reserved_until > (SELECT now FROM clock)
+  SELECT CASE WHEN l.ended = 'completed' THEN 'lease_completed'
+              WHEN t.status IN ('blocked', 'failed', 'cancelled') OR {is_early} THEN 'not_ready'
+              WHEN EXISTS (SELECT 1 FROM json_each(t.names) need WHERE NOT EXISTS (
+                SELECT 1 FROM json_each(:scope) s WHERE need.value >= s.value AND need.value < s.value || x'f5'))
+                THEN 'forbidden' END AS code,
+         n.value
+  FROM json_each(:names) n LEFT JOIN leases l ON l.name = n.value LEFT JOIN tasks t ON t.lease = n.value AND NOT :shared
+  WHERE NOT :any AND code IS NOT NULL
   UNION ALL
-  SELECT s.name, 'queued', NULL,
-         (SELECT lapses_at FROM waiters
-          WHERE list = w.list AND id < coalesce((SELECT id FROM place), 9e18) AND lapses_at > (SELECT now FROM clock)
-          ORDER BY id DESC LIMIT 1) AS until
-  FROM span s CROSS JOIN wants w ON w.lease >= s.low AND w.lease < s.high
-  WHERE (SELECT min(id) FROM waiters) < coalesce((SELECT id FROM place), 9e18)
-    AND until IS NOT NULL AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = s.name)
+  SELECT 'all_completed', NULL
+  WHERE :any AND NOT EXISTS (SELECT 1 FROM json_each(:names) n LEFT JOIN leases l ON l.name = n.value
+                             WHERE l.ended IS NOT 'completed')
+  UNION ALL
+  SELECT CASE WHEN l.token IS NULL OR l.token < :if_token THEN 'unknown_token'
+              -- A later grant of this name or one above it shows in that name's
+              -- token. A later grant below it has marked this row.
+              WHEN l.overtaken OR EXISTS (
+                WITH wanted (name) AS (SELECT value FROM json_each(:names)), {span}
+                SELECT 1 FROM span s CROSS JOIN leases o ON o.name = s.low WHERE o.token > :if_token) THEN 'stale_token'
+              WHEN l.revoked OR l.token <= (SELECT recovered_token FROM counter) THEN 'lease_revoked'
+              -- Clean-up forgets in order of ending, so while this grant is
+              -- remembered no later one has dropped out of the test above.
+              WHEN NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = l.secret_hash AND lease = l.name AND token = l.token)
+                THEN 'unknown_token' END AS code,
+         n.value
+  FROM json_each(:names) n LEFT JOIN leases l ON l.name = n.value
+  WHERE :if_token IS NOT NULL AND code IS NOT NULL
+  UNION ALL
+  -- A wait in progress ends with its place, so a caller that has left the queue
+  -- is granted nothing, even if the Worker never saw it hang up.
+  SELECT 'held', NULL WHERE :has_waited AND NOT EXISTS (SELECT 1 FROM place)
 ),
--- The wanted names that nothing stands in the way of.
-free AS NOT MATERIALIZED (
-  SELECT w.name, w.place, l.token AS last_granted
-  FROM wanted w LEFT JOIN leases l ON l.name = w.name
-  WHERE w.name NOT IN (SELECT name FROM blocker) AND l.ended IS NOT 'completed'
+-- The lists of waiters that the caller's own live grants keep waiting, earliest first.
+blocked_by_caller AS MATERIALIZED (
+  WITH wanted (name) AS (
+    SELECT coalesce(l.shares, l.name)
+    FROM (SELECT * FROM leases INDEXED BY leases_by_holder WHERE holder = :holder AND ended IS NULL LIMIT 1024) l
+    WHERE l.principal = :principal AND {is_live}
+  ), {span},
+  held AS (
+    SELECT low, high, max(EXISTS (SELECT 1 FROM leases l WHERE l.name = s.name AND {is_live})) AS is_exclusive
+    FROM (SELECT * FROM span LIMIT 8192) s GROUP BY low, high
+  )
+  SELECT w.list, w.shared, min(w.lease) AS lease, {first_in_line} AS ticket
+  FROM (SELECT w.*, h.is_exclusive FROM held h CROSS JOIN wants w ON w.lease >= h.low AND w.lease < h.high LIMIT 2048) w
+  WHERE w.is_exclusive OR NOT w.shared
+  GROUP BY w.list HAVING count(DISTINCT w.lease) >= w.needs AND ticket IS NOT NULL
+  ORDER BY ticket LIMIT 2048
+),
+-- The choices, best first, as JSON arrays of names. A task brings the other leases that it needs.
+choice (names) AS (
+  SELECT (SELECT json_group_array(DISTINCT coalesce(need.value, n.value))
+          FROM json_each(:names) n LEFT JOIN tasks t ON t.lease = n.value AND NOT :shared LEFT JOIN json_each(t.names) need)
+  WHERE NOT :any AND :queue IS NULL
+  UNION ALL
+  SELECT * FROM (
+    SELECT coalesce(t.names, json_array(n.value))
+    FROM json_each(:names) n LEFT JOIN leases l ON l.name = n.value LEFT JOIN tasks t ON t.lease = n.value
+    WHERE :any
+    ORDER BY (l.reserved_for = :holder AND l.reserved_until > (SELECT now FROM clock)) IS NOT true, l.token NULLS FIRST, n.key
+    LIMIT 256)
+  UNION ALL
+  SELECT * FROM (
+    SELECT coalesce(t.names, json_array(t.lease))
+    FROM (SELECT * FROM leases INDEXED BY leases_reserved
+          WHERE reserved_for IS NOT NULL AND name > :queue AND name < :queue || x'f5' LIMIT 256) l
+    CROSS JOIN tasks t ON t.lease = l.name
+    WHERE l.reserved_for = :holder AND l.reserved_until > (SELECT now FROM clock) AND t.queue = :queue
+    ORDER BY t.priority DESC, t.due_at, t.id LIMIT 256)
+  UNION ALL
+  SELECT * FROM (
+    SELECT coalesce(t.names, json_array(t.lease)) FROM tasks t INDEXED BY tasks_in_order
+    WHERE t.queue = :queue AND t.status = 'ready' AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = t.lease)
+    ORDER BY t.rank, t.due_at, t.id LIMIT :limit + 64)
+  LIMIT 512
+),
+-- The first choices that nothing stands in the way of. A range that holds more
+-- than `:max_scan` rows counts as taken unread, until tidy.sql has thinned it out.
+free (names) AS (
+  SELECT c.names FROM choice c
+  WHERE NOT EXISTS (
+    WITH needed (name) AS NOT MATERIALIZED (SELECT value FROM json_each(c.names)), {wanted}, {span}
+    SELECT 1 FROM span s
+    WHERE ((s.name < ' ' OR s.high > s.low || x'02')
+           AND EXISTS (SELECT 1 FROM leases INDEXED BY leases_unended
+                       WHERE ended IS NULL AND name >= s.low AND name < s.high LIMIT 1 OFFSET :max_scan))
+       OR EXISTS (SELECT 1 FROM leases l INDEXED BY leases_unended
+                  WHERE l.ended IS NULL AND l.name >= s.low AND l.name < s.high AND {grant_in_the_way})
+       OR (EXISTS (SELECT 1 FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL)
+           AND (EXISTS (SELECT 1 FROM leases INDEXED BY leases_reserved
+                        WHERE reserved_for IS NOT NULL AND name >= s.low AND name < s.high LIMIT 1 OFFSET 256)
+                OR EXISTS (SELECT 1 FROM leases l INDEXED BY leases_reserved
+                           WHERE l.reserved_for IS NOT NULL AND l.name >= s.low AND l.name < s.high
+                             AND {reservation_in_the_way})))
+       OR ((SELECT min(id) FROM waiters) < coalesce((SELECT id FROM place), 9e18)
+           AND EXISTS (SELECT 1 FROM (SELECT * FROM wants WHERE lease >= s.low AND lease < s.high LIMIT :max_lists) w
+                       WHERE {list_in_the_way}))
+       OR (s.low = s.name AND s.name > ' '
+           AND (EXISTS (SELECT 1 FROM leases WHERE name = s.name AND ended = 'completed')
+                OR (json_array_length(c.names) > 1
+                    AND NOT EXISTS (SELECT 1 FROM json_each(:scope) WHERE s.name >= value AND s.name < value || x'f5'))
+                -- A running task whose grant is dead must first be charged for that attempt.
+                OR EXISTS (SELECT 1 FROM tasks t WHERE t.lease = s.name AND NOT :shared
+                           AND (t.status NOT IN ('ready', 'delayed', 'running') OR {is_early}
+                                OR (t.status = 'running'
+                                    AND NOT EXISTS (SELECT 1 FROM leases l WHERE l.name = t.lease AND {is_live}))))))
+  )
+  LIMIT :limit
+),
+-- Their names. `total` rises with each choice, and keeps a claim of many tasks to 256 names.
+member AS MATERIALIZED (
+  SELECT f.total, n.key AS position, n.value AS name
+  FROM (SELECT names, sum(json_array_length(names)) OVER (ROWS UNBOUNDED PRECEDING) AS total FROM free) f
+  CROSS JOIN json_each(f.names) n
+  WHERE :limit = 1 OR f.total <= 256
+),
+-- Of two tasks whose leases overlap, the later one is left for another claim.
+clash (total) AS (
+  SELECT max(a.total, b.total) FROM member a CROSS JOIN member b
+  WHERE :limit > 1 AND a.position > 0 AND a.total != b.total
+    AND (a.name = b.name
+         OR (substr(a.name, -1) = '/' AND b.name > a.name AND b.name < a.name || x'f5')
+         OR (substr(b.name, -1) = '/' AND a.name > b.name AND a.name < b.name || x'f5'))
 )
 INSERT INTO grants (secret_hash, lease, token, holder, request, acquired_at, nonce)
 SELECT :secret_hash, name,
        -- The clock is a floor, so that a restored counter cannot reissue a token.
        (SELECT max(last_token + 1, now * 1000) FROM counter, clock),
        :holder, :request, (SELECT now FROM clock), :nonce
-FROM free
+FROM member
 WHERE EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id)
   AND NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = :secret_hash)
   AND NOT EXISTS (SELECT 1 FROM final_refusal)
-  AND (:any OR NOT EXISTS (SELECT 1 FROM blocker))
-ORDER BY NOT EXISTS (SELECT 1 FROM favoured WHERE name = free.name), last_granted NULLS FIRST, place
-LIMIT iif(:any, 1, -1);
+  AND (:limit = 1 OR total NOT IN clash);
 
 -- @statement expire_replayed
 -- Makes the expiry final when a repeated request is refused for it.
-UPDATE leases SET ended = 'expired', nonce = :nonce
+UPDATE leases AS l SET ended = {status}, revoked = {status} = 'revoked', nonce = :nonce
 WHERE name IN (
   SELECT l.name
-  FROM grants g CROSS JOIN leases l ON l.name = g.lease
-  WHERE g.secret_hash = :secret_hash AND g.request = :request AND g.nonce != :nonce
-    AND l.token = g.token AND l.ended IS NULL AND l.expires_at <= (SELECT now FROM clock)
+  FROM grants p CROSS JOIN leases l ON l.name = {row_name}
+  WHERE p.secret_hash = :secret_hash AND p.request = :request AND p.nonce != :nonce
+    AND l.token = p.token AND l.ended IS NULL AND NOT {is_live}
     AND EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id)
 );
 
--- @statement events returns many Recorded
--- Runs while the leases' rows still describe the old grants, whose ends
--- precede the new grant in the history.
+-- @statement events returns many Ring
+-- Runs while the leases' rows still describe the old grants, whose ends precede
+-- the new grant in the history. `decide` found each of them dead, or the caller's to take over.
 WITH granted AS NOT MATERIALIZED (
   SELECT lease, token, acquired_at FROM grants WHERE secret_hash = :secret_hash AND nonce = :nonce
 ),
--- From here on, only the names that were granted count.
-wanted AS NOT MATERIALIZED (
-  SELECT key AS name, value AS lengths FROM json_each(iif((SELECT 1 FROM granted), :names, NULL))
-  WHERE (SELECT 1 FROM granted WHERE lease = key)
-), {span},
--- The unended grants that the new ones displace. The deciding statement found
--- each of them expired, or the caller's to take over.
+needed (name) AS NOT MATERIALIZED (SELECT lease FROM granted), {wanted}, {span},
 displaced AS (
-  SELECT DISTINCT l.name, l.token, l.holder, l.principal, l.secret_hash, l.expires_at,
-         l.expires_at > (SELECT acquired_at FROM granted) AS taken_over
+  SELECT DISTINCT coalesce(l.shares, l.name) AS lease, l.token, l.holder, l.principal, l.secret_hash, l.expires_at,
+         l.expires_at > (SELECT acquired_at FROM granted) AS is_revoked
   FROM span s CROSS JOIN leases l INDEXED BY leases_unended ON l.name >= s.low AND l.name < s.high
   WHERE l.ended IS NULL
 ),
 happened AS (
-  SELECT 'expired', l.name, l.token, l.holder, l.principal, l.secret_hash, json_object('expires_at', l.expires_at)
-  FROM grants g CROSS JOIN leases l ON l.name = g.lease
-  WHERE g.secret_hash = :secret_hash AND l.nonce = :nonce
+  SELECT l.ended, p.lease, l.token, l.holder, l.principal, l.secret_hash,
+         iif(l.revoked, json_object('reason', 'recover'), json_object('expires_at', l.expires_at))
+  FROM grants p CROSS JOIN leases l ON l.name = {row_name}
+  WHERE p.secret_hash = :secret_hash AND p.nonce != :nonce AND l.nonce = :nonce
   UNION ALL
-  SELECT iif(taken_over, 'revoked', 'expired'), name, token, holder, principal, secret_hash,
-         iif(taken_over, json_object('reason', 'takeover'), json_object('expires_at', expires_at))
+  SELECT iif(is_revoked, 'revoked', 'expired'), lease, token, holder, principal, secret_hash,
+         iif(is_revoked, json_object('reason', iif(token > (SELECT recovered_token FROM counter), 'takeover', 'recover')),
+             json_object('expires_at', expires_at))
   FROM displaced
   UNION ALL
   SELECT 'acquired', lease, token, :holder, :principal, NULL,
-         json_object('expires_at', CAST(acquired_at + :ttl_ms AS INTEGER))
+         json_object('expires_at', CAST(acquired_at + :ttl_ms AS INTEGER), 'mode', iif(:shared, 'shared', NULL))
   FROM granted
 )
 {record};
 
 -- @statement displace
--- Ends the expired grants of overlapping names for good, and marks them and the
--- directories above as overtaken, for if_token.
-WITH {granted}, {events.wanted}, {span}, {displaced}
-UPDATE leases SET ended = coalesce(ended, 'expired'), overtaken = 1
-WHERE name IN (
-  SELECT name FROM displaced
+-- Ends the displaced grants for good. An exclusive grant also marks them, and the
+-- directories above it, as overtaken, for if_token. Its own rows are about to be replaced.
+WITH {granted}, {recorded}, wanted (name) AS (SELECT lease FROM granted WHERE NOT :shared), {span},
+marked (name, type) AS (
+  SELECT {row_name}, p.type FROM recorded p WHERE p.type != 'acquired'
   UNION ALL
-  SELECT l.name FROM span s CROSS JOIN leases l ON l.name = s.low WHERE NOT l.overtaken
-) AND NOT EXISTS (SELECT 1 FROM granted WHERE lease = leases.name);
+  SELECT l.name, NULL FROM span s CROSS JOIN leases l ON l.name = s.low WHERE s.low != s.name AND NOT l.overtaken
+)
+UPDATE leases SET ended = coalesce(ended, m.type), revoked = revoked OR m.type IS 'revoked', overtaken = overtaken OR NOT :shared
+FROM (SELECT name, max(type) AS type FROM marked WHERE EXISTS (SELECT 1 FROM granted) GROUP BY name) m
+WHERE leases.name = m.name AND (:shared OR NOT EXISTS (SELECT 1 FROM granted WHERE lease = m.name));
 
 -- @statement install
--- Makes this attempt's grants the latest of their leases.
-INSERT INTO leases (name, token, secret_hash, holder, principal, ttl_ms, acquired_at, expires_at, meta)
-SELECT lease, token, secret_hash, :holder, :principal, :ttl_ms, acquired_at, acquired_at + :ttl_ms, :meta
-FROM grants WHERE secret_hash = :secret_hash AND nonce = :nonce
+-- Makes each exclusive grant the latest of its lease, and gives each shared one a row of its own.
+INSERT INTO leases (name, shares, token, secret_hash, holder, principal, ttl_ms, acquired_at, expires_at, meta, previous)
+SELECT iif(:shared, char(1) || g.lease || char(1) || g.token, g.lease), iif(:shared, g.lease, NULL),
+       g.token, g.secret_hash, :holder, :principal, :ttl_ms, g.acquired_at, g.acquired_at + :ttl_ms, :meta,
+       (SELECT json_object('holder', holder, 'token', token,
+                           'ended', coalesce(ended, iif(expires_at > g.acquired_at, 'revoked', 'expired')))
+        FROM leases WHERE name = g.lease)
+FROM grants g WHERE g.secret_hash = :secret_hash AND g.nonce = :nonce
 ON CONFLICT (name) DO UPDATE SET
-  previous = json_object('holder', holder, 'token', token,
-                         'ended', coalesce(ended, iif(expires_at > excluded.acquired_at, 'revoked', 'expired'))),
   token = excluded.token, secret_hash = excluded.secret_hash, holder = excluded.holder,
   principal = excluded.principal, ttl_ms = excluded.ttl_ms, acquired_at = excluded.acquired_at,
-  expires_at = excluded.expires_at, meta = excluded.meta,
+  expires_at = excluded.expires_at, meta = excluded.meta, previous = excluded.previous,
   ended = NULL, revoked = 0, reopened = 0, overtaken = 0, reserved_for = NULL, reserved_until = NULL;
 
--- @statement count
--- Raises the counter to the token that this attempt issued.
+-- @statement raise_counter
 UPDATE counter SET last_token = g.token
 FROM (SELECT token FROM grants WHERE secret_hash = :secret_hash AND nonce = :nonce LIMIT 1) g;
 
--- @statement dequeue if queues returns optional Departure
--- Gives up the caller's place once it has been served, can never be served,
--- has lapsed, or was taken for a different request.
-WITH {wanted}, {span}, {final_refusal}
-DELETE FROM waiters
-WHERE secret_hash = :secret_hash
-  AND EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id)
-  AND (request != :request
-       OR lapses_at <= (SELECT now FROM clock)
-       OR EXISTS (SELECT 1 FROM grants WHERE secret_hash = :secret_hash)
-       OR EXISTS (SELECT 1 FROM final_refusal))
-RETURNING id;
+-- @statement move_tasks if has_tasks
+{move_tasks};
+
+-- @statement count_tasks if has_tasks returns many Ring
+{count_moved};
+
+-- @statement call_next if queues returns many Ring
+-- The caller gives up its place once it has been served, can never be served, has
+-- lapsed, or asks for something else. Then it is the turn of those behind.
+WITH {place}, {favoured}, {final_refusal},
+departing AS NOT MATERIALIZED (
+  SELECT id, names FROM waiters t
+  WHERE secret_hash = :secret_hash
+    AND EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id)
+    AND (lapses_at <= (SELECT now FROM clock)
+         OR ({may_see_place}
+             AND (request != :request
+                  OR EXISTS (SELECT 1 FROM grants WHERE secret_hash = :secret_hash)
+                  OR EXISTS (SELECT 1 FROM final_refusal))))
+),
+changed (name) AS (SELECT n.key FROM departing d CROSS JOIN json_each(d.names) n),
+{call_next};
+
+-- @statement dequeue if queues
+WITH {place}, {favoured}, {final_refusal}, {departing}
+DELETE FROM waiters WHERE id IN (SELECT id FROM departing);
 
 -- @statement enqueue if queues
--- Takes the last place in the queue, or keeps the caller's from lapsing. One
--- number orders a request on all its leases, so waiters cannot form a cycle.
--- The clock keeps numbers from being reused, which would ring the wrong waiter.
-WITH {wanted}, {span}, {final_refusal}
+-- Takes the last place in the queue, or keeps the caller's. One number orders a
+-- request on all its leases, so waiters cannot form a cycle. The clock keeps
+-- numbers from being reused, which would ring the wrong waiter. `names` is an
+-- object, which is how the previous release reads it.
+WITH {place}, {favoured}, {final_refusal}
 INSERT INTO waiters (id, secret_hash, request, list, holder, principal, since, lapses_at, names)
 SELECT max(coalesce((SELECT max(id) FROM waiters), 0) + 1, now * 1000),
-       :secret_hash, :request, :list, :holder, :principal, now, now + :lapse_ms, :names
+       :secret_hash, :request, :list, :holder, :principal, now, now + :stay_ms,
+       (SELECT json_group_object(value, json_array(length(value))) FROM json_each(:names))
 FROM clock
 WHERE (:joins OR EXISTS (SELECT 1 FROM waiters WHERE secret_hash = :secret_hash))
   AND EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id)
   AND NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = :secret_hash)
   AND NOT EXISTS (SELECT 1 FROM final_refusal)
-ON CONFLICT (secret_hash) DO UPDATE SET lapses_at = excluded.lapses_at;
-
--- @statement wake if queues returns many Head
-{wake};
+ON CONFLICT (secret_hash) DO UPDATE SET
+  lapses_at = iif(:has_waited, max(lapses_at, excluded.lapses_at), excluded.lapses_at), called_at = NULL
+WHERE NOT :has_waited OR called_at IS NOT NULL OR lapses_at < excluded.lapses_at - 1000;
 
 -- @statement want if first_wait
 -- Lists the leases that a waiter wants, unless another waiter already has.
 -- Clean-up leaves the list alone while anyone waits on it.
-WITH {wanted}
-INSERT INTO wants (lease, list)
-SELECT name, :list FROM wanted
-WHERE (SELECT 1 FROM waiters WHERE secret_hash = :secret_hash AND list = :list)
+INSERT INTO wants (lease, list, shared, needs)
+SELECT value, :list, :shared, iif(:any, json_array_length(:names), 1) FROM json_each(:names)
+WHERE EXISTS (SELECT 1 FROM waiters WHERE secret_hash = :secret_hash AND list = :list)
 ON CONFLICT DO NOTHING;
+
+-- @statement idle if idles
+-- A worker takes no place, since any task will do. It only asks for the bell to be rung.
+INSERT INTO idle_queues (name, lapses_at)
+SELECT :queue, now + :stay_ms FROM clock
+WHERE EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id) AND NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = :secret_hash)
+ON CONFLICT (name) DO UPDATE SET lapses_at = excluded.lapses_at WHERE lapses_at < excluded.lapses_at - 10000;
 
 -- @statement answer returns many Granted
 -- What the secret has acquired, by this attempt or an earlier one.
 SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id) AS known,
        p.nonce = :nonce AS applied, p.request = :request AS same_request,
-       p.lease, p.token, {fault} AS fault, l.holder, l.principal, l.ttl_ms, l.acquired_at, l.expires_at,
+       p.lease, p.token, {fault} AS fault, l.shares IS NOT NULL AS shared,
+       l.holder, l.principal, l.ttl_ms, l.acquired_at, l.expires_at,
        max(0, l.expires_at - (SELECT now FROM clock)) AS remaining_ms, l.previous
-FROM grants p LEFT JOIN leases l ON l.name = p.lease
+FROM grants p LEFT JOIN leases l ON l.name = {row_name}
 WHERE p.secret_hash = :secret_hash;
 
--- @statement refusal returns optional Refusal
--- Why nothing was granted. No row if the secret has a grant.
-WITH {wanted}, {span}, {final_refusal}, {place}, {favoured}, {blocker}, {free},
-conflict AS (
-  SELECT DISTINCT reason, lease, until FROM blocker WHERE lease IS NOT NULL ORDER BY reason, lease LIMIT :max_conflicts
-),
-clearing AS (
-  SELECT max(until) AS at FROM blocker GROUP BY name
-)
-SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id) AS known, now,
-       (SELECT code FROM final_refusal) AS final_code, (SELECT lease FROM final_refusal) AS final_lease,
-       -- NULL if a deadline has passed since the deciding statement, and the request would now succeed.
-       (SELECT reason FROM blocker WHERE NOT (:any AND EXISTS (SELECT 1 FROM free))
-        ORDER BY reason != 'held', reason != 'reserved' LIMIT 1) AS reason,
-       (SELECT json_group_array(json_object(
-                 'lease', c.lease,
-                 'holder', iif(c.reason = 'held', l.holder, l.reserved_for),
-                 'expires_at', c.until,
-                 'meta', iif(c.reason = 'held', l.meta, NULL)))
-        FROM conflict c CROSS JOIN leases l ON l.name = c.lease) AS conflicts,
-       (SELECT iif(:any, min(at), max(at)) FROM clearing) AS clears_at,
-       (SELECT id FROM place) AS ticket,
-       (SELECT count(*) + 1 FROM waiters
-        WHERE (SELECT min(id) FROM waiters) < (SELECT id FROM place)
-          AND list IN (SELECT w.list FROM span s CROSS JOIN wants w ON w.lease >= s.low AND w.lease < s.high)
-          AND id < (SELECT id FROM place) AND lapses_at > now) AS position
-FROM clock
-WHERE NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = :secret_hash);
+-- @statement tasks if has_tasks returns many Task
+SELECT t.lease, t.queue, t.attempt, t.max_attempts, t.names, t.last_error, t.payload
+FROM grants g CROSS JOIN tasks t ON t.lease = g.lease
+WHERE g.secret_hash = :secret_hash AND t.token = g.token
+ORDER BY t.priority DESC, t.id;

@@ -1,33 +1,50 @@
 //! Whether a token is live.
 
 use super::generated::check as sql;
+use super::generated::shared::Presented;
 use super::op::Op;
 use super::presented;
+use super::ranges::path;
 use super::rows::{Returned, Unreadable, require_key};
 use super::sql::Statement;
-use crate::protocol::answer::{Answer, Live, Reply};
+use crate::protocol::answer::{Answer, Live, Mode, Reply};
 use crate::protocol::refusal::Code;
-use crate::protocol::request::Presented;
+use crate::protocol::request::Check;
 
-pub fn plan(op: &Op, grant: &Presented) -> Vec<Statement> {
-    let presented = presented::rows(op, grant).collect();
+pub fn plan(op: &Op, Check { grant, covering }: &Check) -> Vec<Statement> {
+    let nearest_first = grant
+        .leases
+        .names()
+        .iter()
+        .flat_map(|name| path(name).rev());
+    let names = nearest_first
+        .take(if *covering { usize::MAX } else { 1 })
+        .filter(|name| op.caller.scope().covers(name));
+    let presented: Vec<Presented> = names
+        .map(|lease| presented::row(op, grant, lease))
+        .collect();
     sql::Params { presented }.plan()
 }
 
-pub fn outcome(returned: &Returned, grant: &Presented) -> Reply {
-    let row = sql::Rows::read(returned)?.answer;
+/// A live grant answers if there is one. Otherwise the lease that knows most about the token does.
+pub fn outcome(returned: &Returned) -> Reply {
+    let rows = sql::Rows::read(returned)?.answer.into_iter();
+    let row = rows.min_by_key(|row| match row.fault {
+        None => 0,
+        Some(Code::StaleToken) => 2,
+        Some(Code::UnknownToken) => 3,
+        Some(_) => 1,
+    });
+    let row = row.ok_or(Unreadable)?;
     require_key(row.known)?;
-    let remaining_ms = row.remaining_ms.unwrap_or(0);
-    if let Some(code) = row
-        .fault
-        .or((remaining_ms == 0).then_some(Code::LeaseExpired))
-    {
-        let lease = grant.leases.names().first().ok_or(Unreadable)?;
-        return Err(presented::refusal(code, lease, row.holder.as_deref()));
+    if let Some(code) = row.fault {
+        return Err(presented::refusal(code, &row.lease, row.holder.as_deref()));
     }
     Ok(Answer::Live(Live {
         live: true,
         holder: row.holder.ok_or(Unreadable)?,
-        remaining_ms,
+        remaining_ms: row.remaining_ms.ok_or(Unreadable)?,
+        lease: row.lease,
+        mode: Mode::of(row.shared),
     }))
 }

@@ -9,8 +9,8 @@ use crate::protocol::limits;
 pub fn plan(nonce: u64, retention_ms: u64) -> Vec<Statement> {
     sql::Params {
         nonce,
-        rows: 1000,
-        events: 5000,
+        rows: 4000,
+        events: 16_000,
         memory_ms: limits::MEMORY_MS,
         retention_ms,
     }

@@ -9,33 +9,37 @@
 -- @param retention_ms integer
 -- @row Left more flag
 
--- @statement sweep returns many Recorded
+-- @statement sweep returns many Ring
 -- The next unended leases in the sweep. An index on the deadline would double
 -- the cost of every renewal, so the sweep goes round by name instead.
-WITH unswept AS (
-  SELECT name, token, holder, principal, secret_hash, expires_at FROM leases INDEXED BY leases_unended
+WITH unended AS (
+  SELECT * FROM leases INDEXED BY leases_unended
   WHERE ended IS NULL AND name > (SELECT swept_lease FROM counter)
   ORDER BY name LIMIT :rows
 ),
-happened AS (
-  SELECT 'expired', name, token, holder, principal, secret_hash, json_object('expires_at', expires_at)
-  FROM unswept WHERE expires_at <= (SELECT now FROM clock)
-)
-{record};
+{record_dead};
 
 -- @statement advance
--- Moves the sweep on, fixes the instant by which the rest of this step judges
--- age, and chooses the next stretch of history to follow. A deleted key weighs
--- as much as an event, since each becomes a row.
+-- Moves the sweeps on, fixes the instant by which the rest of this step judges
+-- age, and chooses the next stretch of history to follow. An event that
+-- names many keys weighs more, since each deleted key becomes a row.
 -- It runs before the expired grants leave the index that the sweep reads.
-WITH {unswept},
+WITH {unended},
 weighed AS (
-  SELECT id, sum(1 + coalesce(json_array_length(detail, '$.deleted'), 0)) OVER (ORDER BY id) AS weight
-  FROM (SELECT id, detail FROM events WHERE id > (SELECT followed_to FROM counter) ORDER BY id LIMIT :events)
+  SELECT id, sum(weight) OVER (ORDER BY id) AS weight
+  FROM (SELECT id, 1 + coalesce(octet_length(detail), 0) / 128 AS weight
+        FROM events WHERE id > (SELECT followed_to FROM counter) ORDER BY id LIMIT :events)
 )
 UPDATE counter SET
-  swept_lease = (SELECT iif(count(*) = :rows, max(name), '') FROM unswept),
+  swept_lease = (SELECT iif(count(*) = :rows, max(name), '') FROM unended),
   cleaned_at = (SELECT now FROM clock),
+  waiters_from = waiters_to,
+  waiters_to = (SELECT id FROM waiters WHERE id > coalesce(waiters_to, 0) ORDER BY id LIMIT 1 OFFSET :rows),
+  wants_from = wants_to,
+  wants_to = (SELECT lease FROM wants WHERE lease > coalesce(wants_to, '') ORDER BY lease LIMIT 1 OFFSET :rows),
+  reserved_from = reserved_to,
+  reserved_to = (SELECT name FROM leases INDEXED BY leases_reserved
+                 WHERE reserved_for IS NOT NULL AND name > coalesce(reserved_to, '') ORDER BY name LIMIT 1 OFFSET :rows),
   followed_from = followed_to,
   followed_to = coalesce((SELECT max(id) FROM weighed WHERE weight <= :events), followed_to);
 
@@ -65,20 +69,17 @@ SELECT type, count(*) FROM followed WHERE true GROUP BY +type
 ON CONFLICT (type) DO UPDATE SET total = total + excluded.total;
 
 -- @statement note_unreserved
--- A reservation kept its lease when the grant was forgotten: queue it again.
--- Reservations that have lapsed.
-WITH lapsed AS (
-  SELECT name, token, secret_hash FROM leases INDEXED BY leases_reserved
-  WHERE reserved_for IS NOT NULL AND reserved_until <= (SELECT cleaned_at FROM counter)
-  ORDER BY name LIMIT :rows
+WITH unreserved AS (
+  SELECT name, token, secret_hash FROM (
+    SELECT * FROM leases INDEXED BY leases_reserved
+    WHERE reserved_for IS NOT NULL AND name > (SELECT coalesce(reserved_from, '') FROM counter) ORDER BY name LIMIT :rows + 1)
+  WHERE reserved_until <= (SELECT cleaned_at FROM counter)
 )
-INSERT INTO endings (at, lease, token, secret_hash)
-SELECT 0, name, token, secret_hash FROM lapsed l
-WHERE NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = l.secret_hash AND lease = l.name AND token = l.token);
+{note_unreserved};
 
 -- @statement unreserve
-WITH {lapsed}
-UPDATE leases SET reserved_for = NULL, reserved_until = NULL WHERE name IN (SELECT name FROM lapsed);
+WITH {unreserved}
+{drop_reservations};
 
 -- @statement forget_markers
 -- A marker fences only its own grant's delayed writes, and that grant has ended.
@@ -115,12 +116,14 @@ WHERE (secret_hash, lease) IN (
 );
 
 -- @statement forget_leases
--- The token must still be the latest, so a lease that was granted again stays.
+-- The token must still be the latest, so a lease that was granted again stays. So
+-- does that of a task which has yet to be told how its grant ended.
 WITH {oldest}, {due}
 DELETE FROM leases
 WHERE name IN (
-  SELECT l.name FROM due CROSS JOIN leases l ON l.name = due.lease
-  WHERE l.token = due.token AND l.ended IN ('released', 'expired', 'revoked') AND l.reserved_for IS NULL
+  SELECT l.name FROM due p CROSS JOIN leases l ON l.name = {row_name}
+  WHERE l.token = p.token AND l.ended != 'completed' AND l.reserved_for IS NULL
+    AND NOT EXISTS (SELECT 1 FROM tasks WHERE lease = l.name AND status = 'running')
 );
 
 -- @statement forget_endings
@@ -147,15 +150,33 @@ DELETE FROM events WHERE id < (SELECT max(id) FROM events WHERE lease = '');
 
 -- @statement waiters
 DELETE FROM waiters
-WHERE id IN (SELECT id FROM waiters WHERE lapses_at <= (SELECT cleaned_at FROM counter) LIMIT :rows);
+WHERE id IN (SELECT id FROM waiters WHERE id > (SELECT coalesce(waiters_from, 0) FROM counter) ORDER BY id LIMIT :rows + 1)
+  AND lapses_at <= (SELECT cleaned_at FROM counter);
 
 -- @statement wants
 DELETE FROM wants
-WHERE (lease, list) IN (SELECT lease, list FROM wants w WHERE NOT EXISTS (SELECT 1 FROM waiters WHERE list = w.list) LIMIT :rows);
+WHERE (lease, list) IN (
+  SELECT lease, list
+  FROM (SELECT * FROM wants WHERE lease > (SELECT coalesce(wants_from, '') FROM counter) ORDER BY lease LIMIT 2 * :rows) w
+  WHERE NOT EXISTS (SELECT 1 FROM waiters WHERE list = w.list)
+);
 
 -- @statement watchers
 DELETE FROM watchers
 WHERE (is_prefix, name) IN (SELECT is_prefix, name FROM watchers WHERE lapses_at <= (SELECT cleaned_at FROM counter) LIMIT :rows);
+
+-- @statement idle_queues
+DELETE FROM idle_queues
+WHERE name IN (SELECT name FROM idle_queues WHERE lapses_at <= (SELECT cleaned_at FROM counter) LIMIT :rows);
+
+-- @statement state_before
+-- Empties the table that migration 0002 replaced, 16 MB at a time.
+DELETE FROM state_before WHERE (lease, key) IN (
+  SELECT lease, key FROM (
+    SELECT lease, key, sum(bytes) OVER (ROWS UNBOUNDED PRECEDING) AS total
+    FROM (SELECT lease, key, coalesce(octet_length(value), 0) AS bytes FROM state_before LIMIT :rows))
+  WHERE total <= 16000000
+);
 
 -- @statement keys
 DELETE FROM api_keys
@@ -167,6 +188,9 @@ SELECT swept_lease != ''
     OR followed_to < (SELECT max(id) FROM events)
     OR coalesce((SELECT at FROM endings ORDER BY id LIMIT 1) <= cleaned_at - :memory_ms, false)
     OR coalesce((SELECT at FROM events ORDER BY id LIMIT 1 OFFSET 1) <= cleaned_at - :retention_ms, false)
-    OR EXISTS (SELECT 1 FROM waiters WHERE lapses_at <= cleaned_at)
-    OR EXISTS (SELECT 1 FROM wants w WHERE NOT EXISTS (SELECT 1 FROM waiters WHERE list = w.list)) AS more
+    OR coalesce(waiters_to, wants_to, reserved_to) IS NOT NULL
+    OR EXISTS (SELECT 1 FROM watchers WHERE lapses_at <= cleaned_at)
+    OR EXISTS (SELECT 1 FROM idle_queues WHERE lapses_at <= cleaned_at)
+    OR EXISTS (SELECT 1 FROM api_keys WHERE expires_at <= cleaned_at)
+    OR EXISTS (SELECT 1 FROM state_before) AS more
 FROM counter;

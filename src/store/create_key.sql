@@ -23,7 +23,8 @@ WHERE minter.id = :key_id AND coalesce(now + :ttl_ms <= minter.expires_at, true)
 ON CONFLICT DO NOTHING;
 
 -- @statement named returns optional Key
-SELECT id, name, role, prefixes, created_at, created_by, expires_at FROM api_keys WHERE name = :name;
+SELECT false AS last_scanned, id, name, role, prefixes, created_at, created_by, expires_at
+FROM api_keys WHERE name = :name;
 
 -- @statement reader returns one Reader
 {reader};

@@ -4,9 +4,8 @@
 -- @row Deleted id text
 
 -- @statement decide returns optional Deleted
-WITH {visible}
-DELETE FROM api_keys
-WHERE id = (SELECT id FROM visible WHERE id = :id) AND EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id)
+DELETE FROM api_keys AS k
+WHERE k.id = :id AND {may_see_key} AND EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id)
 RETURNING id;
 
 -- @statement reader returns one Reader

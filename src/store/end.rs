@@ -1,4 +1,4 @@
-//! Release and revoke, with their hand-over.
+//! Release, revoke and fail, with the hand-over.
 
 use super::generated::end as sql;
 use super::generated::shared::Presented;
@@ -7,9 +7,9 @@ use super::presented;
 use super::rows::{Returned, Unreadable, require_key};
 use super::sql::Statement;
 use crate::protocol::answer::{
-    Answer, ReleaseResult, Released, ReleasedEach, Reply, Reservation, Revoked,
+    Answer, Failed, ReleaseResult, Released, ReleasedEach, Reply, Reservation, Revoked,
 };
-use crate::protocol::refusal::Refusal;
+use crate::protocol::refusal::{Code, Refusal, quote};
 use crate::protocol::request::{End, Ending};
 
 pub fn plan(nonce: u64, op: &Op, request: &End) -> Vec<Statement> {
@@ -19,21 +19,39 @@ pub fn plan(nonce: u64, op: &Op, request: &End) -> Vec<Statement> {
         presented: presented::rows(op, &request.grant)
             .map(|row| Presented { ending, ..row })
             .collect(),
-        names: presented::names(request.grant.leases.names()),
+        has_tasks: presented::rows(op, &request.grant).any(|row| presented::may_be_task(&row)),
+        fails: request.ending == Ending::Failed,
+        is_final: request.retry.is_final,
+        retry_ms: request.retry.after_ms,
         by_holder: request.ending != Ending::Revoked,
         reason: request.reason.as_deref(),
         reserves: reserve.is_some(),
         reserve_for: reserve.map(|reserve| &*reserve.holder),
         reserve_ms: reserve.map(|reserve| reserve.ms),
-        queued_as: None,
+        secret_hash: None,
     }
     .plan()
 }
 
 pub fn outcome(returned: &Returned, request: &End) -> Reply {
-    let rows = sql::Rows::read(returned)?.answer;
+    let sql::Rows {
+        answer: rows,
+        failure,
+    } = sql::Rows::read(returned)?;
     let first = rows.first().ok_or(Unreadable)?;
     require_key(first.known || rows.iter().any(|row| row.applied))?;
+    if let (Ending::Failed, None, None, Some(lease)) = (
+        request.ending,
+        first.fault,
+        &failure,
+        request.grant.leases.names().first(),
+    ) {
+        let detail = format!(
+            "Lease {} is not a task, so it cannot fail. Release it instead.",
+            quote(lease)
+        );
+        return Err(Refusal::new(Code::NotFound, detail));
+    }
     let each = request.grant.leases.names().iter().zip(&rows);
     let mut results = each
         .map(|(lease, row)| result(request, lease, row))
@@ -59,7 +77,17 @@ pub fn outcome(returned: &Returned, request: &End) -> Reply {
             replayed,
             reservation,
         })),
-        (None, _) => Ok(Answer::Released(Released {
+        (None, Ending::Failed) => {
+            // A purge may have come between a fail and its repeat.
+            let sql::Failure { status, attempt } =
+                failure.ok_or_else(|| Refusal::of_grant(Code::UnknownToken, &lease))?;
+            Ok(Answer::Failed(Failed {
+                status,
+                attempt,
+                replayed,
+            }))
+        }
+        (None, Ending::Released | Ending::Completed) => Ok(Answer::Released(Released {
             released: true,
             replayed,
             reservation,

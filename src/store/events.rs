@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::generated::events as sql;
 use super::op::{Op, Outcome, Pause};
-use super::rows::{Returned, Unreadable};
+use super::rows::Returned;
 use super::sql::Statement;
 use crate::protocol::answer::{Answer, Event, EventPage};
 use crate::protocol::cursor::EventCursor;
@@ -34,6 +34,7 @@ pub fn plan(op: &Op, request: &Events) -> Vec<Statement> {
         by_prefix: lease.is_none(),
         watched,
         waits: request.wait_ms > 0,
+        watches_prefixes: request.wait_ms > 0 && lease.is_none(),
         limit: request.limit,
         max_scan: limits::PAGE_SCAN,
         max_bytes: limits::PAGE_BYTES,
@@ -50,36 +51,39 @@ pub fn outcome(returned: &Returned, request: &Events) -> Result<Outcome, Refusal
         Refusal::new(Code::CursorGone, detail)
     })?;
     rows.of_lease.append(&mut rows.of_prefixes);
+    let last_scanned = rows.of_lease.pop_if(|row| row.last_scanned);
     let count = rows.of_lease.len();
     let fitting = rows
         .of_lease
         .into_iter()
         .zip(0..request.limit)
         .take_while(|(row, _)| row.fits);
-    let events: Vec<Event> = fitting
-        .map(|(row, _)| shown(row))
-        .collect::<Result<_, _>>()?;
-    let (next, more) = match events.last() {
-        Some(last) if events.len() < count => (last.cursor.clone(), true),
+    let events: Vec<Event> = fitting.map(|(row, _)| shown(row)).collect();
+    let (next, more) = match (events.last(), last_scanned) {
+        (Some(last), _) if events.len() < count => (last.cursor.clone(), true),
+        (_, Some(row)) => (shown(row).cursor, true),
         _ => (newest, false),
     };
-    let pause = Pause {
-        since: started.now,
-        ticket: None,
-        clears_in_ms: None,
-    };
+    let clears_in_ms = started
+        .watched_until
+        .map(|until| until.saturating_sub(started.now).max(100));
+    let pause = (events.is_empty() && !more).then(|| Pause {
+        clears_in_ms,
+        ..Pause::since(started.now)
+    });
     Ok(Outcome {
-        pause: events.is_empty().then_some(pause),
         reply: Ok(Answer::Events(EventPage { events, next, more })),
+        pause,
+        tidy: None,
     })
 }
 
-fn shown(row: sql::Event) -> Result<Event, Unreadable> {
-    let detail = serde_json::from_str(row.detail.as_deref().unwrap_or("{}"));
-    let mut detail: Map<String, Value> = detail.map_err(|_| Unreadable)?;
+fn shown(row: sql::Event) -> Event {
+    let detail = row.detail.and_then(|json| serde_json::from_str(&json).ok());
+    let mut detail: Map<String, Value> = detail.unwrap_or_default();
     detail.retain(|_, value| !value.is_null());
     let (id, nonce) = (row.id, row.nonce);
-    Ok(Event {
+    Event {
         at: row.at,
         r#type: row.r#type,
         lease: row.lease,
@@ -88,5 +92,5 @@ fn shown(row: sql::Event) -> Result<Event, Unreadable> {
         principal: row.principal,
         detail,
         cursor: EventCursor { id, nonce }.encode(),
-    })
+    }
 }

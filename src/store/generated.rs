@@ -4,11 +4,6 @@ pub mod shared {
     pub(super) use crate::store::sql::prelude::*;
 
     #[derive(Deserialize)]
-    pub struct Departure {
-        pub id: u64,
-    }
-
-    #[derive(Deserialize)]
     pub struct Entry {
         #[serde(deserialize_with = "flag")] pub last_scanned: bool,
         pub key: String,
@@ -27,6 +22,7 @@ pub mod shared {
         pub lease: String,
         pub token: u64,
         #[serde(deserialize_with = "nullable")] pub fault: Option<Code>,
+        #[serde(deserialize_with = "flag")] pub shared: bool,
         #[serde(deserialize_with = "nullable")] pub holder: Option<String>,
         #[serde(deserialize_with = "nullable")] pub principal: Option<String>,
         #[serde(deserialize_with = "nullable")] pub ttl_ms: Option<u64>,
@@ -37,13 +33,8 @@ pub mod shared {
     }
 
     #[derive(Deserialize)]
-    pub struct Head {
-        pub ticket: u64,
-        pub at: u64,
-    }
-
-    #[derive(Deserialize)]
     pub struct Key {
+        #[serde(deserialize_with = "flag")] pub last_scanned: bool,
         pub id: String,
         pub name: String,
         pub role: Role,
@@ -89,6 +80,25 @@ pub mod shared {
     }
 
     #[derive(Deserialize)]
+    pub struct Queue {
+        pub queue: String,
+        pub blocked: u64,
+        pub delayed: u64,
+        pub ready: u64,
+        pub running: u64,
+        pub completed: u64,
+        pub failed: u64,
+        pub cancelled: u64,
+    }
+
+    #[derive(Serialize)]
+    pub struct Range<'a> {
+        pub start: &'a str,
+        pub prefix: &'a str,
+        pub exact: bool,
+    }
+
+    #[derive(Deserialize)]
     pub struct Reader {
         #[serde(deserialize_with = "flag")] pub known: bool,
         pub id: u64,
@@ -96,9 +106,19 @@ pub mod shared {
     }
 
     #[derive(Deserialize)]
-    pub struct Recorded {
+    pub struct Ring {
         pub at: u64,
         #[serde(deserialize_with = "nullable")] pub watched: Option<String>,
+        #[serde(deserialize_with = "nullable")] pub ticket: Option<u64>,
+        #[serde(deserialize_with = "nullable")] pub queue: Option<String>,
+        #[serde(deserialize_with = "nullable")] pub workers: Option<u64>,
+    }
+
+    #[derive(Deserialize)]
+    pub struct Waiting {
+        pub lease: String,
+        pub holder: String,
+        pub since: u64,
     }
 
     #[derive(Serialize)]
@@ -113,46 +133,42 @@ pub mod acquire {
     use super::shared::*;
 
     #[derive(Deserialize)]
-    pub struct Conflict {
+    pub struct Task {
         pub lease: String,
-        pub holder: String,
-        pub expires_at: u64,
-        #[serde(deserialize_with = "nullable")] pub meta: Option<String>,
-    }
-
-    #[derive(Deserialize)]
-    pub struct Refusal {
-        #[serde(deserialize_with = "flag")] pub known: bool,
-        pub now: u64,
-        #[serde(deserialize_with = "nullable")] pub final_code: Option<Code>,
-        #[serde(deserialize_with = "nullable")] pub final_lease: Option<String>,
-        #[serde(deserialize_with = "nullable")] pub reason: Option<Reason>,
-        #[serde(deserialize_with = "parsed")] pub conflicts: Vec<Conflict>,
-        #[serde(deserialize_with = "nullable")] pub clears_at: Option<u64>,
-        #[serde(deserialize_with = "nullable")] pub ticket: Option<u64>,
-        pub position: u64,
+        pub queue: String,
+        pub attempt: u64,
+        pub max_attempts: u64,
+        #[serde(deserialize_with = "nullable")] pub names: Option<String>,
+        #[serde(deserialize_with = "nullable")] pub last_error: Option<String>,
+        #[serde(deserialize_with = "nullable")] pub payload: Option<String>,
     }
 
     pub struct Params<'a> {
         pub any: bool,
         pub first_wait: bool,
+        pub has_tasks: bool,
         pub has_waited: bool,
         pub holder: &'a str,
+        pub idles: bool,
         pub if_token: Option<u64>,
         pub joins: bool,
         pub key_id: &'a str,
-        pub lapse_ms: u64,
+        pub limit: u64,
         pub list: &'a str,
-        pub max_conflicts: u64,
+        pub max_lists: u64,
+        pub max_scan: u64,
         pub meta: Option<&'a str>,
-        pub names: Pairs<'a, Vec<u64>>,
+        pub names: Vec<&'a str>,
         pub nonce: u64,
         pub principal: &'a str,
-        pub queued_as: Option<&'a str>,
+        pub queue: Option<&'a str>,
         pub queues: bool,
         pub request: &'a str,
         pub reserve_for: Option<&'a str>,
-        pub secret_hash: &'a str,
+        pub scope: Vec<&'a str>,
+        pub secret_hash: Option<&'a str>,
+        pub shared: bool,
+        pub stay_ms: u64,
         pub takeover: bool,
         pub ttl_ms: u64,
     }
@@ -165,96 +181,237 @@ pub mod acquire {
             let if_token = Param::from(self.if_token);
             let joins = Param::from(self.joins);
             let key_id = Param::from(self.key_id);
-            let lapse_ms = Param::from(self.lapse_ms);
+            let limit = Param::from(self.limit);
             let list = Param::from(self.list);
-            let max_conflicts = Param::from(self.max_conflicts);
+            let max_lists = Param::from(self.max_lists);
+            let max_scan = Param::from(self.max_scan);
             let meta = Param::from(self.meta);
             let names = Param::json(self.names);
             let nonce = Param::from(self.nonce);
             let principal = Param::from(self.principal);
-            let queued_as = Param::from(self.queued_as);
+            let queue = Param::from(self.queue);
             let request = Param::from(self.request);
             let reserve_for = Param::from(self.reserve_for);
+            let scope = Param::json(self.scope);
             let secret_hash = Param::from(self.secret_hash);
+            let shared = Param::from(self.shared);
+            let stay_ms = Param::from(self.stay_ms);
             let takeover = Param::from(self.takeover);
             let ttl_ms = Param::from(self.ttl_ms);
             let mut plan = Plan::default();
-            plan.add(true, Yield::Nothing, &[&names, &any, &if_token, &has_waited, &secret_hash, &request, &holder, &takeover, &principal, &nonce, &key_id], &Sql {
+            plan.add(true, Yield::Nothing, &[&secret_hash, &request, &holder, &takeover, &principal, &scope, &if_token, &names, &shared, &any, &has_waited, &queue, &limit, &max_scan, &max_lists, &nonce, &key_id], &Sql {
                 name: "acquire/decide",
-                parameters: &["names", "any", "if_token", "has_waited", "secret_hash", "request", "holder", "takeover", "principal", "nonce", "key_id"],
-                text: "WITH wanted AS NOT MATERIALIZED ( SELECT rowid AS place, key AS name, value AS lengths FROM json_each(+?1) ), span (name, low, high) AS NOT MATERIALIZED ( SELECT w.name, substr(w.name, 1, length.value), substr(w.name, 1, length.value) || iif(substr(w.name, length.value) = '/', x'f5', x'01') FROM wanted w CROSS JOIN json_each(w.lengths) length ), final_refusal (code, lease) AS NOT MATERIALIZED ( SELECT 'lease_completed', l.name FROM wanted w CROSS JOIN leases l ON l.name = w.name WHERE NOT +?2 AND l.ended = 'completed' UNION ALL SELECT 'all_completed', NULL WHERE +?2 AND NOT EXISTS (SELECT 1 FROM wanted w LEFT JOIN leases l ON l.name = w.name WHERE l.ended IS NOT 'completed') UNION ALL SELECT CASE WHEN l.token IS NULL OR l.token < +?3 THEN 'unknown_token' WHEN l.overtaken OR EXISTS (SELECT 1 FROM span s CROSS JOIN leases o ON o.name = s.low WHERE o.token > +?3) THEN 'stale_token' WHEN l.revoked OR l.token <= (SELECT recovered_token FROM counter) THEN 'lease_revoked' WHEN NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = l.secret_hash AND lease = l.name AND token = l.token) THEN 'unknown_token' END AS code, w.name FROM wanted w LEFT JOIN leases l ON l.name = w.name WHERE +?3 IS NOT NULL AND code IS NOT NULL UNION ALL SELECT 'held', NULL WHERE +?4 AND NOT EXISTS ( SELECT 1 FROM waiters WHERE secret_hash = +?5 AND request = +?6 AND lapses_at > (SELECT now FROM clock)) ), place AS NOT MATERIALIZED ( SELECT id FROM waiters WHERE secret_hash = +?5 AND request = +?6 AND lapses_at > (SELECT now FROM clock) ), favoured AS NOT MATERIALIZED ( SELECT name FROM leases WHERE (reserved_for = +?7 AND reserved_until > (SELECT now FROM clock)) OR (+?8 AND holder = +?7 AND principal = +?9 AND ended IS NULL AND expires_at > (SELECT now FROM clock)) ), blocker (name, reason, lease, until) AS MATERIALIZED ( SELECT s.name, 'held', l.name, l.expires_at FROM span s CROSS JOIN leases l INDEXED BY leases_unended ON l.name >= s.low AND l.name < s.high WHERE l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND NOT (+?8 AND l.name IN (SELECT name FROM wanted) AND EXISTS (SELECT 1 FROM favoured WHERE name = l.name)) UNION ALL SELECT s.name, 'reserved', l.name, l.reserved_until FROM span s CROSS JOIN leases l INDEXED BY leases_reserved ON l.name >= s.low AND l.name < s.high WHERE (SELECT 1 FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL) AND l.reserved_for IS NOT NULL AND l.reserved_for != +?7 AND l.reserved_until > (SELECT now FROM clock) UNION ALL SELECT s.name, 'queued', NULL, (SELECT lapses_at FROM waiters WHERE list = w.list AND id < coalesce((SELECT id FROM place), 9e18) AND lapses_at > (SELECT now FROM clock) ORDER BY id DESC LIMIT 1) AS until FROM span s CROSS JOIN wants w ON w.lease >= s.low AND w.lease < s.high WHERE (SELECT min(id) FROM waiters) < coalesce((SELECT id FROM place), 9e18) AND until IS NOT NULL AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = s.name) ), free AS NOT MATERIALIZED ( SELECT w.name, w.place, l.token AS last_granted FROM wanted w LEFT JOIN leases l ON l.name = w.name WHERE w.name NOT IN (SELECT name FROM blocker) AND l.ended IS NOT 'completed' ) INSERT INTO grants (secret_hash, lease, token, holder, request, acquired_at, nonce) SELECT +?5, name, (SELECT max(last_token + 1, now * 1000) FROM counter, clock), +?7, +?6, (SELECT now FROM clock), +?10 FROM free WHERE EXISTS (SELECT 1 FROM live_keys WHERE id = +?11) AND NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = +?5) AND NOT EXISTS (SELECT 1 FROM final_refusal) AND (+?2 OR NOT EXISTS (SELECT 1 FROM blocker)) ORDER BY NOT EXISTS (SELECT 1 FROM favoured WHERE name = free.name), last_granted NULLS FIRST, place LIMIT iif(+?2, 1, -1)",
+                parameters: &["secret_hash", "request", "holder", "takeover", "principal", "scope", "if_token", "names", "shared", "any", "has_waited", "queue", "limit", "max_scan", "max_lists", "nonce", "key_id"],
+                text: "WITH place AS NOT MATERIALIZED ( SELECT id FROM waiters WHERE secret_hash = +?1 AND request = +?2 AND lapses_at > (SELECT now FROM clock) ), favoured AS NOT MATERIALIZED ( SELECT name FROM leases l WHERE (reserved_for = +?3 AND reserved_until > (SELECT now FROM clock)) OR (+?4 AND holder = +?3 AND principal = +?5 AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter))) ), final_refusal (code, lease) AS NOT MATERIALIZED ( SELECT 'secret_reused', NULL FROM waiters t WHERE t.secret_hash = +?1 AND t.lapses_at > (SELECT now FROM clock) AND NOT NOT EXISTS (SELECT 1 FROM json_each(t.names) n WHERE NOT EXISTS (SELECT 1 FROM json_each(+?6) s WHERE n.key >= s.value AND n.key < s.value || x'f5')) UNION ALL SELECT CASE WHEN l.ended = 'completed' THEN 'lease_completed' WHEN t.status IN ('blocked', 'failed', 'cancelled') OR (t.status = 'delayed' AND t.due_at > (SELECT now FROM clock) AND +?7 IS NULL AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = t.lease)) THEN 'not_ready' WHEN EXISTS (SELECT 1 FROM json_each(t.names) need WHERE NOT EXISTS ( SELECT 1 FROM json_each(+?6) s WHERE need.value >= s.value AND need.value < s.value || x'f5')) THEN 'forbidden' END AS code, n.value FROM json_each(+?8) n LEFT JOIN leases l ON l.name = n.value LEFT JOIN tasks t ON t.lease = n.value AND NOT +?9 WHERE NOT +?10 AND code IS NOT NULL UNION ALL SELECT 'all_completed', NULL WHERE +?10 AND NOT EXISTS (SELECT 1 FROM json_each(+?8) n LEFT JOIN leases l ON l.name = n.value WHERE l.ended IS NOT 'completed') UNION ALL SELECT CASE WHEN l.token IS NULL OR l.token < +?7 THEN 'unknown_token' WHEN l.overtaken OR EXISTS ( WITH wanted (name) AS (SELECT value FROM json_each(+?8)), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT 1 FROM span s CROSS JOIN leases o ON o.name = s.low WHERE o.token > +?7) THEN 'stale_token' WHEN l.revoked OR l.token <= (SELECT recovered_token FROM counter) THEN 'lease_revoked' WHEN NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = l.secret_hash AND lease = l.name AND token = l.token) THEN 'unknown_token' END AS code, n.value FROM json_each(+?8) n LEFT JOIN leases l ON l.name = n.value WHERE +?7 IS NOT NULL AND code IS NOT NULL UNION ALL SELECT 'held', NULL WHERE +?11 AND NOT EXISTS (SELECT 1 FROM place) ), blocked_by_caller AS MATERIALIZED ( WITH wanted (name) AS ( SELECT coalesce(l.shares, l.name) FROM (SELECT * FROM leases INDEXED BY leases_by_holder WHERE holder = +?3 AND ended IS NULL LIMIT 1024) l WHERE l.principal = +?5 AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)) ), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ), held AS ( SELECT low, high, max(EXISTS (SELECT 1 FROM leases l WHERE l.name = s.name AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)))) AS is_exclusive FROM (SELECT * FROM span LIMIT 8192) s GROUP BY low, high ) SELECT w.list, w.shared, min(w.lease) AS lease, coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?1), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64)) AS ticket FROM (SELECT w.*, h.is_exclusive FROM held h CROSS JOIN wants w ON w.lease >= h.low AND w.lease < h.high LIMIT 2048) w WHERE w.is_exclusive OR NOT w.shared GROUP BY w.list HAVING count(DISTINCT w.lease) >= w.needs AND ticket IS NOT NULL ORDER BY ticket LIMIT 2048 ), choice (names) AS ( SELECT (SELECT json_group_array(DISTINCT coalesce(need.value, n.value)) FROM json_each(+?8) n LEFT JOIN tasks t ON t.lease = n.value AND NOT +?9 LEFT JOIN json_each(t.names) need) WHERE NOT +?10 AND +?12 IS NULL UNION ALL SELECT * FROM ( SELECT coalesce(t.names, json_array(n.value)) FROM json_each(+?8) n LEFT JOIN leases l ON l.name = n.value LEFT JOIN tasks t ON t.lease = n.value WHERE +?10 ORDER BY (l.reserved_for = +?3 AND l.reserved_until > (SELECT now FROM clock)) IS NOT true, l.token NULLS FIRST, n.key LIMIT 256) UNION ALL SELECT * FROM ( SELECT coalesce(t.names, json_array(t.lease)) FROM (SELECT * FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL AND name > +?12 AND name < +?12 || x'f5' LIMIT 256) l CROSS JOIN tasks t ON t.lease = l.name WHERE l.reserved_for = +?3 AND l.reserved_until > (SELECT now FROM clock) AND t.queue = +?12 ORDER BY t.priority DESC, t.due_at, t.id LIMIT 256) UNION ALL SELECT * FROM ( SELECT coalesce(t.names, json_array(t.lease)) FROM tasks t INDEXED BY tasks_in_order WHERE t.queue = +?12 AND t.status = 'ready' AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = t.lease) ORDER BY t.rank, t.due_at, t.id LIMIT +?13 + 64) LIMIT 512 ), free (names) AS ( SELECT c.names FROM choice c WHERE NOT EXISTS ( WITH needed (name) AS NOT MATERIALIZED (SELECT value FROM json_each(c.names)), wanted (name) AS NOT MATERIALIZED ( SELECT name FROM needed UNION ALL SELECT char(1) || name FROM needed WHERE NOT +?9 AND EXISTS (SELECT 1 FROM leases INDEXED BY leases_unended WHERE ended IS NULL AND name < ' ') ), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT 1 FROM span s WHERE ((s.name < ' ' OR s.high > s.low || x'02') AND EXISTS (SELECT 1 FROM leases INDEXED BY leases_unended WHERE ended IS NULL AND name >= s.low AND name < s.high LIMIT 1 OFFSET +?14)) OR EXISTS (SELECT 1 FROM leases l INDEXED BY leases_unended WHERE l.ended IS NULL AND l.name >= s.low AND l.name < s.high AND ((l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)) AND NOT (+?4 AND l.holder = +?3 AND l.principal = +?5 AND coalesce(l.shares, l.name) IN (SELECT name FROM needed)))) OR (EXISTS (SELECT 1 FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL) AND (EXISTS (SELECT 1 FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL AND name >= s.low AND name < s.high LIMIT 1 OFFSET 256) OR EXISTS (SELECT 1 FROM leases l INDEXED BY leases_reserved WHERE l.reserved_for IS NOT NULL AND l.name >= s.low AND l.name < s.high AND (l.reserved_for != +?3 AND l.reserved_until > (SELECT now FROM clock))))) OR ((SELECT min(id) FROM waiters) < coalesce((SELECT id FROM place), 9e18) AND EXISTS (SELECT 1 FROM (SELECT * FROM wants WHERE lease >= s.low AND lease < s.high LIMIT +?15) w WHERE (NOT (+?9 AND w.shared) AND coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?1), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64)) < coalesce((SELECT id FROM place), 9e18) AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = s.name) AND w.list NOT IN (SELECT list FROM blocked_by_caller) AND NOT EXISTS ( SELECT 1 FROM (SELECT * FROM blocked_by_caller LIMIT 16) b WHERE b.ticket < coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?1), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64)) AND NOT (b.shared AND w.shared) AND (EXISTS (SELECT 1 FROM wants WHERE lease = w.lease AND list = b.list) OR (substr(b.lease, -1) = '/' AND w.lease > b.lease AND w.lease < b.lease || x'f5')))))) OR (s.low = s.name AND s.name > ' ' AND (EXISTS (SELECT 1 FROM leases WHERE name = s.name AND ended = 'completed') OR (json_array_length(c.names) > 1 AND NOT EXISTS (SELECT 1 FROM json_each(+?6) WHERE s.name >= value AND s.name < value || x'f5')) OR EXISTS (SELECT 1 FROM tasks t WHERE t.lease = s.name AND NOT +?9 AND (t.status NOT IN ('ready', 'delayed', 'running') OR (t.status = 'delayed' AND t.due_at > (SELECT now FROM clock) AND +?7 IS NULL AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = t.lease)) OR (t.status = 'running' AND NOT EXISTS (SELECT 1 FROM leases l WHERE l.name = t.lease AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)))))))) ) LIMIT +?13 ), member AS MATERIALIZED ( SELECT f.total, n.key AS position, n.value AS name FROM (SELECT names, sum(json_array_length(names)) OVER (ROWS UNBOUNDED PRECEDING) AS total FROM free) f CROSS JOIN json_each(f.names) n WHERE +?13 = 1 OR f.total <= 256 ), clash (total) AS ( SELECT max(a.total, b.total) FROM member a CROSS JOIN member b WHERE +?13 > 1 AND a.position > 0 AND a.total != b.total AND (a.name = b.name OR (substr(a.name, -1) = '/' AND b.name > a.name AND b.name < a.name || x'f5') OR (substr(b.name, -1) = '/' AND a.name > b.name AND a.name < b.name || x'f5')) ) INSERT INTO grants (secret_hash, lease, token, holder, request, acquired_at, nonce) SELECT +?1, name, (SELECT max(last_token + 1, now * 1000) FROM counter, clock), +?3, +?2, (SELECT now FROM clock), +?16 FROM member WHERE EXISTS (SELECT 1 FROM live_keys WHERE id = +?17) AND NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = +?1) AND NOT EXISTS (SELECT 1 FROM final_refusal) AND (+?13 = 1 OR total NOT IN clash)",
             });
             plan.add(true, Yield::Nothing, &[&nonce, &secret_hash, &request, &key_id], &Sql {
                 name: "acquire/expire_replayed",
                 parameters: &["nonce", "secret_hash", "request", "key_id"],
-                text: "UPDATE leases SET ended = 'expired', nonce = +?1 WHERE name IN ( SELECT l.name FROM grants g CROSS JOIN leases l ON l.name = g.lease WHERE g.secret_hash = +?2 AND g.request = +?3 AND g.nonce != +?1 AND l.token = g.token AND l.ended IS NULL AND l.expires_at <= (SELECT now FROM clock) AND EXISTS (SELECT 1 FROM live_keys WHERE id = +?4) )",
+                text: "UPDATE leases AS l SET ended = CASE WHEN l.ended IS NOT NULL THEN replace(l.ended, 'failed', 'released') WHEN l.expires_at <= (SELECT now FROM clock) THEN 'expired' WHEN l.token <= (SELECT recovered_token FROM counter) THEN 'revoked' ELSE 'held' END, revoked = CASE WHEN l.ended IS NOT NULL THEN replace(l.ended, 'failed', 'released') WHEN l.expires_at <= (SELECT now FROM clock) THEN 'expired' WHEN l.token <= (SELECT recovered_token FROM counter) THEN 'revoked' ELSE 'held' END = 'revoked', nonce = +?1 WHERE name IN ( SELECT l.name FROM grants p CROSS JOIN leases l ON l.name = coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) WHERE p.secret_hash = +?2 AND p.request = +?3 AND p.nonce != +?1 AND l.token = p.token AND l.ended IS NULL AND NOT (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)) AND EXISTS (SELECT 1 FROM live_keys WHERE id = +?4) )",
             });
-            plan.add(true, Yield::Events, &[&secret_hash, &nonce, &names, &holder, &principal, &ttl_ms], &Sql {
+            plan.add(true, Yield::Ring, &[&secret_hash, &nonce, &shared, &holder, &principal, &ttl_ms], &Sql {
                 name: "acquire/events",
-                parameters: &["secret_hash", "nonce", "names", "holder", "principal", "ttl_ms"],
-                text: "WITH granted AS NOT MATERIALIZED ( SELECT lease, token, acquired_at FROM grants WHERE secret_hash = +?1 AND nonce = +?2 ), wanted AS NOT MATERIALIZED ( SELECT key AS name, value AS lengths FROM json_each(iif((SELECT 1 FROM granted), +?3, NULL)) WHERE (SELECT 1 FROM granted WHERE lease = key) ), span (name, low, high) AS NOT MATERIALIZED ( SELECT w.name, substr(w.name, 1, length.value), substr(w.name, 1, length.value) || iif(substr(w.name, length.value) = '/', x'f5', x'01') FROM wanted w CROSS JOIN json_each(w.lengths) length ), displaced AS ( SELECT DISTINCT l.name, l.token, l.holder, l.principal, l.secret_hash, l.expires_at, l.expires_at > (SELECT acquired_at FROM granted) AS taken_over FROM span s CROSS JOIN leases l INDEXED BY leases_unended ON l.name >= s.low AND l.name < s.high WHERE l.ended IS NULL ), happened AS ( SELECT 'expired', l.name, l.token, l.holder, l.principal, l.secret_hash, json_object('expires_at', l.expires_at) FROM grants g CROSS JOIN leases l ON l.name = g.lease WHERE g.secret_hash = +?1 AND l.nonce = +?2 UNION ALL SELECT iif(taken_over, 'revoked', 'expired'), name, token, holder, principal, secret_hash, iif(taken_over, json_object('reason', 'takeover'), json_object('expires_at', expires_at)) FROM displaced UNION ALL SELECT 'acquired', lease, token, +?4, +?5, NULL, json_object('expires_at', CAST(acquired_at + +?6 AS INTEGER)) FROM granted ) INSERT INTO events (nonce, at, type, lease, token, holder, principal, secret_hash, detail) SELECT +?2, (SELECT now FROM clock), * FROM happened WHERE true ON CONFLICT DO NOTHING RETURNING at, iif(EXISTS (SELECT 1 FROM watchers w WHERE w.is_prefix = 0 AND w.name = events.lease AND w.lapses_at > events.at) OR EXISTS (SELECT 1 FROM watchers w WHERE w.is_prefix = 1 AND w.name <= events.lease AND events.lease < w.name || x'f5' AND w.lapses_at > events.at), lease, NULL) AS watched",
+                parameters: &["secret_hash", "nonce", "shared", "holder", "principal", "ttl_ms"],
+                text: "WITH granted AS NOT MATERIALIZED ( SELECT lease, token, acquired_at FROM grants WHERE secret_hash = +?1 AND nonce = +?2 ), needed (name) AS NOT MATERIALIZED (SELECT lease FROM granted), wanted (name) AS NOT MATERIALIZED ( SELECT name FROM needed UNION ALL SELECT char(1) || name FROM needed WHERE NOT +?3 AND EXISTS (SELECT 1 FROM leases INDEXED BY leases_unended WHERE ended IS NULL AND name < ' ') ), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ), displaced AS ( SELECT DISTINCT coalesce(l.shares, l.name) AS lease, l.token, l.holder, l.principal, l.secret_hash, l.expires_at, l.expires_at > (SELECT acquired_at FROM granted) AS is_revoked FROM span s CROSS JOIN leases l INDEXED BY leases_unended ON l.name >= s.low AND l.name < s.high WHERE l.ended IS NULL ), happened AS ( SELECT l.ended, p.lease, l.token, l.holder, l.principal, l.secret_hash, iif(l.revoked, json_object('reason', 'recover'), json_object('expires_at', l.expires_at)) FROM grants p CROSS JOIN leases l ON l.name = coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) WHERE p.secret_hash = +?1 AND p.nonce != +?2 AND l.nonce = +?2 UNION ALL SELECT iif(is_revoked, 'revoked', 'expired'), lease, token, holder, principal, secret_hash, iif(is_revoked, json_object('reason', iif(token > (SELECT recovered_token FROM counter), 'takeover', 'recover')), json_object('expires_at', expires_at)) FROM displaced UNION ALL SELECT 'acquired', lease, token, +?4, +?5, NULL, json_object('expires_at', CAST(acquired_at + +?6 AS INTEGER), 'mode', iif(+?3, 'shared', NULL)) FROM granted ) INSERT INTO events (nonce, at, type, lease, token, holder, principal, secret_hash, detail) SELECT +?2, (SELECT now FROM clock), * FROM happened WHERE true ON CONFLICT DO NOTHING RETURNING at, iif(EXISTS (SELECT 1 FROM watchers w WHERE w.is_prefix = 0 AND w.name = events.lease AND w.lapses_at > events.at) OR (SELECT events.lease < w.name || x'f5' AND w.lapses_at > events.at FROM watchers w WHERE w.is_prefix = 1 AND w.name <= events.lease ORDER BY w.name DESC LIMIT 1), lease, NULL) AS watched, NULL AS ticket, iif(secret_hash IS NOT NULL AND substr(lease, -1) = '/', (SELECT q.name FROM idle_queues q WHERE q.name = events.lease AND q.lapses_at > events.at), NULL) AS queue, NULL AS workers",
             });
-            plan.add(true, Yield::Nothing, &[&secret_hash, &nonce, &names], &Sql {
+            plan.add(true, Yield::Nothing, &[&secret_hash, &nonce, &shared], &Sql {
                 name: "acquire/displace",
-                parameters: &["secret_hash", "nonce", "names"],
-                text: "WITH granted AS NOT MATERIALIZED ( SELECT lease, token, acquired_at FROM grants WHERE secret_hash = +?1 AND nonce = +?2 ), wanted AS NOT MATERIALIZED ( SELECT key AS name, value AS lengths FROM json_each(iif((SELECT 1 FROM granted), +?3, NULL)) WHERE (SELECT 1 FROM granted WHERE lease = key) ), span (name, low, high) AS NOT MATERIALIZED ( SELECT w.name, substr(w.name, 1, length.value), substr(w.name, 1, length.value) || iif(substr(w.name, length.value) = '/', x'f5', x'01') FROM wanted w CROSS JOIN json_each(w.lengths) length ), displaced AS ( SELECT DISTINCT l.name, l.token, l.holder, l.principal, l.secret_hash, l.expires_at, l.expires_at > (SELECT acquired_at FROM granted) AS taken_over FROM span s CROSS JOIN leases l INDEXED BY leases_unended ON l.name >= s.low AND l.name < s.high WHERE l.ended IS NULL ) UPDATE leases SET ended = coalesce(ended, 'expired'), overtaken = 1 WHERE name IN ( SELECT name FROM displaced UNION ALL SELECT l.name FROM span s CROSS JOIN leases l ON l.name = s.low WHERE NOT l.overtaken ) AND NOT EXISTS (SELECT 1 FROM granted WHERE lease = leases.name)",
+                parameters: &["secret_hash", "nonce", "shared"],
+                text: "WITH granted AS NOT MATERIALIZED ( SELECT lease, token, acquired_at FROM grants WHERE secret_hash = +?1 AND nonce = +?2 ), recorded AS NOT MATERIALIZED ( SELECT type, lease, token FROM events WHERE id > (SELECT id FROM events WHERE nonce != +?2 ORDER BY id DESC LIMIT 1) ), wanted (name) AS (SELECT lease FROM granted WHERE NOT +?3), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ), marked (name, type) AS ( SELECT coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease), p.type FROM recorded p WHERE p.type != 'acquired' UNION ALL SELECT l.name, NULL FROM span s CROSS JOIN leases l ON l.name = s.low WHERE s.low != s.name AND NOT l.overtaken ) UPDATE leases SET ended = coalesce(ended, m.type), revoked = revoked OR m.type IS 'revoked', overtaken = overtaken OR NOT +?3 FROM (SELECT name, max(type) AS type FROM marked WHERE EXISTS (SELECT 1 FROM granted) GROUP BY name) m WHERE leases.name = m.name AND (+?3 OR NOT EXISTS (SELECT 1 FROM granted WHERE lease = m.name))",
             });
-            plan.add(true, Yield::Nothing, &[&holder, &principal, &ttl_ms, &meta, &secret_hash, &nonce], &Sql {
+            plan.add(true, Yield::Nothing, &[&shared, &holder, &principal, &ttl_ms, &meta, &secret_hash, &nonce], &Sql {
                 name: "acquire/install",
-                parameters: &["holder", "principal", "ttl_ms", "meta", "secret_hash", "nonce"],
-                text: "INSERT INTO leases (name, token, secret_hash, holder, principal, ttl_ms, acquired_at, expires_at, meta) SELECT lease, token, secret_hash, +?1, +?2, +?3, acquired_at, acquired_at + +?3, +?4 FROM grants WHERE secret_hash = +?5 AND nonce = +?6 ON CONFLICT (name) DO UPDATE SET previous = json_object('holder', holder, 'token', token, 'ended', coalesce(ended, iif(expires_at > excluded.acquired_at, 'revoked', 'expired'))), token = excluded.token, secret_hash = excluded.secret_hash, holder = excluded.holder, principal = excluded.principal, ttl_ms = excluded.ttl_ms, acquired_at = excluded.acquired_at, expires_at = excluded.expires_at, meta = excluded.meta, ended = NULL, revoked = 0, reopened = 0, overtaken = 0, reserved_for = NULL, reserved_until = NULL",
+                parameters: &["shared", "holder", "principal", "ttl_ms", "meta", "secret_hash", "nonce"],
+                text: "INSERT INTO leases (name, shares, token, secret_hash, holder, principal, ttl_ms, acquired_at, expires_at, meta, previous) SELECT iif(+?1, char(1) || g.lease || char(1) || g.token, g.lease), iif(+?1, g.lease, NULL), g.token, g.secret_hash, +?2, +?3, +?4, g.acquired_at, g.acquired_at + +?4, +?5, (SELECT json_object('holder', holder, 'token', token, 'ended', coalesce(ended, iif(expires_at > g.acquired_at, 'revoked', 'expired'))) FROM leases WHERE name = g.lease) FROM grants g WHERE g.secret_hash = +?6 AND g.nonce = +?7 ON CONFLICT (name) DO UPDATE SET token = excluded.token, secret_hash = excluded.secret_hash, holder = excluded.holder, principal = excluded.principal, ttl_ms = excluded.ttl_ms, acquired_at = excluded.acquired_at, expires_at = excluded.expires_at, meta = excluded.meta, previous = excluded.previous, ended = NULL, revoked = 0, reopened = 0, overtaken = 0, reserved_for = NULL, reserved_until = NULL",
             });
             plan.add(true, Yield::Nothing, &[&secret_hash, &nonce], &Sql {
-                name: "acquire/count",
+                name: "acquire/raise_counter",
                 parameters: &["secret_hash", "nonce"],
                 text: "UPDATE counter SET last_token = g.token FROM (SELECT token FROM grants WHERE secret_hash = +?1 AND nonce = +?2 LIMIT 1) g",
             });
-            plan.add(self.queues, Yield::Departure, &[&names, &any, &if_token, &has_waited, &secret_hash, &request, &key_id], &Sql {
+            plan.add(self.has_tasks, Yield::Nothing, &[&nonce], &Sql {
+                name: "acquire/move_tasks",
+                parameters: &["nonce"],
+                text: "WITH recorded AS NOT MATERIALIZED ( SELECT type, lease, token FROM events WHERE id > (SELECT id FROM events WHERE nonce != +?1 ORDER BY id DESC LIMIT 1) ), moved AS (SELECT DISTINCT lease, false AS uncounted FROM recorded WHERE type NOT IN ('written', 'fenced')) UPDATE tasks AS t SET was = t.status, nonce = +?1, uncounted = m.uncounted, token = l.token, status = CASE WHEN l.ended IS NULL THEN 'running' WHEN l.ended = 'completed' THEN 'completed' WHEN l.ended != 'expired' THEN 'ready' WHEN t.attempt < t.max_attempts THEN 'delayed' ELSE 'failed' END, attempt = CASE WHEN l.ended IS NULL THEN t.attempt + (t.status != 'running') WHEN l.ended IN ('completed', 'expired') THEN t.attempt ELSE iif(t.status = 'running', t.attempt - 1, 0) END, due_at = CASE WHEN l.ended IS NULL THEN l.expires_at WHEN l.ended = 'expired' THEN l.expires_at + iif(t.attempt < t.max_attempts, min(t.retry_ms << min(t.attempt - 1, 20), max(t.retry_ms, 3600000)), 0) ELSE (SELECT now FROM clock) END, last_error = iif(l.ended = 'expired', 'The lease expired before the worker finished.', t.last_error), unblocks = l.ended IS 'completed' AND EXISTS (SELECT 1 FROM dependencies WHERE prerequisite = t.lease) FROM moved m CROSS JOIN leases l ON l.name = m.lease WHERE t.lease = m.lease AND (t.status = 'running' OR (l.ended IS NULL AND t.token IS NOT l.token) OR (t.status = 'completed' AND l.ended = 'released'))",
+            });
+            plan.add(self.has_tasks, Yield::Ring, &[&nonce], &Sql {
+                name: "acquire/count_tasks",
+                parameters: &["nonce"],
+                text: "WITH recorded AS NOT MATERIALIZED ( SELECT type, lease, token FROM events WHERE id > (SELECT id FROM events WHERE nonce != +?1 ORDER BY id DESC LIMIT 1) ), changed AS (SELECT * FROM tasks WHERE lease IN (SELECT lease FROM recorded) AND nonce = +?1) INSERT INTO queues (name, blocked, delayed, ready, running, completed, failed, cancelled, wakes) SELECT queue, sum((status = 'blocked') - (was IS 'blocked')), sum((status = 'delayed') - (was IS 'delayed')), sum((status = 'ready') - (was IS 'ready')), sum((status = 'running') - (was IS 'running')), sum((status = 'completed') - (was IS 'completed')), sum((status = 'failed') - (was IS 'failed')), sum((status = 'cancelled') - (was IS 'cancelled')), sum(status IS NOT was AND (status IN ('ready', 'delayed') OR unblocks OR (was IS 'running' AND names IS NOT NULL))) FROM changed WHERE true GROUP BY queue ON CONFLICT (name) DO UPDATE SET blocked = blocked + excluded.blocked, delayed = delayed + excluded.delayed, ready = ready + excluded.ready, running = running + excluded.running, completed = completed + excluded.completed, failed = failed + excluded.failed, cancelled = cancelled + excluded.cancelled, wakes = excluded.wakes RETURNING (SELECT now FROM clock) AS at, NULL AS watched, NULL AS ticket, (SELECT q.name FROM idle_queues q WHERE q.name = queues.name AND q.lapses_at > (SELECT now FROM clock)) AS queue, iif(wakes + delayed + ready + running = 0, NULL, wakes) AS workers",
+            });
+            plan.add(self.queues, Yield::Ring, &[&secret_hash, &request, &holder, &takeover, &principal, &scope, &if_token, &names, &shared, &any, &has_waited, &key_id, &reserve_for], &Sql {
+                name: "acquire/call_next",
+                parameters: &["secret_hash", "request", "holder", "takeover", "principal", "scope", "if_token", "names", "shared", "any", "has_waited", "key_id", "reserve_for"],
+                text: "WITH place AS NOT MATERIALIZED ( SELECT id FROM waiters WHERE secret_hash = +?1 AND request = +?2 AND lapses_at > (SELECT now FROM clock) ), favoured AS NOT MATERIALIZED ( SELECT name FROM leases l WHERE (reserved_for = +?3 AND reserved_until > (SELECT now FROM clock)) OR (+?4 AND holder = +?3 AND principal = +?5 AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter))) ), final_refusal (code, lease) AS NOT MATERIALIZED ( SELECT 'secret_reused', NULL FROM waiters t WHERE t.secret_hash = +?1 AND t.lapses_at > (SELECT now FROM clock) AND NOT NOT EXISTS (SELECT 1 FROM json_each(t.names) n WHERE NOT EXISTS (SELECT 1 FROM json_each(+?6) s WHERE n.key >= s.value AND n.key < s.value || x'f5')) UNION ALL SELECT CASE WHEN l.ended = 'completed' THEN 'lease_completed' WHEN t.status IN ('blocked', 'failed', 'cancelled') OR (t.status = 'delayed' AND t.due_at > (SELECT now FROM clock) AND +?7 IS NULL AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = t.lease)) THEN 'not_ready' WHEN EXISTS (SELECT 1 FROM json_each(t.names) need WHERE NOT EXISTS ( SELECT 1 FROM json_each(+?6) s WHERE need.value >= s.value AND need.value < s.value || x'f5')) THEN 'forbidden' END AS code, n.value FROM json_each(+?8) n LEFT JOIN leases l ON l.name = n.value LEFT JOIN tasks t ON t.lease = n.value AND NOT +?9 WHERE NOT +?10 AND code IS NOT NULL UNION ALL SELECT 'all_completed', NULL WHERE +?10 AND NOT EXISTS (SELECT 1 FROM json_each(+?8) n LEFT JOIN leases l ON l.name = n.value WHERE l.ended IS NOT 'completed') UNION ALL SELECT CASE WHEN l.token IS NULL OR l.token < +?7 THEN 'unknown_token' WHEN l.overtaken OR EXISTS ( WITH wanted (name) AS (SELECT value FROM json_each(+?8)), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT 1 FROM span s CROSS JOIN leases o ON o.name = s.low WHERE o.token > +?7) THEN 'stale_token' WHEN l.revoked OR l.token <= (SELECT recovered_token FROM counter) THEN 'lease_revoked' WHEN NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = l.secret_hash AND lease = l.name AND token = l.token) THEN 'unknown_token' END AS code, n.value FROM json_each(+?8) n LEFT JOIN leases l ON l.name = n.value WHERE +?7 IS NOT NULL AND code IS NOT NULL UNION ALL SELECT 'held', NULL WHERE +?11 AND NOT EXISTS (SELECT 1 FROM place) ), departing AS NOT MATERIALIZED ( SELECT id, names FROM waiters t WHERE secret_hash = +?1 AND EXISTS (SELECT 1 FROM live_keys WHERE id = +?12) AND (lapses_at <= (SELECT now FROM clock) OR (NOT EXISTS (SELECT 1 FROM json_each(t.names) n WHERE NOT EXISTS (SELECT 1 FROM json_each(+?6) s WHERE n.key >= s.value AND n.key < s.value || x'f5')) AND (request != +?2 OR EXISTS (SELECT 1 FROM grants WHERE secret_hash = +?1) OR EXISTS (SELECT 1 FROM final_refusal)))) ), changed (name) AS (SELECT n.key FROM departing d CROSS JOIN json_each(d.names) n), wanted AS NOT MATERIALIZED (SELECT name FROM changed WHERE EXISTS (SELECT 1 FROM waiters)), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ), awaited AS MATERIALIZED ( SELECT w.lease, w.list FROM (SELECT DISTINCT low, high FROM (SELECT * FROM span LIMIT 16384)) s CROSS JOIN wants w ON w.lease >= s.low AND w.lease < s.high LIMIT 2048 ), called (ticket, is_first) AS ( SELECT min(coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?1), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64))), true FROM awaited w GROUP BY w.lease UNION ALL SELECT id, false FROM (SELECT id, holder FROM waiters WHERE list IN (SELECT list FROM awaited) LIMIT 4096) WHERE +?13 IS NOT NULL AND holder = +?13 ) UPDATE waiters SET called_at = iif(c.is_first, coalesce(called_at, (SELECT now FROM clock)), called_at), lapses_at = iif(c.is_first, min(lapses_at, (SELECT now FROM clock) + 10000), lapses_at) FROM (SELECT ticket, max(is_first) AS is_first FROM called GROUP BY ticket) c WHERE waiters.id = c.ticket RETURNING (SELECT now FROM clock) AS at, NULL AS watched, id AS ticket, NULL AS queue, NULL AS workers",
+            });
+            plan.add(self.queues, Yield::Nothing, &[&secret_hash, &request, &holder, &takeover, &principal, &scope, &if_token, &names, &shared, &any, &has_waited, &key_id], &Sql {
                 name: "acquire/dequeue",
-                parameters: &["names", "any", "if_token", "has_waited", "secret_hash", "request", "key_id"],
-                text: "WITH wanted AS NOT MATERIALIZED ( SELECT rowid AS place, key AS name, value AS lengths FROM json_each(+?1) ), span (name, low, high) AS NOT MATERIALIZED ( SELECT w.name, substr(w.name, 1, length.value), substr(w.name, 1, length.value) || iif(substr(w.name, length.value) = '/', x'f5', x'01') FROM wanted w CROSS JOIN json_each(w.lengths) length ), final_refusal (code, lease) AS NOT MATERIALIZED ( SELECT 'lease_completed', l.name FROM wanted w CROSS JOIN leases l ON l.name = w.name WHERE NOT +?2 AND l.ended = 'completed' UNION ALL SELECT 'all_completed', NULL WHERE +?2 AND NOT EXISTS (SELECT 1 FROM wanted w LEFT JOIN leases l ON l.name = w.name WHERE l.ended IS NOT 'completed') UNION ALL SELECT CASE WHEN l.token IS NULL OR l.token < +?3 THEN 'unknown_token' WHEN l.overtaken OR EXISTS (SELECT 1 FROM span s CROSS JOIN leases o ON o.name = s.low WHERE o.token > +?3) THEN 'stale_token' WHEN l.revoked OR l.token <= (SELECT recovered_token FROM counter) THEN 'lease_revoked' WHEN NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = l.secret_hash AND lease = l.name AND token = l.token) THEN 'unknown_token' END AS code, w.name FROM wanted w LEFT JOIN leases l ON l.name = w.name WHERE +?3 IS NOT NULL AND code IS NOT NULL UNION ALL SELECT 'held', NULL WHERE +?4 AND NOT EXISTS ( SELECT 1 FROM waiters WHERE secret_hash = +?5 AND request = +?6 AND lapses_at > (SELECT now FROM clock)) ) DELETE FROM waiters WHERE secret_hash = +?5 AND EXISTS (SELECT 1 FROM live_keys WHERE id = +?7) AND (request != +?6 OR lapses_at <= (SELECT now FROM clock) OR EXISTS (SELECT 1 FROM grants WHERE secret_hash = +?5) OR EXISTS (SELECT 1 FROM final_refusal)) RETURNING id",
+                parameters: &["secret_hash", "request", "holder", "takeover", "principal", "scope", "if_token", "names", "shared", "any", "has_waited", "key_id"],
+                text: "WITH place AS NOT MATERIALIZED ( SELECT id FROM waiters WHERE secret_hash = +?1 AND request = +?2 AND lapses_at > (SELECT now FROM clock) ), favoured AS NOT MATERIALIZED ( SELECT name FROM leases l WHERE (reserved_for = +?3 AND reserved_until > (SELECT now FROM clock)) OR (+?4 AND holder = +?3 AND principal = +?5 AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter))) ), final_refusal (code, lease) AS NOT MATERIALIZED ( SELECT 'secret_reused', NULL FROM waiters t WHERE t.secret_hash = +?1 AND t.lapses_at > (SELECT now FROM clock) AND NOT NOT EXISTS (SELECT 1 FROM json_each(t.names) n WHERE NOT EXISTS (SELECT 1 FROM json_each(+?6) s WHERE n.key >= s.value AND n.key < s.value || x'f5')) UNION ALL SELECT CASE WHEN l.ended = 'completed' THEN 'lease_completed' WHEN t.status IN ('blocked', 'failed', 'cancelled') OR (t.status = 'delayed' AND t.due_at > (SELECT now FROM clock) AND +?7 IS NULL AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = t.lease)) THEN 'not_ready' WHEN EXISTS (SELECT 1 FROM json_each(t.names) need WHERE NOT EXISTS ( SELECT 1 FROM json_each(+?6) s WHERE need.value >= s.value AND need.value < s.value || x'f5')) THEN 'forbidden' END AS code, n.value FROM json_each(+?8) n LEFT JOIN leases l ON l.name = n.value LEFT JOIN tasks t ON t.lease = n.value AND NOT +?9 WHERE NOT +?10 AND code IS NOT NULL UNION ALL SELECT 'all_completed', NULL WHERE +?10 AND NOT EXISTS (SELECT 1 FROM json_each(+?8) n LEFT JOIN leases l ON l.name = n.value WHERE l.ended IS NOT 'completed') UNION ALL SELECT CASE WHEN l.token IS NULL OR l.token < +?7 THEN 'unknown_token' WHEN l.overtaken OR EXISTS ( WITH wanted (name) AS (SELECT value FROM json_each(+?8)), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT 1 FROM span s CROSS JOIN leases o ON o.name = s.low WHERE o.token > +?7) THEN 'stale_token' WHEN l.revoked OR l.token <= (SELECT recovered_token FROM counter) THEN 'lease_revoked' WHEN NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = l.secret_hash AND lease = l.name AND token = l.token) THEN 'unknown_token' END AS code, n.value FROM json_each(+?8) n LEFT JOIN leases l ON l.name = n.value WHERE +?7 IS NOT NULL AND code IS NOT NULL UNION ALL SELECT 'held', NULL WHERE +?11 AND NOT EXISTS (SELECT 1 FROM place) ), departing AS NOT MATERIALIZED ( SELECT id, names FROM waiters t WHERE secret_hash = +?1 AND EXISTS (SELECT 1 FROM live_keys WHERE id = +?12) AND (lapses_at <= (SELECT now FROM clock) OR (NOT EXISTS (SELECT 1 FROM json_each(t.names) n WHERE NOT EXISTS (SELECT 1 FROM json_each(+?6) s WHERE n.key >= s.value AND n.key < s.value || x'f5')) AND (request != +?2 OR EXISTS (SELECT 1 FROM grants WHERE secret_hash = +?1) OR EXISTS (SELECT 1 FROM final_refusal)))) ) DELETE FROM waiters WHERE id IN (SELECT id FROM departing)",
             });
-            plan.add(self.queues, Yield::Nothing, &[&names, &any, &if_token, &has_waited, &secret_hash, &request, &list, &holder, &principal, &lapse_ms, &joins, &key_id], &Sql {
+            plan.add(self.queues, Yield::Nothing, &[&secret_hash, &request, &holder, &takeover, &principal, &scope, &if_token, &names, &shared, &any, &has_waited, &list, &stay_ms, &joins, &key_id], &Sql {
                 name: "acquire/enqueue",
-                parameters: &["names", "any", "if_token", "has_waited", "secret_hash", "request", "list", "holder", "principal", "lapse_ms", "joins", "key_id"],
-                text: "WITH wanted AS NOT MATERIALIZED ( SELECT rowid AS place, key AS name, value AS lengths FROM json_each(+?1) ), span (name, low, high) AS NOT MATERIALIZED ( SELECT w.name, substr(w.name, 1, length.value), substr(w.name, 1, length.value) || iif(substr(w.name, length.value) = '/', x'f5', x'01') FROM wanted w CROSS JOIN json_each(w.lengths) length ), final_refusal (code, lease) AS NOT MATERIALIZED ( SELECT 'lease_completed', l.name FROM wanted w CROSS JOIN leases l ON l.name = w.name WHERE NOT +?2 AND l.ended = 'completed' UNION ALL SELECT 'all_completed', NULL WHERE +?2 AND NOT EXISTS (SELECT 1 FROM wanted w LEFT JOIN leases l ON l.name = w.name WHERE l.ended IS NOT 'completed') UNION ALL SELECT CASE WHEN l.token IS NULL OR l.token < +?3 THEN 'unknown_token' WHEN l.overtaken OR EXISTS (SELECT 1 FROM span s CROSS JOIN leases o ON o.name = s.low WHERE o.token > +?3) THEN 'stale_token' WHEN l.revoked OR l.token <= (SELECT recovered_token FROM counter) THEN 'lease_revoked' WHEN NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = l.secret_hash AND lease = l.name AND token = l.token) THEN 'unknown_token' END AS code, w.name FROM wanted w LEFT JOIN leases l ON l.name = w.name WHERE +?3 IS NOT NULL AND code IS NOT NULL UNION ALL SELECT 'held', NULL WHERE +?4 AND NOT EXISTS ( SELECT 1 FROM waiters WHERE secret_hash = +?5 AND request = +?6 AND lapses_at > (SELECT now FROM clock)) ) INSERT INTO waiters (id, secret_hash, request, list, holder, principal, since, lapses_at, names) SELECT max(coalesce((SELECT max(id) FROM waiters), 0) + 1, now * 1000), +?5, +?6, +?7, +?8, +?9, now, now + +?10, +?1 FROM clock WHERE (+?11 OR EXISTS (SELECT 1 FROM waiters WHERE secret_hash = +?5)) AND EXISTS (SELECT 1 FROM live_keys WHERE id = +?12) AND NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = +?5) AND NOT EXISTS (SELECT 1 FROM final_refusal) ON CONFLICT (secret_hash) DO UPDATE SET lapses_at = excluded.lapses_at",
+                parameters: &["secret_hash", "request", "holder", "takeover", "principal", "scope", "if_token", "names", "shared", "any", "has_waited", "list", "stay_ms", "joins", "key_id"],
+                text: "WITH place AS NOT MATERIALIZED ( SELECT id FROM waiters WHERE secret_hash = +?1 AND request = +?2 AND lapses_at > (SELECT now FROM clock) ), favoured AS NOT MATERIALIZED ( SELECT name FROM leases l WHERE (reserved_for = +?3 AND reserved_until > (SELECT now FROM clock)) OR (+?4 AND holder = +?3 AND principal = +?5 AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter))) ), final_refusal (code, lease) AS NOT MATERIALIZED ( SELECT 'secret_reused', NULL FROM waiters t WHERE t.secret_hash = +?1 AND t.lapses_at > (SELECT now FROM clock) AND NOT NOT EXISTS (SELECT 1 FROM json_each(t.names) n WHERE NOT EXISTS (SELECT 1 FROM json_each(+?6) s WHERE n.key >= s.value AND n.key < s.value || x'f5')) UNION ALL SELECT CASE WHEN l.ended = 'completed' THEN 'lease_completed' WHEN t.status IN ('blocked', 'failed', 'cancelled') OR (t.status = 'delayed' AND t.due_at > (SELECT now FROM clock) AND +?7 IS NULL AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = t.lease)) THEN 'not_ready' WHEN EXISTS (SELECT 1 FROM json_each(t.names) need WHERE NOT EXISTS ( SELECT 1 FROM json_each(+?6) s WHERE need.value >= s.value AND need.value < s.value || x'f5')) THEN 'forbidden' END AS code, n.value FROM json_each(+?8) n LEFT JOIN leases l ON l.name = n.value LEFT JOIN tasks t ON t.lease = n.value AND NOT +?9 WHERE NOT +?10 AND code IS NOT NULL UNION ALL SELECT 'all_completed', NULL WHERE +?10 AND NOT EXISTS (SELECT 1 FROM json_each(+?8) n LEFT JOIN leases l ON l.name = n.value WHERE l.ended IS NOT 'completed') UNION ALL SELECT CASE WHEN l.token IS NULL OR l.token < +?7 THEN 'unknown_token' WHEN l.overtaken OR EXISTS ( WITH wanted (name) AS (SELECT value FROM json_each(+?8)), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT 1 FROM span s CROSS JOIN leases o ON o.name = s.low WHERE o.token > +?7) THEN 'stale_token' WHEN l.revoked OR l.token <= (SELECT recovered_token FROM counter) THEN 'lease_revoked' WHEN NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = l.secret_hash AND lease = l.name AND token = l.token) THEN 'unknown_token' END AS code, n.value FROM json_each(+?8) n LEFT JOIN leases l ON l.name = n.value WHERE +?7 IS NOT NULL AND code IS NOT NULL UNION ALL SELECT 'held', NULL WHERE +?11 AND NOT EXISTS (SELECT 1 FROM place) ) INSERT INTO waiters (id, secret_hash, request, list, holder, principal, since, lapses_at, names) SELECT max(coalesce((SELECT max(id) FROM waiters), 0) + 1, now * 1000), +?1, +?2, +?12, +?3, +?5, now, now + +?13, (SELECT json_group_object(value, json_array(length(value))) FROM json_each(+?8)) FROM clock WHERE (+?14 OR EXISTS (SELECT 1 FROM waiters WHERE secret_hash = +?1)) AND EXISTS (SELECT 1 FROM live_keys WHERE id = +?15) AND NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = +?1) AND NOT EXISTS (SELECT 1 FROM final_refusal) ON CONFLICT (secret_hash) DO UPDATE SET lapses_at = iif(+?11, max(lapses_at, excluded.lapses_at), excluded.lapses_at), called_at = NULL WHERE NOT +?11 OR called_at IS NOT NULL OR lapses_at < excluded.lapses_at - 1000",
             });
-            plan.add(self.queues, Yield::Heads, &[&names, &queued_as, &reserve_for], &Sql {
-                name: "acquire/wake",
-                parameters: &["names", "queued_as", "reserve_for"],
-                text: "WITH wanted AS NOT MATERIALIZED ( SELECT rowid AS place, key AS name, value AS lengths FROM json_each(+?1) ), span (name, low, high) AS NOT MATERIALIZED ( SELECT w.name, substr(w.name, 1, length.value), substr(w.name, 1, length.value) || iif(substr(w.name, length.value) = '/', x'f5', x'01') FROM wanted w CROSS JOIN json_each(w.lengths) length ), heads (ticket) AS ( WITH awaited AS NOT MATERIALIZED ( SELECT w.lease, w.list FROM span s CROSS JOIN wants w ON w.lease >= s.low AND w.lease < s.high ) SELECT min((SELECT id FROM waiters WHERE list = a.list AND lapses_at > (SELECT now FROM clock) ORDER BY id LIMIT 1)) FROM awaited a WHERE (SELECT 1 FROM waiters) AND NOT EXISTS (SELECT 1 FROM waiters WHERE secret_hash = +?2) GROUP BY a.lease UNION ALL SELECT id FROM waiters WHERE +?3 IS NOT NULL AND list IN (SELECT list FROM awaited) AND holder = +?3 ) SELECT ticket, (SELECT now FROM clock) AS at FROM heads WHERE ticket IS NOT NULL",
-            });
-            plan.add(self.first_wait, Yield::Nothing, &[&names, &list, &secret_hash], &Sql {
+            plan.add(self.first_wait, Yield::Nothing, &[&list, &shared, &any, &names, &secret_hash], &Sql {
                 name: "acquire/want",
-                parameters: &["names", "list", "secret_hash"],
-                text: "WITH wanted AS NOT MATERIALIZED ( SELECT rowid AS place, key AS name, value AS lengths FROM json_each(+?1) ) INSERT INTO wants (lease, list) SELECT name, +?2 FROM wanted WHERE (SELECT 1 FROM waiters WHERE secret_hash = +?3 AND list = +?2) ON CONFLICT DO NOTHING",
+                parameters: &["list", "shared", "any", "names", "secret_hash"],
+                text: "INSERT INTO wants (lease, list, shared, needs) SELECT value, +?1, +?2, iif(+?3, json_array_length(+?4), 1) FROM json_each(+?4) WHERE EXISTS (SELECT 1 FROM waiters WHERE secret_hash = +?5 AND list = +?1) ON CONFLICT DO NOTHING",
+            });
+            plan.add(self.idles, Yield::Nothing, &[&queue, &stay_ms, &key_id, &secret_hash], &Sql {
+                name: "acquire/idle",
+                parameters: &["queue", "stay_ms", "key_id", "secret_hash"],
+                text: "INSERT INTO idle_queues (name, lapses_at) SELECT +?1, now + +?2 FROM clock WHERE EXISTS (SELECT 1 FROM live_keys WHERE id = +?3) AND NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = +?4) ON CONFLICT (name) DO UPDATE SET lapses_at = excluded.lapses_at WHERE lapses_at < excluded.lapses_at - 10000",
             });
             plan.add(true, Yield::Answer, &[&key_id, &nonce, &request, &secret_hash], &Sql {
                 name: "acquire/answer",
                 parameters: &["key_id", "nonce", "request", "secret_hash"],
-                text: "SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = +?1) AS known, p.nonce = +?2 AS applied, p.request = +?3 AS same_request, p.lease, p.token, CASE WHEN l.token IS NULL OR p.token > l.token THEN 'unknown_token' WHEN p.token < l.token THEN 'stale_token' WHEN p.secret_hash != l.secret_hash THEN 'wrong_secret' ELSE 'lease_' || l.ended END AS fault, l.holder, l.principal, l.ttl_ms, l.acquired_at, l.expires_at, max(0, l.expires_at - (SELECT now FROM clock)) AS remaining_ms, l.previous FROM grants p LEFT JOIN leases l ON l.name = p.lease WHERE p.secret_hash = +?4",
+                text: "SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = +?1) AS known, p.nonce = +?2 AS applied, p.request = +?3 AS same_request, p.lease, p.token, CASE WHEN l.token IS NULL OR p.token > l.token THEN 'unknown_token' WHEN p.token < l.token THEN 'stale_token' WHEN p.secret_hash != l.secret_hash THEN 'wrong_secret' ELSE 'lease_' || replace(l.ended, 'failed', 'released') END AS fault, l.shares IS NOT NULL AS shared, l.holder, l.principal, l.ttl_ms, l.acquired_at, l.expires_at, max(0, l.expires_at - (SELECT now FROM clock)) AS remaining_ms, l.previous FROM grants p LEFT JOIN leases l ON l.name = coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) WHERE p.secret_hash = +?4",
             });
-            plan.add(true, Yield::Answer, &[&names, &any, &if_token, &has_waited, &secret_hash, &request, &holder, &takeover, &principal, &max_conflicts, &key_id], &Sql {
-                name: "acquire/refusal",
-                parameters: &["names", "any", "if_token", "has_waited", "secret_hash", "request", "holder", "takeover", "principal", "max_conflicts", "key_id"],
-                text: "WITH wanted AS NOT MATERIALIZED ( SELECT rowid AS place, key AS name, value AS lengths FROM json_each(+?1) ), span (name, low, high) AS NOT MATERIALIZED ( SELECT w.name, substr(w.name, 1, length.value), substr(w.name, 1, length.value) || iif(substr(w.name, length.value) = '/', x'f5', x'01') FROM wanted w CROSS JOIN json_each(w.lengths) length ), final_refusal (code, lease) AS NOT MATERIALIZED ( SELECT 'lease_completed', l.name FROM wanted w CROSS JOIN leases l ON l.name = w.name WHERE NOT +?2 AND l.ended = 'completed' UNION ALL SELECT 'all_completed', NULL WHERE +?2 AND NOT EXISTS (SELECT 1 FROM wanted w LEFT JOIN leases l ON l.name = w.name WHERE l.ended IS NOT 'completed') UNION ALL SELECT CASE WHEN l.token IS NULL OR l.token < +?3 THEN 'unknown_token' WHEN l.overtaken OR EXISTS (SELECT 1 FROM span s CROSS JOIN leases o ON o.name = s.low WHERE o.token > +?3) THEN 'stale_token' WHEN l.revoked OR l.token <= (SELECT recovered_token FROM counter) THEN 'lease_revoked' WHEN NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = l.secret_hash AND lease = l.name AND token = l.token) THEN 'unknown_token' END AS code, w.name FROM wanted w LEFT JOIN leases l ON l.name = w.name WHERE +?3 IS NOT NULL AND code IS NOT NULL UNION ALL SELECT 'held', NULL WHERE +?4 AND NOT EXISTS ( SELECT 1 FROM waiters WHERE secret_hash = +?5 AND request = +?6 AND lapses_at > (SELECT now FROM clock)) ), place AS NOT MATERIALIZED ( SELECT id FROM waiters WHERE secret_hash = +?5 AND request = +?6 AND lapses_at > (SELECT now FROM clock) ), favoured AS NOT MATERIALIZED ( SELECT name FROM leases WHERE (reserved_for = +?7 AND reserved_until > (SELECT now FROM clock)) OR (+?8 AND holder = +?7 AND principal = +?9 AND ended IS NULL AND expires_at > (SELECT now FROM clock)) ), blocker (name, reason, lease, until) AS MATERIALIZED ( SELECT s.name, 'held', l.name, l.expires_at FROM span s CROSS JOIN leases l INDEXED BY leases_unended ON l.name >= s.low AND l.name < s.high WHERE l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND NOT (+?8 AND l.name IN (SELECT name FROM wanted) AND EXISTS (SELECT 1 FROM favoured WHERE name = l.name)) UNION ALL SELECT s.name, 'reserved', l.name, l.reserved_until FROM span s CROSS JOIN leases l INDEXED BY leases_reserved ON l.name >= s.low AND l.name < s.high WHERE (SELECT 1 FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL) AND l.reserved_for IS NOT NULL AND l.reserved_for != +?7 AND l.reserved_until > (SELECT now FROM clock) UNION ALL SELECT s.name, 'queued', NULL, (SELECT lapses_at FROM waiters WHERE list = w.list AND id < coalesce((SELECT id FROM place), 9e18) AND lapses_at > (SELECT now FROM clock) ORDER BY id DESC LIMIT 1) AS until FROM span s CROSS JOIN wants w ON w.lease >= s.low AND w.lease < s.high WHERE (SELECT min(id) FROM waiters) < coalesce((SELECT id FROM place), 9e18) AND until IS NOT NULL AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = s.name) ), free AS NOT MATERIALIZED ( SELECT w.name, w.place, l.token AS last_granted FROM wanted w LEFT JOIN leases l ON l.name = w.name WHERE w.name NOT IN (SELECT name FROM blocker) AND l.ended IS NOT 'completed' ), conflict AS ( SELECT DISTINCT reason, lease, until FROM blocker WHERE lease IS NOT NULL ORDER BY reason, lease LIMIT +?10 ), clearing AS ( SELECT max(until) AS at FROM blocker GROUP BY name ) SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = +?11) AS known, now, (SELECT code FROM final_refusal) AS final_code, (SELECT lease FROM final_refusal) AS final_lease, (SELECT reason FROM blocker WHERE NOT (+?2 AND EXISTS (SELECT 1 FROM free)) ORDER BY reason != 'held', reason != 'reserved' LIMIT 1) AS reason, (SELECT json_group_array(json_object( 'lease', c.lease, 'holder', iif(c.reason = 'held', l.holder, l.reserved_for), 'expires_at', c.until, 'meta', iif(c.reason = 'held', l.meta, NULL))) FROM conflict c CROSS JOIN leases l ON l.name = c.lease) AS conflicts, (SELECT iif(+?2, min(at), max(at)) FROM clearing) AS clears_at, (SELECT id FROM place) AS ticket, (SELECT count(*) + 1 FROM waiters WHERE (SELECT min(id) FROM waiters) < (SELECT id FROM place) AND list IN (SELECT w.list FROM span s CROSS JOIN wants w ON w.lease >= s.low AND w.lease < s.high) AND id < (SELECT id FROM place) AND lapses_at > now) AS position FROM clock WHERE NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = +?5)",
+            plan.add(self.has_tasks, Yield::Answer, &[&secret_hash], &Sql {
+                name: "acquire/tasks",
+                parameters: &["secret_hash"],
+                text: "SELECT t.lease, t.queue, t.attempt, t.max_attempts, t.names, t.last_error, t.payload FROM grants g CROSS JOIN tasks t ON t.lease = g.lease WHERE g.secret_hash = +?1 AND t.token = g.token ORDER BY t.priority DESC, t.id",
             });
             plan.statements
         }
     }
 
     pub struct Rows {
-        pub dequeue: Option<Departure>,
         pub answer: Vec<Granted>,
-        pub refusal: Option<Refusal>,
+        pub tasks: Vec<Task>,
     }
 
     impl Rows {
         pub fn read(returned: &Returned) -> Result<Self, Unreadable> {
             Ok(Self {
-                dequeue: returned.optional("acquire/dequeue")?,
                 answer: returned.many("acquire/answer")?,
-                refusal: returned.optional("acquire/refusal")?,
+                tasks: returned.many("acquire/tasks")?,
+            })
+        }
+    }
+}
+
+pub mod change_tasks {
+    use super::shared::*;
+
+    #[derive(Deserialize)]
+    pub struct Answer {
+        #[serde(deserialize_with = "flag")] pub known: bool,
+        pub changed: u64,
+        #[serde(deserialize_with = "flag")] pub more: bool,
+    }
+
+    pub struct Params<'a> {
+        pub action: &'a str,
+        pub cancels: bool,
+        pub ids: Vec<&'a str>,
+        pub key_id: &'a str,
+        pub nonce: u64,
+        pub principal: &'a str,
+        pub purges: bool,
+        pub queue: Option<&'a str>,
+        pub reserve_for: Option<&'a str>,
+        pub retries: bool,
+        pub secret_hash: Option<&'a str>,
+        pub statuses: Vec<&'a str>,
+    }
+
+    impl<'a> Params<'a> {
+        pub fn plan(self) -> Vec<Statement> {
+            let action = Param::from(self.action);
+            let ids = Param::json(self.ids);
+            let key_id = Param::from(self.key_id);
+            let nonce = Param::from(self.nonce);
+            let principal = Param::from(self.principal);
+            let queue = Param::from(self.queue);
+            let reserve_for = Param::from(self.reserve_for);
+            let secret_hash = Param::from(self.secret_hash);
+            let statuses = Param::json(self.statuses);
+            let mut plan = Plan::default();
+            plan.add(self.retries, Yield::Nothing, &[&ids, &queue, &statuses, &key_id], &Sql {
+                name: "change_tasks/retry",
+                parameters: &["ids", "queue", "statuses", "key_id"],
+                text: "WITH selected AS MATERIALIZED ( SELECT id, lease, unblocks FROM ( SELECT *, sum(1 + prerequisites + coalesce(json_array_length(names), 0)) OVER (ROWS UNBOUNDED PRECEDING) AS work FROM (SELECT t.id, t.lease, t.unblocks, t.prerequisites, t.names FROM json_each(+?1) n CROSS JOIN tasks t ON t.lease = +?2 || n.value WHERE +t.status IN (SELECT value FROM json_each(+?3)) UNION ALL SELECT t.id, t.lease, t.unblocks, t.prerequisites, t.names FROM json_each(+?3) s CROSS JOIN tasks t ON t.queue = +?2 AND t.status = s.value WHERE +?1 = '[]' LIMIT 1000)) WHERE work <= 12000 AND EXISTS (SELECT 1 FROM live_keys WHERE id = +?4) ) UPDATE tasks SET was = status, uncounted = true, attempt = iif(status = 'delayed', attempt, 0), due_at = (SELECT now FROM clock), status = iif(EXISTS (SELECT 1 FROM dependencies WHERE task = tasks.id), 'blocked', 'ready') WHERE id IN (SELECT id FROM selected)",
+            });
+            plan.add(self.cancels, Yield::Nothing, &[&ids, &queue, &statuses, &key_id], &Sql {
+                name: "change_tasks/cancel",
+                parameters: &["ids", "queue", "statuses", "key_id"],
+                text: "WITH selected AS MATERIALIZED ( SELECT id, lease, unblocks FROM ( SELECT *, sum(1 + prerequisites + coalesce(json_array_length(names), 0)) OVER (ROWS UNBOUNDED PRECEDING) AS work FROM (SELECT t.id, t.lease, t.unblocks, t.prerequisites, t.names FROM json_each(+?1) n CROSS JOIN tasks t ON t.lease = +?2 || n.value WHERE +t.status IN (SELECT value FROM json_each(+?3)) UNION ALL SELECT t.id, t.lease, t.unblocks, t.prerequisites, t.names FROM json_each(+?3) s CROSS JOIN tasks t ON t.queue = +?2 AND t.status = s.value WHERE +?1 = '[]' LIMIT 1000)) WHERE work <= 12000 AND EXISTS (SELECT 1 FROM live_keys WHERE id = +?4) ) UPDATE tasks SET was = status, uncounted = true, status = 'cancelled', due_at = (SELECT now FROM clock) WHERE id IN (SELECT id FROM selected)",
+            });
+            plan.add(self.purges, Yield::Nothing, &[&ids, &queue, &statuses, &key_id], &Sql {
+                name: "change_tasks/purge_state",
+                parameters: &["ids", "queue", "statuses", "key_id"],
+                text: "WITH selected AS MATERIALIZED ( SELECT id, lease, unblocks FROM ( SELECT *, sum(1 + prerequisites + coalesce(json_array_length(names), 0)) OVER (ROWS UNBOUNDED PRECEDING) AS work FROM (SELECT t.id, t.lease, t.unblocks, t.prerequisites, t.names FROM json_each(+?1) n CROSS JOIN tasks t ON t.lease = +?2 || n.value WHERE +t.status IN (SELECT value FROM json_each(+?3)) UNION ALL SELECT t.id, t.lease, t.unblocks, t.prerequisites, t.names FROM json_each(+?3) s CROSS JOIN tasks t ON t.queue = +?2 AND t.status = s.value WHERE +?1 = '[]' LIMIT 1000)) WHERE work <= 12000 AND EXISTS (SELECT 1 FROM live_keys WHERE id = +?4) ), purgeable AS NOT MATERIALIZED ( SELECT id, lease, EXISTS (SELECT 1 FROM leases WHERE name = s.lease AND ended IS NULL) AS is_held FROM selected s WHERE NOT unblocks ) DELETE FROM state WHERE rowid IN ( SELECT id FROM ( SELECT id, sum(bytes) OVER (ROWS UNBOUNDED PRECEDING) AS total FROM (SELECT s.rowid AS id, coalesce(octet_length(s.value), 0) AS bytes FROM purgeable p CROSS JOIN state s ON s.lease = p.lease WHERE NOT p.is_held LIMIT 4000)) WHERE total <= 32000000 )",
+            });
+            plan.add(self.purges, Yield::Nothing, &[&ids, &queue, &statuses, &key_id], &Sql {
+                name: "change_tasks/purge",
+                parameters: &["ids", "queue", "statuses", "key_id"],
+                text: "WITH selected AS MATERIALIZED ( SELECT id, lease, unblocks FROM ( SELECT *, sum(1 + prerequisites + coalesce(json_array_length(names), 0)) OVER (ROWS UNBOUNDED PRECEDING) AS work FROM (SELECT t.id, t.lease, t.unblocks, t.prerequisites, t.names FROM json_each(+?1) n CROSS JOIN tasks t ON t.lease = +?2 || n.value WHERE +t.status IN (SELECT value FROM json_each(+?3)) UNION ALL SELECT t.id, t.lease, t.unblocks, t.prerequisites, t.names FROM json_each(+?3) s CROSS JOIN tasks t ON t.queue = +?2 AND t.status = s.value WHERE +?1 = '[]' LIMIT 1000)) WHERE work <= 12000 AND EXISTS (SELECT 1 FROM live_keys WHERE id = +?4) ), purgeable AS NOT MATERIALIZED ( SELECT id, lease, EXISTS (SELECT 1 FROM leases WHERE name = s.lease AND ended IS NULL) AS is_held FROM selected s WHERE NOT unblocks ) UPDATE tasks SET was = status, uncounted = true, status = 'purged' WHERE id IN (SELECT id FROM purgeable p WHERE is_held OR NOT EXISTS (SELECT 1 FROM state WHERE lease = p.lease))",
+            });
+            plan.add(true, Yield::Ring, &[&principal, &action, &queue, &nonce], &Sql {
+                name: "change_tasks/events",
+                parameters: &["principal", "action", "queue", "nonce"],
+                text: "WITH marked AS NOT MATERIALIZED (SELECT * FROM tasks INDEXED BY tasks_uncounted WHERE uncounted = 1), happened AS ( SELECT DISTINCT 'revoked', l.name, l.token, l.holder, +?1, l.secret_hash, json_object('reason', 'cancelled') FROM marked t CROSS JOIN json_each(coalesce(t.names, json_array(t.lease))) n CROSS JOIN leases l ON l.name = n.value WHERE t.was = 'running' AND l.token = t.token AND l.ended IS NULL UNION ALL SELECT +?2, +?3, 0, '', +?1, NULL, json_object('count', count(*)) FROM marked HAVING count(*) > 0 ) INSERT INTO events (nonce, at, type, lease, token, holder, principal, secret_hash, detail) SELECT +?4, (SELECT now FROM clock), * FROM happened WHERE true ON CONFLICT DO NOTHING RETURNING at, iif(EXISTS (SELECT 1 FROM watchers w WHERE w.is_prefix = 0 AND w.name = events.lease AND w.lapses_at > events.at) OR (SELECT events.lease < w.name || x'f5' AND w.lapses_at > events.at FROM watchers w WHERE w.is_prefix = 1 AND w.name <= events.lease ORDER BY w.name DESC LIMIT 1), lease, NULL) AS watched, NULL AS ticket, iif(secret_hash IS NOT NULL AND substr(lease, -1) = '/', (SELECT q.name FROM idle_queues q WHERE q.name = events.lease AND q.lapses_at > events.at), NULL) AS queue, NULL AS workers",
+            });
+            plan.add(self.cancels, Yield::Nothing, &[&nonce], &Sql {
+                name: "change_tasks/end_recorded",
+                parameters: &["nonce"],
+                text: "WITH recorded AS NOT MATERIALIZED ( SELECT type, lease, token FROM events WHERE id > (SELECT id FROM events WHERE nonce != +?1 ORDER BY id DESC LIMIT 1) ) UPDATE leases SET ended = e.type, revoked = e.type = 'revoked' FROM (SELECT coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) AS name, p.type FROM recorded p WHERE p.type IN ('expired', 'revoked', 'released')) e WHERE leases.name = e.name",
+            });
+            plan.add(self.cancels, Yield::Ring, &[&nonce, &secret_hash, &reserve_for], &Sql {
+                name: "change_tasks/wake",
+                parameters: &["nonce", "secret_hash", "reserve_for"],
+                text: "WITH recorded AS NOT MATERIALIZED ( SELECT type, lease, token FROM events WHERE id > (SELECT id FROM events WHERE nonce != +?1 ORDER BY id DESC LIMIT 1) ), changed (name) AS (SELECT lease FROM recorded WHERE type NOT IN ('written', 'fenced') AND token > 0), wanted AS NOT MATERIALIZED (SELECT name FROM changed WHERE EXISTS (SELECT 1 FROM waiters)), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ), awaited AS MATERIALIZED ( SELECT w.lease, w.list FROM (SELECT DISTINCT low, high FROM (SELECT * FROM span LIMIT 16384)) s CROSS JOIN wants w ON w.lease >= s.low AND w.lease < s.high LIMIT 2048 ), called (ticket, is_first) AS ( SELECT min(coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?2), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64))), true FROM awaited w GROUP BY w.lease UNION ALL SELECT id, false FROM (SELECT id, holder FROM waiters WHERE list IN (SELECT list FROM awaited) LIMIT 4096) WHERE +?3 IS NOT NULL AND holder = +?3 ) UPDATE waiters SET called_at = iif(c.is_first, coalesce(called_at, (SELECT now FROM clock)), called_at), lapses_at = iif(c.is_first, min(lapses_at, (SELECT now FROM clock) + 10000), lapses_at) FROM (SELECT ticket, max(is_first) AS is_first FROM called GROUP BY ticket) c WHERE waiters.id = c.ticket RETURNING (SELECT now FROM clock) AS at, NULL AS watched, id AS ticket, NULL AS queue, NULL AS workers",
+            });
+            plan.add(true, Yield::Ring, &[], &Sql {
+                name: "change_tasks/count",
+                parameters: &[],
+                text: "WITH changed AS (SELECT * FROM tasks INDEXED BY tasks_uncounted WHERE uncounted = 1) INSERT INTO queues (name, blocked, delayed, ready, running, completed, failed, cancelled, wakes) SELECT queue, sum((status = 'blocked') - (was IS 'blocked')), sum((status = 'delayed') - (was IS 'delayed')), sum((status = 'ready') - (was IS 'ready')), sum((status = 'running') - (was IS 'running')), sum((status = 'completed') - (was IS 'completed')), sum((status = 'failed') - (was IS 'failed')), sum((status = 'cancelled') - (was IS 'cancelled')), sum(status IS NOT was AND (status IN ('ready', 'delayed') OR unblocks OR (was IS 'running' AND names IS NOT NULL))) FROM changed WHERE true GROUP BY queue ON CONFLICT (name) DO UPDATE SET blocked = blocked + excluded.blocked, delayed = delayed + excluded.delayed, ready = ready + excluded.ready, running = running + excluded.running, completed = completed + excluded.completed, failed = failed + excluded.failed, cancelled = cancelled + excluded.cancelled, wakes = excluded.wakes RETURNING (SELECT now FROM clock) AS at, NULL AS watched, NULL AS ticket, (SELECT q.name FROM idle_queues q WHERE q.name = queues.name AND q.lapses_at > (SELECT now FROM clock)) AS queue, iif(wakes + delayed + ready + running = 0, NULL, wakes) AS workers",
+            });
+            plan.add(true, Yield::Answer, &[&ids, &queue, &statuses, &key_id], &Sql {
+                name: "change_tasks/answer",
+                parameters: &["ids", "queue", "statuses", "key_id"],
+                text: "WITH selected AS MATERIALIZED ( SELECT id, lease, unblocks FROM ( SELECT *, sum(1 + prerequisites + coalesce(json_array_length(names), 0)) OVER (ROWS UNBOUNDED PRECEDING) AS work FROM (SELECT t.id, t.lease, t.unblocks, t.prerequisites, t.names FROM json_each(+?1) n CROSS JOIN tasks t ON t.lease = +?2 || n.value WHERE +t.status IN (SELECT value FROM json_each(+?3)) UNION ALL SELECT t.id, t.lease, t.unblocks, t.prerequisites, t.names FROM json_each(+?3) s CROSS JOIN tasks t ON t.queue = +?2 AND t.status = s.value WHERE +?1 = '[]' LIMIT 1000)) WHERE work <= 12000 AND EXISTS (SELECT 1 FROM live_keys WHERE id = +?4) ), marked AS NOT MATERIALIZED (SELECT * FROM tasks INDEXED BY tasks_uncounted WHERE uncounted = 1) SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = +?4) AS known, (SELECT count(*) FROM marked) AS changed, EXISTS (SELECT 1 FROM selected) AS more",
+            });
+            plan.add(self.purges, Yield::Nothing, &[], &Sql {
+                name: "change_tasks/purge_dependencies",
+                parameters: &[],
+                text: "WITH marked AS NOT MATERIALIZED (SELECT * FROM tasks INDEXED BY tasks_uncounted WHERE uncounted = 1) DELETE FROM dependencies WHERE task IN (SELECT id FROM marked)",
+            });
+            plan.add(self.purges, Yield::Nothing, &[], &Sql {
+                name: "change_tasks/purge_leases",
+                parameters: &[],
+                text: "WITH marked AS NOT MATERIALIZED (SELECT * FROM tasks INDEXED BY tasks_uncounted WHERE uncounted = 1) DELETE FROM leases WHERE name IN (SELECT lease FROM marked) AND ended IS NOT NULL",
+            });
+            plan.add(self.purges, Yield::Nothing, &[], &Sql {
+                name: "change_tasks/purge_tasks",
+                parameters: &[],
+                text: "DELETE FROM tasks INDEXED BY tasks_uncounted WHERE uncounted = 1",
+            });
+            plan.add(self.purges, Yield::Nothing, &[&queue], &Sql {
+                name: "change_tasks/purge_queue",
+                parameters: &["queue"],
+                text: "DELETE FROM queues WHERE name = +?1 AND blocked + delayed + ready + running + completed + failed + cancelled = 0",
+            });
+            plan.add(true, Yield::Nothing, &[], &Sql {
+                name: "change_tasks/unmark",
+                parameters: &[],
+                text: "UPDATE tasks INDEXED BY tasks_uncounted SET uncounted = false WHERE uncounted = 1",
+            });
+            plan.statements
+        }
+    }
+
+    pub struct Rows {
+        pub answer: Answer,
+    }
+
+    impl Rows {
+        pub fn read(returned: &Returned) -> Result<Self, Unreadable> {
+            Ok(Self {
+                answer: returned.one("change_tasks/answer")?,
             })
         }
     }
@@ -266,7 +423,9 @@ pub mod check {
     #[derive(Deserialize)]
     pub struct Answer {
         #[serde(deserialize_with = "flag")] pub known: bool,
+        pub lease: String,
         #[serde(deserialize_with = "nullable")] pub fault: Option<Code>,
+        #[serde(deserialize_with = "flag")] pub shared: bool,
         #[serde(deserialize_with = "nullable")] pub holder: Option<String>,
         #[serde(deserialize_with = "nullable")] pub remaining_ms: Option<u64>,
     }
@@ -282,20 +441,20 @@ pub mod check {
             plan.add(true, Yield::Answer, &[&presented], &Sql {
                 name: "check/answer",
                 parameters: &["presented"],
-                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ) SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = p.key_id) AS known, CASE WHEN l.token IS NULL OR p.token > l.token THEN 'unknown_token' WHEN p.token < l.token THEN 'stale_token' WHEN p.secret_hash != l.secret_hash THEN 'wrong_secret' ELSE 'lease_' || l.ended END AS fault, l.holder, max(0, l.expires_at - (SELECT now FROM clock)) AS remaining_ms FROM presented p LEFT JOIN leases l ON l.name = p.lease",
+                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ) SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = p.key_id) AS known, p.lease, coalesce(CASE WHEN l.token IS NULL OR p.token > l.token THEN 'unknown_token' WHEN p.token < l.token THEN 'stale_token' WHEN p.secret_hash != l.secret_hash THEN 'wrong_secret' ELSE 'lease_' || replace(l.ended, 'failed', 'released') END, 'lease_' || nullif(CASE WHEN l.ended IS NOT NULL THEN replace(l.ended, 'failed', 'released') WHEN l.expires_at <= (SELECT now FROM clock) THEN 'expired' WHEN l.token <= (SELECT recovered_token FROM counter) THEN 'revoked' ELSE 'held' END, 'held')) AS fault, l.shares IS NOT NULL AS shared, l.holder, max(0, l.expires_at - (SELECT now FROM clock)) AS remaining_ms FROM presented p LEFT JOIN leases l ON l.name = coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) ORDER BY p.place",
             });
             plan.statements
         }
     }
 
     pub struct Rows {
-        pub answer: Answer,
+        pub answer: Vec<Answer>,
     }
 
     impl Rows {
         pub fn read(returned: &Returned) -> Result<Self, Unreadable> {
             Ok(Self {
-                answer: returned.one("check/answer")?,
+                answer: returned.many("check/answer")?,
             })
         }
     }
@@ -325,20 +484,20 @@ pub mod clean_up {
             let retention_ms = Param::from(self.retention_ms);
             let rows = Param::from(self.rows);
             let mut plan = Plan::default();
-            plan.add(true, Yield::Events, &[&rows, &nonce], &Sql {
+            plan.add(true, Yield::Ring, &[&rows, &nonce], &Sql {
                 name: "clean_up/sweep",
                 parameters: &["rows", "nonce"],
-                text: "WITH unswept AS ( SELECT name, token, holder, principal, secret_hash, expires_at FROM leases INDEXED BY leases_unended WHERE ended IS NULL AND name > (SELECT swept_lease FROM counter) ORDER BY name LIMIT +?1 ), happened AS ( SELECT 'expired', name, token, holder, principal, secret_hash, json_object('expires_at', expires_at) FROM unswept WHERE expires_at <= (SELECT now FROM clock) ) INSERT INTO events (nonce, at, type, lease, token, holder, principal, secret_hash, detail) SELECT +?2, (SELECT now FROM clock), * FROM happened WHERE true ON CONFLICT DO NOTHING RETURNING at, iif(EXISTS (SELECT 1 FROM watchers w WHERE w.is_prefix = 0 AND w.name = events.lease AND w.lapses_at > events.at) OR EXISTS (SELECT 1 FROM watchers w WHERE w.is_prefix = 1 AND w.name <= events.lease AND events.lease < w.name || x'f5' AND w.lapses_at > events.at), lease, NULL) AS watched",
+                text: "WITH unended AS ( SELECT * FROM leases INDEXED BY leases_unended WHERE ended IS NULL AND name > (SELECT swept_lease FROM counter) ORDER BY name LIMIT +?1 ), happened AS ( SELECT CASE WHEN l.ended IS NOT NULL THEN replace(l.ended, 'failed', 'released') WHEN l.expires_at <= (SELECT now FROM clock) THEN 'expired' WHEN l.token <= (SELECT recovered_token FROM counter) THEN 'revoked' ELSE 'held' END, coalesce(l.shares, l.name), l.token, l.holder, iif(CASE WHEN l.ended IS NOT NULL THEN replace(l.ended, 'failed', 'released') WHEN l.expires_at <= (SELECT now FROM clock) THEN 'expired' WHEN l.token <= (SELECT recovered_token FROM counter) THEN 'revoked' ELSE 'held' END = 'expired', l.principal, 'root'), l.secret_hash, iif(CASE WHEN l.ended IS NOT NULL THEN replace(l.ended, 'failed', 'released') WHEN l.expires_at <= (SELECT now FROM clock) THEN 'expired' WHEN l.token <= (SELECT recovered_token FROM counter) THEN 'revoked' ELSE 'held' END = 'expired', json_object('expires_at', l.expires_at), json_object('reason', 'recover')) FROM unended l WHERE NOT (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)) ) INSERT INTO events (nonce, at, type, lease, token, holder, principal, secret_hash, detail) SELECT +?2, (SELECT now FROM clock), * FROM happened WHERE true ON CONFLICT DO NOTHING RETURNING at, iif(EXISTS (SELECT 1 FROM watchers w WHERE w.is_prefix = 0 AND w.name = events.lease AND w.lapses_at > events.at) OR (SELECT events.lease < w.name || x'f5' AND w.lapses_at > events.at FROM watchers w WHERE w.is_prefix = 1 AND w.name <= events.lease ORDER BY w.name DESC LIMIT 1), lease, NULL) AS watched, NULL AS ticket, iif(secret_hash IS NOT NULL AND substr(lease, -1) = '/', (SELECT q.name FROM idle_queues q WHERE q.name = events.lease AND q.lapses_at > events.at), NULL) AS queue, NULL AS workers",
             });
             plan.add(true, Yield::Nothing, &[&rows, &events], &Sql {
                 name: "clean_up/advance",
                 parameters: &["rows", "events"],
-                text: "WITH unswept AS ( SELECT name, token, holder, principal, secret_hash, expires_at FROM leases INDEXED BY leases_unended WHERE ended IS NULL AND name > (SELECT swept_lease FROM counter) ORDER BY name LIMIT +?1 ), weighed AS ( SELECT id, sum(1 + coalesce(json_array_length(detail, '$.deleted'), 0)) OVER (ORDER BY id) AS weight FROM (SELECT id, detail FROM events WHERE id > (SELECT followed_to FROM counter) ORDER BY id LIMIT +?2) ) UPDATE counter SET swept_lease = (SELECT iif(count(*) = +?1, max(name), '') FROM unswept), cleaned_at = (SELECT now FROM clock), followed_from = followed_to, followed_to = coalesce((SELECT max(id) FROM weighed WHERE weight <= +?2), followed_to)",
+                text: "WITH unended AS ( SELECT * FROM leases INDEXED BY leases_unended WHERE ended IS NULL AND name > (SELECT swept_lease FROM counter) ORDER BY name LIMIT +?1 ), weighed AS ( SELECT id, sum(weight) OVER (ORDER BY id) AS weight FROM (SELECT id, 1 + coalesce(octet_length(detail), 0) / 128 AS weight FROM events WHERE id > (SELECT followed_to FROM counter) ORDER BY id LIMIT +?2) ) UPDATE counter SET swept_lease = (SELECT iif(count(*) = +?1, max(name), '') FROM unended), cleaned_at = (SELECT now FROM clock), waiters_from = waiters_to, waiters_to = (SELECT id FROM waiters WHERE id > coalesce(waiters_to, 0) ORDER BY id LIMIT 1 OFFSET +?1), wants_from = wants_to, wants_to = (SELECT lease FROM wants WHERE lease > coalesce(wants_to, '') ORDER BY lease LIMIT 1 OFFSET +?1), reserved_from = reserved_to, reserved_to = (SELECT name FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL AND name > coalesce(reserved_to, '') ORDER BY name LIMIT 1 OFFSET +?1), followed_from = followed_to, followed_to = coalesce((SELECT max(id) FROM weighed WHERE weight <= +?2), followed_to)",
             });
             plan.add(true, Yield::Nothing, &[&nonce], &Sql {
                 name: "clean_up/end_recorded",
                 parameters: &["nonce"],
-                text: "WITH recorded AS ( SELECT type, lease FROM events WHERE id > (SELECT id FROM events WHERE nonce != +?1 ORDER BY id DESC LIMIT 1) ) UPDATE leases SET ended = r.type, revoked = r.type = 'revoked' FROM recorded r WHERE leases.name = r.lease",
+                text: "WITH recorded AS NOT MATERIALIZED ( SELECT type, lease, token FROM events WHERE id > (SELECT id FROM events WHERE nonce != +?1 ORDER BY id DESC LIMIT 1) ) UPDATE leases SET ended = e.type, revoked = e.type = 'revoked' FROM (SELECT coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) AS name, p.type FROM recorded p WHERE p.type IN ('expired', 'revoked', 'released')) e WHERE leases.name = e.name",
             });
             plan.add(true, Yield::Nothing, &[], &Sql {
                 name: "clean_up/note_endings",
@@ -358,12 +517,12 @@ pub mod clean_up {
             plan.add(true, Yield::Nothing, &[&rows], &Sql {
                 name: "clean_up/note_unreserved",
                 parameters: &["rows"],
-                text: "WITH lapsed AS ( SELECT name, token, secret_hash FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL AND reserved_until <= (SELECT cleaned_at FROM counter) ORDER BY name LIMIT +?1 ) INSERT INTO endings (at, lease, token, secret_hash) SELECT 0, name, token, secret_hash FROM lapsed l WHERE NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = l.secret_hash AND lease = l.name AND token = l.token)",
+                text: "WITH unreserved AS ( SELECT name, token, secret_hash FROM ( SELECT * FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL AND name > (SELECT coalesce(reserved_from, '') FROM counter) ORDER BY name LIMIT +?1 + 1) WHERE reserved_until <= (SELECT cleaned_at FROM counter) ) INSERT INTO endings (at, lease, token, secret_hash) SELECT 0, name, token, secret_hash FROM unreserved l WHERE NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = l.secret_hash AND lease = l.name AND token = l.token)",
             });
             plan.add(true, Yield::Nothing, &[&rows], &Sql {
                 name: "clean_up/unreserve",
                 parameters: &["rows"],
-                text: "WITH lapsed AS ( SELECT name, token, secret_hash FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL AND reserved_until <= (SELECT cleaned_at FROM counter) ORDER BY name LIMIT +?1 ) UPDATE leases SET reserved_for = NULL, reserved_until = NULL WHERE name IN (SELECT name FROM lapsed)",
+                text: "WITH unreserved AS ( SELECT name, token, secret_hash FROM ( SELECT * FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL AND name > (SELECT coalesce(reserved_from, '') FROM counter) ORDER BY name LIMIT +?1 + 1) WHERE reserved_until <= (SELECT cleaned_at FROM counter) ) UPDATE leases SET reserved_for = NULL, reserved_until = NULL WHERE name IN (SELECT name FROM unreserved)",
             });
             plan.add(true, Yield::Nothing, &[&rows, &memory_ms], &Sql {
                 name: "clean_up/forget_markers",
@@ -383,7 +542,7 @@ pub mod clean_up {
             plan.add(true, Yield::Nothing, &[&rows, &memory_ms], &Sql {
                 name: "clean_up/forget_leases",
                 parameters: &["rows", "memory_ms"],
-                text: "WITH oldest AS NOT MATERIALIZED ( SELECT * FROM endings ORDER BY id LIMIT +?1 ), due AS MATERIALIZED ( SELECT * FROM endings WHERE id < coalesce((SELECT id FROM oldest WHERE at > (SELECT cleaned_at FROM counter) - +?2 LIMIT 1), 9e18) ORDER BY id LIMIT +?1 ) DELETE FROM leases WHERE name IN ( SELECT l.name FROM due CROSS JOIN leases l ON l.name = due.lease WHERE l.token = due.token AND l.ended IN ('released', 'expired', 'revoked') AND l.reserved_for IS NULL )",
+                text: "WITH oldest AS NOT MATERIALIZED ( SELECT * FROM endings ORDER BY id LIMIT +?1 ), due AS MATERIALIZED ( SELECT * FROM endings WHERE id < coalesce((SELECT id FROM oldest WHERE at > (SELECT cleaned_at FROM counter) - +?2 LIMIT 1), 9e18) ORDER BY id LIMIT +?1 ) DELETE FROM leases WHERE name IN ( SELECT l.name FROM due p CROSS JOIN leases l ON l.name = coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) WHERE l.token = p.token AND l.ended != 'completed' AND l.reserved_for IS NULL AND NOT EXISTS (SELECT 1 FROM tasks WHERE lease = l.name AND status = 'running') )",
             });
             plan.add(true, Yield::Nothing, &[&rows, &memory_ms], &Sql {
                 name: "clean_up/forget_endings",
@@ -403,17 +562,27 @@ pub mod clean_up {
             plan.add(true, Yield::Nothing, &[&rows], &Sql {
                 name: "clean_up/waiters",
                 parameters: &["rows"],
-                text: "DELETE FROM waiters WHERE id IN (SELECT id FROM waiters WHERE lapses_at <= (SELECT cleaned_at FROM counter) LIMIT +?1)",
+                text: "DELETE FROM waiters WHERE id IN (SELECT id FROM waiters WHERE id > (SELECT coalesce(waiters_from, 0) FROM counter) ORDER BY id LIMIT +?1 + 1) AND lapses_at <= (SELECT cleaned_at FROM counter)",
             });
             plan.add(true, Yield::Nothing, &[&rows], &Sql {
                 name: "clean_up/wants",
                 parameters: &["rows"],
-                text: "DELETE FROM wants WHERE (lease, list) IN (SELECT lease, list FROM wants w WHERE NOT EXISTS (SELECT 1 FROM waiters WHERE list = w.list) LIMIT +?1)",
+                text: "DELETE FROM wants WHERE (lease, list) IN ( SELECT lease, list FROM (SELECT * FROM wants WHERE lease > (SELECT coalesce(wants_from, '') FROM counter) ORDER BY lease LIMIT 2 * +?1) w WHERE NOT EXISTS (SELECT 1 FROM waiters WHERE list = w.list) )",
             });
             plan.add(true, Yield::Nothing, &[&rows], &Sql {
                 name: "clean_up/watchers",
                 parameters: &["rows"],
                 text: "DELETE FROM watchers WHERE (is_prefix, name) IN (SELECT is_prefix, name FROM watchers WHERE lapses_at <= (SELECT cleaned_at FROM counter) LIMIT +?1)",
+            });
+            plan.add(true, Yield::Nothing, &[&rows], &Sql {
+                name: "clean_up/idle_queues",
+                parameters: &["rows"],
+                text: "DELETE FROM idle_queues WHERE name IN (SELECT name FROM idle_queues WHERE lapses_at <= (SELECT cleaned_at FROM counter) LIMIT +?1)",
+            });
+            plan.add(true, Yield::Nothing, &[&rows], &Sql {
+                name: "clean_up/state_before",
+                parameters: &["rows"],
+                text: "DELETE FROM state_before WHERE (lease, key) IN ( SELECT lease, key FROM ( SELECT lease, key, sum(bytes) OVER (ROWS UNBOUNDED PRECEDING) AS total FROM (SELECT lease, key, coalesce(octet_length(value), 0) AS bytes FROM state_before LIMIT +?1)) WHERE total <= 16000000 )",
             });
             plan.add(true, Yield::Nothing, &[&rows], &Sql {
                 name: "clean_up/keys",
@@ -423,7 +592,7 @@ pub mod clean_up {
             plan.add(true, Yield::Answer, &[&memory_ms, &retention_ms], &Sql {
                 name: "clean_up/left",
                 parameters: &["memory_ms", "retention_ms"],
-                text: "SELECT swept_lease != '' OR followed_to < (SELECT max(id) FROM events) OR coalesce((SELECT at FROM endings ORDER BY id LIMIT 1) <= cleaned_at - +?1, false) OR coalesce((SELECT at FROM events ORDER BY id LIMIT 1 OFFSET 1) <= cleaned_at - +?2, false) OR EXISTS (SELECT 1 FROM waiters WHERE lapses_at <= cleaned_at) OR EXISTS (SELECT 1 FROM wants w WHERE NOT EXISTS (SELECT 1 FROM waiters WHERE list = w.list)) AS more FROM counter",
+                text: "SELECT swept_lease != '' OR followed_to < (SELECT max(id) FROM events) OR coalesce((SELECT at FROM endings ORDER BY id LIMIT 1) <= cleaned_at - +?1, false) OR coalesce((SELECT at FROM events ORDER BY id LIMIT 1 OFFSET 1) <= cleaned_at - +?2, false) OR coalesce(waiters_to, wants_to, reserved_to) IS NOT NULL OR EXISTS (SELECT 1 FROM watchers WHERE lapses_at <= cleaned_at) OR EXISTS (SELECT 1 FROM idle_queues WHERE lapses_at <= cleaned_at) OR EXISTS (SELECT 1 FROM api_keys WHERE expires_at <= cleaned_at) OR EXISTS (SELECT 1 FROM state_before) AS more FROM counter",
             });
             plan.statements
         }
@@ -478,7 +647,7 @@ pub mod create_key {
             plan.add(true, Yield::Answer, &[&name], &Sql {
                 name: "create_key/named",
                 parameters: &["name"],
-                text: "SELECT id, name, role, prefixes, created_at, created_by, expires_at FROM api_keys WHERE name = +?1",
+                text: "SELECT false AS last_scanned, id, name, role, prefixes, created_at, created_by, expires_at FROM api_keys WHERE name = +?1",
             });
             plan.add(true, Yield::Answer, &[&key_id], &Sql {
                 name: "create_key/reader",
@@ -524,10 +693,10 @@ pub mod delete_key {
             let key_id = Param::from(self.key_id);
             let scope = Param::json(self.scope);
             let mut plan = Plan::default();
-            plan.add(true, Yield::Answer, &[&scope, &id, &key_id], &Sql {
+            plan.add(true, Yield::Answer, &[&id, &scope, &key_id], &Sql {
                 name: "delete_key/decide",
-                parameters: &["scope", "id", "key_id"],
-                text: "WITH visible AS NOT MATERIALIZED ( SELECT k.* FROM api_keys k WHERE k.id != 'root' AND coalesce(k.expires_at > (SELECT now FROM clock), true) AND NOT EXISTS ( SELECT 1 FROM json_each(k.prefixes) theirs WHERE NOT EXISTS (SELECT 1 FROM json_each(+?1) mine WHERE theirs.value >= mine.value AND theirs.value < mine.value || x'f5')) ) DELETE FROM api_keys WHERE id = (SELECT id FROM visible WHERE id = +?2) AND EXISTS (SELECT 1 FROM live_keys WHERE id = +?3) RETURNING id",
+                parameters: &["id", "scope", "key_id"],
+                text: "DELETE FROM api_keys AS k WHERE k.id = +?1 AND (k.id != 'root' AND coalesce(k.expires_at > (SELECT now FROM clock), true) AND NOT EXISTS ( SELECT 1 FROM json_each(k.prefixes) theirs WHERE NOT EXISTS (SELECT 1 FROM json_each(+?2) mine WHERE theirs.value >= mine.value AND theirs.value < mine.value || x'f5'))) AND EXISTS (SELECT 1 FROM live_keys WHERE id = +?3) RETURNING id",
             });
             plan.add(true, Yield::Answer, &[&key_id], &Sql {
                 name: "delete_key/reader",
@@ -566,57 +735,93 @@ pub mod end {
         #[serde(deserialize_with = "nullable")] pub reserved_until: Option<u64>,
     }
 
+    #[derive(Deserialize)]
+    pub struct Failure {
+        pub status: String,
+        pub attempt: u64,
+    }
+
     pub struct Params<'a> {
         pub by_holder: bool,
-        pub names: Pairs<'a, Vec<u64>>,
+        pub fails: bool,
+        pub has_tasks: bool,
+        pub is_final: bool,
         pub nonce: u64,
         pub presented: Vec<Presented<'a>>,
-        pub queued_as: Option<&'a str>,
         pub reason: Option<&'a str>,
         pub reserve_for: Option<&'a str>,
         pub reserve_ms: Option<u64>,
         pub reserves: bool,
+        pub retry_ms: Option<u64>,
+        pub secret_hash: Option<&'a str>,
     }
 
     impl<'a> Params<'a> {
         pub fn plan(self) -> Vec<Statement> {
-            let names = Param::json(self.names);
+            let has_tasks = Param::from(self.has_tasks);
+            let is_final = Param::from(self.is_final);
             let nonce = Param::from(self.nonce);
             let presented = Param::json(self.presented);
-            let queued_as = Param::from(self.queued_as);
             let reason = Param::from(self.reason);
             let reserve_for = Param::from(self.reserve_for);
             let reserve_ms = Param::from(self.reserve_ms);
+            let retry_ms = Param::from(self.retry_ms);
+            let secret_hash = Param::from(self.secret_hash);
             let mut plan = Plan::default();
-            plan.add(true, Yield::Nothing, &[&presented, &nonce], &Sql {
+            plan.add(true, Yield::Nothing, &[&presented, &nonce, &reserve_for], &Sql {
                 name: "end/decide",
+                parameters: &["presented", "nonce", "reserve_for"],
+                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ) UPDATE leases AS l SET ended = iif((l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)), p.ending, CASE WHEN l.ended IS NOT NULL THEN replace(l.ended, 'failed', 'released') WHEN l.expires_at <= (SELECT now FROM clock) THEN 'expired' WHEN l.token <= (SELECT recovered_token FROM counter) THEN 'revoked' ELSE 'held' END), revoked = iif((l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)), p.ending, CASE WHEN l.ended IS NOT NULL THEN replace(l.ended, 'failed', 'released') WHEN l.expires_at <= (SELECT now FROM clock) THEN 'expired' WHEN l.token <= (SELECT recovered_token FROM counter) THEN 'revoked' ELSE 'held' END) = 'revoked', nonce = +?2 FROM presented p WHERE l.name = coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) AND l.token = p.token AND l.ended IS NULL AND (p.ending = 'revoked' OR l.secret_hash = p.secret_hash) AND EXISTS (SELECT 1 FROM live_keys WHERE id = p.key_id) AND (l.shares IS NULL OR (p.ending IN ('released', 'revoked') AND +?3 IS NULL)) AND (p.ending != 'failed' OR EXISTS (SELECT 1 FROM tasks WHERE lease = p.lease AND token = p.token))",
+            });
+            plan.add(self.fails, Yield::Nothing, &[&presented, &nonce, &reason, &is_final, &retry_ms], &Sql {
+                name: "end/fail_task",
+                parameters: &["presented", "nonce", "reason", "is_final", "retry_ms"],
+                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ) UPDATE tasks AS t SET was = t.status, nonce = +?2, last_error = +?3, status = iif(+?4 OR t.attempt >= t.max_attempts, 'failed', 'delayed'), due_at = (SELECT now FROM clock) + iif(+?4 OR t.attempt >= t.max_attempts, 0, coalesce(+?5, min(t.retry_ms << min(t.attempt - 1, 20), max(t.retry_ms, 3600000)))) WHERE t.lease IN (SELECT l.name FROM presented p CROSS JOIN leases l ON l.name = p.lease WHERE l.nonce = +?2 AND l.ended = 'failed')",
+            });
+            plan.add(self.has_tasks, Yield::Nothing, &[&presented, &nonce], &Sql {
+                name: "end/free_needs",
                 parameters: &["presented", "nonce"],
-                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ) UPDATE leases SET ended = iif(expires_at > (SELECT now FROM clock), p.ending, 'expired'), revoked = expires_at > (SELECT now FROM clock) AND p.ending = 'revoked', nonce = +?2 FROM presented p WHERE leases.name = p.lease AND leases.token = p.token AND leases.ended IS NULL AND (p.ending = 'revoked' OR leases.secret_hash = p.secret_hash) AND EXISTS (SELECT 1 FROM live_keys WHERE id = p.key_id)",
+                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ) UPDATE leases SET ended = 'released', nonce = +?2 WHERE name IN ( SELECT l.name FROM presented p CROSS JOIN tasks t ON t.lease = p.lease CROSS JOIN json_each(t.names) need CROSS JOIN leases own ON own.name = p.lease CROSS JOIN leases l ON l.name = need.value WHERE own.nonce = +?2 AND own.token = p.token AND own.ended = p.ending AND l.token = p.token AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)) )",
             });
             plan.add(self.reserves, Yield::Nothing, &[&presented, &reserve_for, &reserve_ms, &nonce], &Sql {
                 name: "end/reserve",
                 parameters: &["presented", "reserve_for", "reserve_ms", "nonce"],
-                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ) UPDATE leases SET reserved_for = +?2, reserved_until = (SELECT now FROM clock) + +?3, reserved_nonce = +?4, revoked = p.ending = 'revoked' FROM presented p WHERE leases.name = p.lease AND leases.token = p.token AND ((leases.nonce = +?4 AND leases.ended = p.ending) OR (NOT leases.revoked AND EXISTS (SELECT 1 FROM live_keys WHERE id = p.key_id) AND iif(p.ending = 'revoked', leases.ended IN ('expired', 'released'), leases.ended = 'expired' AND EXISTS ( SELECT 1 FROM grants g WHERE g.secret_hash = p.secret_hash AND g.lease = p.lease AND g.token = p.token AND g.given_up IS NULL))))",
+                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ) UPDATE leases SET reserved_for = +?2, reserved_until = (SELECT now FROM clock) + +?3, reserved_nonce = +?4, revoked = p.ending = 'revoked' FROM presented p WHERE leases.name = p.lease AND leases.token = p.token AND ((leases.nonce = +?4 AND leases.ended = p.ending) OR (NOT leases.revoked AND NOT leases.overtaken AND NOT EXISTS ( WITH wanted (name) AS (SELECT p.lease UNION ALL SELECT char(1) || p.lease), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT 1 FROM span s WHERE iif(s.name > ' ', EXISTS (SELECT 1 FROM leases o WHERE o.name = s.low AND o.token > p.token), EXISTS (SELECT 1 FROM leases o INDEXED BY leases_unended WHERE o.ended IS NULL AND o.name >= s.low AND o.name < s.high))) AND EXISTS (SELECT 1 FROM live_keys WHERE id = p.key_id) AND iif(p.ending = 'revoked', leases.ended IN ('expired', 'released', 'failed'), leases.ended = 'expired' AND EXISTS ( SELECT 1 FROM grants g WHERE g.secret_hash = p.secret_hash AND g.lease = p.lease AND g.token = p.token AND g.given_up IS NULL))))",
             });
-            plan.add(self.by_holder, Yield::Nothing, &[&presented, &nonce], &Sql {
+            plan.add(self.by_holder, Yield::Nothing, &[&presented, &reason, &has_tasks, &nonce], &Sql {
                 name: "end/given_up",
-                parameters: &["presented", "nonce"],
-                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ) UPDATE grants SET given_up = e.ending FROM ( SELECT p.secret_hash, p.lease, p.ending FROM presented p CROSS JOIN leases l ON l.name = p.lease WHERE (l.nonce = +?2 AND l.ended = p.ending) OR l.reserved_nonce = +?2 ) e WHERE grants.secret_hash = e.secret_hash AND grants.lease = e.lease",
+                parameters: &["presented", "reason", "has_tasks", "nonce"],
+                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ), touched AS NOT MATERIALIZED ( SELECT lease, token, secret_hash, principal, ending, +?2 AS reason FROM presented UNION ALL SELECT need.value, p.token, p.secret_hash, p.principal, 'released', NULL FROM presented p CROSS JOIN tasks t ON t.lease = p.lease CROSS JOIN json_each(t.names) need WHERE +?3 AND p.ending IS NOT NULL AND NOT EXISTS (SELECT 1 FROM presented own WHERE own.lease = need.value AND own.token = p.token) ) UPDATE grants SET given_up = e.ending FROM ( SELECT p.secret_hash, p.lease, iif(l.ended = 'expired', p.ending, l.ended) AS ending FROM touched p CROSS JOIN leases l ON l.name = coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) WHERE (l.nonce = +?4 AND l.ended IN ('released', 'completed', 'failed')) OR l.reserved_nonce = +?4 ) e WHERE grants.secret_hash = e.secret_hash AND grants.lease = e.lease",
             });
-            plan.add(true, Yield::Events, &[&presented, &reason, &nonce], &Sql {
+            plan.add(true, Yield::Ring, &[&presented, &reason, &has_tasks, &nonce], &Sql {
                 name: "end/events",
-                parameters: &["presented", "reason", "nonce"],
-                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ), ending AS ( SELECT l.ended AS type, l.name AS lease, l.token, l.holder, iif(l.ended = 'expired', l.principal, p.principal) AS principal, l.secret_hash, iif(l.ended = 'expired', json_object('expires_at', l.expires_at), json_object('reason', +?2, 'reserved_for', l.reserved_for, 'reserved_until', l.reserved_until)) AS detail FROM presented p CROSS JOIN leases l ON l.name = p.lease WHERE l.nonce = +?3 AND l.ended IS NOT NULL ), happened AS ( SELECT * FROM ending UNION ALL SELECT 'reserved', l.name, l.token, l.holder, p.principal, NULL, json_object('reason', +?2, 'reserved_for', l.reserved_for, 'reserved_until', l.reserved_until) FROM presented p CROSS JOIN leases l ON l.name = p.lease WHERE l.reserved_nonce = +?3 AND NOT (l.nonce IS +?3 AND l.ended = p.ending) ) INSERT INTO events (nonce, at, type, lease, token, holder, principal, secret_hash, detail) SELECT +?3, (SELECT now FROM clock), * FROM happened WHERE true ON CONFLICT DO NOTHING RETURNING at, iif(EXISTS (SELECT 1 FROM watchers w WHERE w.is_prefix = 0 AND w.name = events.lease AND w.lapses_at > events.at) OR EXISTS (SELECT 1 FROM watchers w WHERE w.is_prefix = 1 AND w.name <= events.lease AND events.lease < w.name || x'f5' AND w.lapses_at > events.at), lease, NULL) AS watched",
+                parameters: &["presented", "reason", "has_tasks", "nonce"],
+                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ), touched AS NOT MATERIALIZED ( SELECT lease, token, secret_hash, principal, ending, +?2 AS reason FROM presented UNION ALL SELECT need.value, p.token, p.secret_hash, p.principal, 'released', NULL FROM presented p CROSS JOIN tasks t ON t.lease = p.lease CROSS JOIN json_each(t.names) need WHERE +?3 AND p.ending IS NOT NULL AND NOT EXISTS (SELECT 1 FROM presented own WHERE own.lease = need.value AND own.token = p.token) ), ending AS ( SELECT l.ended AS type, p.lease, l.token, l.holder, iif(l.ended = 'expired', l.principal, p.principal) AS principal, l.secret_hash, CASE WHEN l.ended = 'expired' THEN json_object('expires_at', l.expires_at) WHEN l.ended = 'failed' THEN (SELECT json_object('error', p.reason, 'status', status, 'attempt', attempt) FROM tasks WHERE lease = l.name) ELSE json_object('reason', iif(l.ended IS p.ending, p.reason, iif(l.revoked, 'recover', NULL)), 'reserved_for', l.reserved_for, 'reserved_until', l.reserved_until) END AS detail FROM touched p CROSS JOIN leases l ON l.name = coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) WHERE l.nonce = +?4 AND l.ended IS NOT NULL AND l.token = p.token ), happened AS ( SELECT * FROM ending UNION ALL SELECT 'reserved', l.name, l.token, l.holder, p.principal, NULL, json_object('reason', +?2, 'reserved_for', l.reserved_for, 'reserved_until', l.reserved_until) FROM presented p CROSS JOIN leases l ON l.name = p.lease WHERE l.reserved_nonce = +?4 AND NOT (l.nonce IS +?4 AND l.ended = p.ending) ) INSERT INTO events (nonce, at, type, lease, token, holder, principal, secret_hash, detail) SELECT +?4, (SELECT now FROM clock), * FROM happened WHERE true ON CONFLICT DO NOTHING RETURNING at, iif(EXISTS (SELECT 1 FROM watchers w WHERE w.is_prefix = 0 AND w.name = events.lease AND w.lapses_at > events.at) OR (SELECT events.lease < w.name || x'f5' AND w.lapses_at > events.at FROM watchers w WHERE w.is_prefix = 1 AND w.name <= events.lease ORDER BY w.name DESC LIMIT 1), lease, NULL) AS watched, NULL AS ticket, iif(secret_hash IS NOT NULL AND substr(lease, -1) = '/', (SELECT q.name FROM idle_queues q WHERE q.name = events.lease AND q.lapses_at > events.at), NULL) AS queue, NULL AS workers",
             });
-            plan.add(true, Yield::Heads, &[&names, &queued_as, &reserve_for], &Sql {
+            plan.add(true, Yield::Ring, &[&nonce, &secret_hash, &reserve_for], &Sql {
                 name: "end/wake",
-                parameters: &["names", "queued_as", "reserve_for"],
-                text: "WITH wanted AS NOT MATERIALIZED ( SELECT rowid AS place, key AS name, value AS lengths FROM json_each(+?1) ), span (name, low, high) AS NOT MATERIALIZED ( SELECT w.name, substr(w.name, 1, length.value), substr(w.name, 1, length.value) || iif(substr(w.name, length.value) = '/', x'f5', x'01') FROM wanted w CROSS JOIN json_each(w.lengths) length ), heads (ticket) AS ( WITH awaited AS NOT MATERIALIZED ( SELECT w.lease, w.list FROM span s CROSS JOIN wants w ON w.lease >= s.low AND w.lease < s.high ) SELECT min((SELECT id FROM waiters WHERE list = a.list AND lapses_at > (SELECT now FROM clock) ORDER BY id LIMIT 1)) FROM awaited a WHERE (SELECT 1 FROM waiters) AND NOT EXISTS (SELECT 1 FROM waiters WHERE secret_hash = +?2) GROUP BY a.lease UNION ALL SELECT id FROM waiters WHERE +?3 IS NOT NULL AND list IN (SELECT list FROM awaited) AND holder = +?3 ) SELECT ticket, (SELECT now FROM clock) AS at FROM heads WHERE ticket IS NOT NULL",
+                parameters: &["nonce", "secret_hash", "reserve_for"],
+                text: "WITH recorded AS NOT MATERIALIZED ( SELECT type, lease, token FROM events WHERE id > (SELECT id FROM events WHERE nonce != +?1 ORDER BY id DESC LIMIT 1) ), changed (name) AS (SELECT lease FROM recorded WHERE type NOT IN ('written', 'fenced') AND token > 0), wanted AS NOT MATERIALIZED (SELECT name FROM changed WHERE EXISTS (SELECT 1 FROM waiters)), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ), awaited AS MATERIALIZED ( SELECT w.lease, w.list FROM (SELECT DISTINCT low, high FROM (SELECT * FROM span LIMIT 16384)) s CROSS JOIN wants w ON w.lease >= s.low AND w.lease < s.high LIMIT 2048 ), called (ticket, is_first) AS ( SELECT min(coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?2), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64))), true FROM awaited w GROUP BY w.lease UNION ALL SELECT id, false FROM (SELECT id, holder FROM waiters WHERE list IN (SELECT list FROM awaited) LIMIT 4096) WHERE +?3 IS NOT NULL AND holder = +?3 ) UPDATE waiters SET called_at = iif(c.is_first, coalesce(called_at, (SELECT now FROM clock)), called_at), lapses_at = iif(c.is_first, min(lapses_at, (SELECT now FROM clock) + 10000), lapses_at) FROM (SELECT ticket, max(is_first) AS is_first FROM called GROUP BY ticket) c WHERE waiters.id = c.ticket RETURNING (SELECT now FROM clock) AS at, NULL AS watched, id AS ticket, NULL AS queue, NULL AS workers",
+            });
+            plan.add(self.has_tasks, Yield::Nothing, &[&nonce], &Sql {
+                name: "end/move_tasks",
+                parameters: &["nonce"],
+                text: "WITH recorded AS NOT MATERIALIZED ( SELECT type, lease, token FROM events WHERE id > (SELECT id FROM events WHERE nonce != +?1 ORDER BY id DESC LIMIT 1) ), moved AS (SELECT DISTINCT lease, false AS uncounted FROM recorded WHERE type NOT IN ('written', 'fenced')) UPDATE tasks AS t SET was = t.status, nonce = +?1, uncounted = m.uncounted, token = l.token, status = CASE WHEN l.ended IS NULL THEN 'running' WHEN l.ended = 'completed' THEN 'completed' WHEN l.ended != 'expired' THEN 'ready' WHEN t.attempt < t.max_attempts THEN 'delayed' ELSE 'failed' END, attempt = CASE WHEN l.ended IS NULL THEN t.attempt + (t.status != 'running') WHEN l.ended IN ('completed', 'expired') THEN t.attempt ELSE iif(t.status = 'running', t.attempt - 1, 0) END, due_at = CASE WHEN l.ended IS NULL THEN l.expires_at WHEN l.ended = 'expired' THEN l.expires_at + iif(t.attempt < t.max_attempts, min(t.retry_ms << min(t.attempt - 1, 20), max(t.retry_ms, 3600000)), 0) ELSE (SELECT now FROM clock) END, last_error = iif(l.ended = 'expired', 'The lease expired before the worker finished.', t.last_error), unblocks = l.ended IS 'completed' AND EXISTS (SELECT 1 FROM dependencies WHERE prerequisite = t.lease) FROM moved m CROSS JOIN leases l ON l.name = m.lease WHERE t.lease = m.lease AND (t.status = 'running' OR (l.ended IS NULL AND t.token IS NOT l.token) OR (t.status = 'completed' AND l.ended = 'released'))",
+            });
+            plan.add(self.has_tasks, Yield::Ring, &[&nonce], &Sql {
+                name: "end/count_tasks",
+                parameters: &["nonce"],
+                text: "WITH recorded AS NOT MATERIALIZED ( SELECT type, lease, token FROM events WHERE id > (SELECT id FROM events WHERE nonce != +?1 ORDER BY id DESC LIMIT 1) ), changed AS (SELECT * FROM tasks WHERE lease IN (SELECT lease FROM recorded) AND nonce = +?1) INSERT INTO queues (name, blocked, delayed, ready, running, completed, failed, cancelled, wakes) SELECT queue, sum((status = 'blocked') - (was IS 'blocked')), sum((status = 'delayed') - (was IS 'delayed')), sum((status = 'ready') - (was IS 'ready')), sum((status = 'running') - (was IS 'running')), sum((status = 'completed') - (was IS 'completed')), sum((status = 'failed') - (was IS 'failed')), sum((status = 'cancelled') - (was IS 'cancelled')), sum(status IS NOT was AND (status IN ('ready', 'delayed') OR unblocks OR (was IS 'running' AND names IS NOT NULL))) FROM changed WHERE true GROUP BY queue ON CONFLICT (name) DO UPDATE SET blocked = blocked + excluded.blocked, delayed = delayed + excluded.delayed, ready = ready + excluded.ready, running = running + excluded.running, completed = completed + excluded.completed, failed = failed + excluded.failed, cancelled = cancelled + excluded.cancelled, wakes = excluded.wakes RETURNING (SELECT now FROM clock) AS at, NULL AS watched, NULL AS ticket, (SELECT q.name FROM idle_queues q WHERE q.name = queues.name AND q.lapses_at > (SELECT now FROM clock)) AS queue, iif(wakes + delayed + ready + running = 0, NULL, wakes) AS workers",
             });
             plan.add(true, Yield::Answer, &[&presented, &nonce], &Sql {
                 name: "end/answer",
                 parameters: &["presented", "nonce"],
-                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ) SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = p.key_id) AS known, (l.nonce = +?2 AND l.ended = p.ending) OR l.reserved_nonce = +?2 AS applied, iif(p.ending = 'revoked', l.token = p.token AND l.revoked, EXISTS (SELECT 1 FROM grants g WHERE g.secret_hash = p.secret_hash AND g.lease = p.lease AND g.token = p.token AND g.given_up = p.ending)) AS done, CASE WHEN l.token IS NULL OR p.token > l.token THEN 'unknown_token' WHEN p.token < l.token THEN 'stale_token' WHEN p.secret_hash != l.secret_hash THEN 'wrong_secret' ELSE 'lease_' || l.ended END AS fault, l.holder, iif(l.reserved_nonce = +?2, l.reserved_until, NULL) AS reserved_until FROM presented p LEFT JOIN leases l ON l.name = p.lease ORDER BY p.place",
+                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ) SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = p.key_id) AS known, (l.nonce = +?2 AND l.ended = p.ending) OR l.reserved_nonce = +?2 AS applied, iif(p.ending = 'revoked', l.token = p.token AND l.revoked, EXISTS (SELECT 1 FROM grants g WHERE g.secret_hash = p.secret_hash AND g.lease = p.lease AND g.token = p.token AND g.given_up = p.ending)) AS done, coalesce(CASE WHEN l.token IS NULL OR p.token > l.token THEN 'unknown_token' WHEN p.token < l.token THEN 'stale_token' WHEN p.secret_hash != l.secret_hash THEN 'wrong_secret' ELSE 'lease_' || replace(l.ended, 'failed', 'released') END, iif(l.shares IS NULL, NULL, 'lease_shared')) AS fault, l.holder, iif(l.reserved_nonce = +?2, l.reserved_until, NULL) AS reserved_until FROM presented p LEFT JOIN leases l ON l.name = coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) ORDER BY p.place",
+            });
+            plan.add(self.fails, Yield::Answer, &[&presented], &Sql {
+                name: "end/failure",
+                parameters: &["presented"],
+                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ) SELECT coalesce(json_extract(e.detail, '$.status'), t.status) AS status, coalesce(json_extract(e.detail, '$.attempt'), t.attempt) AS attempt FROM presented p CROSS JOIN tasks t ON t.lease = p.lease LEFT JOIN events e ON e.id = ( SELECT id FROM (SELECT id, type, token FROM events WHERE lease = p.lease ORDER BY id DESC LIMIT 256) WHERE type = 'failed' AND token = p.token)",
             });
             plan.statements
         }
@@ -624,12 +829,104 @@ pub mod end {
 
     pub struct Rows {
         pub answer: Vec<Answer>,
+        pub failure: Option<Failure>,
     }
 
     impl Rows {
         pub fn read(returned: &Returned) -> Result<Self, Unreadable> {
             Ok(Self {
                 answer: returned.many("end/answer")?,
+                failure: returned.optional("end/failure")?,
+            })
+        }
+    }
+}
+
+pub mod enqueue {
+    use super::shared::*;
+
+    #[derive(Deserialize)]
+    pub struct Answer {
+        #[serde(deserialize_with = "flag")] pub known: bool,
+        #[serde(deserialize_with = "nullable")] pub unknown: Option<String>,
+        #[serde(deserialize_with = "parsed")] pub added: Vec<String>,
+    }
+
+    #[derive(Serialize)]
+    pub struct NewTask<'a> {
+        pub id: &'a str,
+        pub priority: i64,
+        pub delay_ms: u64,
+        pub max_attempts: u64,
+        pub retry_ms: u64,
+        pub after: Vec<&'a str>,
+        pub with: Vec<&'a str>,
+        #[serde(skip_serializing_if = "Option::is_none")] pub payload: Option<&'a str>,
+    }
+
+    pub struct Params<'a> {
+        pub answers: bool,
+        pub has_dependencies: bool,
+        pub key_id: &'a str,
+        pub nonce: u64,
+        pub prerequisites: Vec<&'a str>,
+        pub principal: &'a str,
+        pub queue: Option<&'a str>,
+        pub tasks: Vec<NewTask<'a>>,
+        pub write_key: Option<&'a str>,
+        pub write_lease: Option<&'a str>,
+        pub write_nonce: Option<u64>,
+    }
+
+    impl<'a> Params<'a> {
+        pub fn plan(self) -> Vec<Statement> {
+            let key_id = Param::from(self.key_id);
+            let nonce = Param::from(self.nonce);
+            let prerequisites = Param::json(self.prerequisites);
+            let principal = Param::from(self.principal);
+            let queue = Param::from(self.queue);
+            let tasks = Param::json(self.tasks);
+            let write_key = Param::from(self.write_key);
+            let write_lease = Param::from(self.write_lease);
+            let write_nonce = Param::from(self.write_nonce);
+            let mut plan = Plan::default();
+            plan.add(true, Yield::Nothing, &[&queue, &prerequisites, &tasks, &nonce, &write_lease, &key_id, &write_key, &write_nonce], &Sql {
+                name: "enqueue/decide",
+                parameters: &["queue", "prerequisites", "tasks", "nonce", "write_lease", "key_id", "write_key", "write_nonce"],
+                text: "WITH unknown_prerequisite (lease) AS NOT MATERIALIZED ( SELECT +?1 || value FROM json_each(+?2) WHERE NOT EXISTS (SELECT 1 FROM tasks WHERE lease = +?1 || value) ), new AS NOT MATERIALIZED ( SELECT +?1 || (value ->> 'id') AS lease, value ->> 'priority' AS priority, value ->> 'delay_ms' AS delay_ms, value ->> 'max_attempts' AS max_attempts, value ->> 'retry_ms' AS retry_ms, value -> 'after' AS after, value -> 'with' AS needs, value ->> 'payload' AS payload FROM json_each(+?3) ) INSERT INTO tasks (lease, queue, status, priority, due_at, attempt, max_attempts, retry_ms, token, nonce, prerequisites, names, payload) SELECT n.lease, +?1, CASE WHEN l.ended = 'completed' THEN 'completed' WHEN l.name IS NOT NULL THEN 'running' WHEN EXISTS (SELECT 1 FROM json_each(n.after) a WHERE NOT EXISTS (SELECT 1 FROM leases WHERE name = +?1 || a.value AND ended = 'completed')) THEN 'blocked' ELSE iif(n.delay_ms > 0, 'delayed', 'ready') END, n.priority, (SELECT now FROM clock) + iif(l.name IS NULL, n.delay_ms, 0), l.name IS NOT NULL, n.max_attempts, n.retry_ms, l.token, +?4, json_array_length(n.after), iif(n.needs = '[]', NULL, '[' || json_quote(n.lease) || ',' || substr(n.needs, 2)), n.payload FROM new n LEFT JOIN leases l ON l.name = n.lease AND (l.ended = 'completed' OR (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter))) WHERE NOT EXISTS (SELECT 1 FROM unknown_prerequisite) AND iif(+?5 IS NULL, EXISTS (SELECT 1 FROM live_keys WHERE id = +?6), EXISTS (SELECT 1 FROM state WHERE lease = +?5 AND key = +?7 AND nonce = +?8)) ON CONFLICT (lease) DO NOTHING",
+            });
+            plan.add(self.has_dependencies, Yield::Nothing, &[&queue, &tasks, &nonce], &Sql {
+                name: "enqueue/depend",
+                parameters: &["queue", "tasks", "nonce"],
+                text: "WITH new AS NOT MATERIALIZED ( SELECT +?1 || (value ->> 'id') AS lease, value ->> 'priority' AS priority, value ->> 'delay_ms' AS delay_ms, value ->> 'max_attempts' AS max_attempts, value ->> 'retry_ms' AS retry_ms, value -> 'after' AS after, value -> 'with' AS needs, value ->> 'payload' AS payload FROM json_each(+?2) ) INSERT INTO dependencies (prerequisite, task) SELECT +?1 || a.value, t.id FROM new n CROSS JOIN tasks t ON t.lease = n.lease CROSS JOIN json_each(n.after) a WHERE t.nonce = +?3 AND t.status = 'blocked' AND NOT EXISTS (SELECT 1 FROM leases WHERE name = +?1 || a.value AND ended = 'completed') ON CONFLICT DO NOTHING",
+            });
+            plan.add(true, Yield::Ring, &[&nonce], &Sql {
+                name: "enqueue/count",
+                parameters: &["nonce"],
+                text: "WITH changed AS NOT MATERIALIZED ( SELECT * FROM tasks WHERE id > coalesce((SELECT id FROM tasks WHERE nonce IS NOT +?1 ORDER BY id DESC LIMIT 1), 0) ) INSERT INTO queues (name, blocked, delayed, ready, running, completed, failed, cancelled, wakes) SELECT queue, sum((status = 'blocked') - (was IS 'blocked')), sum((status = 'delayed') - (was IS 'delayed')), sum((status = 'ready') - (was IS 'ready')), sum((status = 'running') - (was IS 'running')), sum((status = 'completed') - (was IS 'completed')), sum((status = 'failed') - (was IS 'failed')), sum((status = 'cancelled') - (was IS 'cancelled')), sum(status IS NOT was AND (status IN ('ready', 'delayed') OR unblocks OR (was IS 'running' AND names IS NOT NULL))) FROM changed WHERE true GROUP BY queue ON CONFLICT (name) DO UPDATE SET blocked = blocked + excluded.blocked, delayed = delayed + excluded.delayed, ready = ready + excluded.ready, running = running + excluded.running, completed = completed + excluded.completed, failed = failed + excluded.failed, cancelled = cancelled + excluded.cancelled, wakes = excluded.wakes RETURNING (SELECT now FROM clock) AS at, NULL AS watched, NULL AS ticket, (SELECT q.name FROM idle_queues q WHERE q.name = queues.name AND q.lapses_at > (SELECT now FROM clock)) AS queue, iif(wakes + delayed + ready + running = 0, NULL, wakes) AS workers",
+            });
+            plan.add(true, Yield::Ring, &[&nonce, &queue, &principal], &Sql {
+                name: "enqueue/events",
+                parameters: &["nonce", "queue", "principal"],
+                text: "WITH changed AS NOT MATERIALIZED ( SELECT * FROM tasks WHERE id > coalesce((SELECT id FROM tasks WHERE nonce IS NOT +?1 ORDER BY id DESC LIMIT 1), 0) ), happened AS ( SELECT 'enqueued', +?2, 0, '', +?3, NULL, json_object('count', count(*)) FROM changed HAVING count(*) > 0 ) INSERT INTO events (nonce, at, type, lease, token, holder, principal, secret_hash, detail) SELECT +?1, (SELECT now FROM clock), * FROM happened WHERE true ON CONFLICT DO NOTHING RETURNING at, iif(EXISTS (SELECT 1 FROM watchers w WHERE w.is_prefix = 0 AND w.name = events.lease AND w.lapses_at > events.at) OR (SELECT events.lease < w.name || x'f5' AND w.lapses_at > events.at FROM watchers w WHERE w.is_prefix = 1 AND w.name <= events.lease ORDER BY w.name DESC LIMIT 1), lease, NULL) AS watched, NULL AS ticket, iif(secret_hash IS NOT NULL AND substr(lease, -1) = '/', (SELECT q.name FROM idle_queues q WHERE q.name = events.lease AND q.lapses_at > events.at), NULL) AS queue, NULL AS workers",
+            });
+            plan.add(self.answers, Yield::Answer, &[&queue, &prerequisites, &nonce, &key_id], &Sql {
+                name: "enqueue/answer",
+                parameters: &["queue", "prerequisites", "nonce", "key_id"],
+                text: "WITH unknown_prerequisite (lease) AS NOT MATERIALIZED ( SELECT +?1 || value FROM json_each(+?2) WHERE NOT EXISTS (SELECT 1 FROM tasks WHERE lease = +?1 || value) ), changed AS NOT MATERIALIZED ( SELECT * FROM tasks WHERE id > coalesce((SELECT id FROM tasks WHERE nonce IS NOT +?3 ORDER BY id DESC LIMIT 1), 0) ) SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = +?4) AS known, (SELECT lease FROM unknown_prerequisite) AS unknown, (SELECT json_group_array(substr(lease, length(+?1) + 1)) FROM changed) AS added",
+            });
+            plan.statements
+        }
+    }
+
+    pub struct Rows {
+        pub answer: Option<Answer>,
+    }
+
+    impl Rows {
+        pub fn read(returned: &Returned) -> Result<Self, Unreadable> {
+            Ok(Self {
+                answer: returned.optional("enqueue/answer")?,
             })
         }
     }
@@ -738,6 +1035,7 @@ pub mod events {
 
     #[derive(Deserialize)]
     pub struct Event {
+        #[serde(deserialize_with = "flag")] pub last_scanned: bool,
         #[serde(deserialize_with = "flag")] pub fits: bool,
         pub id: u64,
         pub nonce: u64,
@@ -753,6 +1051,7 @@ pub mod events {
     #[derive(Deserialize)]
     pub struct Started {
         pub now: u64,
+        #[serde(deserialize_with = "nullable")] pub watched_until: Option<u64>,
     }
 
     pub struct Params<'a> {
@@ -769,6 +1068,7 @@ pub mod events {
         pub start: &'a str,
         pub waits: bool,
         pub watched: Vec<&'a str>,
+        pub watches_prefixes: bool,
     }
 
     impl<'a> Params<'a> {
@@ -783,31 +1083,37 @@ pub mod events {
             let max_scan = Param::from(self.max_scan);
             let start = Param::from(self.start);
             let watched = Param::json(self.watched);
+            let watches_prefixes = Param::from(self.watches_prefixes);
             let mut plan = Plan::default();
             plan.add(true, Yield::Answer, &[&key_id], &Sql {
                 name: "events/reader",
                 parameters: &["key_id"],
                 text: "SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = +?1) AS known, id, nonce FROM events ORDER BY id DESC LIMIT 1",
             });
-            plan.add(true, Yield::Answer, &[&start, &cursor_id, &cursor_nonce, &lease, &last], &Sql {
-                name: "events/started",
-                parameters: &["start", "cursor_id", "cursor_nonce", "lease", "last"],
-                text: "WITH start (id) AS MATERIALIZED ( SELECT CASE +?1 WHEN 'cursor' THEN (SELECT id FROM events WHERE id = +?2 AND nonce = +?3) WHEN 'now' THEN (SELECT max(id) FROM events) WHEN 'oldest' THEN (SELECT min(id) FROM events) WHEN 'last' THEN coalesce((SELECT id FROM events WHERE lease = +?4 ORDER BY id DESC LIMIT 1 OFFSET +?5), (SELECT min(id) FROM events)) END ) SELECT now FROM start, clock WHERE id IS NOT NULL",
-            });
-            plan.add(self.by_lease, Yield::Answer, &[&start, &cursor_id, &cursor_nonce, &lease, &last, &limit, &max_bytes], &Sql {
-                name: "events/of_lease",
-                parameters: &["start", "cursor_id", "cursor_nonce", "lease", "last", "limit", "max_bytes"],
-                text: "WITH start (id) AS MATERIALIZED ( SELECT CASE +?1 WHEN 'cursor' THEN (SELECT id FROM events WHERE id = +?2 AND nonce = +?3) WHEN 'now' THEN (SELECT max(id) FROM events) WHEN 'oldest' THEN (SELECT min(id) FROM events) WHEN 'last' THEN coalesce((SELECT id FROM events WHERE lease = +?4 ORDER BY id DESC LIMIT 1 OFFSET +?5), (SELECT min(id) FROM events)) END ), page AS ( SELECT id FROM events WHERE lease = +?4 AND id > (SELECT id FROM start) ORDER BY id LIMIT +?6 + 1 ), sized AS MATERIALIZED ( SELECT e.id, sum(1000 + coalesce(octet_length(e.detail), 0)) OVER (ORDER BY e.id) <= +?7 AS fits FROM page p CROSS JOIN events e ON e.id = p.id ), shown AS ( SELECT s.fits, e.id, e.nonce, e.at, e.type, e.lease, e.token, e.holder, e.principal, iif(s.fits, e.detail, NULL) AS detail FROM sized s CROSS JOIN events e ON e.id = s.id ) SELECT * FROM shown ORDER BY id",
-            });
-            plan.add(self.by_prefix, Yield::Answer, &[&start, &cursor_id, &cursor_nonce, &lease, &last, &max_scan, &watched, &limit, &max_bytes], &Sql {
-                name: "events/of_prefixes",
-                parameters: &["start", "cursor_id", "cursor_nonce", "lease", "last", "max_scan", "watched", "limit", "max_bytes"],
-                text: "WITH start (id) AS MATERIALIZED ( SELECT CASE +?1 WHEN 'cursor' THEN (SELECT id FROM events WHERE id = +?2 AND nonce = +?3) WHEN 'now' THEN (SELECT max(id) FROM events) WHEN 'oldest' THEN (SELECT min(id) FROM events) WHEN 'last' THEN coalesce((SELECT id FROM events WHERE lease = +?4 ORDER BY id DESC LIMIT 1 OFFSET +?5), (SELECT min(id) FROM events)) END ), near AS ( SELECT id FROM events WHERE id > (SELECT id FROM start) AND id <= (SELECT id FROM start) + +?6 AND EXISTS (SELECT 1 FROM json_each(+?7) p WHERE lease >= p.value AND lease < p.value || x'f5') ORDER BY id LIMIT +?8 + 1 ), far AS ( SELECT e.id FROM json_each(+?7) p CROSS JOIN events e INDEXED BY events_by_lease ON e.lease >= p.value AND e.lease < p.value || x'f5' WHERE (SELECT id FROM start) + +?6 < (SELECT max(id) FROM events) AND e.id > (SELECT id FROM start) + +?6 ORDER BY e.id LIMIT +?8 + 1 ), page AS ( SELECT id FROM near UNION ALL SELECT id FROM far LIMIT +?8 + 1 ), sized AS MATERIALIZED ( SELECT e.id, sum(1000 + coalesce(octet_length(e.detail), 0)) OVER (ORDER BY e.id) <= +?9 AS fits FROM page p CROSS JOIN events e ON e.id = p.id ), shown AS ( SELECT s.fits, e.id, e.nonce, e.at, e.type, e.lease, e.token, e.holder, e.principal, iif(s.fits, e.detail, NULL) AS detail FROM sized s CROSS JOIN events e ON e.id = s.id ) SELECT * FROM shown ORDER BY id",
+            plan.add(self.watches_prefixes, Yield::Nothing, &[&watched, &key_id], &Sql {
+                name: "events/unwatch_inner",
+                parameters: &["watched", "key_id"],
+                text: "DELETE FROM watchers WHERE is_prefix = 1 AND name IN ( SELECT w.name FROM json_each(+?1) p CROSS JOIN watchers w ON w.is_prefix = 1 AND w.name > p.value AND w.name < p.value || x'f5' WHERE EXISTS (SELECT 1 FROM live_keys WHERE id = +?2) LIMIT 1000)",
             });
             plan.add(self.waits, Yield::Nothing, &[&lease, &watched, &key_id], &Sql {
                 name: "events/watch",
                 parameters: &["lease", "watched", "key_id"],
-                text: "INSERT INTO watchers (is_prefix, name, lapses_at) SELECT +?1 IS NULL, value, (SELECT now FROM clock) + 30000 FROM json_each(+?2) WHERE EXISTS (SELECT 1 FROM live_keys WHERE id = +?3) ON CONFLICT (is_prefix, name) DO UPDATE SET lapses_at = excluded.lapses_at WHERE lapses_at < excluded.lapses_at - 20000",
+                text: "INSERT INTO watchers (is_prefix, name, lapses_at) SELECT +?1 IS NULL, p.value, (SELECT now FROM clock) + 30000 FROM json_each(+?2) p WHERE EXISTS (SELECT 1 FROM live_keys WHERE id = +?3) AND (+?1 IS NOT NULL OR ( SELECT p.value < w.name || x'f5' AND w.lapses_at > (SELECT now FROM clock) FROM watchers w WHERE w.is_prefix = 1 AND w.name < p.value ORDER BY w.name DESC LIMIT 1) IS NOT true) ON CONFLICT (is_prefix, name) DO UPDATE SET lapses_at = excluded.lapses_at WHERE lapses_at < excluded.lapses_at - 20000",
+            });
+            plan.add(true, Yield::Answer, &[&start, &cursor_id, &cursor_nonce, &lease, &last, &watched, &watches_prefixes], &Sql {
+                name: "events/started",
+                parameters: &["start", "cursor_id", "cursor_nonce", "lease", "last", "watched", "watches_prefixes"],
+                text: "WITH start (id) AS MATERIALIZED ( SELECT CASE +?1 WHEN 'cursor' THEN (SELECT id FROM events WHERE id = +?2 AND nonce = +?3) WHEN 'now' THEN (SELECT max(id) FROM events) WHEN 'oldest' THEN (SELECT min(id) FROM events) WHEN 'last' THEN coalesce((SELECT id FROM events WHERE lease = +?4 ORDER BY id DESC LIMIT 1 OFFSET +?5), (SELECT min(id) FROM events)) END ) SELECT now, (SELECT min((SELECT lapses_at FROM watchers WHERE is_prefix = 1 AND name <= p.value ORDER BY name DESC LIMIT 1)) FROM json_each(+?6) p WHERE +?7) AS watched_until FROM start, clock WHERE id IS NOT NULL",
+            });
+            plan.add(self.by_lease, Yield::Answer, &[&start, &cursor_id, &cursor_nonce, &lease, &last, &limit, &max_bytes], &Sql {
+                name: "events/of_lease",
+                parameters: &["start", "cursor_id", "cursor_nonce", "lease", "last", "limit", "max_bytes"],
+                text: "WITH start (id) AS MATERIALIZED ( SELECT CASE +?1 WHEN 'cursor' THEN (SELECT id FROM events WHERE id = +?2 AND nonce = +?3) WHEN 'now' THEN (SELECT max(id) FROM events) WHEN 'oldest' THEN (SELECT min(id) FROM events) WHEN 'last' THEN coalesce((SELECT id FROM events WHERE lease = +?4 ORDER BY id DESC LIMIT 1 OFFSET +?5), (SELECT min(id) FROM events)) END ), page (id, last_scanned) AS ( SELECT id, false FROM events WHERE lease = +?4 AND id > (SELECT id FROM start) ORDER BY id LIMIT +?6 + 1 ), sized AS MATERIALIZED ( SELECT e.id, p.last_scanned, sum(1000 + coalesce(octet_length(e.detail), 0)) OVER (ORDER BY e.id) <= +?7 AS fits FROM page p CROSS JOIN events e ON e.id = p.id ), shown AS ( SELECT s.last_scanned, s.fits, e.id, e.nonce, e.at, e.type, e.lease, e.token, e.holder, e.principal, iif(s.fits, e.detail, NULL) AS detail FROM sized s CROSS JOIN events e ON e.id = s.id ) SELECT * FROM shown ORDER BY id, last_scanned",
+            });
+            plan.add(self.by_prefix, Yield::Answer, &[&start, &cursor_id, &cursor_nonce, &lease, &last, &max_scan, &watched, &limit, &max_bytes], &Sql {
+                name: "events/of_prefixes",
+                parameters: &["start", "cursor_id", "cursor_nonce", "lease", "last", "max_scan", "watched", "limit", "max_bytes"],
+                text: "WITH start (id) AS MATERIALIZED ( SELECT CASE +?1 WHEN 'cursor' THEN (SELECT id FROM events WHERE id = +?2 AND nonce = +?3) WHEN 'now' THEN (SELECT max(id) FROM events) WHEN 'oldest' THEN (SELECT min(id) FROM events) WHEN 'last' THEN coalesce((SELECT id FROM events WHERE lease = +?4 ORDER BY id DESC LIMIT 1 OFFSET +?5), (SELECT min(id) FROM events)) END ), near AS ( SELECT id FROM events WHERE id > (SELECT id FROM start) AND id <= (SELECT id FROM start) + +?6 AND EXISTS (SELECT 1 FROM json_each(+?7) p WHERE lease >= p.value AND lease < p.value || x'f5') ORDER BY id LIMIT +?8 + 1 ), names (name, prefix) AS ( SELECT (SELECT min(lease) FROM events WHERE lease >= max(p.value, ' ')), p.value FROM json_each(+?7) p WHERE (SELECT id FROM start) + +?6 < (SELECT max(id) FROM events) UNION ALL SELECT (SELECT min(lease) FROM events WHERE lease > name), prefix FROM names WHERE name < prefix || x'f5' LIMIT 2000 ), far AS MATERIALIZED ( SELECT e.id FROM names n CROSS JOIN events e ON e.id IN ( SELECT id FROM events WHERE lease = n.name AND id > (SELECT id FROM start) + +?6 ORDER BY id LIMIT +?8 + 1) WHERE n.name < n.prefix || x'f5' LIMIT +?6 ), far_is_whole AS MATERIALIZED (SELECT 1 WHERE (SELECT count(*) FROM names) < 2000 AND (SELECT count(*) FROM far) < +?6), page (id, last_scanned) AS ( SELECT id, false FROM near UNION ALL SELECT * FROM (SELECT id, false FROM far WHERE EXISTS (SELECT 1 FROM far_is_whole) ORDER BY id LIMIT +?8 + 1) UNION ALL SELECT id + +?6, true FROM start WHERE NOT EXISTS (SELECT 1 FROM far_is_whole) LIMIT +?8 + 1 ), sized AS MATERIALIZED ( SELECT e.id, p.last_scanned, sum(1000 + coalesce(octet_length(e.detail), 0)) OVER (ORDER BY e.id) <= +?9 AS fits FROM page p CROSS JOIN events e ON e.id = p.id ), shown AS ( SELECT s.last_scanned, s.fits, e.id, e.nonce, e.at, e.type, e.lease, e.token, e.holder, e.principal, iif(s.fits, e.detail, NULL) AS detail FROM sized s CROSS JOIN events e ON e.id = s.id ) SELECT * FROM shown ORDER BY id, last_scanned",
             });
             plan.statements
         }
@@ -832,6 +1138,79 @@ pub mod events {
     }
 }
 
+pub mod holders {
+    use super::shared::*;
+
+    #[derive(Deserialize)]
+    pub struct Holder {
+        #[serde(deserialize_with = "flag")] pub last_scanned: bool,
+        pub lease: String,
+        #[serde(deserialize_with = "flag")] pub is_live: bool,
+        #[serde(deserialize_with = "flag")] pub shared: bool,
+        pub holder: String,
+        pub principal: String,
+        pub token: u64,
+        pub ttl_ms: u64,
+        pub acquired_at: u64,
+        pub expires_at: u64,
+        pub remaining_ms: u64,
+        #[serde(deserialize_with = "nullable")] pub meta: Option<String>,
+    }
+
+    pub struct Params<'a> {
+        pub by_holder: bool,
+        pub holder: Option<&'a str>,
+        pub key_id: &'a str,
+        pub limit: u64,
+        pub max_scan: u64,
+        pub ranges: Vec<Range<'a>>,
+    }
+
+    impl<'a> Params<'a> {
+        pub fn plan(self) -> Vec<Statement> {
+            let by_holder = Param::from(self.by_holder);
+            let holder = Param::from(self.holder);
+            let key_id = Param::from(self.key_id);
+            let limit = Param::from(self.limit);
+            let max_scan = Param::from(self.max_scan);
+            let ranges = Param::json(self.ranges);
+            let mut plan = Plan::default();
+            plan.add(true, Yield::Answer, &[&key_id], &Sql {
+                name: "holders/reader",
+                parameters: &["key_id"],
+                text: "SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = +?1) AS known, id, nonce FROM events ORDER BY id DESC LIMIT 1",
+            });
+            plan.add(true, Yield::Answer, &[&ranges, &by_holder, &holder, &max_scan, &limit], &Sql {
+                name: "holders/holders",
+                parameters: &["ranges", "by_holder", "holder", "max_scan", "limit"],
+                text: "WITH ranges (low, high) AS NOT MATERIALIZED ( SELECT value ->> 'start', (value ->> 'prefix') || iif(value ->> 'exact', x'02', x'f5') FROM json_each(+?1) ), scanned AS NOT MATERIALIZED ( SELECT l.name FROM ranges r CROSS JOIN leases l INDEXED BY leases_unended ON l.name >= r.low AND l.name < r.high WHERE NOT +?2 AND l.ended IS NULL UNION ALL SELECT name FROM leases INDEXED BY leases_by_holder WHERE +?2 AND holder = +?3 AND ended IS NULL UNION ALL SELECT name FROM leases INDEXED BY leases_by_holder WHERE +?2 AND holder = +?3 AND ended = 'expired' LIMIT +?4 ), page AS MATERIALIZED ( SELECT l.name FROM scanned s CROSS JOIN leases l ON l.name = s.name WHERE iif(+?3 IS NULL, (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)), l.holder = +?3 AND ((l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)) OR (CASE WHEN l.ended IS NOT NULL THEN replace(l.ended, 'failed', 'released') WHEN l.expires_at <= (SELECT now FROM clock) THEN 'expired' WHEN l.token <= (SELECT recovered_token FROM counter) THEN 'revoked' ELSE 'held' END = 'expired' AND l.shares IS NULL AND NOT l.overtaken))) AND (NOT +?2 OR EXISTS (SELECT 1 FROM ranges r WHERE l.name >= r.low AND l.name < r.high)) LIMIT +?5 + 1 ), found (name, last_scanned) AS MATERIALIZED ( SELECT name, false FROM page UNION ALL SELECT iif((SELECT count(*) FROM page) > +?5, NULL, (SELECT name FROM scanned LIMIT 1 OFFSET +?4 - 1)), true ) SELECT f.last_scanned, coalesce(l.shares, l.name) AS lease, (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)) AS is_live, l.shares IS NOT NULL AS shared, l.holder, l.principal, l.token, l.ttl_ms, l.acquired_at, l.expires_at, iif((l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)), l.expires_at - (SELECT now FROM clock), 0) AS remaining_ms, l.meta FROM found f CROSS JOIN leases l ON l.name = f.name ORDER BY f.last_scanned, lease, l.token",
+            });
+            plan.add(true, Yield::Answer, &[&ranges, &holder, &limit], &Sql {
+                name: "holders/waiting",
+                parameters: &["ranges", "holder", "limit"],
+                text: "WITH ranges (low, high) AS NOT MATERIALIZED ( SELECT value ->> 'start', (value ->> 'prefix') || iif(value ->> 'exact', x'02', x'f5') FROM json_each(+?1) ), awaited AS ( SELECT list, min(lease) AS lease FROM (SELECT w.lease, w.list FROM ranges r CROSS JOIN wants w ON w.lease >= r.low AND w.lease < r.high LIMIT 2048) GROUP BY list ) SELECT lease, holder, since FROM (SELECT a.lease, t.id, t.holder, t.since, t.lapses_at FROM awaited a CROSS JOIN waiters t ON t.list = a.list LIMIT 2048) WHERE lapses_at > (SELECT now FROM clock) AND (+?2 IS NULL OR holder = +?2) ORDER BY id LIMIT +?3 + 1",
+            });
+            plan.statements
+        }
+    }
+
+    pub struct Rows {
+        pub reader: Reader,
+        pub holders: Vec<Holder>,
+        pub waiting: Vec<Waiting>,
+    }
+
+    impl Rows {
+        pub fn read(returned: &Returned) -> Result<Self, Unreadable> {
+            Ok(Self {
+                reader: returned.one("holders/reader")?,
+                holders: returned.many("holders/holders")?,
+                waiting: returned.many("holders/waiting")?,
+            })
+        }
+    }
+}
+
 pub mod keys {
     use super::shared::*;
 
@@ -839,6 +1218,7 @@ pub mod keys {
         pub from: &'a str,
         pub key_id: &'a str,
         pub limit: u64,
+        pub max_scan: u64,
         pub scope: Vec<&'a str>,
     }
 
@@ -847,6 +1227,7 @@ pub mod keys {
             let from = Param::from(self.from);
             let key_id = Param::from(self.key_id);
             let limit = Param::from(self.limit);
+            let max_scan = Param::from(self.max_scan);
             let scope = Param::json(self.scope);
             let mut plan = Plan::default();
             plan.add(true, Yield::Answer, &[&key_id], &Sql {
@@ -854,10 +1235,10 @@ pub mod keys {
                 parameters: &["key_id"],
                 text: "SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = +?1) AS known, id, nonce FROM events ORDER BY id DESC LIMIT 1",
             });
-            plan.add(true, Yield::Answer, &[&scope, &from, &limit], &Sql {
+            plan.add(true, Yield::Answer, &[&from, &max_scan, &scope, &limit], &Sql {
                 name: "keys/page",
-                parameters: &["scope", "from", "limit"],
-                text: "WITH visible AS NOT MATERIALIZED ( SELECT k.* FROM api_keys k WHERE k.id != 'root' AND coalesce(k.expires_at > (SELECT now FROM clock), true) AND NOT EXISTS ( SELECT 1 FROM json_each(k.prefixes) theirs WHERE NOT EXISTS (SELECT 1 FROM json_each(+?1) mine WHERE theirs.value >= mine.value AND theirs.value < mine.value || x'f5')) ) SELECT id, name, role, prefixes, created_at, created_by, expires_at FROM visible WHERE name >= +?2 ORDER BY name LIMIT +?3 + 1",
+                parameters: &["from", "max_scan", "scope", "limit"],
+                text: "WITH scanned AS NOT MATERIALIZED (SELECT * FROM api_keys WHERE name >= +?1 ORDER BY name LIMIT +?2), page AS MATERIALIZED (SELECT name FROM scanned k WHERE (k.id != 'root' AND coalesce(k.expires_at > (SELECT now FROM clock), true) AND NOT EXISTS ( SELECT 1 FROM json_each(k.prefixes) theirs WHERE NOT EXISTS (SELECT 1 FROM json_each(+?3) mine WHERE theirs.value >= mine.value AND theirs.value < mine.value || x'f5'))) LIMIT +?4 + 1), found (name, last_scanned) AS ( SELECT name, false FROM page UNION ALL SELECT iif((SELECT count(*) FROM page) > +?4, NULL, (SELECT name FROM scanned LIMIT 1 OFFSET +?2 - 1)), true ) SELECT f.last_scanned, id, k.name, role, prefixes, created_at, created_by, expires_at FROM found f CROSS JOIN api_keys k ON k.name = f.name ORDER BY k.name, f.last_scanned",
             });
             plan.statements
         }
@@ -906,12 +1287,12 @@ pub mod lease {
             plan.add(true, Yield::Answer, &[&lease], &Sql {
                 name: "lease/lease",
                 parameters: &["lease"],
-                text: "WITH found (name, last_scanned) AS (SELECT +?1, 0) SELECT f.last_scanned, l.name AS lease, coalesce(l.ended, iif(l.expires_at > now, 'held', 'expired')) AS status, l.holder, l.principal, l.token, l.ttl_ms, l.acquired_at, l.expires_at, iif(l.ended IS NULL, max(0, l.expires_at - now), 0) AS remaining_ms, l.meta, iif(l.reserved_until > now, l.reserved_for, NULL) AS reserved_for, iif(l.reserved_until > now, l.reserved_until, NULL) AS reserved_until, (SELECT count(*) FROM wants w CROSS JOIN waiters t ON t.list = w.list WHERE w.lease = l.name AND t.lapses_at > now) AS waiters FROM (SELECT (SELECT now FROM clock) AS now LIMIT 1) CROSS JOIN found f CROSS JOIN leases l ON l.name = f.name ORDER BY l.name, f.last_scanned",
+                text: "WITH found (name, last_scanned) AS (SELECT +?1, 0), awaited AS MATERIALIZED ( SELECT w.lease, w.list FROM found f CROSS JOIN wants w ON w.lease = f.name WHERE EXISTS (SELECT 1 FROM waiters) LIMIT 2048 ), counted AS MATERIALIZED ( SELECT list, count(*) AS waiters FROM (SELECT list, lapses_at FROM waiters WHERE list IN (SELECT list FROM awaited) LIMIT 10000) WHERE lapses_at > (SELECT now FROM clock) GROUP BY list ) SELECT f.last_scanned, l.name AS lease, CASE WHEN l.ended IS NOT NULL THEN replace(l.ended, 'failed', 'released') WHEN l.expires_at <= (SELECT now FROM clock) THEN 'expired' WHEN l.token <= (SELECT recovered_token FROM counter) THEN 'revoked' ELSE 'held' END AS status, l.holder, l.principal, l.token, l.ttl_ms, l.acquired_at, l.expires_at, iif((l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)), l.expires_at - now, 0) AS remaining_ms, l.meta, iif(l.reserved_until > now, l.reserved_for, NULL) AS reserved_for, iif(l.reserved_until > now, l.reserved_until, NULL) AS reserved_until, coalesce(w.waiters, 0) AS waiters FROM (SELECT (SELECT now FROM clock) AS now LIMIT 1) CROSS JOIN found f CROSS JOIN leases l ON l.name = f.name LEFT JOIN (SELECT a.lease, sum(c.waiters) AS waiters FROM awaited a JOIN counted c ON c.list = a.list GROUP BY a.lease) w ON w.lease = l.name ORDER BY l.name, f.last_scanned",
             });
             plan.add(true, Yield::Answer, &[&lease], &Sql {
                 name: "lease/queue",
                 parameters: &["lease"],
-                text: "SELECT t.holder, t.principal, t.since FROM wants w CROSS JOIN waiters t ON t.list = w.list WHERE w.lease = +?1 AND t.lapses_at > (SELECT now FROM clock) ORDER BY t.id LIMIT 100",
+                text: "SELECT holder, principal, since FROM ( SELECT t.id, t.holder, t.principal, t.since, t.lapses_at FROM (SELECT list FROM wants WHERE lease = +?1 LIMIT 2048) w CROSS JOIN waiters t ON t.list = w.list LIMIT 10000) WHERE lapses_at > (SELECT now FROM clock) ORDER BY id LIMIT 100",
             });
             plan.statements
         }
@@ -936,12 +1317,6 @@ pub mod lease {
 
 pub mod leases {
     use super::shared::*;
-
-    #[derive(Serialize)]
-    pub struct Range<'a> {
-        pub start: &'a str,
-        pub prefix: &'a str,
-    }
 
     pub struct Params<'a> {
         pub any_status: bool,
@@ -971,12 +1346,12 @@ pub mod leases {
             plan.add(self.any_status, Yield::Answer, &[&ranges, &max_scan, &holder, &status, &limit], &Sql {
                 name: "leases/any",
                 parameters: &["ranges", "max_scan", "holder", "status", "limit"],
-                text: "WITH scanned AS NOT MATERIALIZED ( SELECT l.name, l.holder, l.ended, l.expires_at FROM json_each(+?1) r CROSS JOIN leases l ON l.name >= r.value ->> 'start' AND l.name < (r.value ->> 'prefix') || x'f5' LIMIT +?2 ), page AS MATERIALIZED ( SELECT name FROM scanned WHERE (+?3 IS NULL OR holder = +?3) AND (+?4 IS NULL OR +?4 = coalesce(ended, iif(expires_at > (SELECT now FROM clock), 'held', 'expired'))) LIMIT +?5 + 1 ), found (name, last_scanned) AS MATERIALIZED ( SELECT name, 0 FROM page UNION ALL SELECT iif((SELECT count(*) FROM page) > +?5, NULL, (SELECT name FROM scanned LIMIT 1 OFFSET +?2 - 1)), 1 ) SELECT f.last_scanned, l.name AS lease, coalesce(l.ended, iif(l.expires_at > now, 'held', 'expired')) AS status, l.holder, l.principal, l.token, l.ttl_ms, l.acquired_at, l.expires_at, iif(l.ended IS NULL, max(0, l.expires_at - now), 0) AS remaining_ms, l.meta, iif(l.reserved_until > now, l.reserved_for, NULL) AS reserved_for, iif(l.reserved_until > now, l.reserved_until, NULL) AS reserved_until, (SELECT count(*) FROM wants w CROSS JOIN waiters t ON t.list = w.list WHERE w.lease = l.name AND t.lapses_at > now) AS waiters FROM (SELECT (SELECT now FROM clock) AS now LIMIT 1) CROSS JOIN found f CROSS JOIN leases l ON l.name = f.name ORDER BY l.name, f.last_scanned",
+                text: "WITH ranges (low, high) AS NOT MATERIALIZED ( SELECT value ->> 'start', (value ->> 'prefix') || iif(value ->> 'exact', x'02', x'f5') FROM json_each(+?1) ), scanned AS NOT MATERIALIZED ( SELECT l.name, l.holder, l.ended, l.expires_at, l.token FROM ranges r CROSS JOIN leases l ON l.name >= r.low AND l.name < r.high LIMIT +?2 ), page AS MATERIALIZED ( SELECT name FROM scanned l WHERE (+?3 IS NULL OR holder = +?3) AND (+?4 IS NULL OR +?4 = CASE WHEN l.ended IS NOT NULL THEN replace(l.ended, 'failed', 'released') WHEN l.expires_at <= (SELECT now FROM clock) THEN 'expired' WHEN l.token <= (SELECT recovered_token FROM counter) THEN 'revoked' ELSE 'held' END) LIMIT +?5 + 1 ), found (name, last_scanned) AS MATERIALIZED ( SELECT name, 0 FROM page UNION ALL SELECT iif((SELECT count(*) FROM page) > +?5, NULL, (SELECT name FROM scanned LIMIT 1 OFFSET +?2 - 1)), 1 ), awaited AS MATERIALIZED ( SELECT w.lease, w.list FROM found f CROSS JOIN wants w ON w.lease = f.name WHERE EXISTS (SELECT 1 FROM waiters) LIMIT 2048 ), counted AS MATERIALIZED ( SELECT list, count(*) AS waiters FROM (SELECT list, lapses_at FROM waiters WHERE list IN (SELECT list FROM awaited) LIMIT 10000) WHERE lapses_at > (SELECT now FROM clock) GROUP BY list ) SELECT f.last_scanned, l.name AS lease, CASE WHEN l.ended IS NOT NULL THEN replace(l.ended, 'failed', 'released') WHEN l.expires_at <= (SELECT now FROM clock) THEN 'expired' WHEN l.token <= (SELECT recovered_token FROM counter) THEN 'revoked' ELSE 'held' END AS status, l.holder, l.principal, l.token, l.ttl_ms, l.acquired_at, l.expires_at, iif((l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)), l.expires_at - now, 0) AS remaining_ms, l.meta, iif(l.reserved_until > now, l.reserved_for, NULL) AS reserved_for, iif(l.reserved_until > now, l.reserved_until, NULL) AS reserved_until, coalesce(w.waiters, 0) AS waiters FROM (SELECT (SELECT now FROM clock) AS now LIMIT 1) CROSS JOIN found f CROSS JOIN leases l ON l.name = f.name LEFT JOIN (SELECT a.lease, sum(c.waiters) AS waiters FROM awaited a JOIN counted c ON c.list = a.list GROUP BY a.lease) w ON w.lease = l.name ORDER BY l.name, f.last_scanned",
             });
             plan.add(self.only_held, Yield::Answer, &[&ranges, &max_scan, &holder, &status, &limit], &Sql {
                 name: "leases/held",
                 parameters: &["ranges", "max_scan", "holder", "status", "limit"],
-                text: "WITH scanned AS NOT MATERIALIZED ( SELECT l.name, l.holder, l.ended, l.expires_at FROM json_each(+?1) r CROSS JOIN leases l INDEXED BY leases_unended ON l.name >= r.value ->> 'start' AND l.name < (r.value ->> 'prefix') || x'f5' WHERE l.ended IS NULL LIMIT +?2 ), page AS MATERIALIZED ( SELECT name FROM scanned WHERE (+?3 IS NULL OR holder = +?3) AND (+?4 IS NULL OR +?4 = coalesce(ended, iif(expires_at > (SELECT now FROM clock), 'held', 'expired'))) LIMIT +?5 + 1 ), found (name, last_scanned) AS MATERIALIZED ( SELECT name, 0 FROM page UNION ALL SELECT iif((SELECT count(*) FROM page) > +?5, NULL, (SELECT name FROM scanned LIMIT 1 OFFSET +?2 - 1)), 1 ) SELECT f.last_scanned, l.name AS lease, coalesce(l.ended, iif(l.expires_at > now, 'held', 'expired')) AS status, l.holder, l.principal, l.token, l.ttl_ms, l.acquired_at, l.expires_at, iif(l.ended IS NULL, max(0, l.expires_at - now), 0) AS remaining_ms, l.meta, iif(l.reserved_until > now, l.reserved_for, NULL) AS reserved_for, iif(l.reserved_until > now, l.reserved_until, NULL) AS reserved_until, (SELECT count(*) FROM wants w CROSS JOIN waiters t ON t.list = w.list WHERE w.lease = l.name AND t.lapses_at > now) AS waiters FROM (SELECT (SELECT now FROM clock) AS now LIMIT 1) CROSS JOIN found f CROSS JOIN leases l ON l.name = f.name ORDER BY l.name, f.last_scanned",
+                text: "WITH ranges (low, high) AS NOT MATERIALIZED ( SELECT value ->> 'start', (value ->> 'prefix') || iif(value ->> 'exact', x'02', x'f5') FROM json_each(+?1) ), scanned AS NOT MATERIALIZED ( SELECT l.name, l.holder, l.ended, l.expires_at, l.token FROM ranges r CROSS JOIN leases l INDEXED BY leases_unended ON l.name >= r.low AND l.name < r.high WHERE l.ended IS NULL LIMIT +?2 ), page AS MATERIALIZED ( SELECT name FROM scanned l WHERE (+?3 IS NULL OR holder = +?3) AND (+?4 IS NULL OR +?4 = CASE WHEN l.ended IS NOT NULL THEN replace(l.ended, 'failed', 'released') WHEN l.expires_at <= (SELECT now FROM clock) THEN 'expired' WHEN l.token <= (SELECT recovered_token FROM counter) THEN 'revoked' ELSE 'held' END) LIMIT +?5 + 1 ), found (name, last_scanned) AS MATERIALIZED ( SELECT name, 0 FROM page UNION ALL SELECT iif((SELECT count(*) FROM page) > +?5, NULL, (SELECT name FROM scanned LIMIT 1 OFFSET +?2 - 1)), 1 ), awaited AS MATERIALIZED ( SELECT w.lease, w.list FROM found f CROSS JOIN wants w ON w.lease = f.name WHERE EXISTS (SELECT 1 FROM waiters) LIMIT 2048 ), counted AS MATERIALIZED ( SELECT list, count(*) AS waiters FROM (SELECT list, lapses_at FROM waiters WHERE list IN (SELECT list FROM awaited) LIMIT 10000) WHERE lapses_at > (SELECT now FROM clock) GROUP BY list ) SELECT f.last_scanned, l.name AS lease, CASE WHEN l.ended IS NOT NULL THEN replace(l.ended, 'failed', 'released') WHEN l.expires_at <= (SELECT now FROM clock) THEN 'expired' WHEN l.token <= (SELECT recovered_token FROM counter) THEN 'revoked' ELSE 'held' END AS status, l.holder, l.principal, l.token, l.ttl_ms, l.acquired_at, l.expires_at, iif((l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)), l.expires_at - now, 0) AS remaining_ms, l.meta, iif(l.reserved_until > now, l.reserved_for, NULL) AS reserved_for, iif(l.reserved_until > now, l.reserved_until, NULL) AS reserved_until, coalesce(w.waiters, 0) AS waiters FROM (SELECT (SELECT now FROM clock) AS now LIMIT 1) CROSS JOIN found f CROSS JOIN leases l ON l.name = f.name LEFT JOIN (SELECT a.lease, sum(c.waiters) AS waiters FROM awaited a JOIN counted c ON c.list = a.list GROUP BY a.lease) w ON w.lease = l.name ORDER BY l.name, f.last_scanned",
             });
             plan.statements
         }
@@ -1002,18 +1377,23 @@ pub mod leases {
 pub mod leave {
     use super::shared::*;
 
+    #[derive(Deserialize)]
+    pub struct Left {
+        pub id: u64,
+    }
+
     pub struct Params<'a> {
         pub key_id: &'a str,
-        pub queued_as: Option<&'a str>,
         pub reserve_for: Option<&'a str>,
-        pub secret_hash: &'a str,
+        pub scope: Vec<&'a str>,
+        pub secret_hash: Option<&'a str>,
     }
 
     impl<'a> Params<'a> {
         pub fn plan(self) -> Vec<Statement> {
             let key_id = Param::from(self.key_id);
-            let queued_as = Param::from(self.queued_as);
             let reserve_for = Param::from(self.reserve_for);
+            let scope = Param::json(self.scope);
             let secret_hash = Param::from(self.secret_hash);
             let mut plan = Plan::default();
             plan.add(true, Yield::Answer, &[&key_id], &Sql {
@@ -1021,15 +1401,15 @@ pub mod leave {
                 parameters: &["key_id"],
                 text: "SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = +?1) AS known, id, nonce FROM events ORDER BY id DESC LIMIT 1",
             });
-            plan.add(true, Yield::Departure, &[&secret_hash, &key_id], &Sql {
-                name: "leave/decide",
-                parameters: &["secret_hash", "key_id"],
-                text: "UPDATE waiters SET lapses_at = 0 WHERE secret_hash = +?1 AND lapses_at > (SELECT now FROM clock) AND EXISTS (SELECT 1 FROM live_keys WHERE id = +?2) RETURNING id",
+            plan.add(true, Yield::Ring, &[&secret_hash, &scope, &key_id, &reserve_for], &Sql {
+                name: "leave/call_next",
+                parameters: &["secret_hash", "scope", "key_id", "reserve_for"],
+                text: "WITH leaving AS NOT MATERIALIZED ( SELECT id, names FROM waiters t WHERE secret_hash = +?1 AND lapses_at > (SELECT now FROM clock) AND NOT EXISTS (SELECT 1 FROM json_each(t.names) n WHERE NOT EXISTS (SELECT 1 FROM json_each(+?2) s WHERE n.key >= s.value AND n.key < s.value || x'f5')) AND EXISTS (SELECT 1 FROM live_keys WHERE id = +?3) ), changed (name) AS (SELECT n.key FROM leaving l CROSS JOIN json_each(l.names) n), wanted AS NOT MATERIALIZED (SELECT name FROM changed WHERE EXISTS (SELECT 1 FROM waiters)), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ), awaited AS MATERIALIZED ( SELECT w.lease, w.list FROM (SELECT DISTINCT low, high FROM (SELECT * FROM span LIMIT 16384)) s CROSS JOIN wants w ON w.lease >= s.low AND w.lease < s.high LIMIT 2048 ), called (ticket, is_first) AS ( SELECT min(coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?1), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64))), true FROM awaited w GROUP BY w.lease UNION ALL SELECT id, false FROM (SELECT id, holder FROM waiters WHERE list IN (SELECT list FROM awaited) LIMIT 4096) WHERE +?4 IS NOT NULL AND holder = +?4 ) UPDATE waiters SET called_at = iif(c.is_first, coalesce(called_at, (SELECT now FROM clock)), called_at), lapses_at = iif(c.is_first, min(lapses_at, (SELECT now FROM clock) + 10000), lapses_at) FROM (SELECT ticket, max(is_first) AS is_first FROM called GROUP BY ticket) c WHERE waiters.id = c.ticket RETURNING (SELECT now FROM clock) AS at, NULL AS watched, id AS ticket, NULL AS queue, NULL AS workers",
             });
-            plan.add(true, Yield::Heads, &[&secret_hash, &queued_as, &reserve_for], &Sql {
-                name: "leave/wake",
-                parameters: &["secret_hash", "queued_as", "reserve_for"],
-                text: "WITH wanted AS NOT MATERIALIZED ( SELECT key AS name, value AS lengths FROM json_each((SELECT names FROM waiters WHERE secret_hash = +?1)) ), span (name, low, high) AS NOT MATERIALIZED ( SELECT w.name, substr(w.name, 1, length.value), substr(w.name, 1, length.value) || iif(substr(w.name, length.value) = '/', x'f5', x'01') FROM wanted w CROSS JOIN json_each(w.lengths) length ), heads (ticket) AS ( WITH awaited AS NOT MATERIALIZED ( SELECT w.lease, w.list FROM span s CROSS JOIN wants w ON w.lease >= s.low AND w.lease < s.high ) SELECT min((SELECT id FROM waiters WHERE list = a.list AND lapses_at > (SELECT now FROM clock) ORDER BY id LIMIT 1)) FROM awaited a WHERE (SELECT 1 FROM waiters) AND NOT EXISTS (SELECT 1 FROM waiters WHERE secret_hash = +?2) GROUP BY a.lease UNION ALL SELECT id FROM waiters WHERE +?3 IS NOT NULL AND list IN (SELECT list FROM awaited) AND holder = +?3 ) SELECT ticket, (SELECT now FROM clock) AS at FROM heads WHERE ticket IS NOT NULL",
+            plan.add(true, Yield::Answer, &[&secret_hash, &scope, &key_id], &Sql {
+                name: "leave/decide",
+                parameters: &["secret_hash", "scope", "key_id"],
+                text: "WITH leaving AS NOT MATERIALIZED ( SELECT id, names FROM waiters t WHERE secret_hash = +?1 AND lapses_at > (SELECT now FROM clock) AND NOT EXISTS (SELECT 1 FROM json_each(t.names) n WHERE NOT EXISTS (SELECT 1 FROM json_each(+?2) s WHERE n.key >= s.value AND n.key < s.value || x'f5')) AND EXISTS (SELECT 1 FROM live_keys WHERE id = +?3) ) DELETE FROM waiters WHERE id IN (SELECT id FROM leaving) RETURNING id",
             });
             plan.statements
         }
@@ -1037,7 +1417,7 @@ pub mod leave {
 
     pub struct Rows {
         pub reader: Reader,
-        pub decide: Option<Departure>,
+        pub decide: Option<Left>,
     }
 
     impl Rows {
@@ -1050,6 +1430,183 @@ pub mod leave {
     }
 }
 
+pub mod obstacles {
+    use super::shared::*;
+
+    #[derive(Deserialize)]
+    pub struct Conflict {
+        pub lease: String,
+        pub holder: String,
+        #[serde(deserialize_with = "flag")] pub shared: bool,
+        pub expires_at: u64,
+        #[serde(deserialize_with = "nullable")] pub meta: Option<String>,
+    }
+
+    #[derive(Deserialize)]
+    pub struct Outlook {
+        #[serde(deserialize_with = "nullable")] pub due_at: Option<u64>,
+        #[serde(deserialize_with = "flag")] pub unblocks: bool,
+    }
+
+    #[derive(Deserialize)]
+    pub struct Refusal {
+        #[serde(deserialize_with = "flag")] pub known: bool,
+        pub now: u64,
+        #[serde(deserialize_with = "nullable")] pub final_code: Option<Code>,
+        #[serde(deserialize_with = "nullable")] pub final_lease: Option<String>,
+        #[serde(deserialize_with = "nullable")] pub task_status: Option<String>,
+        #[serde(deserialize_with = "flag")] pub unsettled: bool,
+        #[serde(deserialize_with = "flag")] pub is_free: bool,
+        #[serde(deserialize_with = "nullable")] pub reason: Option<Reason>,
+        #[serde(deserialize_with = "parsed")] pub conflicts: Vec<Conflict>,
+        #[serde(deserialize_with = "parsed")] pub waiting: Vec<Waiting>,
+        #[serde(deserialize_with = "nullable")] pub clears_at: Option<u64>,
+        #[serde(deserialize_with = "nullable")] pub stalled_since: Option<u64>,
+        #[serde(deserialize_with = "nullable")] pub ticket: Option<u64>,
+        pub position: u64,
+        #[serde(deserialize_with = "nullable")] pub first_ticket: Option<u64>,
+        #[serde(deserialize_with = "nullable")] pub roll_called_at: Option<u64>,
+    }
+
+    pub struct Params<'a> {
+        pub any: bool,
+        pub from_queue: bool,
+        pub has_tasks: bool,
+        pub has_waited: bool,
+        pub holder: &'a str,
+        pub if_token: Option<u64>,
+        pub is_last: bool,
+        pub key_id: &'a str,
+        pub limit: u64,
+        pub linger_ms: u64,
+        pub list: &'a str,
+        pub max_conflicts: u64,
+        pub max_lists: u64,
+        pub max_position: u64,
+        pub max_scan: u64,
+        pub names: Vec<&'a str>,
+        pub polls: bool,
+        pub principal: &'a str,
+        pub queue: Option<&'a str>,
+        pub request: &'a str,
+        pub scope: Vec<&'a str>,
+        pub secret_hash: Option<&'a str>,
+        pub shared: bool,
+        pub stay_ms: u64,
+        pub takeover: bool,
+    }
+
+    impl<'a> Params<'a> {
+        pub fn plan(self) -> Vec<Statement> {
+            let any = Param::from(self.any);
+            let has_tasks = Param::from(self.has_tasks);
+            let has_waited = Param::from(self.has_waited);
+            let holder = Param::from(self.holder);
+            let if_token = Param::from(self.if_token);
+            let is_last = Param::from(self.is_last);
+            let key_id = Param::from(self.key_id);
+            let limit = Param::from(self.limit);
+            let linger_ms = Param::from(self.linger_ms);
+            let list = Param::from(self.list);
+            let max_conflicts = Param::from(self.max_conflicts);
+            let max_lists = Param::from(self.max_lists);
+            let max_position = Param::from(self.max_position);
+            let max_scan = Param::from(self.max_scan);
+            let names = Param::json(self.names);
+            let principal = Param::from(self.principal);
+            let queue = Param::from(self.queue);
+            let request = Param::from(self.request);
+            let scope = Param::json(self.scope);
+            let secret_hash = Param::from(self.secret_hash);
+            let shared = Param::from(self.shared);
+            let stay_ms = Param::from(self.stay_ms);
+            let takeover = Param::from(self.takeover);
+            let mut plan = Plan::default();
+            plan.add(self.polls, Yield::Nothing, &[&is_last, &linger_ms, &stay_ms, &secret_hash, &request, &key_id], &Sql {
+                name: "obstacles/attend",
+                parameters: &["is_last", "linger_ms", "stay_ms", "secret_hash", "request", "key_id"],
+                text: "UPDATE waiters SET lapses_at = now + iif(+?1, +?2, +?3), called_at = NULL FROM clock WHERE secret_hash = +?4 AND request = +?5 AND lapses_at > now AND lapses_at <= now + +?3 + 1000 AND (+?1 OR called_at IS NOT NULL OR lapses_at < now + +?3 - 1000) AND EXISTS (SELECT 1 FROM live_keys WHERE id = +?6)",
+            });
+            plan.add(true, Yield::Answer, &[&secret_hash, &request, &holder, &takeover, &principal, &scope, &if_token, &names, &shared, &any, &has_waited, &queue, &limit, &max_scan, &max_lists, &max_position, &key_id, &has_tasks, &max_conflicts, &list], &Sql {
+                name: "obstacles/refusal",
+                parameters: &["secret_hash", "request", "holder", "takeover", "principal", "scope", "if_token", "names", "shared", "any", "has_waited", "queue", "limit", "max_scan", "max_lists", "max_position", "key_id", "has_tasks", "max_conflicts", "list"],
+                text: "WITH place AS NOT MATERIALIZED ( SELECT id FROM waiters WHERE secret_hash = +?1 AND request = +?2 AND lapses_at > (SELECT now FROM clock) ), favoured AS NOT MATERIALIZED ( SELECT name FROM leases l WHERE (reserved_for = +?3 AND reserved_until > (SELECT now FROM clock)) OR (+?4 AND holder = +?3 AND principal = +?5 AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter))) ), final_refusal (code, lease) AS NOT MATERIALIZED ( SELECT 'secret_reused', NULL FROM waiters t WHERE t.secret_hash = +?1 AND t.lapses_at > (SELECT now FROM clock) AND NOT NOT EXISTS (SELECT 1 FROM json_each(t.names) n WHERE NOT EXISTS (SELECT 1 FROM json_each(+?6) s WHERE n.key >= s.value AND n.key < s.value || x'f5')) UNION ALL SELECT CASE WHEN l.ended = 'completed' THEN 'lease_completed' WHEN t.status IN ('blocked', 'failed', 'cancelled') OR (t.status = 'delayed' AND t.due_at > (SELECT now FROM clock) AND +?7 IS NULL AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = t.lease)) THEN 'not_ready' WHEN EXISTS (SELECT 1 FROM json_each(t.names) need WHERE NOT EXISTS ( SELECT 1 FROM json_each(+?6) s WHERE need.value >= s.value AND need.value < s.value || x'f5')) THEN 'forbidden' END AS code, n.value FROM json_each(+?8) n LEFT JOIN leases l ON l.name = n.value LEFT JOIN tasks t ON t.lease = n.value AND NOT +?9 WHERE NOT +?10 AND code IS NOT NULL UNION ALL SELECT 'all_completed', NULL WHERE +?10 AND NOT EXISTS (SELECT 1 FROM json_each(+?8) n LEFT JOIN leases l ON l.name = n.value WHERE l.ended IS NOT 'completed') UNION ALL SELECT CASE WHEN l.token IS NULL OR l.token < +?7 THEN 'unknown_token' WHEN l.overtaken OR EXISTS ( WITH wanted (name) AS (SELECT value FROM json_each(+?8)), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT 1 FROM span s CROSS JOIN leases o ON o.name = s.low WHERE o.token > +?7) THEN 'stale_token' WHEN l.revoked OR l.token <= (SELECT recovered_token FROM counter) THEN 'lease_revoked' WHEN NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = l.secret_hash AND lease = l.name AND token = l.token) THEN 'unknown_token' END AS code, n.value FROM json_each(+?8) n LEFT JOIN leases l ON l.name = n.value WHERE +?7 IS NOT NULL AND code IS NOT NULL UNION ALL SELECT 'held', NULL WHERE +?11 AND NOT EXISTS (SELECT 1 FROM place) ), blocked_by_caller AS MATERIALIZED ( WITH wanted (name) AS ( SELECT coalesce(l.shares, l.name) FROM (SELECT * FROM leases INDEXED BY leases_by_holder WHERE holder = +?3 AND ended IS NULL LIMIT 1024) l WHERE l.principal = +?5 AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)) ), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ), held AS ( SELECT low, high, max(EXISTS (SELECT 1 FROM leases l WHERE l.name = s.name AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)))) AS is_exclusive FROM (SELECT * FROM span LIMIT 8192) s GROUP BY low, high ) SELECT w.list, w.shared, min(w.lease) AS lease, coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?1), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64)) AS ticket FROM (SELECT w.*, h.is_exclusive FROM held h CROSS JOIN wants w ON w.lease >= h.low AND w.lease < h.high LIMIT 2048) w WHERE w.is_exclusive OR NOT w.shared GROUP BY w.list HAVING count(DISTINCT w.lease) >= w.needs AND ticket IS NOT NULL ORDER BY ticket LIMIT 2048 ), choice (names) AS ( SELECT (SELECT json_group_array(DISTINCT coalesce(need.value, n.value)) FROM json_each(+?8) n LEFT JOIN tasks t ON t.lease = n.value AND NOT +?9 LEFT JOIN json_each(t.names) need) WHERE NOT +?10 AND +?12 IS NULL UNION ALL SELECT * FROM ( SELECT coalesce(t.names, json_array(n.value)) FROM json_each(+?8) n LEFT JOIN leases l ON l.name = n.value LEFT JOIN tasks t ON t.lease = n.value WHERE +?10 ORDER BY (l.reserved_for = +?3 AND l.reserved_until > (SELECT now FROM clock)) IS NOT true, l.token NULLS FIRST, n.key LIMIT 256) UNION ALL SELECT * FROM ( SELECT coalesce(t.names, json_array(t.lease)) FROM (SELECT * FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL AND name > +?12 AND name < +?12 || x'f5' LIMIT 256) l CROSS JOIN tasks t ON t.lease = l.name WHERE l.reserved_for = +?3 AND l.reserved_until > (SELECT now FROM clock) AND t.queue = +?12 ORDER BY t.priority DESC, t.due_at, t.id LIMIT 256) UNION ALL SELECT * FROM ( SELECT coalesce(t.names, json_array(t.lease)) FROM tasks t INDEXED BY tasks_in_order WHERE t.queue = +?12 AND t.status = 'ready' AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = t.lease) ORDER BY t.rank, t.due_at, t.id LIMIT +?13 + 64) LIMIT 512 ), free (names) AS ( SELECT c.names FROM choice c WHERE NOT EXISTS ( WITH needed (name) AS NOT MATERIALIZED (SELECT value FROM json_each(c.names)), wanted (name) AS NOT MATERIALIZED ( SELECT name FROM needed UNION ALL SELECT char(1) || name FROM needed WHERE NOT +?9 AND EXISTS (SELECT 1 FROM leases INDEXED BY leases_unended WHERE ended IS NULL AND name < ' ') ), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT 1 FROM span s WHERE ((s.name < ' ' OR s.high > s.low || x'02') AND EXISTS (SELECT 1 FROM leases INDEXED BY leases_unended WHERE ended IS NULL AND name >= s.low AND name < s.high LIMIT 1 OFFSET +?14)) OR EXISTS (SELECT 1 FROM leases l INDEXED BY leases_unended WHERE l.ended IS NULL AND l.name >= s.low AND l.name < s.high AND ((l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)) AND NOT (+?4 AND l.holder = +?3 AND l.principal = +?5 AND coalesce(l.shares, l.name) IN (SELECT name FROM needed)))) OR (EXISTS (SELECT 1 FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL) AND (EXISTS (SELECT 1 FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL AND name >= s.low AND name < s.high LIMIT 1 OFFSET 256) OR EXISTS (SELECT 1 FROM leases l INDEXED BY leases_reserved WHERE l.reserved_for IS NOT NULL AND l.name >= s.low AND l.name < s.high AND (l.reserved_for != +?3 AND l.reserved_until > (SELECT now FROM clock))))) OR ((SELECT min(id) FROM waiters) < coalesce((SELECT id FROM place), 9e18) AND EXISTS (SELECT 1 FROM (SELECT * FROM wants WHERE lease >= s.low AND lease < s.high LIMIT +?15) w WHERE (NOT (+?9 AND w.shared) AND coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?1), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64)) < coalesce((SELECT id FROM place), 9e18) AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = s.name) AND w.list NOT IN (SELECT list FROM blocked_by_caller) AND NOT EXISTS ( SELECT 1 FROM (SELECT * FROM blocked_by_caller LIMIT 16) b WHERE b.ticket < coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?1), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64)) AND NOT (b.shared AND w.shared) AND (EXISTS (SELECT 1 FROM wants WHERE lease = w.lease AND list = b.list) OR (substr(b.lease, -1) = '/' AND w.lease > b.lease AND w.lease < b.lease || x'f5')))))) OR (s.low = s.name AND s.name > ' ' AND (EXISTS (SELECT 1 FROM leases WHERE name = s.name AND ended = 'completed') OR (json_array_length(c.names) > 1 AND NOT EXISTS (SELECT 1 FROM json_each(+?6) WHERE s.name >= value AND s.name < value || x'f5')) OR EXISTS (SELECT 1 FROM tasks t WHERE t.lease = s.name AND NOT +?9 AND (t.status NOT IN ('ready', 'delayed', 'running') OR (t.status = 'delayed' AND t.due_at > (SELECT now FROM clock) AND +?7 IS NULL AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = t.lease)) OR (t.status = 'running' AND NOT EXISTS (SELECT 1 FROM leases l WHERE l.name = t.lease AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)))))))) ) LIMIT +?13 ), needed (name) AS MATERIALIZED ( SELECT n.value FROM choice c CROSS JOIN json_each(c.names) n WHERE +?12 IS NULL UNION ALL SELECT +?12 || char(127) WHERE +?12 IS NOT NULL ), wanted (name) AS NOT MATERIALIZED ( SELECT name FROM needed UNION ALL SELECT char(1) || name FROM needed WHERE NOT +?9 AND EXISTS (SELECT 1 FROM leases INDEXED BY leases_unended WHERE ended IS NULL AND name < ' ') ), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ), found (name, reason, lease, until, blocks) AS MATERIALIZED ( SELECT ltrim(s.name, char(1)), 'held', l.name, l.expires_at, ((l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)) AND NOT (+?4 AND l.holder = +?3 AND l.principal = +?5 AND coalesce(l.shares, l.name) IN (SELECT name FROM needed))) FROM span s CROSS JOIN leases l ON l.name IN ( SELECT name FROM leases INDEXED BY leases_unended WHERE ended IS NULL AND name >= s.low AND name < s.high LIMIT +?14) UNION ALL SELECT s.name, 'reserved', l.name, l.reserved_until, (l.reserved_for != +?3 AND l.reserved_until > (SELECT now FROM clock)) FROM span s CROSS JOIN leases l ON l.name IN ( SELECT name FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL AND name >= s.low AND name < s.high LIMIT 256) WHERE EXISTS (SELECT 1 FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL) LIMIT 1024 ), ahead AS MATERIALIZED ( SELECT s.name, w.lease, w.list, w.roll_called_at, coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?1), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64)) AS ticket FROM span s CROSS JOIN wants w ON (w.lease, w.list) IN ( SELECT lease, list FROM wants WHERE lease >= s.low AND lease < s.high LIMIT +?15) WHERE (SELECT min(id) FROM waiters) < coalesce((SELECT id FROM place), 9e18) AND (NOT (+?9 AND w.shared) AND coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?1), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64)) < coalesce((SELECT id FROM place), 9e18) AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = s.name) AND w.list NOT IN (SELECT list FROM blocked_by_caller) AND NOT EXISTS ( SELECT 1 FROM (SELECT * FROM blocked_by_caller LIMIT 16) b WHERE b.ticket < coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?1), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64)) AND NOT (b.shared AND w.shared) AND (EXISTS (SELECT 1 FROM wants WHERE lease = w.lease AND list = b.list) OR (substr(b.lease, -1) = '/' AND w.lease > b.lease AND w.lease < b.lease || x'f5')))) LIMIT 2048 ), line AS NOT MATERIALIZED ( SELECT t.id, a.lease, t.holder, t.since, t.lapses_at FROM (SELECT list, min(lease) AS lease FROM ahead GROUP BY list) a CROSS JOIN waiters t ON t.list = a.list AND t.id < coalesce((SELECT id FROM place), 9e18) LIMIT +?16 ), clearing (at) AS ( SELECT max(until) FROM ( SELECT name, until FROM found WHERE blocks UNION ALL SELECT a.name, min(t.lapses_at, (SELECT now FROM clock) + 10000) FROM ahead a CROSS JOIN waiters t ON t.id = a.ticket) GROUP BY name ), stalled (since) AS ( SELECT coalesce( (SELECT min(called_at) FROM waiters WHERE list = a.list AND id <= a.ticket), (SELECT 0 FROM waiters WHERE id = a.ticket AND lapses_at <= (SELECT now FROM clock)), nullif(max(a.roll_called_at, (SELECT max(until) FROM found WHERE until <= (SELECT now FROM clock))), a.roll_called_at)) FROM ahead a WHERE a.name NOT IN (SELECT name FROM found WHERE blocks) ) SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = +?17) AS known, now, f.code AS final_code, f.lease AS final_lease, (SELECT t.status FROM needed n CROSS JOIN tasks t ON t.lease = n.name WHERE +?18 AND t.status NOT IN ('ready', 'running', 'completed') ORDER BY t.lease IS NOT f.lease) AS task_status, EXISTS (SELECT 1 FROM needed n CROSS JOIN tasks t ON t.lease = n.name WHERE +?18 AND iif(t.status = 'blocked', EXISTS (SELECT 1 FROM tasks INDEXED BY tasks_unblocking WHERE queue = t.queue AND unblocks = 1), t.status = 'running' AND t.due_at <= now AND NOT EXISTS (SELECT 1 FROM leases l WHERE l.name = t.lease AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter))))) AS unsettled, iif(+?10 OR NOT EXISTS (SELECT 1 FROM found WHERE blocks), EXISTS (SELECT 1 FROM free), false) AS is_free, coalesce((SELECT min(reason) FROM found WHERE blocks), (SELECT 'queued' FROM ahead)) AS reason, (SELECT json_group_array(json_object( 'lease', coalesce(l.shares, l.name), 'holder', iif(c.reason = 'held', l.holder, l.reserved_for), 'shared', l.shares IS NOT NULL, 'expires_at', c.until, 'meta', iif(c.reason = 'held', l.meta, NULL))) FROM (SELECT DISTINCT reason, lease, until FROM found WHERE blocks ORDER BY reason, lease LIMIT +?19) c CROSS JOIN leases l ON l.name = c.lease) AS conflicts, (SELECT json_group_array(json_object('lease', lease, 'holder', holder, 'since', since)) FROM (SELECT * FROM line WHERE NOT EXISTS (SELECT 1 FROM found WHERE blocks) AND lapses_at > (SELECT now FROM clock) ORDER BY id LIMIT 32)) AS waiting, (SELECT iif(+?10, min(at), max(at)) FROM clearing) AS clears_at, (SELECT min(since) FROM stalled) AS stalled_since, (SELECT id FROM place) AS ticket, iif(EXISTS (SELECT 1 FROM place), (SELECT count(*) FROM line WHERE lapses_at > now), 0) + 1 AS position, (SELECT min(ticket) FROM ahead WHERE list = +?20) AS first_ticket, (SELECT max(roll_called_at) FROM ahead WHERE list = +?20) AS roll_called_at FROM clock LEFT JOIN (SELECT * FROM final_refusal LIMIT 1) f WHERE NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = +?1)",
+            });
+            plan.add(self.from_queue, Yield::Answer, &[&queue], &Sql {
+                name: "obstacles/counts",
+                parameters: &["queue"],
+                text: "SELECT name AS queue, blocked, delayed, ready, running, completed, failed, cancelled FROM queues WHERE name = +?1",
+            });
+            plan.add(self.from_queue, Yield::Answer, &[&queue, &secret_hash], &Sql {
+                name: "obstacles/outlook",
+                parameters: &["queue", "secret_hash"],
+                text: "SELECT (SELECT min(due_at) FROM ( SELECT min(due_at) AS due_at FROM tasks WHERE queue = +?1 AND status = 'delayed' AND rank = 0 UNION ALL SELECT min(due_at) FROM tasks WHERE queue = +?1 AND status = 'running' AND rank = 0)) AS due_at, EXISTS (SELECT 1 FROM tasks INDEXED BY tasks_unblocking WHERE queue = +?1 AND unblocks = 1) AS unblocks WHERE NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = +?2)",
+            });
+            plan.statements
+        }
+    }
+
+    pub struct Rows {
+        pub refusal: Option<Refusal>,
+        pub counts: Option<Queue>,
+        pub outlook: Option<Outlook>,
+    }
+
+    impl Rows {
+        pub fn read(returned: &Returned) -> Result<Self, Unreadable> {
+            Ok(Self {
+                refusal: returned.optional("obstacles/refusal")?,
+                counts: returned.optional("obstacles/counts")?,
+                outlook: returned.optional("obstacles/outlook")?,
+            })
+        }
+    }
+}
+
+pub mod queues {
+    use super::shared::*;
+
+    pub struct Params<'a> {
+        pub key_id: &'a str,
+        pub limit: u64,
+        pub ranges: Vec<Range<'a>>,
+    }
+
+    impl<'a> Params<'a> {
+        pub fn plan(self) -> Vec<Statement> {
+            let key_id = Param::from(self.key_id);
+            let limit = Param::from(self.limit);
+            let ranges = Param::json(self.ranges);
+            let mut plan = Plan::default();
+            plan.add(true, Yield::Answer, &[&key_id], &Sql {
+                name: "queues/reader",
+                parameters: &["key_id"],
+                text: "SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = +?1) AS known, id, nonce FROM events ORDER BY id DESC LIMIT 1",
+            });
+            plan.add(true, Yield::Answer, &[&ranges, &limit], &Sql {
+                name: "queues/page",
+                parameters: &["ranges", "limit"],
+                text: "WITH ranges (low, high) AS NOT MATERIALIZED ( SELECT value ->> 'start', (value ->> 'prefix') || iif(value ->> 'exact', x'02', x'f5') FROM json_each(+?1) ) SELECT q.name AS queue, blocked, delayed, ready, running, completed, failed, cancelled FROM ranges r CROSS JOIN queues q ON q.name >= r.low AND q.name < r.high LIMIT +?2 + 1",
+            });
+            plan.statements
+        }
+    }
+
+    pub struct Rows {
+        pub reader: Reader,
+        pub page: Vec<Queue>,
+    }
+
+    impl Rows {
+        pub fn read(returned: &Returned) -> Result<Self, Unreadable> {
+            Ok(Self {
+                reader: returned.one("queues/reader")?,
+                page: returned.many("queues/page")?,
+            })
+        }
+    }
+}
+
 pub mod recover {
     use super::shared::*;
 
@@ -1057,49 +1614,65 @@ pub mod recover {
     pub struct Answer {
         pub revoked: u64,
         pub token_floor: u64,
+        #[serde(deserialize_with = "flag")] pub more: bool,
     }
 
-    pub struct Params<'a> {
+    pub struct Params {
         pub nonce: u64,
-        pub principal: &'a str,
+        pub step: u64,
         pub token_floor: u64,
     }
 
-    impl<'a> Params<'a> {
+    impl Params {
         pub fn plan(self) -> Vec<Statement> {
             let nonce = Param::from(self.nonce);
-            let principal = Param::from(self.principal);
+            let step = Param::from(self.step);
             let token_floor = Param::from(self.token_floor);
             let mut plan = Plan::default();
-            plan.add(true, Yield::Nothing, &[&principal, &nonce], &Sql {
+            plan.add(true, Yield::Nothing, &[&token_floor], &Sql {
                 name: "recover/decide",
-                parameters: &["principal", "nonce"],
-                text: "WITH happened AS ( SELECT iif(live, 'revoked', 'expired'), name, token, holder, iif(live, +?1, principal), secret_hash, iif(live, json_object('reason', 'recover'), json_object('expires_at', expires_at)) FROM (SELECT *, expires_at > (SELECT now FROM clock) AS live FROM leases INDEXED BY leases_unended WHERE ended IS NULL) ) INSERT INTO events (nonce, at, type, lease, token, holder, principal, secret_hash, detail) SELECT +?2, (SELECT now FROM clock), * FROM happened",
+                parameters: &["token_floor"],
+                text: "UPDATE counter SET last_token = max(last_token, +?1), recovered_token = max(last_token, +?1)",
+            });
+            plan.add(true, Yield::Ring, &[&step, &nonce], &Sql {
+                name: "recover/record_dead",
+                parameters: &["step", "nonce"],
+                text: "WITH unended AS (SELECT * FROM leases INDEXED BY leases_unended WHERE ended IS NULL LIMIT +?1), happened AS ( SELECT CASE WHEN l.ended IS NOT NULL THEN replace(l.ended, 'failed', 'released') WHEN l.expires_at <= (SELECT now FROM clock) THEN 'expired' WHEN l.token <= (SELECT recovered_token FROM counter) THEN 'revoked' ELSE 'held' END, coalesce(l.shares, l.name), l.token, l.holder, iif(CASE WHEN l.ended IS NOT NULL THEN replace(l.ended, 'failed', 'released') WHEN l.expires_at <= (SELECT now FROM clock) THEN 'expired' WHEN l.token <= (SELECT recovered_token FROM counter) THEN 'revoked' ELSE 'held' END = 'expired', l.principal, 'root'), l.secret_hash, iif(CASE WHEN l.ended IS NOT NULL THEN replace(l.ended, 'failed', 'released') WHEN l.expires_at <= (SELECT now FROM clock) THEN 'expired' WHEN l.token <= (SELECT recovered_token FROM counter) THEN 'revoked' ELSE 'held' END = 'expired', json_object('expires_at', l.expires_at), json_object('reason', 'recover')) FROM unended l WHERE NOT (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)) ) INSERT INTO events (nonce, at, type, lease, token, holder, principal, secret_hash, detail) SELECT +?2, (SELECT now FROM clock), * FROM happened WHERE true ON CONFLICT DO NOTHING RETURNING at, iif(EXISTS (SELECT 1 FROM watchers w WHERE w.is_prefix = 0 AND w.name = events.lease AND w.lapses_at > events.at) OR (SELECT events.lease < w.name || x'f5' AND w.lapses_at > events.at FROM watchers w WHERE w.is_prefix = 1 AND w.name <= events.lease ORDER BY w.name DESC LIMIT 1), lease, NULL) AS watched, NULL AS ticket, iif(secret_hash IS NOT NULL AND substr(lease, -1) = '/', (SELECT q.name FROM idle_queues q WHERE q.name = events.lease AND q.lapses_at > events.at), NULL) AS queue, NULL AS workers",
             });
             plan.add(true, Yield::Nothing, &[&nonce], &Sql {
                 name: "recover/end_recorded",
                 parameters: &["nonce"],
-                text: "WITH recorded AS ( SELECT type, lease FROM events WHERE id > (SELECT id FROM events WHERE nonce != +?1 ORDER BY id DESC LIMIT 1) ) UPDATE leases SET ended = r.type, revoked = r.type = 'revoked' FROM recorded r WHERE leases.name = r.lease",
+                text: "WITH recorded AS NOT MATERIALIZED ( SELECT type, lease, token FROM events WHERE id > (SELECT id FROM events WHERE nonce != +?1 ORDER BY id DESC LIMIT 1) ) UPDATE leases SET ended = e.type, revoked = e.type = 'revoked' FROM (SELECT coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) AS name, p.type FROM recorded p WHERE p.type IN ('expired', 'revoked', 'released')) e WHERE leases.name = e.name",
             });
-            plan.add(true, Yield::Nothing, &[&token_floor], &Sql {
-                name: "recover/floor",
-                parameters: &["token_floor"],
-                text: "UPDATE counter SET last_token = max(last_token, +?1), recovered_token = max(last_token, +?1)",
+            plan.add(true, Yield::Nothing, &[&nonce], &Sql {
+                name: "recover/move_tasks",
+                parameters: &["nonce"],
+                text: "WITH recorded AS NOT MATERIALIZED ( SELECT type, lease, token FROM events WHERE id > (SELECT id FROM events WHERE nonce != +?1 ORDER BY id DESC LIMIT 1) ), moved AS (SELECT DISTINCT lease, false AS uncounted FROM recorded WHERE type NOT IN ('written', 'fenced')) UPDATE tasks AS t SET was = t.status, nonce = +?1, uncounted = m.uncounted, token = l.token, status = CASE WHEN l.ended IS NULL THEN 'running' WHEN l.ended = 'completed' THEN 'completed' WHEN l.ended != 'expired' THEN 'ready' WHEN t.attempt < t.max_attempts THEN 'delayed' ELSE 'failed' END, attempt = CASE WHEN l.ended IS NULL THEN t.attempt + (t.status != 'running') WHEN l.ended IN ('completed', 'expired') THEN t.attempt ELSE iif(t.status = 'running', t.attempt - 1, 0) END, due_at = CASE WHEN l.ended IS NULL THEN l.expires_at WHEN l.ended = 'expired' THEN l.expires_at + iif(t.attempt < t.max_attempts, min(t.retry_ms << min(t.attempt - 1, 20), max(t.retry_ms, 3600000)), 0) ELSE (SELECT now FROM clock) END, last_error = iif(l.ended = 'expired', 'The lease expired before the worker finished.', t.last_error), unblocks = l.ended IS 'completed' AND EXISTS (SELECT 1 FROM dependencies WHERE prerequisite = t.lease) FROM moved m CROSS JOIN leases l ON l.name = m.lease WHERE t.lease = m.lease AND (t.status = 'running' OR (l.ended IS NULL AND t.token IS NOT l.token) OR (t.status = 'completed' AND l.ended = 'released'))",
             });
-            plan.add(true, Yield::Nothing, &[], &Sql {
+            plan.add(true, Yield::Ring, &[&nonce], &Sql {
+                name: "recover/count_tasks",
+                parameters: &["nonce"],
+                text: "WITH recorded AS NOT MATERIALIZED ( SELECT type, lease, token FROM events WHERE id > (SELECT id FROM events WHERE nonce != +?1 ORDER BY id DESC LIMIT 1) ), changed AS (SELECT * FROM tasks WHERE lease IN (SELECT lease FROM recorded) AND nonce = +?1) INSERT INTO queues (name, blocked, delayed, ready, running, completed, failed, cancelled, wakes) SELECT queue, sum((status = 'blocked') - (was IS 'blocked')), sum((status = 'delayed') - (was IS 'delayed')), sum((status = 'ready') - (was IS 'ready')), sum((status = 'running') - (was IS 'running')), sum((status = 'completed') - (was IS 'completed')), sum((status = 'failed') - (was IS 'failed')), sum((status = 'cancelled') - (was IS 'cancelled')), sum(status IS NOT was AND (status IN ('ready', 'delayed') OR unblocks OR (was IS 'running' AND names IS NOT NULL))) FROM changed WHERE true GROUP BY queue ON CONFLICT (name) DO UPDATE SET blocked = blocked + excluded.blocked, delayed = delayed + excluded.delayed, ready = ready + excluded.ready, running = running + excluded.running, completed = completed + excluded.completed, failed = failed + excluded.failed, cancelled = cancelled + excluded.cancelled, wakes = excluded.wakes RETURNING (SELECT now FROM clock) AS at, NULL AS watched, NULL AS ticket, (SELECT q.name FROM idle_queues q WHERE q.name = queues.name AND q.lapses_at > (SELECT now FROM clock)) AS queue, iif(wakes + delayed + ready + running = 0, NULL, wakes) AS workers",
+            });
+            plan.add(true, Yield::Nothing, &[&step], &Sql {
+                name: "recover/note_unreserved",
+                parameters: &["step"],
+                text: "WITH unreserved AS ( SELECT name, token, secret_hash FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL ORDER BY name LIMIT +?1 ) INSERT INTO endings (at, lease, token, secret_hash) SELECT 0, name, token, secret_hash FROM unreserved l WHERE NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = l.secret_hash AND lease = l.name AND token = l.token)",
+            });
+            plan.add(true, Yield::Nothing, &[&step], &Sql {
                 name: "recover/unreserve",
-                parameters: &[],
-                text: "UPDATE leases INDEXED BY leases_reserved SET reserved_until = 0 WHERE reserved_for IS NOT NULL",
+                parameters: &["step"],
+                text: "WITH unreserved AS ( SELECT name, token, secret_hash FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL ORDER BY name LIMIT +?1 ) UPDATE leases SET reserved_for = NULL, reserved_until = NULL WHERE name IN (SELECT name FROM unreserved)",
             });
-            plan.add(true, Yield::Nothing, &[], &Sql {
+            plan.add(true, Yield::Nothing, &[&step], &Sql {
                 name: "recover/dequeue",
-                parameters: &[],
-                text: "DELETE FROM waiters",
+                parameters: &["step"],
+                text: "DELETE FROM waiters WHERE id IN (SELECT id FROM waiters LIMIT +?1)",
             });
             plan.add(true, Yield::Answer, &[&nonce], &Sql {
                 name: "recover/answer",
                 parameters: &["nonce"],
-                text: "WITH recorded AS ( SELECT type, lease FROM events WHERE id > (SELECT id FROM events WHERE nonce != +?1 ORDER BY id DESC LIMIT 1) ) SELECT (SELECT count(*) FROM recorded WHERE type = 'revoked') AS revoked, last_token AS token_floor FROM counter",
+                text: "WITH recorded AS NOT MATERIALIZED ( SELECT type, lease, token FROM events WHERE id > (SELECT id FROM events WHERE nonce != +?1 ORDER BY id DESC LIMIT 1) ) SELECT (SELECT count(*) FROM recorded WHERE type = 'revoked') AS revoked, last_token AS token_floor, EXISTS (SELECT 1 FROM leases INDEXED BY leases_unended WHERE ended IS NULL) OR EXISTS (SELECT 1 FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL) OR EXISTS (SELECT 1 FROM waiters) AS more FROM counter",
             });
             plan.statements
         }
@@ -1122,13 +1695,16 @@ pub mod renew {
     use super::shared::*;
 
     pub struct Params<'a> {
+        pub has_tasks: bool,
         pub nonce: u64,
         pub presented: Vec<Presented<'a>>,
         pub reason: Option<&'a str>,
+        pub renews_tasks: bool,
     }
 
     impl<'a> Params<'a> {
         pub fn plan(self) -> Vec<Statement> {
+            let has_tasks = Param::from(self.has_tasks);
             let nonce = Param::from(self.nonce);
             let presented = Param::json(self.presented);
             let reason = Param::from(self.reason);
@@ -1136,22 +1712,27 @@ pub mod renew {
             plan.add(true, Yield::Nothing, &[&presented, &nonce], &Sql {
                 name: "renew/decide",
                 parameters: &["presented", "nonce"],
-                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ), lost AS MATERIALIZED ( SELECT p.request FROM presented p WHERE NOT EXISTS (SELECT 1 FROM live_keys WHERE id = p.key_id) OR NOT EXISTS (SELECT 1 FROM leases l WHERE l.name = p.lease AND l.token = p.token AND l.secret_hash = p.secret_hash AND l.ended IS NULL AND l.expires_at > (SELECT now FROM clock)) ) UPDATE leases SET expires_at = max(expires_at, (SELECT now FROM clock) + coalesce(p.ttl_ms, leases.ttl_ms)), nonce = +?2 FROM presented p WHERE leases.name = p.lease AND p.request NOT IN lost",
+                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ), lost AS MATERIALIZED ( SELECT p.request FROM presented p WHERE NOT EXISTS (SELECT 1 FROM live_keys WHERE id = p.key_id) OR NOT EXISTS (SELECT 1 FROM leases l WHERE l.name = coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) AND l.token = p.token AND l.secret_hash = p.secret_hash AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter))) ) UPDATE leases SET expires_at = max(expires_at, (SELECT now FROM clock) + coalesce(p.ttl_ms, leases.ttl_ms)), nonce = +?2 FROM presented p WHERE leases.name = coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) AND p.request NOT IN lost",
+            });
+            plan.add(self.renews_tasks, Yield::Nothing, &[&presented, &nonce], &Sql {
+                name: "renew/extend_needs",
+                parameters: &["presented", "nonce"],
+                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ) UPDATE leases AS l SET expires_at = max(l.expires_at, n.expires_at) FROM ( SELECT need.value AS name, p.token, max(own.expires_at) AS expires_at FROM presented p CROSS JOIN tasks t ON t.lease = p.lease CROSS JOIN json_each(t.names) need CROSS JOIN leases own ON own.name = p.lease WHERE need.key > 0 AND own.nonce = +?2 AND own.token = p.token AND own.ended IS NULL GROUP BY need.value, p.token ) n WHERE l.name = n.name AND l.token = n.token AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter))",
             });
             plan.add(true, Yield::Nothing, &[&presented, &nonce], &Sql {
                 name: "renew/expire",
                 parameters: &["presented", "nonce"],
-                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ) UPDATE leases SET ended = 'expired', nonce = +?2 WHERE name IN ( SELECT l.name FROM presented p CROSS JOIN leases l ON l.name = p.lease WHERE l.ended IS NULL AND l.expires_at <= (SELECT now FROM clock) AND l.token = p.token AND l.secret_hash = p.secret_hash AND l.nonce IS NOT +?2 AND EXISTS (SELECT 1 FROM live_keys WHERE id = p.key_id) AND NOT EXISTS (SELECT 1 FROM state WHERE lease = p.lease AND key = p.first_key AND nonce = +?2) )",
+                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ) UPDATE leases AS l SET ended = CASE WHEN l.ended IS NOT NULL THEN replace(l.ended, 'failed', 'released') WHEN l.expires_at <= (SELECT now FROM clock) THEN 'expired' WHEN l.token <= (SELECT recovered_token FROM counter) THEN 'revoked' ELSE 'held' END, revoked = CASE WHEN l.ended IS NOT NULL THEN replace(l.ended, 'failed', 'released') WHEN l.expires_at <= (SELECT now FROM clock) THEN 'expired' WHEN l.token <= (SELECT recovered_token FROM counter) THEN 'revoked' ELSE 'held' END = 'revoked', nonce = +?2 WHERE name IN ( SELECT l.name FROM presented p CROSS JOIN leases l ON l.name = coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) WHERE l.ended IS NULL AND NOT (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)) AND l.token = p.token AND l.secret_hash = p.secret_hash AND l.nonce IS NOT +?2 AND EXISTS (SELECT 1 FROM live_keys WHERE id = p.key_id) AND NOT EXISTS (SELECT 1 FROM state WHERE lease = p.lease AND key = p.first_key AND nonce = +?2) )",
             });
-            plan.add(true, Yield::Events, &[&presented, &reason, &nonce], &Sql {
+            plan.add(true, Yield::Ring, &[&presented, &reason, &has_tasks, &nonce], &Sql {
                 name: "renew/events",
-                parameters: &["presented", "reason", "nonce"],
-                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ), ending AS ( SELECT l.ended AS type, l.name AS lease, l.token, l.holder, iif(l.ended = 'expired', l.principal, p.principal) AS principal, l.secret_hash, iif(l.ended = 'expired', json_object('expires_at', l.expires_at), json_object('reason', +?2, 'reserved_for', l.reserved_for, 'reserved_until', l.reserved_until)) AS detail FROM presented p CROSS JOIN leases l ON l.name = p.lease WHERE l.nonce = +?3 AND l.ended IS NOT NULL ), happened AS (SELECT * FROM ending) INSERT INTO events (nonce, at, type, lease, token, holder, principal, secret_hash, detail) SELECT +?3, (SELECT now FROM clock), * FROM happened WHERE true ON CONFLICT DO NOTHING RETURNING at, iif(EXISTS (SELECT 1 FROM watchers w WHERE w.is_prefix = 0 AND w.name = events.lease AND w.lapses_at > events.at) OR EXISTS (SELECT 1 FROM watchers w WHERE w.is_prefix = 1 AND w.name <= events.lease AND events.lease < w.name || x'f5' AND w.lapses_at > events.at), lease, NULL) AS watched",
+                parameters: &["presented", "reason", "has_tasks", "nonce"],
+                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ), touched AS NOT MATERIALIZED ( SELECT lease, token, secret_hash, principal, ending, +?2 AS reason FROM presented UNION ALL SELECT need.value, p.token, p.secret_hash, p.principal, 'released', NULL FROM presented p CROSS JOIN tasks t ON t.lease = p.lease CROSS JOIN json_each(t.names) need WHERE +?3 AND p.ending IS NOT NULL AND NOT EXISTS (SELECT 1 FROM presented own WHERE own.lease = need.value AND own.token = p.token) ), ending AS ( SELECT l.ended AS type, p.lease, l.token, l.holder, iif(l.ended = 'expired', l.principal, p.principal) AS principal, l.secret_hash, CASE WHEN l.ended = 'expired' THEN json_object('expires_at', l.expires_at) WHEN l.ended = 'failed' THEN (SELECT json_object('error', p.reason, 'status', status, 'attempt', attempt) FROM tasks WHERE lease = l.name) ELSE json_object('reason', iif(l.ended IS p.ending, p.reason, iif(l.revoked, 'recover', NULL)), 'reserved_for', l.reserved_for, 'reserved_until', l.reserved_until) END AS detail FROM touched p CROSS JOIN leases l ON l.name = coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) WHERE l.nonce = +?4 AND l.ended IS NOT NULL AND l.token = p.token ), happened AS (SELECT * FROM ending) INSERT INTO events (nonce, at, type, lease, token, holder, principal, secret_hash, detail) SELECT +?4, (SELECT now FROM clock), * FROM happened WHERE true ON CONFLICT DO NOTHING RETURNING at, iif(EXISTS (SELECT 1 FROM watchers w WHERE w.is_prefix = 0 AND w.name = events.lease AND w.lapses_at > events.at) OR (SELECT events.lease < w.name || x'f5' AND w.lapses_at > events.at FROM watchers w WHERE w.is_prefix = 1 AND w.name <= events.lease ORDER BY w.name DESC LIMIT 1), lease, NULL) AS watched, NULL AS ticket, iif(secret_hash IS NOT NULL AND substr(lease, -1) = '/', (SELECT q.name FROM idle_queues q WHERE q.name = events.lease AND q.lapses_at > events.at), NULL) AS queue, NULL AS workers",
             });
             plan.add(true, Yield::Answer, &[&presented, &nonce], &Sql {
                 name: "renew/answer",
                 parameters: &["presented", "nonce"],
-                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ) SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = p.key_id) AS known, l.nonce = +?2 AND l.ended IS NULL AS applied, true AS same_request, p.lease, p.token, CASE WHEN l.token IS NULL OR p.token > l.token THEN 'unknown_token' WHEN p.token < l.token THEN 'stale_token' WHEN p.secret_hash != l.secret_hash THEN 'wrong_secret' ELSE 'lease_' || l.ended END AS fault, l.holder, l.principal, l.ttl_ms, l.acquired_at, l.expires_at, max(0, l.expires_at - (SELECT now FROM clock)) AS remaining_ms, l.previous FROM presented p LEFT JOIN leases l ON l.name = p.lease ORDER BY p.place",
+                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ) SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = p.key_id) AS known, l.nonce = +?2 AND l.ended IS NULL AS applied, true AS same_request, p.lease, p.token, CASE WHEN l.token IS NULL OR p.token > l.token THEN 'unknown_token' WHEN p.token < l.token THEN 'stale_token' WHEN p.secret_hash != l.secret_hash THEN 'wrong_secret' ELSE 'lease_' || replace(l.ended, 'failed', 'released') END AS fault, l.shares IS NOT NULL AS shared, l.holder, l.principal, l.ttl_ms, l.acquired_at, l.expires_at, max(0, l.expires_at - (SELECT now FROM clock)) AS remaining_ms, l.previous FROM presented p LEFT JOIN leases l ON l.name = coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) ORDER BY p.place",
             });
             plan.statements
         }
@@ -1183,40 +1764,49 @@ pub mod reopen {
     }
 
     pub struct Params<'a> {
-        pub names: Pairs<'a, Vec<u64>>,
+        pub has_tasks: bool,
         pub nonce: u64,
         pub presented: Vec<Presented<'a>>,
-        pub queued_as: Option<&'a str>,
         pub reserve_for: Option<&'a str>,
+        pub secret_hash: Option<&'a str>,
     }
 
     impl<'a> Params<'a> {
         pub fn plan(self) -> Vec<Statement> {
-            let names = Param::json(self.names);
             let nonce = Param::from(self.nonce);
             let presented = Param::json(self.presented);
-            let queued_as = Param::from(self.queued_as);
             let reserve_for = Param::from(self.reserve_for);
+            let secret_hash = Param::from(self.secret_hash);
             let mut plan = Plan::default();
             plan.add(true, Yield::Nothing, &[&presented, &nonce], &Sql {
                 name: "reopen/decide",
                 parameters: &["presented", "nonce"],
                 text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ) UPDATE leases SET ended = 'released', reopened = 1, nonce = +?2 FROM presented p WHERE leases.name = p.lease AND leases.token = p.token AND leases.ended = 'completed' AND EXISTS (SELECT 1 FROM live_keys WHERE id = p.key_id)",
             });
-            plan.add(true, Yield::Events, &[&presented, &nonce], &Sql {
+            plan.add(true, Yield::Ring, &[&presented, &nonce], &Sql {
                 name: "reopen/events",
                 parameters: &["presented", "nonce"],
-                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ), happened AS ( SELECT 'reopened', l.name, l.token, l.holder, p.principal, l.secret_hash, NULL FROM presented p CROSS JOIN leases l ON l.name = p.lease WHERE l.nonce = +?2 ) INSERT INTO events (nonce, at, type, lease, token, holder, principal, secret_hash, detail) SELECT +?2, (SELECT now FROM clock), * FROM happened WHERE true ON CONFLICT DO NOTHING RETURNING at, iif(EXISTS (SELECT 1 FROM watchers w WHERE w.is_prefix = 0 AND w.name = events.lease AND w.lapses_at > events.at) OR EXISTS (SELECT 1 FROM watchers w WHERE w.is_prefix = 1 AND w.name <= events.lease AND events.lease < w.name || x'f5' AND w.lapses_at > events.at), lease, NULL) AS watched",
+                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ), happened AS ( SELECT 'reopened', l.name, l.token, l.holder, p.principal, l.secret_hash, NULL FROM presented p CROSS JOIN leases l ON l.name = p.lease WHERE l.nonce = +?2 ) INSERT INTO events (nonce, at, type, lease, token, holder, principal, secret_hash, detail) SELECT +?2, (SELECT now FROM clock), * FROM happened WHERE true ON CONFLICT DO NOTHING RETURNING at, iif(EXISTS (SELECT 1 FROM watchers w WHERE w.is_prefix = 0 AND w.name = events.lease AND w.lapses_at > events.at) OR (SELECT events.lease < w.name || x'f5' AND w.lapses_at > events.at FROM watchers w WHERE w.is_prefix = 1 AND w.name <= events.lease ORDER BY w.name DESC LIMIT 1), lease, NULL) AS watched, NULL AS ticket, iif(secret_hash IS NOT NULL AND substr(lease, -1) = '/', (SELECT q.name FROM idle_queues q WHERE q.name = events.lease AND q.lapses_at > events.at), NULL) AS queue, NULL AS workers",
             });
-            plan.add(true, Yield::Heads, &[&names, &queued_as, &reserve_for], &Sql {
+            plan.add(true, Yield::Ring, &[&nonce, &secret_hash, &reserve_for], &Sql {
                 name: "reopen/wake",
-                parameters: &["names", "queued_as", "reserve_for"],
-                text: "WITH wanted AS NOT MATERIALIZED ( SELECT rowid AS place, key AS name, value AS lengths FROM json_each(+?1) ), span (name, low, high) AS NOT MATERIALIZED ( SELECT w.name, substr(w.name, 1, length.value), substr(w.name, 1, length.value) || iif(substr(w.name, length.value) = '/', x'f5', x'01') FROM wanted w CROSS JOIN json_each(w.lengths) length ), heads (ticket) AS ( WITH awaited AS NOT MATERIALIZED ( SELECT w.lease, w.list FROM span s CROSS JOIN wants w ON w.lease >= s.low AND w.lease < s.high ) SELECT min((SELECT id FROM waiters WHERE list = a.list AND lapses_at > (SELECT now FROM clock) ORDER BY id LIMIT 1)) FROM awaited a WHERE (SELECT 1 FROM waiters) AND NOT EXISTS (SELECT 1 FROM waiters WHERE secret_hash = +?2) GROUP BY a.lease UNION ALL SELECT id FROM waiters WHERE +?3 IS NOT NULL AND list IN (SELECT list FROM awaited) AND holder = +?3 ) SELECT ticket, (SELECT now FROM clock) AS at FROM heads WHERE ticket IS NOT NULL",
+                parameters: &["nonce", "secret_hash", "reserve_for"],
+                text: "WITH recorded AS NOT MATERIALIZED ( SELECT type, lease, token FROM events WHERE id > (SELECT id FROM events WHERE nonce != +?1 ORDER BY id DESC LIMIT 1) ), changed (name) AS (SELECT lease FROM recorded WHERE type NOT IN ('written', 'fenced') AND token > 0), wanted AS NOT MATERIALIZED (SELECT name FROM changed WHERE EXISTS (SELECT 1 FROM waiters)), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ), awaited AS MATERIALIZED ( SELECT w.lease, w.list FROM (SELECT DISTINCT low, high FROM (SELECT * FROM span LIMIT 16384)) s CROSS JOIN wants w ON w.lease >= s.low AND w.lease < s.high LIMIT 2048 ), called (ticket, is_first) AS ( SELECT min(coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?2), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64))), true FROM awaited w GROUP BY w.lease UNION ALL SELECT id, false FROM (SELECT id, holder FROM waiters WHERE list IN (SELECT list FROM awaited) LIMIT 4096) WHERE +?3 IS NOT NULL AND holder = +?3 ) UPDATE waiters SET called_at = iif(c.is_first, coalesce(called_at, (SELECT now FROM clock)), called_at), lapses_at = iif(c.is_first, min(lapses_at, (SELECT now FROM clock) + 10000), lapses_at) FROM (SELECT ticket, max(is_first) AS is_first FROM called GROUP BY ticket) c WHERE waiters.id = c.ticket RETURNING (SELECT now FROM clock) AS at, NULL AS watched, id AS ticket, NULL AS queue, NULL AS workers",
+            });
+            plan.add(self.has_tasks, Yield::Nothing, &[&nonce], &Sql {
+                name: "reopen/move_tasks",
+                parameters: &["nonce"],
+                text: "WITH recorded AS NOT MATERIALIZED ( SELECT type, lease, token FROM events WHERE id > (SELECT id FROM events WHERE nonce != +?1 ORDER BY id DESC LIMIT 1) ), moved AS (SELECT DISTINCT lease, false AS uncounted FROM recorded WHERE type NOT IN ('written', 'fenced')) UPDATE tasks AS t SET was = t.status, nonce = +?1, uncounted = m.uncounted, token = l.token, status = CASE WHEN l.ended IS NULL THEN 'running' WHEN l.ended = 'completed' THEN 'completed' WHEN l.ended != 'expired' THEN 'ready' WHEN t.attempt < t.max_attempts THEN 'delayed' ELSE 'failed' END, attempt = CASE WHEN l.ended IS NULL THEN t.attempt + (t.status != 'running') WHEN l.ended IN ('completed', 'expired') THEN t.attempt ELSE iif(t.status = 'running', t.attempt - 1, 0) END, due_at = CASE WHEN l.ended IS NULL THEN l.expires_at WHEN l.ended = 'expired' THEN l.expires_at + iif(t.attempt < t.max_attempts, min(t.retry_ms << min(t.attempt - 1, 20), max(t.retry_ms, 3600000)), 0) ELSE (SELECT now FROM clock) END, last_error = iif(l.ended = 'expired', 'The lease expired before the worker finished.', t.last_error), unblocks = l.ended IS 'completed' AND EXISTS (SELECT 1 FROM dependencies WHERE prerequisite = t.lease) FROM moved m CROSS JOIN leases l ON l.name = m.lease WHERE t.lease = m.lease AND (t.status = 'running' OR (l.ended IS NULL AND t.token IS NOT l.token) OR (t.status = 'completed' AND l.ended = 'released'))",
+            });
+            plan.add(self.has_tasks, Yield::Ring, &[&nonce], &Sql {
+                name: "reopen/count_tasks",
+                parameters: &["nonce"],
+                text: "WITH recorded AS NOT MATERIALIZED ( SELECT type, lease, token FROM events WHERE id > (SELECT id FROM events WHERE nonce != +?1 ORDER BY id DESC LIMIT 1) ), changed AS (SELECT * FROM tasks WHERE lease IN (SELECT lease FROM recorded) AND nonce = +?1) INSERT INTO queues (name, blocked, delayed, ready, running, completed, failed, cancelled, wakes) SELECT queue, sum((status = 'blocked') - (was IS 'blocked')), sum((status = 'delayed') - (was IS 'delayed')), sum((status = 'ready') - (was IS 'ready')), sum((status = 'running') - (was IS 'running')), sum((status = 'completed') - (was IS 'completed')), sum((status = 'failed') - (was IS 'failed')), sum((status = 'cancelled') - (was IS 'cancelled')), sum(status IS NOT was AND (status IN ('ready', 'delayed') OR unblocks OR (was IS 'running' AND names IS NOT NULL))) FROM changed WHERE true GROUP BY queue ON CONFLICT (name) DO UPDATE SET blocked = blocked + excluded.blocked, delayed = delayed + excluded.delayed, ready = ready + excluded.ready, running = running + excluded.running, completed = completed + excluded.completed, failed = failed + excluded.failed, cancelled = cancelled + excluded.cancelled, wakes = excluded.wakes RETURNING (SELECT now FROM clock) AS at, NULL AS watched, NULL AS ticket, (SELECT q.name FROM idle_queues q WHERE q.name = queues.name AND q.lapses_at > (SELECT now FROM clock)) AS queue, iif(wakes + delayed + ready + running = 0, NULL, wakes) AS workers",
             });
             plan.add(true, Yield::Answer, &[&presented, &nonce], &Sql {
                 name: "reopen/answer",
                 parameters: &["presented", "nonce"],
-                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ) SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = p.key_id) AS known, l.nonce = +?2 AS applied, l.token = p.token AND l.reopened AS done, CASE WHEN l.token IS NULL OR p.token > l.token THEN 'unknown_token' WHEN p.token < l.token THEN 'stale_token' WHEN p.secret_hash != l.secret_hash THEN 'wrong_secret' ELSE 'lease_' || l.ended END AS fault, l.holder FROM presented p LEFT JOIN leases l ON l.name = p.lease",
+                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ) SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = p.key_id) AS known, l.nonce = +?2 AS applied, l.token = p.token AND l.reopened AS done, CASE WHEN l.token IS NULL OR p.token > l.token THEN 'unknown_token' WHEN p.token < l.token THEN 'stale_token' WHEN p.secret_hash != l.secret_hash THEN 'wrong_secret' ELSE 'lease_' || replace(l.ended, 'failed', 'released') END AS fault, l.holder FROM presented p LEFT JOIN leases l ON l.name = p.lease",
             });
             plan.statements
         }
@@ -1235,6 +1825,65 @@ pub mod reopen {
     }
 }
 
+pub mod settle {
+    use super::shared::*;
+
+    pub struct Params<'a> {
+        pub key_id: &'a str,
+        pub limit: u64,
+        pub nonce: u64,
+        pub ranges: Vec<Range<'a>>,
+        pub step: u64,
+    }
+
+    impl<'a> Params<'a> {
+        pub fn plan(self) -> Vec<Statement> {
+            let key_id = Param::from(self.key_id);
+            let limit = Param::from(self.limit);
+            let nonce = Param::from(self.nonce);
+            let ranges = Param::json(self.ranges);
+            let step = Param::from(self.step);
+            let mut plan = Plan::default();
+            plan.add(true, Yield::Ring, &[&ranges, &key_id, &limit, &step, &nonce], &Sql {
+                name: "settle/record_dead",
+                parameters: &["ranges", "key_id", "limit", "step", "nonce"],
+                text: "WITH ranges (low, high) AS NOT MATERIALIZED ( SELECT value ->> 'start', (value ->> 'prefix') || iif(value ->> 'exact', x'02', x'f5') FROM json_each(+?1) ), settled AS NOT MATERIALIZED ( SELECT q.name FROM ranges r CROSS JOIN queues q ON q.name >= r.low AND q.name < r.high WHERE EXISTS (SELECT 1 FROM live_keys WHERE id = +?2) LIMIT +?3 ), overdue AS ( SELECT t.lease FROM settled q CROSS JOIN tasks t ON t.queue = q.name AND t.status = 'running' AND t.rank = 0 AND t.due_at <= (SELECT now FROM clock) LIMIT +?4 ), unended AS (SELECT l.* FROM overdue o CROSS JOIN leases l ON l.name = o.lease WHERE l.ended IS NULL), happened AS ( SELECT CASE WHEN l.ended IS NOT NULL THEN replace(l.ended, 'failed', 'released') WHEN l.expires_at <= (SELECT now FROM clock) THEN 'expired' WHEN l.token <= (SELECT recovered_token FROM counter) THEN 'revoked' ELSE 'held' END, coalesce(l.shares, l.name), l.token, l.holder, iif(CASE WHEN l.ended IS NOT NULL THEN replace(l.ended, 'failed', 'released') WHEN l.expires_at <= (SELECT now FROM clock) THEN 'expired' WHEN l.token <= (SELECT recovered_token FROM counter) THEN 'revoked' ELSE 'held' END = 'expired', l.principal, 'root'), l.secret_hash, iif(CASE WHEN l.ended IS NOT NULL THEN replace(l.ended, 'failed', 'released') WHEN l.expires_at <= (SELECT now FROM clock) THEN 'expired' WHEN l.token <= (SELECT recovered_token FROM counter) THEN 'revoked' ELSE 'held' END = 'expired', json_object('expires_at', l.expires_at), json_object('reason', 'recover')) FROM unended l WHERE NOT (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)) ) INSERT INTO events (nonce, at, type, lease, token, holder, principal, secret_hash, detail) SELECT +?5, (SELECT now FROM clock), * FROM happened WHERE true ON CONFLICT DO NOTHING RETURNING at, iif(EXISTS (SELECT 1 FROM watchers w WHERE w.is_prefix = 0 AND w.name = events.lease AND w.lapses_at > events.at) OR (SELECT events.lease < w.name || x'f5' AND w.lapses_at > events.at FROM watchers w WHERE w.is_prefix = 1 AND w.name <= events.lease ORDER BY w.name DESC LIMIT 1), lease, NULL) AS watched, NULL AS ticket, iif(secret_hash IS NOT NULL AND substr(lease, -1) = '/', (SELECT q.name FROM idle_queues q WHERE q.name = events.lease AND q.lapses_at > events.at), NULL) AS queue, NULL AS workers",
+            });
+            plan.add(true, Yield::Nothing, &[&nonce], &Sql {
+                name: "settle/end_recorded",
+                parameters: &["nonce"],
+                text: "WITH recorded AS NOT MATERIALIZED ( SELECT type, lease, token FROM events WHERE id > (SELECT id FROM events WHERE nonce != +?1 ORDER BY id DESC LIMIT 1) ) UPDATE leases SET ended = e.type, revoked = e.type = 'revoked' FROM (SELECT coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) AS name, p.type FROM recorded p WHERE p.type IN ('expired', 'revoked', 'released')) e WHERE leases.name = e.name",
+            });
+            plan.add(true, Yield::Nothing, &[&ranges, &key_id, &limit, &step, &nonce], &Sql {
+                name: "settle/follow_grants",
+                parameters: &["ranges", "key_id", "limit", "step", "nonce"],
+                text: "WITH ranges (low, high) AS NOT MATERIALIZED ( SELECT value ->> 'start', (value ->> 'prefix') || iif(value ->> 'exact', x'02', x'f5') FROM json_each(+?1) ), settled AS NOT MATERIALIZED ( SELECT q.name FROM ranges r CROSS JOIN queues q ON q.name >= r.low AND q.name < r.high WHERE EXISTS (SELECT 1 FROM live_keys WHERE id = +?2) LIMIT +?3 ), overdue AS ( SELECT t.lease FROM settled q CROSS JOIN tasks t ON t.queue = q.name AND t.status = 'running' AND t.rank = 0 AND t.due_at <= (SELECT now FROM clock) LIMIT +?4 ), moved AS MATERIALIZED (SELECT lease, true AS uncounted FROM overdue) UPDATE tasks AS t SET was = t.status, nonce = +?5, uncounted = m.uncounted, token = l.token, status = CASE WHEN l.ended IS NULL THEN 'running' WHEN l.ended = 'completed' THEN 'completed' WHEN l.ended != 'expired' THEN 'ready' WHEN t.attempt < t.max_attempts THEN 'delayed' ELSE 'failed' END, attempt = CASE WHEN l.ended IS NULL THEN t.attempt + (t.status != 'running') WHEN l.ended IN ('completed', 'expired') THEN t.attempt ELSE iif(t.status = 'running', t.attempt - 1, 0) END, due_at = CASE WHEN l.ended IS NULL THEN l.expires_at WHEN l.ended = 'expired' THEN l.expires_at + iif(t.attempt < t.max_attempts, min(t.retry_ms << min(t.attempt - 1, 20), max(t.retry_ms, 3600000)), 0) ELSE (SELECT now FROM clock) END, last_error = iif(l.ended = 'expired', 'The lease expired before the worker finished.', t.last_error), unblocks = l.ended IS 'completed' AND EXISTS (SELECT 1 FROM dependencies WHERE prerequisite = t.lease) FROM moved m CROSS JOIN leases l ON l.name = m.lease WHERE t.lease = m.lease AND (t.status = 'running' OR (l.ended IS NULL AND t.token IS NOT l.token) OR (t.status = 'completed' AND l.ended = 'released'))",
+            });
+            plan.add(true, Yield::Nothing, &[&ranges, &key_id, &limit, &step], &Sql {
+                name: "settle/make_ready",
+                parameters: &["ranges", "key_id", "limit", "step"],
+                text: "WITH ranges (low, high) AS NOT MATERIALIZED ( SELECT value ->> 'start', (value ->> 'prefix') || iif(value ->> 'exact', x'02', x'f5') FROM json_each(+?1) ), settled AS NOT MATERIALIZED ( SELECT q.name FROM ranges r CROSS JOIN queues q ON q.name >= r.low AND q.name < r.high WHERE EXISTS (SELECT 1 FROM live_keys WHERE id = +?2) LIMIT +?3 ), unblocking AS NOT MATERIALIZED ( SELECT t.id, t.lease FROM settled q CROSS JOIN tasks t INDEXED BY tasks_unblocking ON t.queue = q.name AND t.unblocks = 1 LIMIT +?4 ), met AS MATERIALIZED ( SELECT d.prerequisite, d.task FROM unblocking u CROSS JOIN dependencies d ON d.prerequisite = u.lease LIMIT +?4 ), due AS ( SELECT t.id FROM settled q CROSS JOIN tasks t ON t.queue = q.name AND t.status = 'delayed' AND t.rank = 0 AND t.due_at <= (SELECT now FROM clock) LIMIT +?4 ) UPDATE tasks SET was = iif(uncounted, was, status), uncounted = true, status = iif(due_at > (SELECT now FROM clock), 'delayed', 'ready'), due_at = iif(status = 'blocked', max(due_at, (SELECT now FROM clock)), due_at) WHERE id IN ( SELECT id FROM due UNION ALL SELECT t.id FROM (SELECT DISTINCT task FROM met) m CROSS JOIN tasks t ON t.id = m.task WHERE t.status = 'blocked' AND NOT EXISTS ( SELECT 1 FROM dependencies d WHERE d.task = t.id AND json_array(d.prerequisite, d.task) NOT IN (SELECT json_array(prerequisite, task) FROM met)) )",
+            });
+            plan.add(true, Yield::Nothing, &[&ranges, &key_id, &limit, &step], &Sql {
+                name: "settle/drop_met",
+                parameters: &["ranges", "key_id", "limit", "step"],
+                text: "WITH ranges (low, high) AS NOT MATERIALIZED ( SELECT value ->> 'start', (value ->> 'prefix') || iif(value ->> 'exact', x'02', x'f5') FROM json_each(+?1) ), settled AS NOT MATERIALIZED ( SELECT q.name FROM ranges r CROSS JOIN queues q ON q.name >= r.low AND q.name < r.high WHERE EXISTS (SELECT 1 FROM live_keys WHERE id = +?2) LIMIT +?3 ), unblocking AS NOT MATERIALIZED ( SELECT t.id, t.lease FROM settled q CROSS JOIN tasks t INDEXED BY tasks_unblocking ON t.queue = q.name AND t.unblocks = 1 LIMIT +?4 ), met AS MATERIALIZED ( SELECT d.prerequisite, d.task FROM unblocking u CROSS JOIN dependencies d ON d.prerequisite = u.lease LIMIT +?4 ) DELETE FROM dependencies WHERE (prerequisite, task) IN (SELECT prerequisite, task FROM met)",
+            });
+            plan.add(true, Yield::Ring, &[], &Sql {
+                name: "settle/count",
+                parameters: &[],
+                text: "WITH changed AS (SELECT * FROM tasks INDEXED BY tasks_uncounted WHERE uncounted = 1) INSERT INTO queues (name, blocked, delayed, ready, running, completed, failed, cancelled, wakes) SELECT queue, sum((status = 'blocked') - (was IS 'blocked')), sum((status = 'delayed') - (was IS 'delayed')), sum((status = 'ready') - (was IS 'ready')), sum((status = 'running') - (was IS 'running')), sum((status = 'completed') - (was IS 'completed')), sum((status = 'failed') - (was IS 'failed')), sum((status = 'cancelled') - (was IS 'cancelled')), sum(status IS NOT was AND (status IN ('ready', 'delayed') OR unblocks OR (was IS 'running' AND names IS NOT NULL))) FROM changed WHERE true GROUP BY queue ON CONFLICT (name) DO UPDATE SET blocked = blocked + excluded.blocked, delayed = delayed + excluded.delayed, ready = ready + excluded.ready, running = running + excluded.running, completed = completed + excluded.completed, failed = failed + excluded.failed, cancelled = cancelled + excluded.cancelled, wakes = excluded.wakes RETURNING (SELECT now FROM clock) AS at, NULL AS watched, NULL AS ticket, (SELECT q.name FROM idle_queues q WHERE q.name = queues.name AND q.lapses_at > (SELECT now FROM clock)) AS queue, iif(wakes + delayed + ready + running = 0, NULL, wakes) AS workers",
+            });
+            plan.add(true, Yield::Nothing, &[&ranges, &key_id, &limit, &step], &Sql {
+                name: "settle/unmark",
+                parameters: &["ranges", "key_id", "limit", "step"],
+                text: "WITH ranges (low, high) AS NOT MATERIALIZED ( SELECT value ->> 'start', (value ->> 'prefix') || iif(value ->> 'exact', x'02', x'f5') FROM json_each(+?1) ), settled AS NOT MATERIALIZED ( SELECT q.name FROM ranges r CROSS JOIN queues q ON q.name >= r.low AND q.name < r.high WHERE EXISTS (SELECT 1 FROM live_keys WHERE id = +?2) LIMIT +?3 ), unblocking AS NOT MATERIALIZED ( SELECT t.id, t.lease FROM settled q CROSS JOIN tasks t INDEXED BY tasks_unblocking ON t.queue = q.name AND t.unblocks = 1 LIMIT +?4 ) UPDATE tasks SET uncounted = false, unblocks = unblocks AND EXISTS (SELECT 1 FROM dependencies WHERE prerequisite = tasks.lease) WHERE id IN (SELECT id FROM tasks INDEXED BY tasks_uncounted WHERE uncounted = 1 UNION ALL SELECT id FROM unblocking)",
+            });
+            plan.statements
+        }
+    }
+}
+
 pub mod stats {
     use super::shared::*;
 
@@ -1247,6 +1896,7 @@ pub mod stats {
         pub waiters: u64,
         pub longest_wait_ms: u64,
         pub writes_fenced: u64,
+        #[serde(deserialize_with = "flag")] pub more: bool,
     }
 
     #[derive(Deserialize)]
@@ -1262,7 +1912,7 @@ pub mod stats {
     pub struct Params<'a> {
         pub key_id: &'a str,
         pub max_scan: u64,
-        pub scope: Vec<&'a str>,
+        pub ranges: Vec<Range<'a>>,
         pub whole: bool,
     }
 
@@ -1270,7 +1920,7 @@ pub mod stats {
         pub fn plan(self) -> Vec<Statement> {
             let key_id = Param::from(self.key_id);
             let max_scan = Param::from(self.max_scan);
-            let scope = Param::json(self.scope);
+            let ranges = Param::json(self.ranges);
             let whole = Param::from(self.whole);
             let mut plan = Plan::default();
             plan.add(true, Yield::Answer, &[&key_id], &Sql {
@@ -1278,10 +1928,10 @@ pub mod stats {
                 parameters: &["key_id"],
                 text: "SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = +?1) AS known, id, nonce FROM events ORDER BY id DESC LIMIT 1",
             });
-            plan.add(true, Yield::Answer, &[&scope, &whole], &Sql {
+            plan.add(true, Yield::Answer, &[&ranges, &max_scan, &whole], &Sql {
                 name: "stats/scoped",
-                parameters: &["scope", "whole"],
-                text: "WITH scope AS MATERIALIZED ( SELECT value AS low, value || x'f5' AS high FROM json_each(+?1) ), instant AS MATERIALIZED ( SELECT now FROM clock ), holding AS ( SELECT count(*) FILTER (WHERE expires_at > now) AS leases_held, count(*) FILTER (WHERE expires_at <= now) AS leases_overdue, max(0, coalesce(max(now - acquired_at) FILTER (WHERE expires_at > now), 0)) AS longest_hold_ms FROM instant CROSS JOIN scope s CROSS JOIN leases l INDEXED BY leases_unended ON l.name >= s.low AND l.name < s.high WHERE l.ended IS NULL ), waiting AS ( SELECT count(*) AS waiters, max(0, coalesce(max(now - since), 0)) AS longest_wait_ms FROM instant CROSS JOIN waiters WHERE list IN (SELECT w.list FROM scope s CROSS JOIN wants w ON w.lease >= s.low AND w.lease < s.high) AND lapses_at > now ) SELECT now, holding.*, waiting.*, iif(+?2, coalesce((SELECT total FROM tallies WHERE type = 'fenced'), 0) + (SELECT count(*) FROM events INDEXED BY events_fenced_by_id WHERE type = 'fenced' AND id > (SELECT followed_to FROM counter)), (SELECT count(*) FROM scope s CROSS JOIN events e INDEXED BY events_fenced ON e.lease >= s.low AND e.lease < s.high WHERE e.type = 'fenced')) AS writes_fenced FROM instant, holding, waiting",
+                parameters: &["ranges", "max_scan", "whole"],
+                text: "WITH ranges (low, high) AS NOT MATERIALIZED ( SELECT value ->> 'start', (value ->> 'prefix') || iif(value ->> 'exact', x'02', x'f5') FROM json_each(+?1) ), instant AS MATERIALIZED (SELECT now FROM clock), holding AS ( SELECT count(*) FILTER (WHERE (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter))) AS leases_held, count(*) FILTER (WHERE NOT (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter))) AS leases_overdue, max(0, coalesce(max((SELECT now FROM instant) - acquired_at) FILTER (WHERE (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter))), 0)) AS longest_hold_ms FROM (SELECT l.* FROM ranges r CROSS JOIN leases l INDEXED BY leases_unended ON l.name >= r.low AND l.name < r.high WHERE l.ended IS NULL LIMIT +?2) l ), awaited AS MATERIALIZED ( SELECT w.list FROM ranges r CROSS JOIN wants w ON w.lease >= r.low AND w.lease < r.high LIMIT +?2 ), waiting AS ( SELECT count(*) AS places, count(*) FILTER (WHERE lapses_at > (SELECT now FROM instant)) AS waiters, max(0, coalesce(max((SELECT now FROM instant) - since) FILTER (WHERE lapses_at > (SELECT now FROM instant)), 0)) AS longest_wait_ms FROM (SELECT since, lapses_at FROM waiters WHERE list IN awaited LIMIT +?2) ), fenced AS ( SELECT count(*) AS untallied FROM ( SELECT 1 FROM events INDEXED BY events_fenced_by_id WHERE +?3 AND type = 'fenced' AND id > (SELECT followed_to FROM counter) UNION ALL SELECT 1 FROM ranges r CROSS JOIN events e INDEXED BY events_fenced ON e.lease >= r.low AND e.lease < r.high WHERE NOT +?3 AND e.type = 'fenced' LIMIT +?2) ) SELECT now, leases_held, leases_overdue, longest_hold_ms, waiters, longest_wait_ms, untallied + coalesce((SELECT total FROM tallies WHERE +?3 AND type = 'fenced'), 0) AS writes_fenced, max(leases_held + leases_overdue, places, untallied, (SELECT count(*) FROM awaited)) >= +?2 AS more FROM instant, holding, waiting, fenced",
             });
             plan.add(self.whole, Yield::Answer, &[&max_scan], &Sql {
                 name: "stats/service",
@@ -1305,6 +1955,145 @@ pub mod stats {
                 scoped: returned.one("stats/scoped")?,
                 service: returned.optional("stats/service")?,
             })
+        }
+    }
+}
+
+pub mod tasks {
+    use super::shared::*;
+
+    #[derive(Deserialize)]
+    pub struct Blocker {
+        pub id: String,
+        pub status: String,
+    }
+
+    #[derive(Deserialize)]
+    pub struct Task {
+        #[serde(deserialize_with = "flag")] pub last_scanned: bool,
+        #[serde(deserialize_with = "flag")] pub fits: bool,
+        pub position: String,
+        pub lease: String,
+        pub status: String,
+        pub attempt: u64,
+        pub max_attempts: u64,
+        pub priority: i64,
+        #[serde(deserialize_with = "nullable")] pub holder: Option<String>,
+        #[serde(deserialize_with = "nullable")] pub token: Option<u64>,
+        #[serde(deserialize_with = "nullable")] pub last_error: Option<String>,
+        #[serde(deserialize_with = "nullable")] pub ready_at: Option<u64>,
+        #[serde(deserialize_with = "parsed")] pub blocked_by: Vec<Blocker>,
+        #[serde(deserialize_with = "nullable")] pub payload: Option<String>,
+        #[serde(deserialize_with = "nullable")] pub value: Option<String>,
+    }
+
+    pub struct Params<'a> {
+        pub after_due: u64,
+        pub after_id: u64,
+        pub after_rank: i64,
+        pub key: Option<&'a str>,
+        pub key_id: &'a str,
+        pub limit: u64,
+        pub max_bytes: u64,
+        pub max_scan: u64,
+        pub queue: Option<&'a str>,
+        pub ranges: Vec<Range<'a>>,
+        pub status: Option<&'a str>,
+    }
+
+    impl<'a> Params<'a> {
+        pub fn plan(self) -> Vec<Statement> {
+            let after_due = Param::from(self.after_due);
+            let after_id = Param::from(self.after_id);
+            let after_rank = Param::from(self.after_rank);
+            let key = Param::from(self.key);
+            let key_id = Param::from(self.key_id);
+            let limit = Param::from(self.limit);
+            let max_bytes = Param::from(self.max_bytes);
+            let max_scan = Param::from(self.max_scan);
+            let queue = Param::from(self.queue);
+            let ranges = Param::json(self.ranges);
+            let status = Param::from(self.status);
+            let mut plan = Plan::default();
+            plan.add(true, Yield::Answer, &[&key_id], &Sql {
+                name: "tasks/reader",
+                parameters: &["key_id"],
+                text: "SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = +?1) AS known, id, nonce FROM events ORDER BY id DESC LIMIT 1",
+            });
+            plan.add(true, Yield::Answer, &[&ranges, &max_scan, &queue, &status, &after_rank, &after_due, &after_id, &limit, &key, &max_bytes], &Sql {
+                name: "tasks/page",
+                parameters: &["ranges", "max_scan", "queue", "status", "after_rank", "after_due", "after_id", "limit", "key", "max_bytes"],
+                text: "WITH ranges (low, high) AS NOT MATERIALIZED ( SELECT value ->> 'start', (value ->> 'prefix') || iif(value ->> 'exact', x'02', x'f5') FROM json_each(+?1) ), scanned AS NOT MATERIALIZED ( SELECT t.id, t.queue FROM ranges r CROSS JOIN tasks t ON t.lease >= r.low AND t.lease < r.high LIMIT +?2 ), page AS MATERIALIZED ( SELECT id FROM scanned WHERE +queue = +?3 UNION ALL SELECT * FROM (SELECT id FROM tasks INDEXED BY tasks_in_order WHERE queue = +?3 AND status = +?4 AND (rank, due_at, id) > (+?5, +?6, +?7) ORDER BY rank, due_at, id LIMIT +?8 + 1) LIMIT +?8 + 1 ), found (id, last_scanned, bytes) AS MATERIALIZED ( SELECT p.id, false, sum(1000 + coalesce(octet_length(t.payload), 0) + coalesce(octet_length(t.last_error), 0) + coalesce(octet_length(s.value), 0)) OVER (ROWS UNBOUNDED PRECEDING) FROM page p CROSS JOIN tasks t ON t.id = p.id LEFT JOIN state s ON s.lease = t.lease AND s.key = +?9 UNION ALL SELECT iif((SELECT count(*) FROM page) > +?8, NULL, (SELECT id FROM scanned LIMIT 1 OFFSET +?2 - 1)), true, 9e18 ) SELECT f.last_scanned, f.bytes <= +?10 AS fits, iif(+?4 IS NULL, t.lease, t.rank || ' ' || t.due_at || ' ' || t.id) AS position, t.lease, t.status, t.attempt, t.max_attempts, t.priority, l.holder, l.token, t.last_error, iif(t.status = 'delayed', t.due_at, NULL) AS ready_at, (SELECT json_group_array(json_object('id', substr(prerequisite, length(+?3) + 1), 'status', status)) FROM ( SELECT d.prerequisite, coalesce(p.status, 'purged') AS status FROM (SELECT prerequisite FROM dependencies WHERE t.status = 'blocked' AND task = t.id LIMIT 32) d LEFT JOIN tasks p ON p.lease = d.prerequisite ORDER BY coalesce(p.status, 'purged') NOT IN ('failed', 'cancelled', 'purged') LIMIT 10)) AS blocked_by, iif(f.bytes <= +?10, t.payload, NULL) AS payload, iif(f.bytes <= +?10, s.value, NULL) AS value FROM found f CROSS JOIN tasks t ON t.id = f.id LEFT JOIN leases l ON l.name = t.lease LEFT JOIN state s ON s.lease = t.lease AND s.key = +?9 ORDER BY f.bytes",
+            });
+            plan.statements
+        }
+    }
+
+    pub struct Rows {
+        pub reader: Reader,
+        pub page: Vec<Task>,
+    }
+
+    impl Rows {
+        pub fn read(returned: &Returned) -> Result<Self, Unreadable> {
+            Ok(Self {
+                reader: returned.one("tasks/reader")?,
+                page: returned.many("tasks/page")?,
+            })
+        }
+    }
+}
+
+pub mod tidy {
+    use super::shared::*;
+
+    pub struct Params<'a> {
+        pub calls_roll: bool,
+        pub key_id: &'a str,
+        pub max_scan: u64,
+        pub names: Vec<&'a str>,
+        pub nonce: u64,
+        pub notice_ms: u64,
+        pub shared: bool,
+        pub stalled_since: Option<u64>,
+    }
+
+    impl<'a> Params<'a> {
+        pub fn plan(self) -> Vec<Statement> {
+            let key_id = Param::from(self.key_id);
+            let max_scan = Param::from(self.max_scan);
+            let names = Param::json(self.names);
+            let nonce = Param::from(self.nonce);
+            let notice_ms = Param::from(self.notice_ms);
+            let shared = Param::from(self.shared);
+            let stalled_since = Param::from(self.stalled_since);
+            let mut plan = Plan::default();
+            plan.add(true, Yield::Ring, &[&names, &key_id, &shared, &max_scan, &nonce], &Sql {
+                name: "tidy/record_dead",
+                parameters: &["names", "key_id", "shared", "max_scan", "nonce"],
+                text: "WITH needed (name) AS NOT MATERIALIZED ( SELECT coalesce(need.value, n.value) FROM json_each(+?1) n LEFT JOIN tasks t ON t.lease = n.value LEFT JOIN json_each(t.names) need WHERE EXISTS (SELECT 1 FROM live_keys WHERE id = +?2) ), wanted (name) AS NOT MATERIALIZED ( SELECT name FROM needed UNION ALL SELECT char(1) || name FROM needed WHERE NOT +?3 AND EXISTS (SELECT 1 FROM leases INDEXED BY leases_unended WHERE ended IS NULL AND name < ' ') ), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ), unended AS ( SELECT DISTINCT l.* FROM span s CROSS JOIN leases l ON l.name IN ( SELECT name FROM leases INDEXED BY leases_unended WHERE ended IS NULL AND name >= s.low AND name < s.high LIMIT +?4) WHERE NOT (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)) LIMIT 2048 ), happened AS ( SELECT CASE WHEN l.ended IS NOT NULL THEN replace(l.ended, 'failed', 'released') WHEN l.expires_at <= (SELECT now FROM clock) THEN 'expired' WHEN l.token <= (SELECT recovered_token FROM counter) THEN 'revoked' ELSE 'held' END, coalesce(l.shares, l.name), l.token, l.holder, iif(CASE WHEN l.ended IS NOT NULL THEN replace(l.ended, 'failed', 'released') WHEN l.expires_at <= (SELECT now FROM clock) THEN 'expired' WHEN l.token <= (SELECT recovered_token FROM counter) THEN 'revoked' ELSE 'held' END = 'expired', l.principal, 'root'), l.secret_hash, iif(CASE WHEN l.ended IS NOT NULL THEN replace(l.ended, 'failed', 'released') WHEN l.expires_at <= (SELECT now FROM clock) THEN 'expired' WHEN l.token <= (SELECT recovered_token FROM counter) THEN 'revoked' ELSE 'held' END = 'expired', json_object('expires_at', l.expires_at), json_object('reason', 'recover')) FROM unended l WHERE NOT (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)) ) INSERT INTO events (nonce, at, type, lease, token, holder, principal, secret_hash, detail) SELECT +?5, (SELECT now FROM clock), * FROM happened WHERE true ON CONFLICT DO NOTHING RETURNING at, iif(EXISTS (SELECT 1 FROM watchers w WHERE w.is_prefix = 0 AND w.name = events.lease AND w.lapses_at > events.at) OR (SELECT events.lease < w.name || x'f5' AND w.lapses_at > events.at FROM watchers w WHERE w.is_prefix = 1 AND w.name <= events.lease ORDER BY w.name DESC LIMIT 1), lease, NULL) AS watched, NULL AS ticket, iif(secret_hash IS NOT NULL AND substr(lease, -1) = '/', (SELECT q.name FROM idle_queues q WHERE q.name = events.lease AND q.lapses_at > events.at), NULL) AS queue, NULL AS workers",
+            });
+            plan.add(true, Yield::Nothing, &[&nonce], &Sql {
+                name: "tidy/end_recorded",
+                parameters: &["nonce"],
+                text: "WITH recorded AS NOT MATERIALIZED ( SELECT type, lease, token FROM events WHERE id > (SELECT id FROM events WHERE nonce != +?1 ORDER BY id DESC LIMIT 1) ) UPDATE leases SET ended = e.type, revoked = e.type = 'revoked' FROM (SELECT coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) AS name, p.type FROM recorded p WHERE p.type IN ('expired', 'revoked', 'released')) e WHERE leases.name = e.name",
+            });
+            plan.add(true, Yield::Nothing, &[&names, &key_id, &shared], &Sql {
+                name: "tidy/remove_lapsed",
+                parameters: &["names", "key_id", "shared"],
+                text: "WITH needed (name) AS NOT MATERIALIZED ( SELECT coalesce(need.value, n.value) FROM json_each(+?1) n LEFT JOIN tasks t ON t.lease = n.value LEFT JOIN json_each(t.names) need WHERE EXISTS (SELECT 1 FROM live_keys WHERE id = +?2) ), wanted (name) AS NOT MATERIALIZED ( SELECT name FROM needed UNION ALL SELECT char(1) || name FROM needed WHERE NOT +?3 AND EXISTS (SELECT 1 FROM leases INDEXED BY leases_unended WHERE ended IS NULL AND name < ' ') ), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ), awaited AS (SELECT w.lease, w.list FROM span s CROSS JOIN wants w ON w.lease >= s.low AND w.lease < s.high LIMIT 2048), line AS (SELECT id, lapses_at FROM waiters WHERE list IN (SELECT list FROM awaited) LIMIT 4096) DELETE FROM waiters WHERE id IN (SELECT id FROM line WHERE lapses_at <= (SELECT now FROM clock))",
+            });
+            plan.add(self.calls_roll, Yield::Ring, &[&names, &key_id, &shared, &stalled_since, &notice_ms], &Sql {
+                name: "tidy/call_roll",
+                parameters: &["names", "key_id", "shared", "stalled_since", "notice_ms"],
+                text: "WITH needed (name) AS NOT MATERIALIZED ( SELECT coalesce(need.value, n.value) FROM json_each(+?1) n LEFT JOIN tasks t ON t.lease = n.value LEFT JOIN json_each(t.names) need WHERE EXISTS (SELECT 1 FROM live_keys WHERE id = +?2) ), wanted (name) AS NOT MATERIALIZED ( SELECT name FROM needed UNION ALL SELECT char(1) || name FROM needed WHERE NOT +?3 AND EXISTS (SELECT 1 FROM leases INDEXED BY leases_unended WHERE ended IS NULL AND name < ' ') ), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ), awaited AS (SELECT w.lease, w.list FROM span s CROSS JOIN wants w ON w.lease >= s.low AND w.lease < s.high LIMIT 2048), line AS (SELECT id, lapses_at FROM waiters WHERE list IN (SELECT list FROM awaited) LIMIT 4096) UPDATE waiters SET lapses_at = min(waiters.lapses_at, max(+?4 + 10000, (SELECT now FROM clock) + +?5 + r.number)), called_at = NULL FROM (SELECT id, row_number() OVER (ORDER BY id) AS number FROM line) r WHERE waiters.id = r.id RETURNING (SELECT now FROM clock) AS at, NULL AS watched, id AS ticket, NULL AS queue, NULL AS workers",
+            });
+            plan.add(self.calls_roll, Yield::Nothing, &[&names, &key_id, &shared], &Sql {
+                name: "tidy/note_roll",
+                parameters: &["names", "key_id", "shared"],
+                text: "WITH needed (name) AS NOT MATERIALIZED ( SELECT coalesce(need.value, n.value) FROM json_each(+?1) n LEFT JOIN tasks t ON t.lease = n.value LEFT JOIN json_each(t.names) need WHERE EXISTS (SELECT 1 FROM live_keys WHERE id = +?2) ), wanted (name) AS NOT MATERIALIZED ( SELECT name FROM needed UNION ALL SELECT char(1) || name FROM needed WHERE NOT +?3 AND EXISTS (SELECT 1 FROM leases INDEXED BY leases_unended WHERE ended IS NULL AND name < ' ') ), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ), awaited AS (SELECT w.lease, w.list FROM span s CROSS JOIN wants w ON w.lease >= s.low AND w.lease < s.high LIMIT 2048) UPDATE wants SET roll_called_at = (SELECT now FROM clock) WHERE (lease, list) IN (SELECT lease, list FROM awaited)",
+            });
+            plan.statements
         }
     }
 }
@@ -1357,71 +2146,110 @@ pub mod write {
         #[serde(deserialize_with = "flag")] pub same_write: bool,
         pub highest_seq: u64,
         #[serde(deserialize_with = "nullable")] pub fault: Option<Code>,
+        #[serde(deserialize_with = "flag")] pub shared: bool,
         #[serde(deserialize_with = "nullable")] pub holder: Option<String>,
         #[serde(deserialize_with = "nullable")] pub remaining_ms: Option<u64>,
+    }
+
+    #[derive(Deserialize)]
+    pub struct Unknown {
+        pub lease: String,
     }
 
     pub struct Params<'a> {
         pub changes: Vec<Pairs<'a, Option<&'a str>>>,
         pub ends: bool,
-        pub names: Pairs<'a, Vec<u64>>,
+        pub enqueues: bool,
+        pub has_tasks: bool,
         pub nonce: u64,
+        pub prerequisites: Vec<&'a str>,
         pub presented: Vec<Presented<'a>>,
-        pub queued_as: Option<&'a str>,
+        pub queue: Option<&'a str>,
         pub reason: Option<&'a str>,
         pub renews: bool,
+        pub renews_tasks: bool,
         pub reserve_for: Option<&'a str>,
+        pub secret_hash: Option<&'a str>,
+        pub together: bool,
     }
 
     impl<'a> Params<'a> {
         pub fn plan(self) -> Vec<Statement> {
             let changes = Param::json(self.changes);
-            let names = Param::json(self.names);
+            let has_tasks = Param::from(self.has_tasks);
             let nonce = Param::from(self.nonce);
+            let prerequisites = Param::json(self.prerequisites);
             let presented = Param::json(self.presented);
-            let queued_as = Param::from(self.queued_as);
+            let queue = Param::from(self.queue);
             let reason = Param::from(self.reason);
             let reserve_for = Param::from(self.reserve_for);
+            let secret_hash = Param::from(self.secret_hash);
+            let together = Param::from(self.together);
             let mut plan = Plan::default();
-            plan.add(true, Yield::Nothing, &[&presented, &changes, &nonce], &Sql {
+            plan.add(true, Yield::Nothing, &[&presented, &queue, &prerequisites, &changes, &nonce, &together], &Sql {
                 name: "write/decide",
-                parameters: &["presented", "changes", "nonce"],
-                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ), admitted AS MATERIALIZED ( SELECT p.lease, p.token, p.seq, p.digest, p.request, l.holder FROM presented p CROSS JOIN leases l ON l.name = p.lease WHERE l.token = p.token AND l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.secret_hash = p.secret_hash AND EXISTS (SELECT 1 FROM live_keys WHERE id = p.key_id) AND NOT EXISTS (SELECT 1 FROM json_each(+?2 -> p.request) c CROSS JOIN state s ON s.lease = p.lease AND s.key = c.key WHERE NOT (s.token, s.seq) < (p.token, p.seq)) ) INSERT INTO state (lease, key, token, seq, digest, nonce, holder, written_at, value) SELECT a.lease, change.key, a.token, a.seq, a.digest, +?3, a.holder, (SELECT now FROM clock), change.value FROM admitted a CROSS JOIN json_each(+?2 -> a.request) change WHERE true ON CONFLICT (lease, key) DO UPDATE SET token = excluded.token, seq = excluded.seq, digest = excluded.digest, nonce = excluded.nonce, holder = excluded.holder, written_at = excluded.written_at, value = excluded.value",
+                parameters: &["presented", "queue", "prerequisites", "changes", "nonce", "together"],
+                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ), unknown_prerequisite (lease) AS NOT MATERIALIZED ( SELECT +?2 || value FROM json_each(+?3) WHERE NOT EXISTS (SELECT 1 FROM tasks WHERE lease = +?2 || value) ), admitted AS MATERIALIZED ( SELECT p.lease, p.token, p.seq, p.digest, p.request, l.holder FROM presented p CROSS JOIN leases l ON l.name = p.lease WHERE l.token = p.token AND l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter) AND l.secret_hash = p.secret_hash AND EXISTS (SELECT 1 FROM live_keys WHERE id = p.key_id) AND NOT EXISTS (SELECT 1 FROM json_each(+?4 -> p.request) c CROSS JOIN state s ON s.lease = p.lease AND s.key = c.key WHERE NOT (s.token, s.seq) < (p.token, p.seq)) ), refused AS ( SELECT 1 FROM presented p WHERE iif(p.seq IS NOT NULL, p.request NOT IN (SELECT request FROM admitted), NOT EXISTS (SELECT 1 FROM leases l WHERE l.name = coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) AND l.token = p.token AND l.secret_hash = p.secret_hash AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)))) ) INSERT INTO state (lease, key, token, seq, digest, nonce, holder, written_at, value) SELECT a.lease, change.key, a.token, a.seq, a.digest, +?5, a.holder, (SELECT now FROM clock), change.value FROM admitted a CROSS JOIN json_each(+?4 -> a.request) change WHERE (NOT +?6 OR NOT EXISTS (SELECT 1 FROM refused)) AND (+?2 IS NULL OR NOT EXISTS (SELECT 1 FROM unknown_prerequisite)) ON CONFLICT (lease, key) DO UPDATE SET token = excluded.token, seq = excluded.seq, digest = excluded.digest, nonce = excluded.nonce, holder = excluded.holder, written_at = excluded.written_at, value = excluded.value",
             });
             plan.add(self.renews, Yield::Nothing, &[&presented, &nonce], &Sql {
                 name: "write/then_renew",
                 parameters: &["presented", "nonce"],
-                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ), applied AS NOT MATERIALIZED ( SELECT p.*, s.holder, s.written_at FROM presented p CROSS JOIN state s ON s.lease = p.lease AND s.key = p.first_key WHERE s.nonce = +?2 ) UPDATE leases SET expires_at = max(expires_at, a.written_at + leases.ttl_ms) FROM applied a WHERE leases.name = a.lease AND a.renews",
+                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ), applied AS NOT MATERIALIZED ( SELECT p.*, s.holder, s.written_at FROM presented p CROSS JOIN state s ON s.lease = p.lease AND s.key = p.first_key WHERE s.nonce = +?2 ) UPDATE leases SET expires_at = max(expires_at, a.written_at + leases.ttl_ms), nonce = +?2 FROM applied a WHERE leases.name = a.lease AND a.renews",
+            });
+            plan.add(self.renews_tasks, Yield::Nothing, &[&presented, &nonce], &Sql {
+                name: "write/extend_needs",
+                parameters: &["presented", "nonce"],
+                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ) UPDATE leases AS l SET expires_at = max(l.expires_at, n.expires_at) FROM ( SELECT need.value AS name, p.token, max(own.expires_at) AS expires_at FROM presented p CROSS JOIN tasks t ON t.lease = p.lease CROSS JOIN json_each(t.names) need CROSS JOIN leases own ON own.name = p.lease WHERE need.key > 0 AND own.nonce = +?2 AND own.token = p.token AND own.ended IS NULL GROUP BY need.value, p.token ) n WHERE l.name = n.name AND l.token = n.token AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter))",
             });
             plan.add(self.ends, Yield::Nothing, &[&presented, &nonce], &Sql {
                 name: "write/then_end",
                 parameters: &["presented", "nonce"],
                 text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ), applied AS NOT MATERIALIZED ( SELECT p.*, s.holder, s.written_at FROM presented p CROSS JOIN state s ON s.lease = p.lease AND s.key = p.first_key WHERE s.nonce = +?2 ) UPDATE leases SET ended = a.ending, nonce = +?2 FROM applied a WHERE leases.name = a.lease AND a.ending IS NOT NULL",
             });
-            plan.add(self.ends, Yield::Nothing, &[&presented, &nonce], &Sql {
-                name: "write/given_up",
+            plan.add(self.has_tasks, Yield::Nothing, &[&presented, &nonce], &Sql {
+                name: "write/free_needs",
                 parameters: &["presented", "nonce"],
-                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ) UPDATE grants SET given_up = e.ending FROM ( SELECT p.secret_hash, p.lease, p.ending FROM presented p CROSS JOIN leases l ON l.name = p.lease WHERE (l.nonce = +?2 AND l.ended = p.ending) OR l.reserved_nonce = +?2 ) e WHERE grants.secret_hash = e.secret_hash AND grants.lease = e.lease",
+                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ) UPDATE leases SET ended = 'released', nonce = +?2 WHERE name IN ( SELECT l.name FROM presented p CROSS JOIN tasks t ON t.lease = p.lease CROSS JOIN json_each(t.names) need CROSS JOIN leases own ON own.name = p.lease CROSS JOIN leases l ON l.name = need.value WHERE own.nonce = +?2 AND own.token = p.token AND own.ended = p.ending AND l.token = p.token AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)) )",
             });
-            plan.add(self.ends, Yield::Heads, &[&names, &queued_as, &reserve_for], &Sql {
-                name: "write/wake",
-                parameters: &["names", "queued_as", "reserve_for"],
-                text: "WITH wanted AS NOT MATERIALIZED ( SELECT rowid AS place, key AS name, value AS lengths FROM json_each(+?1) ), span (name, low, high) AS NOT MATERIALIZED ( SELECT w.name, substr(w.name, 1, length.value), substr(w.name, 1, length.value) || iif(substr(w.name, length.value) = '/', x'f5', x'01') FROM wanted w CROSS JOIN json_each(w.lengths) length ), heads (ticket) AS ( WITH awaited AS NOT MATERIALIZED ( SELECT w.lease, w.list FROM span s CROSS JOIN wants w ON w.lease >= s.low AND w.lease < s.high ) SELECT min((SELECT id FROM waiters WHERE list = a.list AND lapses_at > (SELECT now FROM clock) ORDER BY id LIMIT 1)) FROM awaited a WHERE (SELECT 1 FROM waiters) AND NOT EXISTS (SELECT 1 FROM waiters WHERE secret_hash = +?2) GROUP BY a.lease UNION ALL SELECT id FROM waiters WHERE +?3 IS NOT NULL AND list IN (SELECT list FROM awaited) AND holder = +?3 ) SELECT ticket, (SELECT now FROM clock) AS at FROM heads WHERE ticket IS NOT NULL",
+            plan.add(self.ends, Yield::Nothing, &[&presented, &reason, &has_tasks, &nonce], &Sql {
+                name: "write/given_up",
+                parameters: &["presented", "reason", "has_tasks", "nonce"],
+                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ), touched AS NOT MATERIALIZED ( SELECT lease, token, secret_hash, principal, ending, +?2 AS reason FROM presented UNION ALL SELECT need.value, p.token, p.secret_hash, p.principal, 'released', NULL FROM presented p CROSS JOIN tasks t ON t.lease = p.lease CROSS JOIN json_each(t.names) need WHERE +?3 AND p.ending IS NOT NULL AND NOT EXISTS (SELECT 1 FROM presented own WHERE own.lease = need.value AND own.token = p.token) ) UPDATE grants SET given_up = e.ending FROM ( SELECT p.secret_hash, p.lease, iif(l.ended = 'expired', p.ending, l.ended) AS ending FROM touched p CROSS JOIN leases l ON l.name = coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) WHERE (l.nonce = +?4 AND l.ended IN ('released', 'completed', 'failed')) OR l.reserved_nonce = +?4 ) e WHERE grants.secret_hash = e.secret_hash AND grants.lease = e.lease",
             });
             plan.add(true, Yield::Nothing, &[&presented, &nonce], &Sql {
                 name: "write/expire",
                 parameters: &["presented", "nonce"],
-                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ) UPDATE leases SET ended = 'expired', nonce = +?2 WHERE name IN ( SELECT l.name FROM presented p CROSS JOIN leases l ON l.name = p.lease WHERE l.ended IS NULL AND l.expires_at <= (SELECT now FROM clock) AND l.token = p.token AND l.secret_hash = p.secret_hash AND l.nonce IS NOT +?2 AND EXISTS (SELECT 1 FROM live_keys WHERE id = p.key_id) AND NOT EXISTS (SELECT 1 FROM state WHERE lease = p.lease AND key = p.first_key AND nonce = +?2) )",
+                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ) UPDATE leases AS l SET ended = CASE WHEN l.ended IS NOT NULL THEN replace(l.ended, 'failed', 'released') WHEN l.expires_at <= (SELECT now FROM clock) THEN 'expired' WHEN l.token <= (SELECT recovered_token FROM counter) THEN 'revoked' ELSE 'held' END, revoked = CASE WHEN l.ended IS NOT NULL THEN replace(l.ended, 'failed', 'released') WHEN l.expires_at <= (SELECT now FROM clock) THEN 'expired' WHEN l.token <= (SELECT recovered_token FROM counter) THEN 'revoked' ELSE 'held' END = 'revoked', nonce = +?2 WHERE name IN ( SELECT l.name FROM presented p CROSS JOIN leases l ON l.name = coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) WHERE l.ended IS NULL AND NOT (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)) AND l.token = p.token AND l.secret_hash = p.secret_hash AND l.nonce IS NOT +?2 AND EXISTS (SELECT 1 FROM live_keys WHERE id = p.key_id) AND NOT EXISTS (SELECT 1 FROM state WHERE lease = p.lease AND key = p.first_key AND nonce = +?2) )",
             });
-            plan.add(true, Yield::Events, &[&presented, &nonce, &reason], &Sql {
+            plan.add(true, Yield::Ring, &[&presented, &nonce, &reason, &has_tasks], &Sql {
                 name: "write/events",
-                parameters: &["presented", "nonce", "reason"],
-                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ), applied AS NOT MATERIALIZED ( SELECT p.*, s.holder, s.written_at FROM presented p CROSS JOIN state s ON s.lease = p.lease AND s.key = p.first_key WHERE s.nonce = +?2 ), ending AS ( SELECT l.ended AS type, l.name AS lease, l.token, l.holder, iif(l.ended = 'expired', l.principal, p.principal) AS principal, l.secret_hash, iif(l.ended = 'expired', json_object('expires_at', l.expires_at), json_object('reason', +?3, 'reserved_for', l.reserved_for, 'reserved_until', l.reserved_until)) AS detail FROM presented p CROSS JOIN leases l ON l.name = p.lease WHERE l.nonce = +?2 AND l.ended IS NOT NULL ), happened AS ( SELECT 'written', lease, token, holder, principal, NULL, detail FROM applied UNION ALL SELECT * FROM ending UNION ALL SELECT 'fenced', g.lease, g.token, g.holder, p.principal, NULL, p.detail FROM presented p LEFT JOIN leases l ON l.name = p.lease AND l.token = p.token AND l.ended IS NULL CROSS JOIN grants g ON g.secret_hash = p.secret_hash AND g.lease = p.lease AND g.token = p.token WHERE l.name IS NULL AND EXISTS (SELECT 1 FROM live_keys WHERE id = p.key_id) AND EXISTS (SELECT 1 FROM json_each(p.keys) k LEFT JOIN state s ON s.lease = p.lease AND s.key = k.value WHERE s.digest IS NOT p.digest) ) INSERT INTO events (nonce, at, type, lease, token, holder, principal, secret_hash, detail) SELECT +?2, (SELECT now FROM clock), * FROM happened WHERE true ON CONFLICT DO NOTHING RETURNING at, iif(EXISTS (SELECT 1 FROM watchers w WHERE w.is_prefix = 0 AND w.name = events.lease AND w.lapses_at > events.at) OR EXISTS (SELECT 1 FROM watchers w WHERE w.is_prefix = 1 AND w.name <= events.lease AND events.lease < w.name || x'f5' AND w.lapses_at > events.at), lease, NULL) AS watched",
+                parameters: &["presented", "nonce", "reason", "has_tasks"],
+                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ), applied AS NOT MATERIALIZED ( SELECT p.*, s.holder, s.written_at FROM presented p CROSS JOIN state s ON s.lease = p.lease AND s.key = p.first_key WHERE s.nonce = +?2 ), touched AS NOT MATERIALIZED ( SELECT lease, token, secret_hash, principal, ending, +?3 AS reason FROM presented UNION ALL SELECT need.value, p.token, p.secret_hash, p.principal, 'released', NULL FROM presented p CROSS JOIN tasks t ON t.lease = p.lease CROSS JOIN json_each(t.names) need WHERE +?4 AND p.ending IS NOT NULL AND NOT EXISTS (SELECT 1 FROM presented own WHERE own.lease = need.value AND own.token = p.token) ), ending AS ( SELECT l.ended AS type, p.lease, l.token, l.holder, iif(l.ended = 'expired', l.principal, p.principal) AS principal, l.secret_hash, CASE WHEN l.ended = 'expired' THEN json_object('expires_at', l.expires_at) WHEN l.ended = 'failed' THEN (SELECT json_object('error', p.reason, 'status', status, 'attempt', attempt) FROM tasks WHERE lease = l.name) ELSE json_object('reason', iif(l.ended IS p.ending, p.reason, iif(l.revoked, 'recover', NULL)), 'reserved_for', l.reserved_for, 'reserved_until', l.reserved_until) END AS detail FROM touched p CROSS JOIN leases l ON l.name = coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) WHERE l.nonce = +?2 AND l.ended IS NOT NULL AND l.token = p.token ), happened AS ( SELECT 'written', lease, token, holder, principal, NULL, detail FROM applied UNION ALL SELECT * FROM ending UNION ALL SELECT 'fenced', g.lease, g.token, g.holder, p.principal, NULL, p.detail FROM presented p LEFT JOIN leases l ON l.name = coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) AND l.token = p.token AND l.ended IS NULL CROSS JOIN grants g ON g.secret_hash = p.secret_hash AND g.lease = p.lease AND g.token = p.token WHERE l.name IS NULL AND EXISTS (SELECT 1 FROM live_keys WHERE id = p.key_id) AND EXISTS (SELECT 1 FROM json_each(p.keys) k LEFT JOIN state s ON s.lease = p.lease AND s.key = k.value WHERE s.digest IS NOT p.digest) ) INSERT INTO events (nonce, at, type, lease, token, holder, principal, secret_hash, detail) SELECT +?2, (SELECT now FROM clock), * FROM happened WHERE true ON CONFLICT DO NOTHING RETURNING at, iif(EXISTS (SELECT 1 FROM watchers w WHERE w.is_prefix = 0 AND w.name = events.lease AND w.lapses_at > events.at) OR (SELECT events.lease < w.name || x'f5' AND w.lapses_at > events.at FROM watchers w WHERE w.is_prefix = 1 AND w.name <= events.lease ORDER BY w.name DESC LIMIT 1), lease, NULL) AS watched, NULL AS ticket, iif(secret_hash IS NOT NULL AND substr(lease, -1) = '/', (SELECT q.name FROM idle_queues q WHERE q.name = events.lease AND q.lapses_at > events.at), NULL) AS queue, NULL AS workers",
+            });
+            plan.add(self.ends, Yield::Ring, &[&nonce, &secret_hash, &reserve_for], &Sql {
+                name: "write/wake",
+                parameters: &["nonce", "secret_hash", "reserve_for"],
+                text: "WITH recorded AS NOT MATERIALIZED ( SELECT type, lease, token FROM events WHERE id > (SELECT id FROM events WHERE nonce != +?1 ORDER BY id DESC LIMIT 1) ), changed (name) AS (SELECT lease FROM recorded WHERE type NOT IN ('written', 'fenced') AND token > 0), wanted AS NOT MATERIALIZED (SELECT name FROM changed WHERE EXISTS (SELECT 1 FROM waiters)), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ), awaited AS MATERIALIZED ( SELECT w.lease, w.list FROM (SELECT DISTINCT low, high FROM (SELECT * FROM span LIMIT 16384)) s CROSS JOIN wants w ON w.lease >= s.low AND w.lease < s.high LIMIT 2048 ), called (ticket, is_first) AS ( SELECT min(coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?2), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64))), true FROM awaited w GROUP BY w.lease UNION ALL SELECT id, false FROM (SELECT id, holder FROM waiters WHERE list IN (SELECT list FROM awaited) LIMIT 4096) WHERE +?3 IS NOT NULL AND holder = +?3 ) UPDATE waiters SET called_at = iif(c.is_first, coalesce(called_at, (SELECT now FROM clock)), called_at), lapses_at = iif(c.is_first, min(lapses_at, (SELECT now FROM clock) + 10000), lapses_at) FROM (SELECT ticket, max(is_first) AS is_first FROM called GROUP BY ticket) c WHERE waiters.id = c.ticket RETURNING (SELECT now FROM clock) AS at, NULL AS watched, id AS ticket, NULL AS queue, NULL AS workers",
+            });
+            plan.add(self.has_tasks, Yield::Nothing, &[&nonce], &Sql {
+                name: "write/move_tasks",
+                parameters: &["nonce"],
+                text: "WITH recorded AS NOT MATERIALIZED ( SELECT type, lease, token FROM events WHERE id > (SELECT id FROM events WHERE nonce != +?1 ORDER BY id DESC LIMIT 1) ), moved AS (SELECT DISTINCT lease, false AS uncounted FROM recorded WHERE type NOT IN ('written', 'fenced')) UPDATE tasks AS t SET was = t.status, nonce = +?1, uncounted = m.uncounted, token = l.token, status = CASE WHEN l.ended IS NULL THEN 'running' WHEN l.ended = 'completed' THEN 'completed' WHEN l.ended != 'expired' THEN 'ready' WHEN t.attempt < t.max_attempts THEN 'delayed' ELSE 'failed' END, attempt = CASE WHEN l.ended IS NULL THEN t.attempt + (t.status != 'running') WHEN l.ended IN ('completed', 'expired') THEN t.attempt ELSE iif(t.status = 'running', t.attempt - 1, 0) END, due_at = CASE WHEN l.ended IS NULL THEN l.expires_at WHEN l.ended = 'expired' THEN l.expires_at + iif(t.attempt < t.max_attempts, min(t.retry_ms << min(t.attempt - 1, 20), max(t.retry_ms, 3600000)), 0) ELSE (SELECT now FROM clock) END, last_error = iif(l.ended = 'expired', 'The lease expired before the worker finished.', t.last_error), unblocks = l.ended IS 'completed' AND EXISTS (SELECT 1 FROM dependencies WHERE prerequisite = t.lease) FROM moved m CROSS JOIN leases l ON l.name = m.lease WHERE t.lease = m.lease AND (t.status = 'running' OR (l.ended IS NULL AND t.token IS NOT l.token) OR (t.status = 'completed' AND l.ended = 'released'))",
+            });
+            plan.add(self.has_tasks, Yield::Ring, &[&nonce], &Sql {
+                name: "write/count_tasks",
+                parameters: &["nonce"],
+                text: "WITH recorded AS NOT MATERIALIZED ( SELECT type, lease, token FROM events WHERE id > (SELECT id FROM events WHERE nonce != +?1 ORDER BY id DESC LIMIT 1) ), changed AS (SELECT * FROM tasks WHERE lease IN (SELECT lease FROM recorded) AND nonce = +?1) INSERT INTO queues (name, blocked, delayed, ready, running, completed, failed, cancelled, wakes) SELECT queue, sum((status = 'blocked') - (was IS 'blocked')), sum((status = 'delayed') - (was IS 'delayed')), sum((status = 'ready') - (was IS 'ready')), sum((status = 'running') - (was IS 'running')), sum((status = 'completed') - (was IS 'completed')), sum((status = 'failed') - (was IS 'failed')), sum((status = 'cancelled') - (was IS 'cancelled')), sum(status IS NOT was AND (status IN ('ready', 'delayed') OR unblocks OR (was IS 'running' AND names IS NOT NULL))) FROM changed WHERE true GROUP BY queue ON CONFLICT (name) DO UPDATE SET blocked = blocked + excluded.blocked, delayed = delayed + excluded.delayed, ready = ready + excluded.ready, running = running + excluded.running, completed = completed + excluded.completed, failed = failed + excluded.failed, cancelled = cancelled + excluded.cancelled, wakes = excluded.wakes RETURNING (SELECT now FROM clock) AS at, NULL AS watched, NULL AS ticket, (SELECT q.name FROM idle_queues q WHERE q.name = queues.name AND q.lapses_at > (SELECT now FROM clock)) AS queue, iif(wakes + delayed + ready + running = 0, NULL, wakes) AS workers",
             });
             plan.add(true, Yield::Answer, &[&presented, &nonce], &Sql {
                 name: "write/answer",
                 parameters: &["presented", "nonce"],
-                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ) SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = p.key_id) AS known, first.nonce = +?2 AS applied, iif(first.nonce IS NOT +?2 AND first.digest = p.digest, (SELECT min(s.digest IS p.digest) FROM json_each(p.keys) k LEFT JOIN state s ON s.lease = p.lease AND s.key = k.value), false) AS same_write, iif(first.nonce IS NOT +?2 AND l.token = p.token AND l.ended IS NULL, (SELECT max(iif(s.token = p.token, s.seq, 0)) FROM json_each(p.keys) k LEFT JOIN state s ON s.lease = p.lease AND s.key = k.value), 0) AS highest_seq, CASE WHEN l.token IS NULL OR p.token > l.token THEN 'unknown_token' WHEN p.token < l.token THEN 'stale_token' WHEN p.secret_hash != l.secret_hash THEN 'wrong_secret' ELSE 'lease_' || l.ended END AS fault, l.holder, max(0, l.expires_at - (SELECT now FROM clock)) AS remaining_ms FROM presented p LEFT JOIN leases l ON l.name = p.lease LEFT JOIN state first ON first.lease = p.lease AND first.key = p.first_key ORDER BY p.place",
+                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ) SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = p.key_id) AS known, first.nonce = +?2 AS applied, iif(first.nonce IS NOT +?2 AND first.digest = p.digest, (SELECT min(s.digest IS p.digest) FROM json_each(p.keys) k LEFT JOIN state s ON s.lease = p.lease AND s.key = k.value), false) AS same_write, iif(first.nonce IS NOT +?2 AND p.seq IS NOT NULL AND l.token = p.token AND l.ended IS NULL, (SELECT max(iif(s.token = p.token, s.seq, 0)) FROM json_each(p.keys) k LEFT JOIN state s ON s.lease = p.lease AND s.key = k.value), 0) AS highest_seq, CASE WHEN l.token IS NULL OR p.token > l.token THEN 'unknown_token' WHEN p.token < l.token THEN 'stale_token' WHEN p.secret_hash != l.secret_hash THEN 'wrong_secret' ELSE 'lease_' || replace(l.ended, 'failed', 'released') END AS fault, l.shares IS NOT NULL AS shared, l.holder, max(0, l.expires_at - (SELECT now FROM clock)) AS remaining_ms FROM presented p LEFT JOIN leases l ON l.name = coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) LEFT JOIN state first ON first.lease = p.lease AND first.key = p.first_key ORDER BY p.place",
+            });
+            plan.add(self.enqueues, Yield::Answer, &[&queue, &prerequisites], &Sql {
+                name: "write/unknown",
+                parameters: &["queue", "prerequisites"],
+                text: "WITH unknown_prerequisite (lease) AS NOT MATERIALIZED ( SELECT +?1 || value FROM json_each(+?2) WHERE NOT EXISTS (SELECT 1 FROM tasks WHERE lease = +?1 || value) ) SELECT lease FROM unknown_prerequisite LIMIT 1",
             });
             plan.statements
         }
@@ -1429,12 +2257,14 @@ pub mod write {
 
     pub struct Rows {
         pub answer: Vec<Answer>,
+        pub unknown: Option<Unknown>,
     }
 
     impl Rows {
         pub fn read(returned: &Returned) -> Result<Self, Unreadable> {
             Ok(Self {
                 answer: returned.many("write/answer")?,
+                unknown: returned.optional("write/unknown")?,
             })
         }
     }

@@ -8,6 +8,7 @@ use super::sql::Statement;
 use crate::auth::key_id;
 use crate::protocol::access::Scope;
 use crate::protocol::answer::{Answer, CreatedKey, Deleted, Identity, Key, KeyPage, Reply};
+use crate::protocol::limits;
 use crate::protocol::refusal::{Code, Refusal, quote};
 use crate::protocol::request::{NewKey, Page};
 
@@ -54,6 +55,7 @@ pub fn plan_list(op: &Op, page: &Page) -> Vec<Statement> {
         scope: op.caller.scope().within(""),
         from: &page.from,
         limit: page.limit,
+        max_scan: limits::PAGE_SCAN,
     }
     .plan()
 }

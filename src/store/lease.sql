@@ -7,11 +7,13 @@
 {reader};
 
 -- @statement lease returns optional Lease
-WITH found (name, last_scanned) AS (SELECT :lease, 0)
+WITH found (name, last_scanned) AS (SELECT :lease, 0),
 {shown_leases};
 
 -- @statement queue returns many Waiter
-SELECT t.holder, t.principal, t.since
-FROM wants w CROSS JOIN waiters t ON t.list = w.list
-WHERE w.lease = :lease AND t.lapses_at > (SELECT now FROM clock)
-ORDER BY t.id LIMIT 100;
+SELECT holder, principal, since FROM (
+  SELECT t.id, t.holder, t.principal, t.since, t.lapses_at
+  FROM (SELECT list FROM wants WHERE lease = :lease LIMIT 2048) w CROSS JOIN waiters t ON t.list = w.list
+  LIMIT 10000)
+WHERE lapses_at > (SELECT now FROM clock)
+ORDER BY id LIMIT 100;

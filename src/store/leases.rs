@@ -3,7 +3,8 @@
 use super::generated::{lease as one, leases as list, shared};
 use super::op::Op;
 use super::page;
-use super::rows::{Returned, Unreadable, raw};
+use super::ranges::Ranges;
+use super::rows::{Returned, raw};
 use super::sql::Statement;
 use crate::protocol::answer::{Answer, Lease, LeaseDetail, LeasePage, Reply, Waiter};
 use crate::protocol::limits;
@@ -34,22 +35,18 @@ pub fn one(returned: &Returned, name: &str) -> Reply {
         since: row.since,
     });
     Ok(Answer::Lease(LeaseDetail {
-        lease: shown(lease)?,
+        lease: shown(lease),
         queue: queue.collect(),
         cursor,
     }))
 }
 
 pub fn plan_list(op: &Op, request: &LeaseList) -> Vec<Statement> {
-    let prefixes = op.caller.scope().within(&request.prefix).into_iter();
-    let ranges = prefixes.map(|prefix| list::Range {
-        start: prefix.max(&request.page.from),
-        prefix,
-    });
+    let ranges = Ranges::under(op.caller.scope(), &request.prefix, &request.page.from);
     let only_held = request.status.as_deref() == Some("held");
     list::Params {
         key_id: &op.caller.key_id,
-        ranges: ranges.collect(),
+        ranges: ranges.param(),
         status: request.status.as_deref(),
         only_held,
         any_status: !only_held,
@@ -70,7 +67,7 @@ pub fn list(returned: &Returned, request: &LeaseList) -> Reply {
             250 + row.lease.len() + row.holder.len() + row.meta.as_ref().map_or(0, String::len);
         bytes as u64 <= limits::PAGE_BYTES
     });
-    let leases = page.into_iter().map(shown).collect::<Result<_, _>>()?;
+    let leases = page.into_iter().map(shown).collect();
     Ok(Answer::Leases(LeasePage {
         leases,
         next,
@@ -78,8 +75,8 @@ pub fn list(returned: &Returned, request: &LeaseList) -> Reply {
     }))
 }
 
-fn shown(row: shared::Lease) -> Result<Lease, Unreadable> {
-    Ok(Lease {
+fn shown(row: shared::Lease) -> Lease {
+    Lease {
         lease: row.lease,
         status: row.status,
         holder: row.holder,
@@ -89,9 +86,9 @@ fn shown(row: shared::Lease) -> Result<Lease, Unreadable> {
         acquired_at: row.acquired_at,
         expires_at: row.expires_at,
         remaining_ms: row.remaining_ms,
-        meta: raw(row.meta)?,
+        meta: raw(row.meta),
         reserved_for: row.reserved_for,
         reserved_until: row.reserved_until,
         waiters: row.waiters,
-    })
+    }
 }

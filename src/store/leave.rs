@@ -10,8 +10,8 @@ use crate::protocol::text::Secret;
 pub fn plan(op: &Op, secret: &Secret) -> Vec<Statement> {
     sql::Params {
         key_id: &op.caller.key_id,
-        secret_hash: secret.hash(),
-        queued_as: None,
+        scope: op.caller.scope().within(""),
+        secret_hash: Some(secret.hash()),
         reserve_for: None,
     }
     .plan()

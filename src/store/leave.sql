@@ -1,19 +1,21 @@
--- Leave: gives up a place in the queue, so that those behind need not wait for
--- it to lapse. One statement finds the place and lapses it. Clean-up removes the row.
+-- Leave: gives up a place in the queue, so that those behind need not wait for it
+-- to lapse. One statement finds the place, within the caller's scope, and removes it.
 
--- @param secret_hash text
+-- @row Left id integer
 
 -- @statement reader returns one Reader
 {reader};
 
--- @statement decide returns optional Departure
-UPDATE waiters SET lapses_at = 0
-WHERE secret_hash = :secret_hash AND lapses_at > (SELECT now FROM clock)
-  AND EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id)
-RETURNING id;
+-- @statement call_next returns many Ring
+WITH leaving AS NOT MATERIALIZED (
+  SELECT id, names FROM waiters t
+  WHERE secret_hash = :secret_hash AND lapses_at > (SELECT now FROM clock) AND {may_see_place}
+    AND EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id)
+),
+changed (name) AS (SELECT n.key FROM leaving l CROSS JOIN json_each(l.names) n),
+{call_next};
 
--- @statement wake returns many Head
-WITH wanted AS NOT MATERIALIZED (
-  SELECT key AS name, value AS lengths FROM json_each((SELECT names FROM waiters WHERE secret_hash = :secret_hash))
-), {span}, {heads}
-SELECT ticket, (SELECT now FROM clock) AS at FROM heads WHERE ticket IS NOT NULL;
+-- @statement decide returns optional Left
+WITH {leaving}
+DELETE FROM waiters WHERE id IN (SELECT id FROM leaving)
+RETURNING id;

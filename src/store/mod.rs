@@ -8,19 +8,25 @@
 //! nonce. Rust words the answer, and never chooses whether a change is made.
 
 mod acquire;
+mod change_tasks;
 mod check;
 mod clean_up;
 mod end;
+mod enqueue;
 mod events;
 #[rustfmt::skip]
 #[expect(dead_code, reason = "some rows matter only by being there")]
 mod generated;
+mod holders;
 mod keys;
 mod leases;
 mod leave;
+mod obstacles;
 mod op;
 mod page;
 mod presented;
+mod queues;
+mod ranges;
 mod recover;
 mod renew;
 mod reopen;
@@ -28,8 +34,11 @@ mod rows;
 pub mod sql;
 mod state;
 mod stats;
+mod tasks;
+mod tidy;
 mod trip;
 mod write;
 
-pub use op::{Op, Outcome, Pause};
+pub use acquire::list_of;
+pub use op::{LineState, Op, Outcome, Pause, Tidy};
 pub use trip::{Results, Ring, Trip};

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use crate::protocol::access::Caller;
 use crate::protocol::answer::Reply;
-use crate::protocol::request::Request;
+use crate::protocol::request::{Request, Write};
 use crate::protocol::text::Name;
 
 #[derive(Clone)]
@@ -28,21 +28,29 @@ impl Op {
     pub fn listed_bytes(&self) -> usize {
         let row = |lease: &Name| 300 + 2 * (lease.len() + self.caller.name().len());
         let rows: usize = self.request.leases().iter().map(row).sum();
-        let Request::Write(write) = &self.request else {
-            return rows;
-        };
         // A deleted key is listed twice, and the first key once more.
-        let keys = write.changes.keys().map(|key| 10 + 4 * key.len());
-        rows + keys.clone().next().unwrap_or(0) + keys.sum::<usize>()
+        let keys = |write: &Write| {
+            let keys = write.changes.keys().map(|key| 10 + 4 * key.len());
+            keys.clone().next().unwrap_or(0) + keys.sum::<usize>()
+        };
+        rows + self.writes().iter().map(keys).sum::<usize>()
     }
 
-    /// The same for a write's values, which only one statement is sent.
+    /// The same for the values written, which only one statement is sent.
     pub fn value_bytes(&self) -> usize {
-        let Request::Write(write) = &self.request else {
-            return 0;
-        };
-        let values = write.changes.values().flatten();
+        let values = self
+            .writes()
+            .iter()
+            .flat_map(|write| write.changes.values().flatten());
         values.map(|value| 2 * value.len()).sum()
+    }
+
+    pub fn writes(&self) -> &[Write] {
+        match &self.request {
+            Request::Write(write) => std::slice::from_ref(write),
+            Request::Commit(commit) => &commit.writes,
+            _ => &[],
+        }
     }
 }
 
@@ -50,11 +58,17 @@ pub struct Outcome {
     pub reply: Reply,
     /// Set when waiting could bring a better reply.
     pub pause: Option<Pause>,
+    /// Set when a step of tidying could.
+    pub tidy: Option<Tidy>,
 }
 
 impl From<Reply> for Outcome {
     fn from(reply: Reply) -> Self {
-        Self { reply, pause: None }
+        Self {
+            reply,
+            pause: None,
+            tidy: None,
+        }
     }
 }
 
@@ -65,6 +79,35 @@ pub struct Pause {
     pub since: u64,
     /// A waiter's place in the queue.
     pub ticket: Option<u64>,
+    /// How far back that is, from 1. Only an attempt counts.
+    pub position: u64,
     /// When the deadlines in a waiter's way will have passed.
     pub clears_in_ms: Option<u64>,
+    /// Set if the lease is held, and others who wait for the same names are ahead.
+    pub line: Option<LineState>,
+}
+
+impl Pause {
+    pub fn since(since: u64) -> Self {
+        Self {
+            since,
+            ticket: None,
+            position: 1,
+            clears_in_ms: None,
+            line: None,
+        }
+    }
+}
+
+/// What one waiter's poll has found that holds for all who wait for the same names.
+#[derive(Clone, Copy, Debug)]
+pub struct LineState {
+    pub first_ticket: u64,
+    pub roll_called_at: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Tidy {
+    /// Since when the first in line could have had the lease, if the roll is to be called.
+    pub stalled_since: Option<u64>,
 }

@@ -1,6 +1,7 @@
 //! Cutting the rows of a list into a page and its cursor.
 
-use super::generated::shared::{Entry, Key, Lease};
+use super::generated::shared::{Entry, Key, Lease, Queue};
+use super::generated::tasks::Task;
 use crate::protocol::cursor;
 
 /// A row of a list in order of name.
@@ -33,6 +34,26 @@ impl Listed for Entry {
 impl Listed for Key {
     fn name(&self) -> &str {
         &self.name
+    }
+
+    fn is_last_scanned(&self) -> bool {
+        self.last_scanned
+    }
+}
+
+impl Listed for Task {
+    fn name(&self) -> &str {
+        &self.position
+    }
+
+    fn is_last_scanned(&self) -> bool {
+        self.last_scanned
+    }
+}
+
+impl Listed for Queue {
+    fn name(&self) -> &str {
+        &self.queue
     }
 
     fn is_last_scanned(&self) -> bool {

@@ -2,16 +2,24 @@
 
 use super::generated::shared::{Granted, Presented};
 use super::op::Op;
+use super::ranges::queue_of;
 use super::rows::{Unreadable, raw};
-use super::sql::Pairs;
-use crate::protocol::answer::{Answer, Grant, Grants, Reply};
+use crate::protocol::answer::{Answer, Grant, Grants, Mode};
 use crate::protocol::refusal::{Code, Lost, Refusal, quote};
-use crate::protocol::request::{self, Leases};
-use crate::protocol::text::{Name, Secret};
+use crate::protocol::request;
+use crate::protocol::text::Secret;
 
 /// A row of `:presented` for each lease of `grant`.
 pub fn rows<'a>(op: &'a Op, grant: &'a request::Presented) -> impl Iterator<Item = Presented<'a>> {
-    grant.leases.names().iter().map(|lease| Presented {
+    grant
+        .leases
+        .names()
+        .iter()
+        .map(|lease| row(op, grant, lease))
+}
+
+pub fn row<'a>(op: &'a Op, grant: &'a request::Presented, lease: &'a str) -> Presented<'a> {
+    Presented {
         request: 0,
         key_id: &op.caller.key_id,
         principal: op.caller.name(),
@@ -25,25 +33,11 @@ pub fn rows<'a>(op: &'a Op, grant: &'a request::Presented) -> impl Iterator<Item
         renews: false,
         first_key: None,
         detail: None,
-    })
+    }
 }
 
-/// The value of `:names`.
-pub fn names<'a>(names: impl IntoIterator<Item = &'a Name>) -> Pairs<'a, Vec<u64>> {
-    let lengths = |name: &str| {
-        let own = name.chars().count() as u64;
-        let ends = name
-            .chars()
-            .zip(1..)
-            .filter(|(c, length)| *c == '/' || *length == own);
-        ends.map(|(_, length)| length).collect()
-    };
-    Pairs(
-        names
-            .into_iter()
-            .map(|name| (&**name, lengths(name)))
-            .collect(),
-    )
+pub fn may_be_task(row: &Presented) -> bool {
+    queue_of(row.lease).is_some()
 }
 
 /// The refusal of a grant, naming the lease's latest holder if that is a successor.
@@ -58,51 +52,45 @@ pub fn refusal(code: Code, lease: &str, latest_holder: Option<&str>) -> Refusal 
 
 /// Refuses for the first lease that is lost, listing them all if there are several. Clean-up may
 /// have forgotten one lease of several, which then has no row.
-pub fn require_held(leases: &Leases, rows: &[Granted]) -> Result<(), Refusal> {
-    let mut faults = leases
-        .names()
-        .iter()
-        .filter_map(|lease| match rows.iter().find(|row| row.lease == **lease) {
-            Some(row) => Some((lease, row.fault?, row.holder.as_deref())),
-            None => Some((lease, Code::UnknownToken, None)),
-        })
-        .peekable();
-    let Some(&(lease, code, holder)) = faults.peek() else {
+pub fn require_held(names: &[&str], is_several: bool, rows: &[Granted]) -> Result<(), Refusal> {
+    let fault = |lease: &&str| match rows.iter().find(|row| row.lease == *lease) {
+        Some(row) => Some((lease.to_string(), row.fault?, row.holder.as_deref())),
+        None => Some((lease.to_string(), Code::UnknownToken, None)),
+    };
+    let faults: Vec<_> = names.iter().filter_map(fault).collect();
+    let Some((lease, code, holder)) = faults.first() else {
         return Ok(());
     };
-    let mut refusal = refusal(code, lease, holder);
-    if leases.is_several() {
+    let mut refusal = refusal(*code, lease, *holder);
+    if is_several {
         refusal.detail += " Nothing was extended. `lost` lists each lease that is gone, and the others can still be used.";
-        let lost = faults.map(|(lease, code, _)| Lost {
-            lease: lease.to_string(),
-            code,
-        });
+        let lost = faults
+            .into_iter()
+            .map(|(lease, code, _)| Lost { lease, code });
         refusal.facts.lost = Some(lost.collect());
     }
     Err(refusal)
 }
 
-/// The grant, or the grant of several, that `rows` describe.
-pub fn granted(leases: &Leases, secret: &Secret, replayed: bool, mut rows: Vec<Granted>) -> Reply {
-    rows.sort_by_cached_key(|row| leases.names().iter().position(|name| **name == row.lease));
-    let grants = rows.into_iter().map(|row| grant(row, secret, replayed));
-    let mut grants: Vec<Grant> = grants.collect::<Result<_, _>>()?;
-    Ok(match leases {
-        Leases::One(_) => Answer::Grant(grants.pop().ok_or(Unreadable)?),
-        Leases::Several(_) => Answer::Grants(Grants {
-            token: grants.first().ok_or(Unreadable)?.token,
-            secret: secret.reveal().into(),
-            replayed,
-            grants,
-        }),
-    })
+/// The one grant, or the grant of several.
+pub fn answer(is_several: bool, mut grants: Vec<Grant>) -> Result<Answer, Unreadable> {
+    if !is_several {
+        return grants.pop().map(Answer::Grant).ok_or(Unreadable);
+    }
+    let first = grants.first().ok_or(Unreadable)?;
+    Ok(Answer::Grants(Grants {
+        token: first.token,
+        secret: first.secret.clone(),
+        replayed: first.replayed,
+        grants,
+    }))
 }
 
-fn grant(row: Granted, secret: &Secret, replayed: bool) -> Result<Grant, Unreadable> {
+pub fn grant(row: &Granted, secret: &Secret, replayed: bool) -> Result<Grant, Unreadable> {
     Ok(Grant {
-        lease: row.lease,
-        holder: row.holder.ok_or(Unreadable)?,
-        principal: row.principal.ok_or(Unreadable)?,
+        lease: row.lease.clone(),
+        holder: row.holder.clone().ok_or(Unreadable)?,
+        principal: row.principal.clone().ok_or(Unreadable)?,
         token: row.token,
         secret: secret.reveal().into(),
         ttl_ms: row.ttl_ms.ok_or(Unreadable)?,
@@ -110,6 +98,9 @@ fn grant(row: Granted, secret: &Secret, replayed: bool) -> Result<Grant, Unreada
         expires_at: row.expires_at.ok_or(Unreadable)?,
         remaining_ms: row.remaining_ms.ok_or(Unreadable)?,
         replayed,
-        previous: raw(row.previous)?,
+        previous: raw(row.previous.clone()),
+        mode: row.shared.then_some(Mode::Shared),
+        task: None,
+        also: None,
     })
 }

@@ -1,32 +1,46 @@
--- Recover: ends every grant after a restore. It is one transaction, in which
--- `decide` reads the clock once and records how each unended grant ends.
+-- Recover: ends every grant after a restore.
+--
+-- `decide` changes one row. No grant whose token is at or below `recovered_token`
+-- is live, so all of them are fenced at once. The rest is one bounded step of
+-- recording that, and of dropping reservations and places.
 
 -- @param token_floor integer
--- @row Answer revoked integer, token_floor integer
+-- @param step integer
+-- @row Answer revoked integer, token_floor integer, more flag
 
 -- @statement decide
--- It rings no bell, since there may be any number of events.
-WITH happened AS (
-  SELECT iif(live, 'revoked', 'expired'), name, token, holder, iif(live, :principal, principal), secret_hash,
-         iif(live, json_object('reason', 'recover'), json_object('expires_at', expires_at))
-  FROM (SELECT *, expires_at > (SELECT now FROM clock) AS live FROM leases INDEXED BY leases_unended WHERE ended IS NULL)
-)
-INSERT INTO events (nonce, at, type, lease, token, holder, principal, secret_hash, detail)
-SELECT :nonce, (SELECT now FROM clock), * FROM happened;
+UPDATE counter SET last_token = max(last_token, :token_floor), recovered_token = max(last_token, :token_floor);
+
+-- @statement record_dead returns many Ring
+WITH unended AS (SELECT * FROM leases INDEXED BY leases_unended WHERE ended IS NULL LIMIT :step),
+{record_dead};
 
 -- @statement end_recorded
 {end_recorded};
 
--- @statement floor
-UPDATE counter SET last_token = max(last_token, :token_floor), recovered_token = max(last_token, :token_floor);
+-- @statement move_tasks
+{move_tasks};
+
+-- @statement count_tasks returns many Ring
+{count_moved};
+
+-- @statement note_unreserved
+WITH unreserved AS (
+  SELECT name, token, secret_hash FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL ORDER BY name LIMIT :step
+)
+{note_unreserved};
 
 -- @statement unreserve
--- Lapses every reservation. Clean-up clears the columns.
-UPDATE leases INDEXED BY leases_reserved SET reserved_until = 0 WHERE reserved_for IS NOT NULL;
+WITH {unreserved}
+{drop_reservations};
 
 -- @statement dequeue
-DELETE FROM waiters;
+DELETE FROM waiters WHERE id IN (SELECT id FROM waiters LIMIT :step);
 
 -- @statement answer returns one Answer
 WITH {recorded}
-SELECT (SELECT count(*) FROM recorded WHERE type = 'revoked') AS revoked, last_token AS token_floor FROM counter;
+SELECT (SELECT count(*) FROM recorded WHERE type = 'revoked') AS revoked, last_token AS token_floor,
+       EXISTS (SELECT 1 FROM leases INDEXED BY leases_unended WHERE ended IS NULL)
+       OR EXISTS (SELECT 1 FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL)
+       OR EXISTS (SELECT 1 FROM waiters) AS more
+FROM counter;

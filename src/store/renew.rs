@@ -25,9 +25,12 @@ pub fn plan(nonce: u64, ops: &[&Op]) -> Vec<Statement> {
             ..row
         })
     });
+    let presented: Vec<_> = each.collect();
     sql::Params {
         nonce,
-        presented: each.collect(),
+        renews_tasks: presented.iter().any(presented::may_be_task),
+        presented,
+        has_tasks: false,
         reason: None,
     }
     .plan()
@@ -46,13 +49,14 @@ fn reply(Renew { grant, .. }: &Renew, rows: Vec<Granted>) -> Reply {
     let first = rows.first().ok_or(Unreadable)?;
     if !first.applied {
         require_key(first.known)?;
-        presented::require_held(&grant.leases, &rows)?;
+        let names: Vec<&str> = grant.leases.names().iter().map(|name| &**name).collect();
+        presented::require_held(&names, grant.leases.is_several(), &rows)?;
         return Err(Refusal::undecided());
     }
-    presented::granted(
-        &grant.leases,
-        grant.secret.as_ref().ok_or(Unreadable)?,
-        false,
-        rows,
-    )
+    let secret = grant.secret.as_ref().ok_or(Unreadable)?;
+    let grants = rows.iter().map(|row| presented::grant(row, secret, false));
+    Ok(presented::answer(
+        grant.leases.is_several(),
+        grants.collect::<Result<_, _>>()?,
+    )?)
 }

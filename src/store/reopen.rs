@@ -13,8 +13,8 @@ pub fn plan(nonce: u64, op: &Op, grant: &Presented) -> Vec<Statement> {
     sql::Params {
         nonce,
         presented: presented::rows(op, grant).collect(),
-        names: presented::names(grant.leases.names()),
-        queued_as: None,
+        has_tasks: presented::rows(op, grant).any(|row| presented::may_be_task(&row)),
+        secret_hash: None,
         reserve_for: None,
     }
     .plan()

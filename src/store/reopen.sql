@@ -13,7 +13,7 @@ FROM presented p
 WHERE leases.name = p.lease AND leases.token = p.token AND leases.ended = 'completed'
   AND EXISTS (SELECT 1 FROM live_keys WHERE id = p.key_id);
 
--- @statement events returns many Recorded
+-- @statement events returns many Ring
 -- The event names the secret's hash, so that clean-up considers the lease anew.
 WITH {presented},
 happened AS (
@@ -23,8 +23,14 @@ happened AS (
 )
 {record};
 
--- @statement wake returns many Head
+-- @statement wake returns many Ring
 {wake};
+
+-- @statement move_tasks if has_tasks
+{move_tasks};
+
+-- @statement count_tasks if has_tasks returns many Ring
+{count_moved};
 
 -- @statement answer returns one Answer
 WITH {presented}

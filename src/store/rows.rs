@@ -67,11 +67,10 @@ impl Reader {
     }
 }
 
-/// Stored JSON text, kept byte for byte. SQL's NULL is `None`, and JSON's `null` is not.
-pub fn raw(text: Option<String>) -> Result<Option<Box<RawValue>>, Unreadable> {
-    text.map(RawValue::from_string)
-        .transpose()
-        .map_err(|_| Unreadable)
+/// Stored JSON text, kept byte for byte. Only a direct write to the database can store text that is
+/// not JSON, and that must not spoil a whole answer, so it reads as SQL's NULL does.
+pub fn raw(text: Option<String>) -> Option<Box<RawValue>> {
+    RawValue::from_string(text?).ok()
 }
 
 /// Reads a SQL condition: true if 1, and false if 0 or NULL.

@@ -62,6 +62,12 @@ impl From<u64> for Param {
     }
 }
 
+impl From<i64> for Param {
+    fn from(number: i64) -> Self {
+        Self::Number(number as f64)
+    }
+}
+
 impl From<bool> for Param {
     fn from(flag: bool) -> Self {
         u64::from(flag).into()
@@ -95,12 +101,8 @@ pub enum Yield {
     Nothing,
     /// Rows that the operation turns into its outcome.
     Answer,
-    /// The events recorded.
-    Events,
-    /// A row if the caller gave up its place in the queue.
-    Departure,
-    /// The waiters to wake if anything changed.
-    Heads,
+    /// Whom the bell must wake.
+    Ring,
 }
 
 pub struct Statement {

@@ -1,9 +1,11 @@
 //! Reading guarded state.
 
+use serde_json::value::RawValue;
+
 use super::generated::{entries as list, entry as one, shared};
 use super::op::Op;
 use super::page;
-use super::rows::{Returned, Unreadable, raw};
+use super::rows::{Returned, raw};
 use super::sql::Statement;
 use crate::protocol::answer::{Answer, Entry, EntryDetail, EntryPage, Reply};
 use crate::protocol::limits;
@@ -28,10 +30,13 @@ pub fn one(returned: &Returned, lease: &str, key: &str) -> Reply {
             Code::TooLarge,
             "This value is more than its share of the batch's answer. Read it on its own.",
         )),
-        Some(row) => Ok(Answer::Entry(EntryDetail {
-            entry: shown(row)?,
-            cursor,
-        })),
+        Some(row) => match shown(row) {
+            Entry {
+                error: Some(error), ..
+            } => Err(Refusal::new(Code::UnreadableValue, error)
+                .with(|facts| facts.cursor = Some(cursor))),
+            entry => Ok(Answer::Entry(EntryDetail { entry, cursor })),
+        },
         None => {
             let detail = format!(
                 "Lease {} has no value under the key {}.",
@@ -60,7 +65,7 @@ pub fn list(returned: &Returned, request: &StateList) -> Reply {
     let rows = list::Rows::read(returned)?;
     let cursor = rows.reader.cursor()?;
     let (page, next) = page::cut(rows.page, request.page.limit, |row| row.value.is_some());
-    let entries = page.into_iter().map(shown).collect::<Result<_, _>>()?;
+    let entries = page.into_iter().map(shown).collect();
     Ok(Answer::Entries(EntryPage {
         entries,
         next,
@@ -68,13 +73,28 @@ pub fn list(returned: &Returned, request: &StateList) -> Reply {
     }))
 }
 
-fn shown(row: shared::Entry) -> Result<Entry, Unreadable> {
-    Ok(Entry {
+fn shown(row: shared::Entry) -> Entry {
+    let (value, error) = stored_value(&row.key, row.value);
+    Entry {
         key: row.key,
-        value: raw(row.value)?,
+        value,
         token: row.token,
         seq: row.seq,
         holder: row.holder,
         written_at: row.written_at,
-    })
+        error,
+    }
+}
+
+/// The value, or else why the text that is stored cannot be given.
+pub fn stored_value(key: &str, text: Option<String>) -> (Option<Box<RawValue>>, Option<String>) {
+    let is_stored = text.is_some();
+    let value = raw(text);
+    let error = (is_stored && value.is_none()).then(|| {
+        format!(
+            "The stored value of the key {} is not valid JSON. Write the key again, or delete it.",
+            quote(key)
+        )
+    });
+    (value, error)
 }

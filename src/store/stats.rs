@@ -2,6 +2,7 @@
 
 use super::generated::stats as sql;
 use super::op::Op;
+use super::ranges::Ranges;
 use super::rows::{Returned, require_key};
 use super::sql::Statement;
 use crate::protocol::answer::{Answer, Reply, ScopedStats, ServiceStats, Stats};
@@ -10,7 +11,9 @@ use crate::protocol::limits;
 pub fn plan(op: &Op) -> Vec<Statement> {
     sql::Params {
         key_id: &op.caller.key_id,
-        scope: op.caller.scope().within(""),
+        ranges: Ranges::under(op.caller.scope(), "", "")
+            .with_shared()
+            .param(),
         whole: op.caller.scope().covers(""),
         max_scan: limits::PAGE_SCAN,
     }
@@ -33,6 +36,7 @@ pub fn outcome(returned: &Returned) -> Reply {
             waiters: scoped.waiters,
             longest_wait_ms: scoped.longest_wait_ms,
             writes_fenced: scoped.writes_fenced,
+            more: scoped.more.then_some(true),
         },
         service: service.map(|service| ServiceStats {
             events_total: service.events_total,

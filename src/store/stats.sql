@@ -3,7 +3,7 @@
 -- The caller's key is for every lease.
 -- @param whole flag
 -- @row Scoped now integer, leases_held integer, leases_overdue integer, longest_hold_ms integer,
---   waiters integer, longest_wait_ms integer, writes_fenced integer
+--   waiters integer, longest_wait_ms integer, writes_fenced integer, more flag
 -- @row Service events_total {integer}, events_kept integer, cleanup_backlog integer, cleaned_at integer?,
 --   last_token integer, token_lead_ms integer
 
@@ -11,37 +11,40 @@
 {reader};
 
 -- @statement scoped returns one Scoped
--- Figures within the caller's prefixes. Each is read through an index that
--- holds only what is counted: unended leases, awaited names, fenced writes.
-WITH scope AS MATERIALIZED (
-  SELECT value AS low, value || x'f5' AS high FROM json_each(:scope)
-),
-instant AS MATERIALIZED (
-  SELECT now FROM clock
-),
+-- Figures within the caller's prefixes. Each is read through an index that holds
+-- only what is counted, and stops after `:max_scan` rows.
+WITH {ranges},
+instant AS MATERIALIZED (SELECT now FROM clock),
 holding AS (
-  SELECT count(*) FILTER (WHERE expires_at > now) AS leases_held,
-         count(*) FILTER (WHERE expires_at <= now) AS leases_overdue,
-         max(0, coalesce(max(now - acquired_at) FILTER (WHERE expires_at > now), 0)) AS longest_hold_ms
-  FROM instant CROSS JOIN scope s CROSS JOIN leases l INDEXED BY leases_unended ON l.name >= s.low AND l.name < s.high
-  WHERE l.ended IS NULL
+  SELECT count(*) FILTER (WHERE {is_live}) AS leases_held,
+         count(*) FILTER (WHERE NOT {is_live}) AS leases_overdue,
+         max(0, coalesce(max((SELECT now FROM instant) - acquired_at) FILTER (WHERE {is_live}), 0)) AS longest_hold_ms
+  FROM (SELECT l.* FROM ranges r CROSS JOIN leases l INDEXED BY leases_unended ON l.name >= r.low AND l.name < r.high
+        WHERE l.ended IS NULL LIMIT :max_scan) l
+),
+awaited AS MATERIALIZED (
+  SELECT w.list FROM ranges r CROSS JOIN wants w ON w.lease >= r.low AND w.lease < r.high LIMIT :max_scan
 ),
 waiting AS (
-  SELECT count(*) AS waiters, max(0, coalesce(max(now - since), 0)) AS longest_wait_ms
-  FROM instant CROSS JOIN waiters
-  WHERE list IN (SELECT w.list FROM scope s CROSS JOIN wants w ON w.lease >= s.low AND w.lease < s.high)
-    AND lapses_at > now
+  SELECT count(*) AS places, count(*) FILTER (WHERE lapses_at > (SELECT now FROM instant)) AS waiters,
+         max(0, coalesce(max((SELECT now FROM instant) - since) FILTER (WHERE lapses_at > (SELECT now FROM instant)), 0))
+           AS longest_wait_ms
+  FROM (SELECT since, lapses_at FROM waiters WHERE list IN awaited LIMIT :max_scan)
+),
+-- Clean-up's tally outlasts the events, but is not kept by lease.
+fenced AS (
+  SELECT count(*) AS untallied FROM (
+    SELECT 1 FROM events INDEXED BY events_fenced_by_id
+    WHERE :whole AND type = 'fenced' AND id > (SELECT followed_to FROM counter)
+    UNION ALL
+    SELECT 1 FROM ranges r CROSS JOIN events e INDEXED BY events_fenced ON e.lease >= r.low AND e.lease < r.high
+    WHERE NOT :whole AND e.type = 'fenced'
+    LIMIT :max_scan)
 )
-SELECT now, holding.*, waiting.*,
-       -- Clean-up's tally outlasts the events, but is not kept by lease.
-       iif(:whole,
-           coalesce((SELECT total FROM tallies WHERE type = 'fenced'), 0) +
-           (SELECT count(*) FROM events INDEXED BY events_fenced_by_id
-            WHERE type = 'fenced' AND id > (SELECT followed_to FROM counter)),
-           (SELECT count(*)
-            FROM scope s CROSS JOIN events e INDEXED BY events_fenced ON e.lease >= s.low AND e.lease < s.high
-            WHERE e.type = 'fenced')) AS writes_fenced
-FROM instant, holding, waiting;
+SELECT now, leases_held, leases_overdue, longest_hold_ms, waiters, longest_wait_ms,
+       untallied + coalesce((SELECT total FROM tallies WHERE :whole AND type = 'fenced'), 0) AS writes_fenced,
+       max(leases_held + leases_overdue, places, untallied, (SELECT count(*) FROM awaited)) >= :max_scan AS more
+FROM instant, holding, waiting, fenced;
 
 -- @statement service if whole returns optional Service
 -- Figures for the whole service. Totals are clean-up's tallies and a bounded

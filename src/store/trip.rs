@@ -1,22 +1,23 @@
 //! One round trip: any number of operations, as one transaction.
 
-use std::collections::BTreeSet;
-use std::mem::discriminant;
+use std::collections::{BTreeMap, BTreeSet};
 
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::generated::shared::{Head, Recorded};
+use super::generated::shared;
 use super::op::{Op, Outcome};
+use super::ranges::Ranges;
 use super::rows::{Returned, Unreadable};
 use super::sql::{Statement, Yield};
 use super::{
-    acquire, check, clean_up, end, events, keys, leases, leave, recover, renew, reopen, state,
-    stats, write,
+    acquire, change_tasks, check, clean_up, end, enqueue, events, holders, keys, leases, leave,
+    obstacles, queues, recover, renew, reopen, state, stats, tasks, tidy, write,
 };
-use crate::protocol::answer::Reply;
-use crate::protocol::request::Request;
+use crate::protocol::answer::{Answer, Reply};
+use crate::protocol::request::{Request, Then};
 
+/// The most waiters that one trip wakes. Any others find out when they poll.
+const WOKEN: usize = 256;
 /// Operations share a parameter only up to here. D1 allows 2,000,000 bytes.
 const STEP_BYTES: usize = 1_000_000;
 
@@ -29,7 +30,7 @@ pub struct Results {
 }
 
 /// Whom a trip's changes concern.
-#[derive(Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Ring {
     /// The database's clock at the last change.
     pub at: u64,
@@ -37,11 +38,31 @@ pub struct Ring {
     pub tickets: BTreeSet<u64>,
     /// The watched leases that have new events.
     pub leases: BTreeSet<String>,
+    /// How many idle workers of each queue to wake. The previous release sends none.
+    #[serde(default)]
+    pub queues: BTreeMap<String, u32>,
 }
 
 impl Ring {
     pub fn is_empty(&self) -> bool {
-        self.tickets.is_empty() && self.leases.is_empty()
+        self.tickets.is_empty() && self.leases.is_empty() && self.queues.is_empty()
+    }
+
+    fn add(&mut self, row: shared::Ring) {
+        self.at = self.at.max(row.at);
+        self.leases.extend(row.watched);
+        self.tickets.extend(row.ticket);
+        if self.tickets.len() > WOKEN {
+            self.tickets.pop_last();
+        }
+        let workers = row
+            .workers
+            .and_then(|count| u32::try_from(count).ok())
+            .unwrap_or(u32::MAX);
+        if let Some(queue) = row.queue.filter(|_| workers > 0) {
+            let count = self.queues.entry(queue).or_default();
+            *count = count.saturating_add(workers);
+        }
     }
 }
 
@@ -89,7 +110,7 @@ impl<'a> Trip<'a> {
             leases.extend(op.request.leases());
         }
         for step in &mut steps {
-            step.plan(nonce());
+            step.plan(nonce);
         }
         Self { steps }
     }
@@ -111,23 +132,12 @@ impl<'a> Trip<'a> {
                 statements: step.statements.iter().zip(&mut rows).collect(),
                 database_bytes: results.database_bytes,
             };
-            let of = |wanted| {
-                let statements = returned.statements.iter();
-                statements
-                    .filter(move |(statement, _)| statement.yields == wanted)
-                    .map(|(_, json)| *json)
-            };
-            let departed = of(Yield::Departure).any(|json| !parse::<IgnoredAny>(json).is_empty());
-            let events: Vec<Recorded> = of(Yield::Events).flat_map(parse).collect();
-            if departed || !events.is_empty() {
-                for head in of(Yield::Heads).flat_map(parse::<Head>) {
-                    ring.at = ring.at.max(head.at);
-                    ring.tickets.insert(head.ticket);
+            for (statement, json) in &returned.statements {
+                // These rows only steer the bell, which polling backs up.
+                if statement.yields == Yield::Ring {
+                    let rows: Vec<_> = serde_json::from_str(json).unwrap_or_default();
+                    rows.into_iter().for_each(|row| ring.add(row));
                 }
-            }
-            for event in events {
-                ring.at = ring.at.max(event.at);
-                ring.leases.extend(event.watched);
             }
             outcomes.extend(step.outcomes(&returned));
         }
@@ -135,27 +145,57 @@ impl<'a> Trip<'a> {
     }
 }
 
-/// Rows that only steer the bell, which polling backs up.
-fn parse<T: serde::de::DeserializeOwned>(json: &str) -> Vec<T> {
-    serde_json::from_str(json).unwrap_or_default()
-}
-
 impl Step<'_> {
     fn shares_with(&self, op: &Op) -> bool {
-        matches!(op.request, Request::Write(_) | Request::Renew(_))
-            && discriminant(&op.request) == discriminant(&self.first.request)
+        match (&self.first.request, &op.request) {
+            (Request::Renew(_), Request::Renew(_)) => true,
+            (Request::Write(first), Request::Write(write)) => {
+                // Ending a task ends its other leases too, which a later write must find.
+                let mut earlier = self.ops.iter().flat_map(|op| op.writes());
+                let follows_end = earlier.any(|it| {
+                    it.grant.token == write.grant.token && matches!(it.then, Some(Then::End(_)))
+                });
+                first.enqueue.is_none() && write.enqueue.is_none() && !follows_end
+            }
+            _ => false,
+        }
     }
 
-    fn plan(&mut self, nonce: u64) {
+    /// Whatever looks at a queue's tasks first brings that queue up to date.
+    fn plan(&mut self, nonce: &mut dyn FnMut() -> u64) {
         let op = self.first;
-        self.statements = match &op.request {
-            Request::Acquire(request) => acquire::plan(nonce, op, request),
-            Request::Renew(_) => renew::plan(nonce, &self.ops),
-            Request::End(request) => end::plan(nonce, op, request),
-            Request::Write(_) => write::plan(nonce, &self.ops),
-            Request::Check(grant) => check::plan(op, grant),
-            Request::Reopen(grant) => reopen::plan(nonce, op, grant),
+        let queue = match &op.request {
+            Request::Acquire(request) => request.queue(),
+            Request::Tasks(request) => Some(&request.queue),
+            Request::ChangeTasks(request) => Some(&request.queue),
+            _ => None,
+        };
+        if let Some(queue) = queue {
+            self.statements = queues::settle(nonce(), op, &Ranges::exactly([&**queue]), 1);
+        }
+        let own = match &op.request {
+            Request::Acquire(request) => acquire::plan(nonce(), op, request),
+            Request::Poll(poll) => obstacles::plan(
+                op,
+                &poll.request,
+                &acquire::Derived::of(op, &poll.request),
+                Some(poll),
+            ),
+            Request::Tidy {
+                request,
+                stalled_since,
+            } => tidy::plan(nonce, op, request, *stalled_since),
+            Request::Renew(_) => renew::plan(nonce(), &self.ops),
+            Request::End(request) => end::plan(nonce(), op, request),
+            Request::Write(_) | Request::Commit(_) => write::plan(nonce, &self.ops),
+            Request::Check(request) => check::plan(op, request),
+            Request::Reopen(grant) => reopen::plan(nonce(), op, grant),
             Request::Leave(secret) => leave::plan(op, secret),
+            Request::Holders(request) => holders::plan(op, request),
+            Request::Enqueue(request) => enqueue::plan(nonce(), op, request, None),
+            Request::Tasks(request) => tasks::plan(op, request),
+            Request::Queues { prefix, page } => queues::plan(nonce(), op, prefix, page),
+            Request::ChangeTasks(request) => change_tasks::plan(nonce(), op, request),
             Request::Lease(lease) => leases::plan_one(op, lease),
             Request::Leases(list) => leases::plan_list(op, list),
             Request::Entry { lease, key } => state::plan_one(op, lease, key),
@@ -166,9 +206,10 @@ impl Step<'_> {
             Request::CreateKey(new) => keys::plan_create(op, new),
             Request::Keys(page) => keys::plan_list(op, page),
             Request::DeleteKey { id } => keys::plan_delete(op, id),
-            Request::Recover { token_floor } => recover::plan(nonce, op, *token_floor),
-            Request::CleanUp { retention_ms } => clean_up::plan(nonce, *retention_ms),
+            Request::Recover { token_floor } => recover::plan(nonce(), *token_floor),
+            Request::CleanUp { retention_ms } => clean_up::plan(nonce(), *retention_ms),
         };
+        self.statements.extend(own);
     }
 
     fn outcomes(&self, rows: &Returned) -> Vec<Outcome> {
@@ -190,7 +231,15 @@ impl Step<'_> {
             Request::Renew(_) => return each(renew::outcomes(rows, &self.ops)),
             Request::Write(_) => return each(write::outcomes(rows, &self.ops)),
             Request::End(request) => end::outcome(rows, request),
-            Request::Check(grant) => check::outcome(rows, grant),
+            Request::Poll(poll) => return paused(obstacles::after_poll(rows, op, &poll.request)),
+            Request::Tidy { .. } => Ok(Answer::TryAgain),
+            Request::Commit(commit) => write::committed(rows, commit),
+            Request::Check(_) => check::outcome(rows),
+            Request::Holders(request) => holders::outcome(rows, request),
+            Request::Enqueue(request) => enqueue::outcome(rows, request),
+            Request::Tasks(request) => tasks::outcome(rows, request),
+            Request::Queues { page, .. } => queues::outcome(rows, page),
+            Request::ChangeTasks(_) => change_tasks::outcome(rows),
             Request::Reopen(grant) => reopen::outcome(rows, grant),
             Request::Leave(_) => leave::outcome(rows),
             Request::Lease(lease) => leases::one(rows, lease),

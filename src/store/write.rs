@@ -1,20 +1,19 @@
-//! Any number of fenced writes at once.
+//! Any number of fenced writes at once, and the commit, whose writes apply all or none.
 
+use super::enqueue::{self, Origin};
 use super::generated::shared::{Presented, WriteDetail};
 use super::generated::write as sql;
 use super::op::Op;
 use super::presented;
 use super::rows::{Returned, Unreadable, require_key};
 use super::sql::{Pairs, Statement};
-use crate::protocol::answer::{Answer, Reply, Written};
-use crate::protocol::refusal::{Code, Refusal};
-use crate::protocol::request::{Request, Then, Write};
+use crate::protocol::answer::{Answer, Committed, Reply, Written};
+use crate::protocol::refusal::{Code, Lost, Refusal};
+use crate::protocol::request::{self, Commit, Request, Then, Write};
 
 fn writes<'a>(ops: &[&'a Op]) -> impl Iterator<Item = (&'a Op, &'a Write)> {
-    ops.iter().filter_map(|op| match &op.request {
-        Request::Write(write) => Some((*op, write)),
-        _ => None,
-    })
+    ops.iter()
+        .flat_map(|op| op.writes().iter().map(move |write| (*op, write)))
 }
 
 fn row<'a>(request: u64, base: Presented<'a>, write: &'a Write) -> Presented<'a> {
@@ -50,58 +49,161 @@ fn changes(write: &Write) -> Pairs<'_, Option<&str>> {
     )
 }
 
-pub fn plan(nonce: u64, ops: &[&Op]) -> Vec<Statement> {
-    let presented: Vec<Presented> = (writes(ops).zip(0..))
+/// `ops` are plain writes, or else one write with follow-up tasks, or one commit.
+pub fn plan(next_nonce: &mut dyn FnMut() -> u64, ops: &[&Op]) -> Vec<Statement> {
+    let nonce = next_nonce();
+    let mut presented: Vec<Presented> = (writes(ops).zip(0..))
         .flat_map(|((op, write), request)| {
             presented::rows(op, &write.grant).map(move |base| row(request, base, write))
         })
         .collect();
-    let ending = writes(ops).filter(|(_, write)| matches!(write.then, Some(Then::End(_))));
-    sql::Params {
+    let mut together = false;
+    if let [
+        op @ Op {
+            request: Request::Commit(commit),
+            ..
+        },
+    ] = ops
+    {
+        together = true;
+        let holds = commit
+            .holds
+            .iter()
+            .flat_map(|hold| presented::rows(op, hold));
+        let request = commit.writes.len() as u64;
+        presented.extend(holds.map(|hold| Presented { request, ..hold }));
+    }
+    let follow_up = writes(ops).find_map(|(op, write)| Some((op, write.enqueue.as_ref()?)));
+    let origin = presented.first().and_then(|row| {
+        Some(Origin {
+            lease: row.lease,
+            key: row.first_key?,
+            nonce,
+        })
+    });
+    let ending = || presented.iter().filter(|row| row.ending.is_some());
+    let renewing = || presented.iter().filter(|row| row.renews);
+    let mut statements = sql::Params {
         nonce,
-        renews: presented.iter().any(|row| row.renews),
-        ends: presented.iter().any(|row| row.ending.is_some()),
+        together,
+        renews: renewing().next().is_some(),
+        renews_tasks: renewing().any(presented::may_be_task),
+        ends: ending().next().is_some(),
+        has_tasks: ending().any(presented::may_be_task),
         presented,
         changes: writes(ops).map(|(_, write)| changes(write)).collect(),
-        names: presented::names(ending.flat_map(|(op, _)| op.request.leases())),
-        queued_as: None,
+        enqueues: follow_up.is_some(),
+        queue: follow_up.map(|(_, tasks)| &*tasks.queue),
+        prerequisites: follow_up
+            .map(|(_, tasks)| tasks.prerequisites())
+            .unwrap_or_default(),
+        secret_hash: None,
         reason: None,
         reserve_for: None,
     }
-    .plan()
+    .plan();
+    if let (Some((op, tasks)), Some(_)) = (follow_up, origin) {
+        statements.extend(enqueue::plan(next_nonce(), op, tasks, origin));
+    }
+    statements
 }
 
 pub fn outcomes(returned: &Returned, ops: &[&Op]) -> Result<Vec<Reply>, Unreadable> {
-    let mut rows = sql::Rows::read(returned)?.answer.into_iter();
+    let sql::Rows { answer, unknown } = sql::Rows::read(returned)?;
+    let mut rows = answer.iter();
+    let reply = |write: &Write, row: &sql::Answer| {
+        require_key(row.known || row.applied)?;
+        if row.applied || row.same_write {
+            return Ok(Answer::Written(written(write, row)));
+        }
+        let unknown = || {
+            unknown
+                .as_ref()
+                .map(|task| enqueue::unknown_prerequisite(&task.lease))
+        };
+        let refusal = lost(&write.grant, row, true)
+            .or_else(|| outrun(write, row))
+            .or_else(unknown);
+        Err(refusal.unwrap_or_else(Refusal::undecided))
+    };
     writes(ops)
         .map(|(_, write)| Ok(reply(write, rows.next().ok_or(Unreadable)?)))
         .collect()
 }
 
-fn reply(write: &Write, row: sql::Answer) -> Reply {
-    let (token, seq) = (write.grant.token, write.seq);
-    if !row.applied {
-        require_key(row.known)?;
+pub fn committed(returned: &Returned, commit: &Commit) -> Reply {
+    let rows = sql::Rows::read(returned)?.answer;
+    let first = rows.first().ok_or(Unreadable)?;
+    require_key(first.known || first.applied)?;
+    let writes = || commit.writes.iter().zip(&rows);
+    if writes().all(|(_, row)| row.applied || row.same_write) {
+        let results = writes().map(|(write, row)| written(write, row)).collect();
+        return Ok(Answer::Committed(Committed {
+            results,
+            replayed: !first.applied,
+        }));
     }
-    if !row.applied && !row.same_write {
-        let lease = write.grant.leases.names().first().ok_or(Unreadable)?;
-        return Err(match row.fault {
-            Some(code) => presented::refusal(code, lease, row.holder.as_deref()),
-            None if row.highest_seq >= seq => seq_used(seq, row.highest_seq + 1),
-            None => Refusal::undecided(),
-        });
-    }
+    let grants = commit
+        .writes
+        .iter()
+        .map(|write| (&write.grant, true))
+        .chain(commit.holds.iter().map(|hold| (hold, false)));
+    let refusals: Vec<Refusal> = grants
+        .zip(&rows)
+        .filter_map(|((grant, writes), row)| lost(grant, row, writes))
+        .collect();
+    let each = refusals.iter().map(|refusal| Lost {
+        lease: refusal.facts.lease.clone().unwrap_or_default(),
+        code: refusal.code,
+    });
+    let all_lost = each.collect();
+    let first = refusals
+        .into_iter()
+        .next()
+        .or_else(|| writes().find_map(|(write, row)| outrun(write, row)));
+    let mut refusal = first.ok_or_else(Refusal::undecided)?;
+    refusal.detail += " None of the commit's writes was applied.";
+    Err(refusal.with(|facts| facts.lost = Some(all_lost)))
+}
+
+fn written(write: &Write, row: &sql::Answer) -> Written {
     let remaining_ms = row
         .remaining_ms
         .filter(|_| row.fault.is_none())
         .unwrap_or(0);
-    Ok(Answer::Written(Written {
-        token,
-        seq,
-        next_seq: seq + 1,
+    Written {
+        token: write.grant.token,
+        seq: write.seq,
+        next_seq: write.seq + 1,
         replayed: !row.applied,
         live: remaining_ms > 0,
         remaining_ms,
+    }
+}
+
+/// The refusal of a grant that cannot be used for holding, or if `writes` for writing.
+fn lost(grant: &request::Presented, row: &sql::Answer, writes: bool) -> Option<Refusal> {
+    let code = row
+        .fault
+        .or((writes && row.shared).then_some(Code::LeaseShared))?;
+    Some(presented::refusal(
+        code,
+        grant.leases.names().first()?,
+        row.holder.as_deref(),
+    ))
+}
+
+/// The refusal of a write that a later one of the same grant has overtaken.
+fn outrun(write: &Write, row: &sql::Answer) -> Option<Refusal> {
+    let refusal =
+        (row.highest_seq >= write.seq).then(|| seq_used(write.seq, row.highest_seq + 1))?;
+    Some(refusal.with(|facts| {
+        facts.lease = write
+            .grant
+            .leases
+            .names()
+            .first()
+            .map(|name| name.to_string())
     }))
 }
 

@@ -6,9 +6,52 @@ export interface BatchResult {
     body: Record<string, unknown>;
     may_have_applied: boolean;
 }
+/** A task that another must come after. Its status is "purged" if it no longer exists. */
+export interface Blocker {
+    id: string;
+    status: string;
+}
+/** One step of retrying, cancelling or purging tasks. */
+export interface Changed {
+    changed: number;
+    /** There is more to do: send the same request again. */
+    more: boolean;
+}
+/** The task that a grant is for. */
+export interface ClaimedTask {
+    id: string;
+    payload: unknown;
+    /** Which attempt this is, from 1. */
+    attempt: number;
+    max_attempts: number;
+    /** Why the attempt before this one failed. */
+    last_error: string | null;
+}
+/** Writes that all applied, on this attempt or an earlier one. */
+export interface Committed {
+    results: Written[];
+    /** An earlier attempt had already done this. */
+    replayed: boolean;
+}
+/** How many of a queue's tasks have each status. */
+export interface Counts {
+    blocked: number;
+    delayed: number;
+    ready: number;
+    running: number;
+    completed: number;
+    failed: number;
+    cancelled: number;
+}
 /** A key that no longer works. */
 export interface Deleted {
     deleted: boolean;
+}
+/** Tasks that are now on their queue. */
+export interface Enqueued {
+    added: number;
+    /** The ids that were there already, and were left alone. */
+    existing: string[];
 }
 /** Stored values in order of key. */
 export interface EntryPage {
@@ -28,6 +71,8 @@ export interface Entry<Value = unknown> {
     written_at: number;
     /** As `after` on `/v1/events`, this gives all that has happened since. */
     cursor: string;
+    /** Present, with a null `value`, if what is stored is not JSON. */
+    error?: string;
     /** `value`, byte for byte. */
     raw: string;
 }
@@ -41,13 +86,18 @@ export interface LeaseEvent {
     principal: string;
     /** As `after` on `/v1/events`, this gives all that has happened since. */
     cursor: string;
+    attempt?: number;
+    count?: number;
     deleted?: string[];
+    error?: string;
     expires_at?: number;
     keys?: string[];
+    mode?: string;
     reason?: string | null;
     reserved_for?: string;
     reserved_until?: number;
     seq?: number;
+    status?: string;
 }
 /** Events, oldest first. */
 export interface EventPage {
@@ -56,6 +106,14 @@ export interface EventPage {
     next: string;
     /** There are more already: call again at once. */
     more: boolean;
+}
+/** An attempt at a task that its worker gave up as failed. */
+export interface Failed {
+    /** "delayed" if the task will be tried again, and otherwise "failed". */
+    status: string;
+    attempt: number;
+    /** An earlier attempt had already done this. */
+    replayed: boolean;
 }
 /** The right to a lease, until it expires or is ended. */
 export interface Grant {
@@ -72,6 +130,12 @@ export interface Grant {
     replayed?: boolean;
     /** The grant before this one. */
     previous: Previous | null;
+    /** The other leases that the task needs, under the same token and secret. */
+    also?: Grant[];
+    /** Present if the grant is shared. */
+    mode?: string;
+    /** Present if the lease is a task. */
+    task?: ClaimedTask;
 }
 /** Several leases under one token. */
 export interface Grants {
@@ -85,6 +149,30 @@ export interface Grants {
 export interface Health {
     status: string;
     version: string;
+}
+/** A grant as anyone may see it. */
+export interface Holder {
+    lease: string;
+    holder: string;
+    principal: string;
+    mode: string;
+    token: number;
+    ttl_ms: number;
+    acquired_at: number;
+    expires_at: number;
+    remaining_ms: number;
+    meta: unknown;
+}
+/** Who holds, and who waits for, the names that were asked about. */
+export interface Holders {
+    holders: Holder[];
+    waiting: Waiting[];
+    /** With `holder`: its exclusive grants that ran out, and whose leases nobody has had since. */
+    expired: Holder[];
+    /** A list was cut short. */
+    more: boolean;
+    /** As `after` on `/v1/events`, this gives all that has happened since. */
+    cursor: string;
 }
 /** What the caller's key may do. */
 export interface Identity {
@@ -145,6 +233,9 @@ export interface Left {
 export interface Check {
     holder: string;
     remaining_ms: number;
+    /** The lease that the grant is on, which with `covering` may be a directory above the name. */
+    lease: string;
+    mode: string;
 }
 /** A key just made. */
 export interface NewKey {
@@ -164,10 +255,25 @@ export interface Previous {
     token: number;
     ended: string;
 }
+/** A queue that has tasks. */
+export interface QueueInfo {
+    queue: string;
+    counts: Counts;
+}
+/** Queues in order of name. */
+export interface QueuePage {
+    queues: QueueInfo[];
+    /** The `after` of the next page, or null on the last. An empty page can have one. */
+    next: string | null;
+    /** As `after` on `/v1/events`, this gives all that has happened since. */
+    cursor: string;
+}
 /** How many grants a recovery revoked, and the number that all later tokens exceed. */
 export interface Recovered {
     revoked: number;
     token_floor: number;
+    /** Present if every earlier grant is fenced, but not all are recorded as ended. Call again. */
+    more?: boolean;
 }
 /** What became of one lease in a release of several. */
 export interface ReleaseResult {
@@ -230,11 +336,49 @@ export interface Stats {
     writes_fenced: number;
     /** Null unless the key covers every lease. */
     service: Record<string, unknown> | null;
+    /** Present if counting stopped at its limit, so that a figure may be too low. */
+    more?: boolean;
+}
+/** A task as anyone may see it. */
+export interface TaskInfo {
+    id: string;
+    status: string;
+    /** The attempts used, a running one included. */
+    attempt: number;
+    max_attempts: number;
+    priority: number;
+    payload: unknown;
+    /** Who claimed it last. */
+    holder: string | null;
+    token: number | null;
+    last_error: string | null;
+    /** When a delayed task will be ready. */
+    ready_at: number | null;
+    /** Up to 10 of the tasks that a blocked one waits for. */
+    blocked_by: Blocker[];
+    /** The task's state under the `key` that was asked for. */
+    value: unknown;
+    /** Present if that value cannot be read. */
+    error?: string;
+}
+/** Some of a queue's tasks. */
+export interface TaskPage {
+    tasks: TaskInfo[];
+    /** The `after` of the next page, or null on the last. An empty page can have one. */
+    next: string | null;
+    /** As `after` on `/v1/events`, this gives all that has happened since. */
+    cursor: string;
 }
 /** A place in a lease's queue. */
 export interface Waiter {
     holder: string;
     principal: string;
+    since: number;
+}
+/** A request that waits for a lease. */
+export interface Waiting {
+    lease: string;
+    holder: string;
     since: number;
 }
 /** A write that applied, on this attempt or an earlier one. */

@@ -159,12 +159,30 @@ impl Type for Whole {
     type Value = u64;
 
     fn parse(&self, field: &str, json: &str) -> Result<u64, Refusal> {
+        // Every limit is at most 2^53 - 1, so these conversions are exact.
+        let range = *self.0.start() as i64..=*self.0.end() as i64;
+        Signed(range).parse(field, json).map(i64::unsigned_abs)
+    }
+
+    #[cfg(feature = "schema")]
+    fn schema(&self) -> Value {
+        // Without the format, code generators pick 32 bits, which do not hold a token.
+        json!({"type": "integer", "format": "int64", "minimum": self.0.start(), "maximum": self.0.end()})
+    }
+}
+
+/// As [`Whole`], where the number may be negative.
+pub struct Signed(pub RangeInclusive<i64>);
+
+impl Type for Signed {
+    type Value = i64;
+
+    fn parse(&self, field: &str, json: &str) -> Result<i64, Refusal> {
         let text = (Text::ANY.parse(field, json)).map_or(Cow::Borrowed(json), Cow::Owned);
         let (low, high) = (*self.0.start(), *self.0.end());
         let hint = match text.trim().parse::<f64>() {
-            // Every limit is at most 2^53 - 1, so these conversions are exact.
             Ok(number) if number.fract() == 0.0 && (low as f64..=high as f64).contains(&number) => {
-                return Ok(number as u64);
+                return Ok(number as i64);
             }
             _ if field.ends_with("_ms") => {
                 " It is in milliseconds, not seconds: 30 seconds is 30000."
@@ -177,7 +195,6 @@ impl Type for Whole {
 
     #[cfg(feature = "schema")]
     fn schema(&self) -> Value {
-        // Without the format, code generators pick 32 bits, which do not hold a token.
         json!({"type": "integer", "format": "int64", "minimum": self.0.start(), "maximum": self.0.end()})
     }
 }

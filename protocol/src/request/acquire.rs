@@ -1,10 +1,11 @@
 //! Acquire and claim, and leaving their queue.
 
 use super::grant::{LEASES, LeaseNames};
+use super::tasks::QueueName;
 use super::{LEASE, Leases, Mint, Request, SECRET, WAIT_MS};
 use crate::fields::Fields;
 use crate::input::{
-    Defaulted, Field, Flag, Input, Json, Label, Optional, Required, SecretText, Whole, fields,
+    Defaulted, Field, Flag, Input, Json, Label, Optional, Required, SecretText, Whole, Word, fields,
 };
 use crate::limits;
 use crate::refusal::Refusal;
@@ -26,6 +27,14 @@ fields! {
     IF_TOKEN: Optional<Whole> = ("if_token", Whole(limits::TOKEN));
     /// Replace a live grant of the same principal and holder.
     TAKEOVER: Defaulted<Flag> = ("takeover", Flag, false);
+    /// Shared grants may overlap each other, and allow no write.
+    MODE: Defaulted<Word<&str>> = ("mode", Word(&["exclusive", "shared"]), "exclusive");
+    /// Claim a task of this queue, in place of one of `leases`.
+    QUEUE: Optional<QueueName> = ("queue", QueueName);
+    /// With `queue`: claim up to this many tasks under one token, and answer with `grants`.
+    LIMIT: Optional<Whole> = ("limit", Whole(1..=limits::TASKS_PER_CLAIM));
+    /// With `queue`: end the wait as soon as no task is ready, delayed or running.
+    UNTIL_DRAINED: Defaulted<Flag> = ("until_drained", Flag, false);
 }
 
 pub const ACQUIRE: Input = Input::of(&[
@@ -38,13 +47,26 @@ pub const ACQUIRE: Input = Input::of(&[
     &WAIT_MS,
     &IF_TOKEN,
     &TAKEOVER,
+    &MODE,
 ])
 .one_of(&["lease", "leases"]);
-pub const CLAIM: Input = Input::of(&[&CANDIDATES, &HOLDER, &TTL_MS, &NEW_SECRET, &META, &WAIT_MS]);
+pub const CLAIM: Input = Input::of(&[
+    &CANDIDATES,
+    &HOLDER,
+    &TTL_MS,
+    &NEW_SECRET,
+    &META,
+    &WAIT_MS,
+    &QUEUE,
+    &LIMIT,
+    &UNTIL_DRAINED,
+])
+.one_of(&["leases", "queue"]);
 pub const LEAVE: Input = Input::of(&[&SECRET]);
 
 #[derive(Clone)]
 pub struct Acquire {
+    /// In a claim from a queue, the queue's name.
     pub leases: Leases,
     /// A claim: any one of the leases will do.
     pub any: bool,
@@ -60,6 +82,47 @@ pub struct Acquire {
     pub has_waited: bool,
     pub if_token: Option<u64>,
     pub takeover: bool,
+    pub shared: bool,
+    pub from_queue: Option<FromQueue>,
+}
+
+#[derive(Clone, Copy)]
+pub struct FromQueue {
+    pub limit: Option<u64>,
+    pub until_drained: bool,
+}
+
+#[derive(Clone)]
+pub struct Poll {
+    /// Its `wait_ms` is what is left of the wait.
+    pub request: Acquire,
+    /// If the call ends with this poll, how long its place is to last.
+    pub linger_ms: Option<u64>,
+}
+
+impl Acquire {
+    /// The queue to claim from.
+    pub fn queue(&self) -> Option<&Name> {
+        self.from_queue.and(self.leases.names().first())
+    }
+
+    /// The names asked for. A claim from a queue has none.
+    pub fn names(&self) -> Vec<&str> {
+        let names = self
+            .leases
+            .names()
+            .iter()
+            .filter(|_| self.from_queue.is_none());
+        names.map(|name| &**name).collect()
+    }
+}
+
+/// How many levels the names have in all.
+pub(super) fn depth<'a>(names: impl IntoIterator<Item = &'a str>) -> usize {
+    names
+        .into_iter()
+        .map(|name| name.split_inclusive('/').count())
+        .sum()
 }
 
 pub fn acquire(fields: &Fields, mint: &dyn Mint) -> Result<Request, Refusal> {
@@ -67,7 +130,21 @@ pub fn acquire(fields: &Fields, mint: &dyn Mint) -> Result<Request, Refusal> {
 }
 
 pub fn claim(fields: &Fields, mint: &dyn Mint) -> Result<Request, Refusal> {
-    let leases = Leases::several(CANDIDATES.name(), CANDIDATES.read(fields)?)?;
+    let for_queues: [&dyn Field; 2] = [&LIMIT, &UNTIL_DRAINED];
+    let leases = match (
+        QUEUE.read(fields)?,
+        for_queues.iter().find(|field| field.is_in(fields)),
+    ) {
+        (Some(_), _) if CANDIDATES.is_in(fields) => {
+            return Err(Refusal::invalid(
+                "queue",
+                "goes in place of `leases`. Send one or the other.",
+            ));
+        }
+        (Some(queue), _) => Leases::One(queue),
+        (None, Some(field)) => return Err(Refusal::invalid(field.name(), "needs `queue`.")),
+        (None, None) => Leases::several(CANDIDATES.name(), CANDIDATES.read(fields)?)?,
+    };
     parse(leases, true, fields, mint)
 }
 
@@ -81,6 +158,18 @@ fn parse(leases: Leases, any: bool, fields: &Fields, mint: &dyn Mint) -> Result<
     if if_token.is_some() && leases.names().len() > 1 {
         return Err(Refusal::invalid("if_token", "works with one lease only."));
     }
+    let levels = depth(leases.names().iter().map(|name| &**name));
+    if levels > limits::DEPTH_PER_REQUEST {
+        let problem = format!(
+            "have {levels} levels in all, and the limit is {}. Name a directory above them.",
+            limits::DEPTH_PER_REQUEST
+        );
+        return Err(Refusal::invalid("leases", problem));
+    }
+    let from_queue = FromQueue {
+        limit: LIMIT.read(fields)?,
+        until_drained: UNTIL_DRAINED.read(fields)?,
+    };
     Ok(Request::Acquire(Acquire {
         leases,
         any,
@@ -96,5 +185,7 @@ fn parse(leases: Leases, any: bool, fields: &Fields, mint: &dyn Mint) -> Result<
         has_waited: false,
         if_token,
         takeover: TAKEOVER.read(fields)?,
+        shared: MODE.read(fields)? == "shared",
+        from_queue: QUEUE.is_in(fields).then_some(from_queue),
     }))
 }

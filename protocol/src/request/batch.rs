@@ -1,5 +1,6 @@
 //! Many operations in one request.
 
+use super::acquire::depth;
 use super::{Kind, Mint, Request};
 use crate::access::Caller;
 use crate::fields::Fields;
@@ -25,10 +26,20 @@ pub fn parse_batch(
 ) -> Result<Vec<Result<Request, Refusal>>, Refusal> {
     BATCH.admit(fields)?;
     let ops = OPS.read(fields)?;
-    Ok(ops
+    let parsed: Vec<_> = ops
         .iter()
         .map(|json| parse_op(json, caller, mint))
-        .collect())
+        .collect();
+    let names = parsed.iter().flatten().flat_map(Request::leases);
+    let levels = depth(names.map(|name| &**name));
+    if levels > limits::DEPTH_PER_BATCH {
+        let problem = format!(
+            "name leases with {levels} levels in all, and the limit is {}. Split the batch.",
+            limits::DEPTH_PER_BATCH
+        );
+        return Err(Refusal::invalid("ops", problem));
+    }
+    Ok(parsed)
 }
 
 fn parse_op(json: &str, caller: &Caller, mint: &dyn Mint) -> Result<Request, Refusal> {
@@ -45,6 +56,10 @@ fn parse_op(json: &str, caller: &Caller, mint: &dyn Mint) -> Result<Request, Ref
         Request::Entries(_) => Err(Refusal::invalid(
             "key",
             "is required: a batch reads single keys, not lists.",
+        )),
+        Request::Write(write) if write.enqueue.is_some() => Err(Refusal::invalid(
+            "enqueue",
+            "cannot go in a batch. Send this write on its own.",
         )),
         request if request.wait_ms() > 0 => Err(Refusal::invalid(
             "wait_ms",

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{LEASE, Mint, Request, SECRET};
+use super::{LEASE, Mint, Request, Retry, SECRET};
 use crate::fields::Fields;
 use crate::input::{
-    Defaulted, Field, Flag, Input, Label, List, Optional, Raw, Required, Text, Type, Whole, fields,
+    Defaulted, Field, Flag, Input, Label, List, Optional, Raw, Required, SecretText, Text, Type,
+    Whole, fields,
 };
 use crate::limits;
 use crate::refusal::{Refusal, quote};
@@ -28,6 +29,10 @@ fields! {
     RESERVE_MS: Defaulted<Whole> = ("reserve_ms", Whole(limits::TTL_MS), limits::DEFAULT_RESERVE_MS);
     /// Why, for the history.
     REASON: Optional<Text> = ("reason", Text(limits::REASON_BYTES));
+    /// If it is sent, it must be the grant's own. A token alone proves nothing, since anyone can read it.
+    PROOF: Optional<SecretText> = ("secret", SecretText);
+    /// Also accept a grant on a directory above the name.
+    COVERING: Defaulted<Flag> = ("covering", Flag, false);
 }
 
 /// Every field of a grant, or of a grant of several, so that either can be posted back as it came.
@@ -44,8 +49,11 @@ pub const GRANT_FIELDS: &[&str] = &[
     "replayed",
     "previous",
     "grants",
+    "mode",
+    "task",
+    "also",
 ];
-const WHICH_LEASES: &[&str] = &["lease", "leases", "grants"];
+pub const WHICH_LEASES: &[&str] = &["lease", "leases", "grants"];
 
 pub const RENEW: Input = Input::of(&[&LEASE, &LEASES, &TOKEN, &SECRET, &TTL_MS])
     .one_of(WHICH_LEASES)
@@ -63,7 +71,7 @@ pub const RELEASE: Input = Input::of(&[
 .ignoring(GRANT_FIELDS);
 pub const REVOKE: Input =
     Input::of(&[&LEASE, &TOKEN, &REASON, &RESERVE_FOR, &RESERVE_MS]).ignoring(GRANT_FIELDS);
-pub const CHECK: Input = Input::of(&[&LEASE, &TOKEN]).ignoring(GRANT_FIELDS);
+pub const CHECK: Input = Input::of(&[&LEASE, &TOKEN, &PROOF, &COVERING]).ignoring(GRANT_FIELDS);
 pub const REOPEN: Input = Input::of(&[&LEASE, &TOKEN]).ignoring(GRANT_FIELDS);
 
 /// A list of names for [`Leases::several`], which refuses an empty list and a repeat.
@@ -174,8 +182,19 @@ impl Presented {
     }
 }
 
+#[derive(Clone)]
+pub struct Check {
+    pub grant: Presented,
+    pub covering: bool,
+}
+
 pub fn check(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
-    Presented::without_secret(fields).map(Request::Check)
+    let mut grant = Presented::without_secret(fields)?;
+    grant.secret = PROOF.read(fields)?;
+    Ok(Request::Check(Check {
+        grant,
+        covering: COVERING.read(fields)?,
+    }))
 }
 
 pub fn reopen(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
@@ -201,6 +220,7 @@ pub enum Ending {
     Released,
     Completed,
     Revoked,
+    Failed,
 }
 
 impl Ending {
@@ -209,6 +229,7 @@ impl Ending {
             Self::Released => "released",
             Self::Completed => "completed",
             Self::Revoked => "revoked",
+            Self::Failed => "failed",
         }
     }
 }
@@ -220,13 +241,15 @@ pub struct Reserve {
     pub ms: u64,
 }
 
-/// A release or a revoke.
+/// A release, a revoke or a fail.
 #[derive(Clone)]
 pub struct End {
     pub grant: Presented,
     pub ending: Ending,
+    /// A revoke's reason, or a fail's error.
     pub reason: Option<String>,
     pub reserve: Option<Reserve>,
+    pub retry: Retry,
 }
 
 pub fn release(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
@@ -247,6 +270,7 @@ pub fn release(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
         ending,
         reason: None,
         reserve,
+        retry: Retry::default(),
     }))
 }
 
@@ -256,6 +280,7 @@ pub fn revoke(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
         ending: Ending::Revoked,
         reason: REASON.read(fields)?,
         reserve: reserve(fields)?,
+        retry: Retry::default(),
     }))
 }
 

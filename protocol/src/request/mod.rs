@@ -3,15 +3,19 @@
 pub(crate) mod acquire;
 pub(crate) mod admin;
 mod batch;
+pub(crate) mod commit;
 pub(crate) mod grant;
 pub(crate) mod read;
+pub(crate) mod tasks;
 pub(crate) mod write;
 
-pub use acquire::Acquire;
+pub use acquire::{Acquire, FromQueue, Poll};
 pub use admin::NewKey;
 pub use batch::{BATCH, parse_batch};
-pub use grant::{End, Ending, Leases, Presented, Renew, Reserve};
-pub use read::{Events, LeaseList, Page, STATUSES, Start, StateList, Subject};
+pub use commit::Commit;
+pub use grant::{Check, End, Ending, Leases, Presented, Renew, Reserve};
+pub use read::{Events, HolderList, LeaseList, Page, STATUSES, Start, StateList, Subject};
+pub use tasks::{Action, ChangeTasks, Enqueue, NewTask, Retry, Selection, TASK_STATUSES, TaskList};
 pub use write::{Then, Write};
 
 pub use crate::operations::Kind;
@@ -45,14 +49,24 @@ pub enum Request {
     /// Acquire and claim.
     Acquire(Acquire),
     Renew(Renew),
-    /// Release and revoke.
+    /// Release, revoke and fail.
     End(End),
     Write(Write),
-    Check(Presented),
+    Commit(Commit),
+    Check(Check),
     Reopen(Presented),
     Leave(Secret),
     Lease(Name),
     Leases(LeaseList),
+    Holders(HolderList),
+    Enqueue(Enqueue),
+    Tasks(TaskList),
+    Queues {
+        prefix: String,
+        page: Page,
+    },
+    /// Retry, cancel and purge.
+    ChangeTasks(ChangeTasks),
     Entry {
         lease: Name,
         key: Name,
@@ -72,6 +86,14 @@ pub enum Request {
     /// One step of clean-up. Only the cron trigger makes this.
     CleanUp {
         retention_ms: u64,
+    },
+    /// A waiter's look at what is in its way. Only a wait makes this.
+    Poll(Poll),
+    /// One step of clearing an acquire's way. Only a refused attempt makes this.
+    Tidy {
+        request: Acquire,
+        /// Since when the first in line could have had the lease, if the roll is to be called.
+        stalled_since: Option<u64>,
     },
 }
 

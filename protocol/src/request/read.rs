@@ -19,7 +19,7 @@ fields! {
     /// The `next` of the page before.
     pub AFTER: Optional<Text> = ("after", Text::ANY);
     /// Only names that start with this.
-    PREFIX: Optional<Prefix> = ("prefix", Prefix);
+    pub PREFIX: Optional<Prefix> = ("prefix", Prefix);
     /// Only leases in this state.
     STATUS: Optional<Word<&str>> = ("status", Word(STATUSES));
     /// Only the leases of this holder.
@@ -28,6 +28,8 @@ fields! {
     KEY: Optional<Label> = ("key", Label::NAME);
     /// Only the events of this lease, in place of `prefix`.
     OF_LEASE: Optional<Label> = ("lease", Label::NAME);
+    /// Every name that overlaps this one, in place of `prefix`.
+    OVERLAPPING: Optional<Label> = ("lease", Label::NAME);
     /// A `next` or a `cursor`, or `now`. By default, the oldest event that is kept.
     AFTER_EVENT: Optional<Text> = ("after", Text::ANY);
     /// With `lease`, and in place of `after`: its newest events, this many.
@@ -36,6 +38,7 @@ fields! {
 
 pub const ONE_LEASE: Input = Input::of(&[&LEASE]);
 pub const LEASES: Input = Input::of(&[&PREFIX, &STATUS, &HOLDER, &LIMIT, &AFTER]);
+pub const HOLDERS: Input = Input::of(&[&OVERLAPPING, &PREFIX, &HOLDER, &LIMIT]);
 pub const STATE: Input = Input::of(&[&LEASE, &KEY, &PREFIX, &LIMIT, &AFTER]);
 pub const EVENTS: Input = Input::of(&[&OF_LEASE, &PREFIX, &AFTER_EVENT, &LAST, &LIMIT, &WAIT_MS]);
 
@@ -127,7 +130,7 @@ pub fn state(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
     }
 }
 
-/// Whose events to read.
+/// Whose events, or whose holders, to read.
 #[derive(Clone)]
 pub enum Subject {
     Lease(Name),
@@ -135,6 +138,17 @@ pub enum Subject {
 }
 
 impl Subject {
+    fn parse(lease: &Optional<Label>, fields: &Fields) -> Result<Self, Refusal> {
+        match lease.read(fields)? {
+            Some(_) if PREFIX.is_in(fields) => Err(Refusal::invalid(
+                "prefix",
+                "goes in place of `lease`. Send one or the other.",
+            )),
+            Some(lease) => Ok(Self::Lease(lease)),
+            None => prefix(fields).map(Self::Prefix),
+        }
+    }
+
     pub(crate) fn leases(&self) -> &[Name] {
         match self {
             Self::Lease(lease) => std::slice::from_ref(lease),
@@ -148,6 +162,21 @@ impl Subject {
             Self::Prefix(prefix) => Needs::Overlap(prefix),
         }
     }
+}
+
+#[derive(Clone)]
+pub struct HolderList {
+    pub subject: Subject,
+    pub holder: Option<Name>,
+    pub limit: u64,
+}
+
+pub fn holders(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
+    Ok(Request::Holders(HolderList {
+        subject: Subject::parse(&OVERLAPPING, fields)?,
+        holder: HOLDER.read(fields)?,
+        limit: LIMIT.read(fields)?,
+    }))
 }
 
 /// Where in the history to start.
@@ -169,16 +198,7 @@ pub struct Events {
 }
 
 pub fn events(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
-    let subject = match OF_LEASE.read(fields)? {
-        Some(_) if PREFIX.is_in(fields) => {
-            return Err(Refusal::invalid(
-                "prefix",
-                "goes in place of `lease`. Send one or the other.",
-            ));
-        }
-        Some(lease) => Subject::Lease(lease),
-        None => Subject::Prefix(prefix(fields)?),
-    };
+    let subject = Subject::parse(&OF_LEASE, fields)?;
     let last = LAST.read(fields)?;
     let start = match (AFTER_EVENT.read(fields)?.as_deref(), last, &subject) {
         (None, None, _) => Start::Oldest,

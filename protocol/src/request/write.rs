@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::grant::{GRANT_FIELDS, TOKEN};
-use super::{Ending, LEASE, Leases, Mint, Presented, Request, SECRET};
+use super::tasks::ENQUEUE;
+use super::{Ending, Enqueue, LEASE, Leases, Mint, Presented, Request, SECRET};
+use crate::access::Needs;
 use crate::digest::digest;
 use crate::fields::Fields;
-use crate::input::{Defaulted, Input, Label, List, Members, Optional, Whole, Word, fields};
+use crate::input::{Defaulted, Input, Label, List, Members, Nested, Optional, Whole, Word, fields};
 use crate::limits;
 use crate::refusal::{Refusal, quote};
 use crate::text::{Name, Secret};
@@ -21,11 +23,19 @@ fields! {
     /// What becomes of the grant, in the same transaction, if this attempt applies.
     THEN: Optional<Word<Then>> =
         ("then", Word(&[Then::Renew, Then::End(Ending::Released), Then::End(Ending::Completed)]));
+    /// Tasks to add in the same transaction, if this attempt applies.
+    FOLLOW_UP: Optional<Nested<Enqueue>> = ("enqueue", Nested(ENQUEUE, Enqueue::parse));
 }
 
-pub const WRITE: Input = Input::of(&[&LEASE, &TOKEN, &SECRET, &SEQ, &SET, &DELETE, &THEN])
+pub const PLAIN_WRITE: Input = Input::of(&[&LEASE, &TOKEN, &SECRET, &SEQ, &SET, &DELETE, &THEN])
     .any_of(&["set", "delete"])
     .ignoring(GRANT_FIELDS);
+pub const WRITE: Input = Input {
+    fields: &[
+        &LEASE, &TOKEN, &SECRET, &SEQ, &SET, &DELETE, &THEN, &FOLLOW_UP,
+    ],
+    ..PLAIN_WRITE
+};
 
 /// What happens to the grant if the write applies.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -41,6 +51,7 @@ impl AsRef<str> for Then {
             Self::End(Ending::Released) => "release",
             Self::End(Ending::Completed) => "complete",
             Self::End(Ending::Revoked) => "revoke",
+            Self::End(Ending::Failed) => "fail",
         }
     }
 }
@@ -52,6 +63,7 @@ pub struct Write {
     /// Each key's new value as JSON text, or `None` to delete it. Never empty.
     pub changes: BTreeMap<Name, Option<String>>,
     pub then: Option<Then>,
+    pub enqueue: Option<Enqueue>,
     /// Equal for two writes only if they are the same write with the same secret.
     pub digest: String,
 }
@@ -61,14 +73,20 @@ pub fn write(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
 }
 
 impl Write {
+    pub(crate) fn needs(&self) -> Needs<'_> {
+        Needs::Each(self.enqueue.iter().flat_map(Enqueue::names).collect())
+    }
+
     pub(super) fn parse(fields: &Fields) -> Result<Self, Refusal> {
         let grant = Presented::with_secret(Leases::One(LEASE.read(fields)?), fields)?;
         let seq = SEQ.read(fields)?;
         let changes = changes(fields)?;
         let then = THEN.read(fields)?;
+        let enqueue = FOLLOW_UP.read(fields)?;
 
         let then_word = then.as_ref().map_or("", Then::as_ref);
-        let fence = format!("{} {seq} {then_word}", grant.token);
+        let follow_up = enqueue.as_ref().map(Enqueue::digest).unwrap_or_default();
+        let fence = format!("{} {seq} {then_word}{follow_up}", grant.token);
         let secret = grant.secret.as_ref().map_or("", Secret::hash);
         // No JSON text is empty, so "" can stand for a delete.
         let changed = changes
@@ -80,6 +98,7 @@ impl Write {
             seq,
             changes,
             then,
+            enqueue,
             digest,
         })
     }

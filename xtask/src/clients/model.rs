@@ -44,6 +44,7 @@ pub enum Type {
     /// Text from a named list, which may grow.
     Word(String),
     Whole,
+    Signed,
     Flag,
     /// Any JSON, `null` included.
     Json,
@@ -119,6 +120,7 @@ fn type_of(schema: &Value, schemas: &Map<String, Value>) -> Result<Type> {
         (None, Some("string")) if schema["format"] == "password" => Type::Secret,
         (None, Some("string")) => Type::Text,
         (None, Some("integer")) if schema["minimum"] == 0 => Type::Whole,
+        (None, Some("integer")) => Type::Signed,
         (None, Some("boolean")) => Type::Flag,
         (None, Some("array")) => Type::List(inner(&schema["items"])?),
         (None, Some("object")) if schema["properties"].is_null() => {

@@ -86,7 +86,7 @@ fn field(field: &Field) -> String {
 fn type_name(of: &Type) -> String {
     match of {
         Type::Text | Type::Secret | Type::Word(_) => "str".into(),
-        Type::Whole => "int".into(),
+        Type::Whole | Type::Signed => "int".into(),
         Type::Flag => "bool".into(),
         Type::Json => "Any".into(),
         Type::Record(name) => name.clone(),

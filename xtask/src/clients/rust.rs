@@ -83,6 +83,7 @@ fn type_name(of: &Type) -> String {
         Type::Text | Type::Word(_) => "String".into(),
         Type::Secret => "Secret".into(),
         Type::Whole => "u64".into(),
+        Type::Signed => "i64".into(),
         Type::Flag => "bool".into(),
         Type::Json => "Option<Box<RawValue>>".into(),
         Type::Record(name) => name.clone(),

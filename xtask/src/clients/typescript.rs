@@ -87,7 +87,7 @@ fn type_name(of: &Type) -> String {
     match of {
         Type::Word(name) if name == "Role" => name.clone(),
         Type::Text | Type::Secret | Type::Word(_) => "string".into(),
-        Type::Whole => "number".into(),
+        Type::Whole | Type::Signed => "number".into(),
         Type::Flag => "boolean".into(),
         Type::Json => "unknown".into(),
         // `Event` is a global.

@@ -60,7 +60,7 @@ fn response(codes: &[Code]) -> Value {
     });
     for code in codes {
         let (name, description, schema) = match code {
-            Code::Held | Code::RateLimited | Code::Unavailable => (
+            Code::Held | Code::NoTask | Code::RateLimited | Code::Unavailable => (
                 "Retry-After",
                 "Seconds until another try is worth making.",
                 whole(),

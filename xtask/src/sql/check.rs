@@ -32,7 +32,7 @@ fn columns(database: &Connection, file: &File, statement: &Statement) -> Result<
         bail!("it returns the columns {found:?}, which are not its row's");
     }
     for (column, Field { name, kind }) in prepared.columns().zip(declared) {
-        let is_number = ["integer", "flag"].contains(&kind.trim_end_matches('?'));
+        let is_number = ["integer", "signed", "flag"].contains(&kind.trim_end_matches('?'));
         if let Some(stored) = column.decl_type()
             && (stored == "INTEGER") != is_number
         {

@@ -28,7 +28,6 @@ fn lines<T>(items: impl IntoIterator<Item = T>, line: impl Fn(T) -> String) -> S
 fn identifier(name: &str) -> &str {
     match name {
         "type" => "r#type",
-        "final" => "r#final",
         name => name,
     }
 }
@@ -130,9 +129,7 @@ fn step(file: &File, statement: &Statement) -> String {
         .collect();
     let yields = match statement.returns.as_ref().map(|(_, row)| row.as_str()) {
         None => "Nothing",
-        Some("Recorded") => "Events",
-        Some("Head") => "Heads",
-        Some("Departure") => "Departure",
+        Some("Ring") => "Ring",
         Some(_) => "Answer",
     };
     let condition = statement
@@ -154,7 +151,7 @@ fn step(file: &File, statement: &Statement) -> String {
 fn rows(file: &File) -> String {
     let read: Vec<_> = (file.statements.iter())
         .filter_map(|statement| Some((&statement.name, statement.returns.as_ref()?)))
-        .filter(|(_, (_, row))| !["Recorded", "Head"].contains(&row.as_str()))
+        .filter(|(_, (_, row))| row != "Ring")
         .collect();
     if read.is_empty() {
         return String::new();

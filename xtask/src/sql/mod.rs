@@ -31,9 +31,15 @@ pub fn files(root: &Path) -> Result<Vec<crate::File>> {
     Ok(vec![crate::File { path, text }])
 }
 
+/// A file that `@uses` another may include that one's pieces and tables.
 fn read(path: &Path, shared: &File) -> Result<File> {
     let name = path.file_stem().unwrap_or_default().to_string_lossy();
-    File::parse(&name, &fs::read_to_string(path)?, shared)
+    let source = fs::read_to_string(path)?;
+    let used = source
+        .lines()
+        .find_map(|line| line.strip_prefix("-- @uses "));
+    let used = used.map(|other| read(&path.with_file_name(format!("{other}.sql")), shared));
+    File::parse(&name, &source, used.transpose()?.as_ref().unwrap_or(shared))
         .with_context(|| path.display().to_string())
 }
 

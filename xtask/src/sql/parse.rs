@@ -78,6 +78,7 @@ impl File {
             }
             ["piece", name] => _ = self.pieces.insert(name.into(), body.into()),
             _ if !body.is_empty() => bail!("SQL must follow a @statement or a @piece"),
+            ["uses", _] => {}
             ["param", name, kind] => _ = self.params.insert(name.into(), kind.into()),
             [word @ ("row" | "object"), name, fields] => {
                 let shape = Shape {

@@ -17,7 +17,7 @@ use fastrand::Rng;
 use fencepost_worker::protocol::access::Caller;
 use fencepost_worker::server;
 use fencepost_worker::service::bell::Bell;
-use fencepost_worker::service::{self, GroupCommit, Invocation};
+use fencepost_worker::service::{self, Invocation, Isolate};
 use futures_executor::{LocalPool, LocalSpawner};
 use futures_util::task::LocalSpawnExt;
 
@@ -59,7 +59,7 @@ impl Config {
 pub struct Native {
     pool: LocalPool,
     shared: Rc<Shared>,
-    isolates: HashMap<usize, Rc<GroupCommit>>,
+    isolates: HashMap<usize, Rc<Isolate>>,
     invocations: usize,
 }
 
@@ -200,7 +200,7 @@ impl Native {
         let runtime = NativeRuntime {
             id,
             shared: Rc::clone(&self.shared),
-            group_commit: Rc::clone(self.isolates.entry(isolate).or_default()),
+            isolate: Rc::clone(self.isolates.entry(isolate).or_default()),
         };
         (pending, Invocation::new(runtime))
     }

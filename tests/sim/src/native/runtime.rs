@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use fencepost_worker::service::bell::Interest;
 use fencepost_worker::service::failure::Failure;
-use fencepost_worker::service::{GroupCommit, Runtime, Task};
+use fencepost_worker::service::{Isolate, Runtime, Task};
 use fencepost_worker::store::sql::Statement;
 use fencepost_worker::store::{Op, Results, Ring, Trip};
 use futures_channel::oneshot;
@@ -16,7 +16,7 @@ use super::{BellCall, BellMessage, InvocationId, Shared, Transaction};
 pub struct NativeRuntime {
     pub id: InvocationId,
     pub(super) shared: Rc<Shared>,
-    pub group_commit: Rc<GroupCommit>,
+    pub isolate: Rc<Isolate>,
 }
 
 impl NativeRuntime {
@@ -79,11 +79,7 @@ impl Runtime for NativeRuntime {
     }
 
     fn ring(&self, ring: &Ring) -> Option<Task<'static>> {
-        let message = BellMessage::Ring(Ring {
-            at: ring.at,
-            tickets: ring.tickets.clone(),
-            leases: ring.leases.clone(),
-        });
+        let message = BellMessage::Ring(ring.clone());
         let call = self.call_bell("https://bell/ring", message)?;
         Some(Box::pin(async { _ = call.await }))
     }
@@ -128,7 +124,7 @@ impl Runtime for NativeRuntime {
         self.shared.senders.borrow_mut().extend(callers);
     }
 
-    fn group_commit(&self) -> Rc<GroupCommit> {
-        Rc::clone(&self.group_commit)
+    fn isolate(&self) -> Rc<Isolate> {
+        Rc::clone(&self.isolate)
     }
 }

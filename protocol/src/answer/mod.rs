@@ -2,13 +2,38 @@
 //!
 //! OpenAPI and the clients' types are generated from these, so doc comments here are for callers.
 
+mod holding;
+mod tasks;
+
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde_json::value::RawValue;
 
+pub use self::holding::{Holder, Holders, Mode, Waiting};
+pub use self::tasks::{
+    Blocker, Changed, ClaimedTask, Counts, Enqueued, Failed, QueueInfo, QueuePage, TaskInfo,
+    TaskPage,
+};
 use super::access::{Role, Scope};
 use super::refusal::{Code, Refusal};
+
+pub const EVENT_TYPES: &[&str] = &[
+    "acquired",
+    "released",
+    "completed",
+    "reopened",
+    "revoked",
+    "reserved",
+    "expired",
+    "written",
+    "fenced",
+    "failed",
+    "enqueued",
+    "retried",
+    "cancelled",
+    "purged",
+];
 
 /// What a request comes to.
 pub type Reply = Result<Answer, Refusal>;
@@ -24,7 +49,14 @@ pub enum Answer {
     Reopened(Reopened),
     Left(Left),
     Written(Written),
+    Committed(Committed),
     Live(Live),
+    Holders(Holders),
+    Enqueued(Enqueued),
+    Failed(Failed),
+    Tasks(TaskPage),
+    Queues(QueuePage),
+    Changed(Changed),
     Lease(LeaseDetail),
     Leases(LeasePage),
     Entry(EntryDetail),
@@ -38,6 +70,8 @@ pub enum Answer {
     Recovered(Recovered),
     /// One step of clean-up, and whether another would find work.
     CleanedUp(CleanedUp),
+    /// A waiter's poll, or a step of tidying, after which an attempt is worth making.
+    TryAgain,
 }
 
 /// Several leases under one token.
@@ -114,6 +148,15 @@ pub struct Written {
     pub remaining_ms: u64,
 }
 
+/// Writes that all applied, on this attempt or an earlier one.
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Committed {
+    pub results: Vec<Written>,
+    /// An earlier attempt had already done this.
+    pub replayed: bool,
+}
+
 /// A token that was live when the service looked.
 #[derive(Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -121,6 +164,9 @@ pub struct Live {
     pub live: bool,
     pub holder: String,
     pub remaining_ms: u64,
+    /// The lease that the grant is on, which with `covering` may be a directory above the name.
+    pub lease: String,
+    pub mode: Mode,
 }
 
 /// A lease as anyone may see it. Its queue comes only with a single read.
@@ -234,6 +280,9 @@ pub struct Stats {
 pub struct Recovered {
     pub revoked: u64,
     pub token_floor: u64,
+    /// Present if every earlier grant is fenced, but not all are recorded as ended. Call again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub more: Option<bool>,
 }
 
 #[derive(Serialize)]
@@ -260,6 +309,15 @@ pub struct Grant {
     /// The grant before this one.
     #[cfg_attr(feature = "schema", schemars(with = "Option<shapes::Previous>"))]
     pub previous: Option<Box<RawValue>>,
+    /// Present if the grant is shared.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mode: Option<Mode>,
+    /// Present if the lease is a task.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<ClaimedTask>,
+    /// The other leases that the task needs, under the same token and secret.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub also: Option<Vec<Grant>>,
 }
 
 #[derive(Serialize)]
@@ -322,6 +380,9 @@ pub struct Entry {
     pub seq: u64,
     pub holder: String,
     pub written_at: u64,
+    /// Present, with a null `value`, if what is stored is not JSON.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
 }
 
 /// One step in a lease's history. Which optional fields it has depends on its `type`.
@@ -329,7 +390,7 @@ pub struct Entry {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Event {
     pub at: u64,
-    #[cfg_attr(feature = "schema", schemars(extend("enum" = shapes::EVENT_TYPES)))]
+    #[cfg_attr(feature = "schema", schemars(extend("enum" = EVENT_TYPES)))]
     pub r#type: String,
     pub lease: String,
     pub token: u64,
@@ -367,6 +428,9 @@ pub struct ScopedStats {
     pub waiters: u64,
     pub longest_wait_ms: u64,
     pub writes_fenced: u64,
+    /// Present if counting stopped at its limit, so that a figure may be too low.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub more: Option<bool>,
 }
 
 /// Figures that only a key for every lease may see.
@@ -396,24 +460,12 @@ pub struct Health {
 pub mod shapes {
     use schemars::JsonSchema;
 
-    pub const EVENT_TYPES: &[&str] = &[
-        "acquired",
-        "released",
-        "completed",
-        "reopened",
-        "revoked",
-        "reserved",
-        "expired",
-        "written",
-        "fenced",
-    ];
-
     /// The grant before this one. Unless it `ended` as "released", look for half-done work.
     #[derive(JsonSchema)]
     pub struct Previous {
         pub holder: String,
         pub token: u64,
-        #[schemars(extend("enum" = ["released", "expired", "revoked"]))]
+        #[schemars(extend("enum" = ["released", "expired", "revoked", "failed"]))]
         pub ended: String,
     }
 
@@ -428,6 +480,11 @@ pub mod shapes {
         pub reason: String,
         pub reserved_for: String,
         pub reserved_until: u64,
+        pub mode: String,
+        pub error: String,
+        pub status: String,
+        pub attempt: u64,
+        pub count: u64,
     }
 
     fn all_optional(schema: &mut schemars::Schema) {

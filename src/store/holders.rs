@@ -1,0 +1,70 @@
+//! Who holds some names, and who waits for them.
+
+use super::generated::holders as sql;
+use super::op::Op;
+use super::ranges::Ranges;
+use super::rows::{Returned, raw};
+use super::sql::Statement;
+use crate::protocol::answer::{Answer, Holder, Holders, Mode, Reply, Waiting};
+use crate::protocol::limits;
+use crate::protocol::request::{HolderList, Subject};
+
+pub fn plan(op: &Op, request: &HolderList) -> Vec<Statement> {
+    let scope = op.caller.scope();
+    let (ranges, by_holder) = match &request.subject {
+        Subject::Lease(lease) => (Ranges::overlapping(scope, lease), false),
+        Subject::Prefix(prefix) => (Ranges::under(scope, prefix, ""), request.holder.is_some()),
+    };
+    sql::Params {
+        key_id: &op.caller.key_id,
+        ranges: ranges.with_shared().param(),
+        holder: request.holder.as_deref(),
+        by_holder,
+        limit: request.limit,
+        max_scan: limits::PAGE_SCAN,
+    }
+    .plan()
+}
+
+pub fn outcome(returned: &Returned, request: &HolderList) -> Reply {
+    let sql::Rows {
+        reader,
+        holders,
+        waiting,
+    } = sql::Rows::read(returned)?;
+    let (cursor, limit) = (reader.cursor()?, request.limit as usize);
+    let more =
+        holders.len().max(waiting.len()) > limit || holders.iter().any(|row| row.last_scanned);
+    let listed = holders
+        .into_iter()
+        .filter(|row| !row.last_scanned)
+        .take(limit);
+    let (live, expired): (Vec<_>, Vec<_>) = listed.partition(|row| row.is_live);
+    let waiting = waiting.into_iter().take(limit).map(|row| Waiting {
+        lease: row.lease,
+        holder: row.holder,
+        since: row.since,
+    });
+    Ok(Answer::Holders(Holders {
+        holders: live.into_iter().map(shown).collect(),
+        waiting: waiting.collect(),
+        expired: expired.into_iter().map(shown).collect(),
+        more,
+        cursor,
+    }))
+}
+
+fn shown(row: sql::Holder) -> Holder {
+    Holder {
+        lease: row.lease,
+        holder: row.holder,
+        principal: row.principal,
+        mode: Mode::of(row.shared),
+        token: row.token,
+        ttl_ms: row.ttl_ms,
+        acquired_at: row.acquired_at,
+        expires_at: row.expires_at,
+        remaining_ms: row.remaining_ms,
+        meta: raw(row.meta),
+    }
+}

@@ -43,6 +43,8 @@ pub(crate) struct Request {
     pub if_token: Option<u64>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     takeover: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mode: Option<&'static str>,
     pub secret: Option<Secret>,
 }
 
@@ -142,6 +144,13 @@ impl<'a, T> Acquire<'a, T> {
     /// Replaces a live grant that has the same key and holder name. Not for a claim.
     pub fn takeover(mut self, takeover: bool) -> Self {
         self.request.takeover = takeover;
+        self
+    }
+
+    /// For reading: shared grants coexist, and keep exclusive ones out. Nothing can be written
+    /// under one. Not for a claim.
+    pub fn shared(mut self, shared: bool) -> Self {
+        self.request.mode = shared.then_some("shared");
         self
     }
 

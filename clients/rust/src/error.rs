@@ -60,6 +60,11 @@ pub struct Conflict {
     pub holder: String,
     /// How long it lasts unless it is renewed.
     pub remaining_ms: u64,
+    /// `"exclusive"` or `"shared"`.
+    pub mode: Option<String>,
+    /// What its holder gave as `meta`.
+    #[serde(default)]
+    pub meta: Value,
 }
 
 impl Problem {

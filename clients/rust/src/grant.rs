@@ -60,9 +60,17 @@ pub struct Grant {
     pub remaining_ms: u64,
     pub replayed: bool,
     pub previous: Option<Previous>,
+    /// `"shared"`, or nothing for an exclusive grant.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mode: Option<String>,
 }
 
 impl Grant {
+    /// Whether it is for reading, and others may hold the name too.
+    pub fn is_shared(&self) -> bool {
+        self.mode.as_deref() == Some("shared")
+    }
+
     /// What presents this grant to the service.
     pub fn credentials(&self) -> Credentials {
         Credentials::new(&self.lease, self.token, self.secret.expose())

@@ -15,7 +15,7 @@ use crate::{
 pub(crate) const PARTING: Duration = Duration::from_secs(5);
 
 /// How often one write may find its number taken by another process that shares the grant.
-const MAX_RENUMBERINGS: u32 = 32;
+pub(crate) const MAX_RENUMBERINGS: u32 = 32;
 
 /// A grant that renews itself in the background. Dropping it releases the lease.
 #[must_use = "dropping a lease releases it"]
@@ -24,7 +24,7 @@ pub struct Lease {
     pub(crate) tenure: Arc<Tenure>,
     grant: Grant,
     /// Locked for the whole of a write or an ending, so that they arrive in order.
-    next_seq: Mutex<u64>,
+    pub(crate) next_seq: Mutex<u64>,
     release_on_drop: bool,
 }
 
@@ -138,12 +138,17 @@ impl Lease {
     pub fn write(&self, write: Write) -> Result<Written> {
         let mut next_seq = lock(&self.next_seq);
         self.ensure_live()?;
-        let ends = matches!(write.then, Some(Then::Release | Then::Complete));
-        self.tenure.set_ending(ends);
+        self.tenure.set_ending(write.ends());
         let outcome = self.send_numbered(&write, &mut next_seq);
-        match (&outcome, write.then) {
-            (Ok(_), Some(then)) if ends => self.ended(then),
-            (Ok(written), _) if !written.live => {
+        self.settle(&write, outcome.as_ref().ok());
+        outcome.map_err(|error| self.explain(error))
+    }
+
+    /// Notes what `write`, if it applied, has done to the grant.
+    pub(crate) fn settle(&self, write: &Write, written: Option<&Written>) {
+        match (written, write.then) {
+            (Some(_), Some(then)) if write.ends() => self.ended(then),
+            (Some(written), _) if !written.live => {
                 let why = self
                     .tenure
                     .loss("lease_ended", "ended after its last write");
@@ -152,7 +157,6 @@ impl Lease {
             _ => {}
         }
         self.tenure.set_ending(false);
-        outcome.map_err(|error| self.explain(error))
     }
 
     fn send_numbered(&self, write: &Write, next_seq: &mut u64) -> Result<Written> {

@@ -4,9 +4,10 @@ use std::ops::Deref;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::lease::part;
-use crate::{Error, Grant, Lease, Result, Then};
+use crate::{Commit, Committed, Error, Grant, Lease, Result, Then, Write};
 
 /// Leases that were granted together, in the order asked. Each can be written, ended or lost on
 /// its own. Dropping the set releases those still held.
@@ -51,6 +52,31 @@ impl LeaseSet {
     /// The lease of this name, which the service gives in Unicode's NFC.
     pub fn get(&self, name: &str) -> Option<&Lease> {
         self.leases.iter().find(|lease| lease.name() == name)
+    }
+
+    /// Applies these writes, each under the lease that it names, all or none. The other leases of
+    /// the set must be live too, unless the holder has ended them.
+    pub fn write(
+        &self,
+        writes: impl IntoIterator<Item = (impl AsRef<str>, Write)>,
+    ) -> Result<Committed> {
+        self.commit(writes)?.send()
+    }
+
+    /// What [`write`](Self::write) would send, to add other leases to.
+    pub fn commit(
+        &self,
+        writes: impl IntoIterator<Item = (impl AsRef<str>, Write)>,
+    ) -> Result<Commit<'_>> {
+        let mut commit = self.leases[0].client.commit();
+        let mut unwritten = Vec::from_iter(self.iter().filter(|it| !it.tenure.given_up(None)));
+        for (name, write) in writes {
+            let name: String = name.as_ref().nfc().collect();
+            let absent = || Error::invalid(format!("Lease {name:?} is not in this set."));
+            commit = commit.write(self.get(&name).ok_or_else(absent)?, write);
+            unwritten.retain(|lease| lease.name() != name);
+        }
+        Ok(unwritten.into_iter().fold(commit, Commit::holding))
     }
 
     /// Frees those still held, in one request, then fails if any was lost.

@@ -24,11 +24,13 @@ mod call;
 mod client;
 #[doc(hidden)]
 pub mod clock;
+mod commit;
 mod error;
 mod events;
 mod follow;
 mod gateway;
 mod grant;
+mod holders;
 mod lease;
 mod lease_set;
 mod matching;
@@ -44,15 +46,17 @@ mod write;
 
 pub use acquire::Acquire;
 pub use answers::{
-    Check, Entry, Event, EventPage, Health, Identity, Key, LeaseInfo, NewKey, Previous, Recovered,
-    Released, Stats, Waiter, Written,
+    Check, Committed, Entry, Event, EventPage, Health, Holder, Holders, Identity, Key, LeaseInfo,
+    NewKey, Previous, Recovered, Released, Stats, Waiter, Waiting, Written,
 };
 pub use batch::BatchResult;
 pub use client::{Client, ClientBuilder};
+pub use commit::Commit;
 pub use error::{Conflict, Error, Fenced, Problem, Result};
 pub use events::{Events, Watch};
 pub use follow::Follow;
 pub use grant::{Credentials, Grant, Reservation, Secret};
+pub use holders::HolderFilter;
 pub use lease::Lease;
 pub use lease_set::LeaseSet;
 pub use reads::{LeaseFilter, Pages};

@@ -27,7 +27,8 @@ fn mark(op: &str) -> Option<&str> {
         "lease" => "waiters",
         "state" => "cursor",
         "events" => "events",
-        "batch" => "results",
+        "batch" | "commit" => "results",
+        "holders" => "holders",
         _ => return None,
     })
 }
@@ -58,6 +59,12 @@ fn fits(op: &str, asked: &Fields, succeeded: bool, answer: &Fields) -> bool {
         };
         return ops.len() == results.len() && ops.iter().zip(&results).all(fits_op);
     }
+    if op == "commit" {
+        let writes: Vec<Fields> = get(asked, "writes").unwrap_or_default();
+        let results: Vec<Fields> = get(answer, "results").unwrap_or_default();
+        let fits_write = |(write, result)| fits("write", write, true, result);
+        return writes.len() == results.len() && writes.iter().zip(&results).all(fits_write);
+    }
     let lists = LISTS.iter().filter_map(|it| get::<Vec<Fields>>(answer, it));
     agrees(asked, answer) && lists.flatten().all(|item| agrees(asked, &item))
 }
@@ -71,6 +78,8 @@ fn agrees(asked: &Fields, answer: &Fields) -> bool {
     }
     let mut both = ECHOED
         .iter()
+        // The answer to a check with `covering` names the directory that covers the lease.
+        .filter(|&&it| it != "lease" || get(asked, "covering") != Some(true))
         .filter_map(|&it| asked.get(it).zip(answer.get(it)));
     both.all(|(asked, answered)| asked.get() == "null" || same(asked, answered))
 }

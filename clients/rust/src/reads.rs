@@ -4,7 +4,6 @@ use std::collections::VecDeque;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::json;
 
 use crate::call::Call;
 use crate::{Check, Client, Entry, Error, Health, Identity, LeaseInfo, Result, Stats};
@@ -62,9 +61,7 @@ impl Client {
     /// Whether `token` is live, as [`Error::Fenced`] if not. Advisory: it
     /// may end before the answer arrives.
     pub fn check(&self, name: &str, token: u64) -> Result<Check> {
-        let mut call = Call::post("/v1/check", &json!({"lease": name, "token": token}))?;
-        call.mutates = false;
-        self.fetch(&call)
+        self.check_with(name, token, None, false)
     }
 
     /// A lease's latest grant and its queue, or `None` if it is new or long forgotten.

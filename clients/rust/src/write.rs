@@ -64,7 +64,15 @@ impl Write {
         self
     }
 
+    pub(crate) fn ends(&self) -> bool {
+        matches!(self.then, Some(Then::Release | Then::Complete))
+    }
+
     pub(crate) fn call(&self, grant: &Credentials, seq: u64) -> Result<Call> {
+        Call::post("/v1/write", &self.body(grant, seq)?)
+    }
+
+    pub(crate) fn body(&self, grant: &Credentials, seq: u64) -> Result<impl Serialize> {
         #[derive(Serialize)]
         struct Numbered<'a> {
             seq: u64,
@@ -73,7 +81,7 @@ impl Write {
         }
         match &self.flaw {
             Some(flaw) => Err(Error::invalid(flaw)),
-            None => Call::post("/v1/write", &grant.with(Numbered { seq, write: self })),
+            None => Ok(grant.with(Numbered { seq, write: self })),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use clap::{Parser, Subcommand};
 
 use crate::args::{LeaseName, duration};
-use crate::{admin, exit, grants, history, put, reads, run};
+use crate::{admin, commit, exit, git, grants, history, holders, put, reads, repo, run};
 
 /// Leases with fencing tokens. Set FENCEPOST_URL and FENCEPOST_KEY first.
 #[derive(Parser)]
@@ -43,6 +43,8 @@ pub enum Command {
     Release(grants::ReleaseArgs),
     /// Store values under a live grant, all or none
     Put(put::PutArgs),
+    /// Store values under several leases, all or none
+    Commit(commit::CommitArgs),
     /// Print a stored value
     Get(reads::GetArgs),
     /// List a lease's stored values
@@ -55,13 +57,15 @@ pub enum Command {
         lease: LeaseName,
     },
     /// Succeed only if a token is live
-    Check {
-        #[command(flatten)]
-        lease: LeaseName,
-        /// The grant's token
-        #[arg(long, env = "FENCEPOST_TOKEN")]
-        token: u64,
-    },
+    Check(holders::CheckArgs),
+    /// List who holds leases, shared ones too, and who waits
+    Holders(holders::HoldersArgs),
+    /// Share a git repository: hold paths, and set up hooks for coding agents
+    #[command(subcommand)]
+    Repo(repo::RepoCommand),
+    /// Push to a git branch under a fence
+    #[command(subcommand)]
+    Git(git::GitCommand),
     /// Print what has happened
     Events(history::EventsArgs),
     /// Print events as they happen
@@ -109,6 +113,11 @@ impl Command {
     pub fn only_looks(&self) -> bool {
         use Command::{Events, Health, Keys, Ls, Metrics, Show, Stats, Whoami};
         let lists = matches!(self, Ls(_) | Events(_) | Keys(admin::KeysCommand::Ls));
+        let lists = lists
+            || matches!(
+                self,
+                Self::Holders(_) | Self::Repo(repo::RepoCommand::Status(_))
+            );
         lists || matches!(self, Show { .. } | Whoami | Stats | Metrics | Health)
     }
 }

@@ -23,6 +23,11 @@ Exit codes:
   127  run: command not found
 Otherwise run exits as its command did, with 128+N for signal N.";
 
+pub const REFUSED: u8 = 65;
+pub const HELD: u8 = 75;
+pub const FENCED: u8 = 76;
+pub const BAD_SETTING: u8 = 78;
+
 /// The flag for each name that the library or the service uses in an explanation.
 const FLAGS: [(&str, &str); 12] = [
     ("`ttl`", "--ttl"),
@@ -50,6 +55,8 @@ pub enum Failure {
     /// This lease's deadline came too near for a job to go on.
     Unrenewed(String),
     MaxHold,
+    /// A refusal of the command's own: its exit code, its `code`, and what to tell the user.
+    Coded(u8, &'static str, String),
     /// An exit code that needs no words: a job's own, or that for a signal.
     Status(u8),
 }
@@ -69,20 +76,20 @@ impl Failure {
             Self::Client(error) | Self::Unsettled(error, _) => match (error, error.code()) {
                 (Error::Unavailable(_), _) => 69,
                 (Error::Completed(_), _) => 73,
-                (Error::Held(_), _) => 75,
-                (Error::Fenced(_), _) => 76,
+                (Error::Held(_), _) => HELD,
+                (Error::Fenced(_), _) => FENCED,
                 (_, "unauthorized" | "forbidden") => 77,
-                (Error::Config(_), _) | (_, "not_configured") => 78,
-                _ => 65,
+                (Error::Config(_), _) | (_, "not_configured") => BAD_SETTING,
+                _ => REFUSED,
             },
             Self::Usage(_) => 2,
             Self::NotFound(_) => 66,
             Self::Io(..) => 74,
-            Self::Unrenewed(_) => 76,
+            Self::Unrenewed(_) => FENCED,
             Self::MaxHold => 124,
             Self::CannotStart(_, error) if error.kind() == io::ErrorKind::NotFound => 127,
             Self::CannotStart(..) => 126,
-            Self::Status(status) => *status,
+            Self::Coded(status, ..) | Self::Status(status) => *status,
         }
     }
 
@@ -112,6 +119,7 @@ impl Failure {
                 "max_hold",
                 "The command was stopped at --max-hold.".to_owned(),
             ),
+            Self::Coded(_, code, detail) => (*code, detail.clone()),
             Self::Status(_) => return None,
         };
         let problem = json!({"code": code, "detail": detail, "may_have_applied": false});

@@ -72,13 +72,11 @@ impl Ledger {
         })
     }
 
-    /// A number for a new write. It is used up before it is sent.
-    pub fn next_seq(&self) -> Result<u64, Failure> {
+    /// A number for a new write.
+    pub fn next_seq(&self) -> u64 {
         let now = SystemTime::now().duration_since(UNIX_EPOCH);
         let micros = u64::try_from(now.unwrap_or_default().as_micros()).unwrap_or(0);
-        let seq = micros.max(self.last_seq().saturating_add(1));
-        self.used(seq)?;
-        Ok(seq)
+        micros.max(self.last_seq().saturating_add(1))
     }
 
     fn last_seq(&self) -> u64 {

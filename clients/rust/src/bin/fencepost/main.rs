@@ -3,13 +3,17 @@
 mod admin;
 mod args;
 mod commands;
+mod commit;
 mod exit;
+mod git;
 mod grants;
 mod history;
+mod holders;
 mod ledger;
 mod output;
 mod put;
 mod reads;
+mod repo;
 mod run;
 mod signals;
 mod text;
@@ -19,7 +23,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{CommandFactory, Parser};
-use fencepost::Client;
+use fencepost::{Client, ClientBuilder};
 
 use crate::commands::{Cli, Command};
 use crate::exit::Failure;
@@ -47,7 +51,12 @@ fn dispatch(cli: Cli, out: Output) -> Result<(), Failure> {
         clap_complete::generate(shell, &mut Cli::command(), "fencepost", &mut script);
         return out.line(String::from_utf8_lossy(&script).trim_end());
     }
-    let client = &connect(&cli)?;
+    // Some of these need no service, so each connects for itself.
+    let client = &match &cli.command {
+        Command::Repo(command) => return repo::dispatch(settings(&cli), out, command),
+        Command::Git(command) => return git::dispatch(settings(&cli), out, command),
+        _ => settings(&cli).build()?,
+    };
     match cli.command {
         Command::Run(args) => run::run(client, out, &args),
         Command::Acquire(args) => grants::acquire(client, out, &args, false),
@@ -55,11 +64,13 @@ fn dispatch(cli: Cli, out: Output) -> Result<(), Failure> {
         Command::Renew(args) => grants::renew(client, out, &args),
         Command::Release(args) => grants::release(client, out, &args),
         Command::Put(args) => put::put(client, out, &args),
+        Command::Commit(args) => commit::commit(client, out, &args),
         Command::Get(args) => reads::get(client, out, &args),
         Command::Entries(args) => reads::entries(client, out, &args),
         Command::Ls(args) => reads::ls(client, out, &args),
         Command::Show { lease } => reads::show(client, out, &lease.name),
-        Command::Check { lease, token } => out.record(&client.check(&lease.name, token)?),
+        Command::Check(args) => holders::check(client, out, &args),
+        Command::Holders(args) => holders::holders(client, out, &args),
         Command::Events(args) => history::events(client, out, &args),
         Command::Watch(args) => history::watch(client, out, &args),
         Command::Revoke(args) => admin::revoke(client, out, &args),
@@ -71,11 +82,11 @@ fn dispatch(cli: Cli, out: Output) -> Result<(), Failure> {
         Command::Stats => out.record(&client.stats()?),
         Command::Metrics => out.value(client.metrics()?.trim_end()),
         Command::Health => out.record(&client.health()?),
-        Command::Completions { .. } => Ok(()),
+        Command::Completions { .. } | Command::Repo(_) | Command::Git(_) => Ok(()),
     }
 }
 
-fn connect(cli: &Cli) -> Result<Client, Failure> {
+fn settings(cli: &Cli) -> ClientBuilder {
     let mut client = Client::builder().timeout(cli.timeout);
     if let Some(url) = &cli.url {
         client = client.url(url);
@@ -85,5 +96,5 @@ fn connect(cli: &Cli) -> Result<Client, Failure> {
     if let Some(retry_for) = cli.retry_for.or(brief) {
         client = client.retry_for(retry_for);
     }
-    Ok(client.build()?)
+    client
 }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use clap::{Args, ValueEnum};
 use fencepost::{Client, Error, Then, Write};
+use serde::Serialize;
 use serde_json::value::RawValue;
 
 use crate::args::Proof;
@@ -20,20 +21,33 @@ pub struct PutArgs {
     /// Remove this key (repeatable)
     #[arg(long, value_name = "KEY")]
     delete: Vec<String>,
+    #[command(flatten)]
+    manner: Manner,
+    /// The lease's name
+    #[arg(long, env = "FENCEPOST_LEASE")]
+    lease: String,
+    #[command(flatten)]
+    proof: Proof,
+}
+
+/// The options that `put` and `commit` share.
+#[derive(Args)]
+pub struct Manner {
     /// Store every value as a string
     #[arg(long)]
     string: bool,
     /// What to do with the grant in the same transaction
     #[arg(long)]
     then: Option<Afterwards>,
-    /// The number of an earlier put whose outcome is unknown, to send that same write again
+    /// The number of an earlier attempt whose outcome is unknown, to send the same again
     #[arg(long)]
     seq: Option<u64>,
-    /// The lease's name
-    #[arg(long, env = "FENCEPOST_LEASE")]
-    lease: String,
-    #[command(flatten)]
-    proof: Proof,
+}
+
+impl Manner {
+    pub fn ends(&self) -> bool {
+        matches!(self.then, Some(Afterwards::Release | Afterwards::Complete))
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -44,17 +58,15 @@ enum Afterwards {
 }
 
 pub fn put(client: &Client, out: Output, args: &PutArgs) -> Result<(), Failure> {
-    let write = compose(args)?;
+    let write = compose(&args.pairs, &args.delete, &args.manner)?;
     let grant = args.proof.of(&args.lease);
     let ledger = Ledger::lock(&grant)?;
-    let seq = match args.seq {
-        Some(seq) => seq,
-        None => ledger.next_seq()?,
-    };
+    let seq = number(std::slice::from_ref(&ledger), &args.manner)?;
     let send = || client.write(&grant, seq, &write);
-    let outcome = match args.then {
-        Some(Afterwards::Release | Afterwards::Complete) => ledger.ending(send),
-        _ => send(),
+    let outcome = if args.manner.ends() {
+        ledger.ending(send)
+    } else {
+        send()
     };
     // Someone has used a higher number: later puts go above it. This one is never renumbered.
     let next_seq = match &outcome {
@@ -68,6 +80,25 @@ pub fn put(client: &Client, out: Output, args: &PutArgs) -> Result<(), Failure> 
         ledger.retire();
     }
     drop(ledger);
+    report(out, outcome, seq)
+}
+
+/// The `seq` to send under: the one given, or one that is new to all these grants.
+pub fn number(ledgers: &[Ledger], manner: &Manner) -> Result<u64, Failure> {
+    if let Some(seq) = manner.seq {
+        return Ok(seq);
+    }
+    let seq = ledgers.iter().map(Ledger::next_seq).max().unwrap_or(1);
+    // It is used up before it is sent.
+    ledgers.iter().try_for_each(|ledger| ledger.used(seq))?;
+    Ok(seq)
+}
+
+pub fn report(
+    out: Output,
+    outcome: Result<impl Serialize, Error>,
+    seq: u64,
+) -> Result<(), Failure> {
     match outcome {
         Ok(written) if out.json => out.json(&written),
         Ok(_) => Ok(()),
@@ -78,17 +109,15 @@ pub fn put(client: &Client, out: Output, args: &PutArgs) -> Result<(), Failure> 
     }
 }
 
-fn compose(args: &PutArgs) -> Result<Write, Failure> {
-    let (pairs, odd) = args.pairs.as_chunks();
+pub fn compose(pairs: &[String], delete: &[String], args: &Manner) -> Result<Write, Failure> {
+    let (pairs, odd) = pairs.as_chunks();
     if let [key] = odd {
         let detail = format!("The key {key:?} has no value. Give one, or - for standard input.");
         return Err(Failure::Usage(detail));
     }
-    if pairs.iter().filter(|[_, value]| value == "-").count() > 1 {
-        return Err(Failure::Usage("Only one value can be -.".to_owned()));
-    }
+    only_one_piped(pairs.iter().map(|[_, value]| value))?;
     let mut keys = HashSet::new();
-    let mut write = args.delete.iter().fold(Write::new(), Write::delete);
+    let mut write = delete.iter().fold(Write::new(), Write::delete);
     for [key, value] in pairs {
         if !keys.insert(key) {
             return Err(Failure::Usage(format!("The key {key:?} is given twice.")));
@@ -111,6 +140,13 @@ fn compose(args: &PutArgs) -> Result<Write, Failure> {
         Some(Afterwards::Complete) => write.then(Then::Complete),
         None => write,
     })
+}
+
+pub fn only_one_piped<'a>(values: impl Iterator<Item = &'a String>) -> Result<(), Failure> {
+    if values.filter(|value| *value == "-").count() > 1 {
+        return Err(Failure::Usage("Only one value can be -.".to_owned()));
+    }
+    Ok(())
 }
 
 /// Standard input without a byte order mark, or the one final newline that `get` puts back.

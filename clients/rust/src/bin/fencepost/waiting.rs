@@ -19,27 +19,36 @@ pub struct Wanted {
     /// The lease's name. One that ends in / covers every name under it
     #[arg(value_name = "LEASE", required = true)]
     pub leases: Vec<String>,
+    #[command(flatten)]
+    pub terms: Terms,
+    /// Only if this is still the lease's latest token
+    #[arg(long, value_name = "TOKEN")]
+    if_token: Option<u64>,
+    /// For reading: others may hold it so too, and nobody may write
+    #[arg(long)]
+    pub shared: bool,
+}
+
+#[derive(Args, Clone)]
+pub struct Terms {
     /// The label that others see [default: host name, process id and a random suffix]
     #[arg(long)]
-    holder: Option<String>,
+    pub holder: Option<String>,
     /// How long the grant outlives its last renewal
     #[arg(long, value_name = "DURATION", value_parser = ttl, default_value = "60s")]
     pub ttl: Duration,
     /// How long to wait, with 0 for not at all [default: for ever]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
-    wait: Option<Duration>,
+    pub wait: Option<Duration>,
     /// What others see beside the holder
     #[arg(long, value_name = "JSON", value_parser = json)]
-    meta: Option<Box<RawValue>>,
+    pub meta: Option<Box<RawValue>>,
     /// Replace a live grant that has the same key and --holder
     #[arg(long, requires = "holder")]
-    takeover: bool,
-    /// Only if this is still the lease's latest token
-    #[arg(long, value_name = "TOKEN")]
-    if_token: Option<u64>,
+    pub takeover: bool,
     /// Show no status while waiting
     #[arg(long, short)]
-    quiet: bool,
+    pub quiet: bool,
 }
 
 fn json(text: &str) -> serde_json::Result<Box<RawValue>> {
@@ -47,6 +56,15 @@ fn json(text: &str) -> serde_json::Result<Box<RawValue>> {
 }
 
 impl Wanted {
+    pub fn new(leases: Vec<String>, terms: Terms) -> Self {
+        Self {
+            leases,
+            terms,
+            if_token: None,
+            shared: false,
+        }
+    }
+
     /// All of the leases, or with `any` one of them.
     pub fn obtain(
         &self,
@@ -58,7 +76,7 @@ impl Wanted {
         let mut status = Status::new(out, &self.leases);
         let mut signal = None;
         let observer = |held: Option<&Problem>| {
-            if !self.quiet && !out.json {
+            if !self.terms.quiet && !out.json {
                 status.show(held);
             }
             signal = inbox.next(Duration::ZERO);
@@ -87,14 +105,15 @@ impl Wanted {
         request: Acquire<'a, T>,
         observer: impl FnMut(Option<&Problem>) -> ControlFlow<()> + 'a,
     ) -> Acquire<'a, T> {
-        let mut request = request.ttl(self.ttl).takeover(self.takeover);
-        if let Some(holder) = &self.holder {
+        let mut request = request.ttl(self.terms.ttl).takeover(self.terms.takeover);
+        request = request.shared(self.shared);
+        if let Some(holder) = &self.terms.holder {
             request = request.holder(holder);
         }
-        if let Some(wait) = self.wait {
+        if let Some(wait) = self.terms.wait {
             request = request.wait(wait);
         }
-        if let Some(meta) = &self.meta {
+        if let Some(meta) = &self.terms.meta {
             request = request.meta(meta);
         }
         if let Some(token) = self.if_token {

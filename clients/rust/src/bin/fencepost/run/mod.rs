@@ -29,11 +29,17 @@ pub struct RunArgs {
     #[command(flatten)]
     wanted: Wanted,
     /// Hold any one of the leases, not all
-    #[arg(long)]
+    #[arg(long, conflicts_with = "shared")]
     claim: bool,
     /// If the command succeeds, mark the lease finished, so that nobody acquires it again
-    #[arg(long)]
+    #[arg(long, conflicts_with = "shared")]
     complete: bool,
+    #[command(flatten)]
+    job: JobArgs,
+}
+
+#[derive(Args)]
+pub struct JobArgs {
     /// Stop the command once it has run this long
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     max_hold: Option<Duration>,
@@ -46,9 +52,35 @@ pub struct RunArgs {
 }
 
 pub fn run(client: &Client, out: Output, args: &RunArgs) -> Result<(), Failure> {
-    let grace = grace(args)?;
+    let obtain = |inbox: &Inbox| args.wanted.obtain(client, args.claim, out, inbox);
+    let plan = Plan {
+        job: &args.job,
+        ttl: args.wanted.terms.ttl,
+        complete: args.complete,
+        variables: Vec::new(),
+    };
+    under(client, out, plan, obtain)
+}
+
+/// A job, and what goes with it besides its leases.
+pub struct Plan<'a> {
+    pub job: &'a JobArgs,
+    pub ttl: Duration,
+    pub complete: bool,
+    pub variables: Vec<(&'static str, String)>,
+}
+
+/// Runs a job under the leases that `obtain` gives.
+pub fn under(
+    client: &Client,
+    out: Output,
+    plan: Plan<'_>,
+    obtain: impl FnOnce(&Inbox) -> Result<LeaseSet, Failure>,
+) -> Result<(), Failure> {
+    let args = plan.job;
+    let grace = grace(args, plan.ttl)?;
     let inbox = Inbox::open()?;
-    let leases = args.wanted.obtain(client, args.claim, out, &inbox)?;
+    let leases = obtain(&inbox)?;
     leases
         .iter()
         .try_for_each(Lease::ensure_live)
@@ -57,6 +89,7 @@ pub fn run(client: &Client, out: Output, args: &RunArgs) -> Result<(), Failure> 
     let mut command = Command::new(&args.command[0]);
     command.args(&args.command[1..]);
     command.envs(grants::variables(&leases[0]));
+    command.envs(plan.variables);
     command.env("FENCEPOST_URL", client.url());
     command.env(ledger::INSIDE_RUN, leases.token().to_string());
     let watchdog = Watchdog::start(grace)?;
@@ -68,7 +101,7 @@ pub fn run(client: &Client, out: Output, args: &RunArgs) -> Result<(), Failure> 
     signals::exit_on_signal();
     let outcome = verdict
         .and_then(|()| job.outcome())
-        .and_then(|()| finish(out, &leases, args.complete));
+        .and_then(|()| finish(out, &leases, plan.complete));
     for lease in leases.iter() {
         ledger::remove(&lease.grant().credentials());
     }
@@ -77,8 +110,7 @@ pub fn run(client: &Client, out: Output, args: &RunArgs) -> Result<(), Failure> 
     outcome
 }
 
-fn grace(args: &RunArgs) -> Result<Duration, Failure> {
-    let ttl = args.wanted.ttl;
+fn grace(args: &JobArgs, ttl: Duration) -> Result<Duration, Failure> {
     match args.grace {
         // Renewal starts with two thirds left, and needs time before TERM does.
         Some(grace) if grace > ttl / 3 => {

@@ -15,8 +15,10 @@ import { Servers } from "./lib/servers.mjs";
 
 const SECTIONS = [
   "writes",
-  "bulk",
+  "tasks",
   "handover",
+  "model",
+  "bulk",
   "waiters",
   "rows",
   "scale",

@@ -44,6 +44,12 @@ export const ratios = (figures, baselines) => figures.map((figure, i) => figure 
 export const times = (length, make) => Array.from({ length }, (_, index) => make(index));
 
 /**
+ * A value of 256 bytes that differs from the one before, so that no store can skip writing it.
+ * @param {number} serial
+ */
+export const valueNumber = (serial) => String(serial).padEnd(256, ".");
+
+/**
  * Has every client send its next request as soon as its last is answered.
  * @param {Client[]} clients
  * @param {number} ms

@@ -1,8 +1,8 @@
 // One of each operation and each kind of list page, on seeded tables.
 
+import { valueNumber } from "./load.mjs";
 import { CROWDED, padded, SEEDED } from "./seed.mjs";
 import { HOUR_MS, PREFIX } from "./servers.mjs";
-import { valueNumber } from "./writers.mjs";
 
 /**
  * Sends one request, measuring it if it has a name, and returns its answer.

@@ -2,29 +2,26 @@
 
 import { Connection } from "./connection.mjs";
 import { base64, etcdSession } from "./etcd.mjs";
-import { times } from "./load.mjs";
+import { times, valueNumber } from "./load.mjs";
 import { acquire, freshName } from "./servers.mjs";
 
 /** @import { Client } from "./load.mjs" */
 
 /**
- * A value that differs from the one before, so that no store can skip writing it.
- * @param {number} serial
- */
-export const valueNumber = (serial) => String(serial).padEnd(256, ".");
-
-/**
  * @param {{url: string, key: string}} server
  * @param {number} [keys] how many to a write
+ * @param {object} [common] a grant that other clients write under too, each to keys of its own
  * @returns {Promise<Client>}
  */
-export async function fencepostWriter(server, keys = 1) {
+export async function fencepostWriter(server, keys = 1, common = undefined) {
   const connection = new Connection(server);
-  const grant = JSON.stringify(await acquire(connection, freshName("writer"))).slice(1, -1);
+  const held = common ?? (await acquire(connection, freshName("writer")));
+  const grant = JSON.stringify(held).slice(1, -1);
+  const stem = common ? freshName("key") : "key";
   let seq = 0;
   return async () => {
     const value = valueNumber(++seq);
-    const set = times(keys, (index) => `"key-${index}":"${value}"`);
+    const set = times(keys, (index) => `"${stem}-${index}":"${value}"`);
     const body = `{${grant},"seq":${seq},"set":{${set}}}`;
     const { status, text } = await connection.send("POST", "/v1/write", body);
     return status === 200 && text.includes('"replayed":false') ? keys : 0;
@@ -32,7 +29,7 @@ export async function fencepostWriter(server, keys = 1) {
 }
 
 /**
- * For the bare Worker and the Durable Object.
+ * For the baselines on workerd.
  * @param {{url: string}} server
  * @returns {Promise<Client>}
  */

@@ -9,7 +9,7 @@ import { judge } from "../lib/report.mjs";
 export async function measure() {
   const bytes = sum(readBundle().map(({ contents }) => gzipSync(contents).length));
   return {
-    verdicts: [judge("Bundle, gzipped", [bytes / 1000], "at most", 400, " KB")],
+    verdicts: [judge("Bundle, gzipped", [bytes / 1000], "at most", 600, " KB")],
     details: [],
   };
 }

@@ -92,9 +92,22 @@ export async function measure({ quick, servers }) {
     spread(medians[index]),
     number(quantile(results[index].flat(), 0.99)),
   ]);
-  const measure = "Release to the next waiter's answer, p50, against an uncontended acquire";
+  const [acquired, handed, etcdAcquired, etcdHanded] = medians;
   return {
-    verdicts: [judge(measure, ratios(medians[1], medians[0]), "at most", 4)],
+    verdicts: [
+      judge(
+        "An uncontended acquire, p50, against etcd's lock",
+        ratios(acquired, etcdAcquired),
+        "at most",
+        2,
+      ),
+      judge(
+        "Release to the next waiter's answer, p50, against etcd",
+        ratios(handed, etcdHanded),
+        "at most",
+        4,
+      ),
+    ],
     details: [table(["Step", "p50, ms", "p99 of all rounds, ms"], rows)],
   };
 }

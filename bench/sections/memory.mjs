@@ -1,10 +1,9 @@
 // Wasm memory over a long run of mixed requests.
 
 import { Connection } from "../lib/connection.mjs";
-import { times } from "../lib/load.mjs";
+import { times, valueNumber } from "../lib/load.mjs";
 import { megabytes, number, table } from "../lib/report.mjs";
 import { freshName, HOUR_MS } from "../lib/servers.mjs";
-import { valueNumber } from "../lib/writers.mjs";
 
 /** @import { Findings, Run } from "../lib/report.mjs" */
 

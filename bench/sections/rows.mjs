@@ -2,10 +2,9 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { Connection } from "../lib/connection.mjs";
-import { times } from "../lib/load.mjs";
+import { times, valueNumber } from "../lib/load.mjs";
 import { judge, number, table } from "../lib/report.mjs";
 import { cost, freshName } from "../lib/servers.mjs";
-import { valueNumber } from "../lib/writers.mjs";
 
 /** @import { Findings, Run } from "../lib/report.mjs" */
 

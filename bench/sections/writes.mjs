@@ -1,8 +1,10 @@
-// A guarded write of 256 bytes: Fencepost against three baselines.
+// A guarded write of 256 bytes: Fencepost against its baselines.
 
 import { barChart } from "../lib/chart.mjs";
+import { Connection } from "../lib/connection.mjs";
 import { column, drive, interleave, ratios, sum } from "../lib/load.mjs";
 import { judge, number, spread, table } from "../lib/report.mjs";
+import { acquire, freshName } from "../lib/servers.mjs";
 import { baselineWriter, crowd, etcdWriter, fencepostWriter } from "../lib/writers.mjs";
 
 /** @import { Round } from "../lib/load.mjs" */
@@ -16,13 +18,19 @@ async function startContenders(servers) {
   const ungrouped = await servers.fencepost({ groupCommit: false });
   const bare = await servers.baseline("bare");
   const durable = await servers.baseline("durable-object");
+  const empty = await servers.baseline("empty");
   const etcd = await servers.etcd();
+  const grant = await acquire(new Connection(grouped), freshName("writer"));
   return {
     Fencepost: await crowd(CLIENTS, () => fencepostWriter(grouped)),
+    "Fencepost, all under one lease": await crowd(CLIENTS, () =>
+      fencepostWriter(grouped, 1, grant),
+    ),
     "Fencepost, no group commit": await crowd(CLIENTS, () => fencepostWriter(ungrouped)),
     "Bare Worker": await crowd(CLIENTS, () => baselineWriter(bare)),
     "Durable Object": await crowd(CLIENTS, () => baselineWriter(durable)),
     [`etcd ${etcd.version}`]: await crowd(CLIENTS, () => etcdWriter(etcd)),
+    "Empty Worker, storing nothing": await crowd(CLIENTS, () => baselineWriter(empty)),
   };
 }
 
@@ -65,7 +73,7 @@ export async function measure({ quick, servers }) {
 
   const rates = together.map((rounds) => column(rounds, "perSecond"));
   const latencies = alone.map((rounds) => column(rounds, "p50"));
-  const [ours, , bare, durable, etcd] = rates;
+  const [ours, oneLease, , bare, durable, etcd] = rates;
   const crowded = `Writes a second, ${CLIENTS} clients, against`;
   const bars = (/** @type {number[][]} */ figures) =>
     figures.map((rounds, i) => ({
@@ -77,12 +85,13 @@ export async function measure({ quick, servers }) {
     verdicts: [
       judge(
         "Write p50, 1 client, against the bare Worker",
-        ratios(latencies[0], latencies[2]),
+        ratios(latencies[0], latencies[3]),
         "at most",
-        1.3,
+        1.25,
       ),
-      judge(`${crowded} the bare Worker`, ratios(ours, bare), "at least", 2),
-      judge(`${crowded} the Durable Object`, ratios(ours, durable), "at least", 1),
+      judge(`${crowded} the bare Worker`, ratios(ours, bare), "at least", 2.5),
+      judge("The same, all under one lease", ratios(oneLease, bare), "at least", 2),
+      judge(`${crowded} the Durable Object`, ratios(ours, durable), "at least", 1.2),
       judge(`${crowded} etcd`, ratios(ours, etcd), "at least", 1),
     ],
     details: [

@@ -3,8 +3,9 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { Connection } from "../lib/connection.mjs";
+import { valueNumber } from "../lib/load.mjs";
 import { Servers } from "../lib/servers.mjs";
-import { fencepostWriter, valueNumber } from "../lib/writers.mjs";
+import { fencepostWriter } from "../lib/writers.mjs";
 
 const servers = new Servers();
 after(() => servers.stopAll());

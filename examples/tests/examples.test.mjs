@@ -5,10 +5,10 @@ import path from "node:path";
 import { after, describe, test } from "node:test";
 import { promisify } from "node:util";
 import { buildSync } from "esbuild";
+import { startPostgres } from "../../tests/server/postgres.mjs";
 import { startServer } from "../../tests/server/serve.mjs";
-import { startPostgres } from "./postgres.mjs";
 
-const { PYTHON, INITDB } = process.env;
+const { PYTHON } = process.env;
 const server = await startServer({ workers: [path.resolve("examples/own-table/worker.mjs")] });
 after(() => server.stop());
 
@@ -76,7 +76,9 @@ describe("examples", { concurrency: true }, () => {
   });
 
   test("a row in PostgreSQL refuses the old holder before the new one has written", async (t) => {
-    const env = { DATABASE_URL: await startPostgres(t, INITDB) };
+    const postgres = await startPostgres();
+    t.after(postgres.stop);
+    const env = { DATABASE_URL: postgres.url };
     assert.deepEqual(await lines(PYTHON, ["examples/postgres.py"], { env }), [
       "a writes 101: fenced",
       "b writes 120: applied",

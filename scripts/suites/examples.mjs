@@ -18,13 +18,6 @@ export async function test(tools) {
     PATH: path.dirname(cli) + path.delimiter + process.env.PATH,
     PYTHON: interpreter,
     PYTHONPATH: client,
-    INITDB: await tools.program({
-      names: ["initdb"],
-      env: "INITDB",
-      dirs: ["/usr/lib/postgresql/*/bin", "/usr/pgsql-*/bin"],
-      apt: ["postgresql"],
-      conda: ["postgresql"],
-    }),
   };
   const options = ["--test", "--test-timeout=900000", "--test-reporter=spec"];
   await tools.run("node", [...options, "examples/tests/*.test.mjs"], { env });

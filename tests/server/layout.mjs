@@ -6,6 +6,7 @@ import { readBundle, readModule, readWranglerConfig, root } from "./project.mjs"
  * @typedef {object} OtherWorker
  * @property {string} file one ES module
  * @property {Record<string, string>} [durableObjects] SQLite-backed classes, by binding
+ * @property {import("./project.mjs").Module[]} [imports] the modules that it imports
  * @property {string} [database] a database of its own, in place of the product's
  *
  * @typedef {object} Options
@@ -16,6 +17,7 @@ import { readBundle, readModule, readWranglerConfig, root } from "./project.mjs"
  * @property {boolean} [migrate]
  * @property {boolean} [assets]
  * @property {boolean} [probe]
+ * @property {string} [wrapper] a module that takes the place of the product's entry, and imports it
  * @property {number} [rateLimit] requests a minute
  * @property {(string | OtherWorker)[]} [workers]
  * @property {string} [release] the directory of an earlier bundle, to run last among `workers`
@@ -38,7 +40,8 @@ const sqliteBacked = (classes) =>
  * product, then the others.
  * @param {Options} options
  */
-export function layOut({ bell = true, assets, probe, rateLimit, workers = [], release }) {
+export function layOut(options) {
+  const { bell = true, assets, probe, wrapper, rateLimit, workers = [], release } = options;
   const config = readWranglerConfig();
   const common = {
     compatibilityDate: config.compatibility_date,
@@ -53,10 +56,11 @@ export function layOut({ bell = true, assets, probe, rateLimit, workers = [], re
     serviceBindings: release ? { PRODUCT, RELEASE } : { PRODUCT },
   };
   const probeModules = probe ? ["probe.mjs", "faults.mjs", "memory.mjs"].map(ownModule) : [];
+  const wrappers = wrapper ? [readModule(wrapper, "wrapper.mjs")] : [];
   const product = {
     ...common,
     name: PRODUCT,
-    modules: [...probeModules, ...readBundle()],
+    modules: [...wrappers, ...probeModules, ...readBundle()],
     durableObjects: sqliteBacked(bell ? { BELL: "Bell" } : {}),
     ratelimits: rateLimit
       ? { RATE_LIMITER: { namespace_id: "1", simple: { limit: rateLimit, period: 60 } } }
@@ -75,7 +79,7 @@ export function layOut({ bell = true, assets, probe, rateLimit, workers = [], re
     return {
       ...common,
       name: `other-${index}`,
-      modules: [readModule(other.file, "index.mjs")],
+      modules: [readModule(other.file, "index.mjs"), ...(other.imports ?? [])],
       durableObjects: sqliteBacked(other.durableObjects ?? {}),
       d1Databases: { DB: other.database ?? "DB" },
     };
@@ -95,9 +99,10 @@ export function layOut({ bell = true, assets, probe, rateLimit, workers = [], re
    */
   return (vars, ports) => {
     const bindings = Object.fromEntries(Object.entries(vars).filter(([, value]) => value !== ""));
-    const last = earlier ? [{ ...earlier, bindings }] : [];
-    return [control, { ...product, bindings }, ...others, ...last].map((worker, index) => ({
+    const all = [control, product, ...others, ...(earlier ? [earlier] : [])];
+    return all.map((worker, index) => ({
       ...worker,
+      bindings,
       // A socket of its own skips Miniflare's routing Worker.
       unsafeDirectSockets: [{ host: "127.0.0.1", port: ports[index] ?? 0 }],
     }));

@@ -106,5 +106,7 @@ export async function startServer(options = {}) {
     await stop();
     throw error;
   }
-  return { url, key: vars.ADMIN_KEY, control: control.url, storage, workers, ...actions, stop };
+  const key = vars.ADMIN_KEY;
+  const pid = () => workerd?.pid;
+  return { url, key, control: control.url, storage, workers, pid, ...actions, stop };
 }

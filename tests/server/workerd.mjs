@@ -31,6 +31,7 @@ export async function startWorkerd(workers, storage, log) {
     if (!child) throw new Error("Miniflare started workerd out of sight");
     return {
       urls,
+      pid: child.pid,
       async kill() {
         child.kill("SIGKILL");
         await miniflare.dispose();

@@ -73,14 +73,12 @@ fn handle(
         client: client
             .timeout(Duration::from_secs(5))
             .retry_for(Duration::ZERO),
-        who: Identity::of_agent(
-            host.name,
-            &event.session_id,
-            event.agent_id.as_deref(),
-            worktree,
-        ),
+        who: Identity::of_agent(host, &event.session_id, event.agent_id.as_deref()),
         worktree,
     };
+    if event.starts_unnamed_shell() {
+        record::note_shell_user(repo, worktree, &call.who.name)?;
+    }
     match action {
         Action::Edit(_) => match Vec::from_iter(files.into_iter().filter(|it| tracks(repo, it))) {
             files if files.is_empty() => call.renew(),
@@ -134,7 +132,7 @@ impl Call<'_> {
         let records = Record::all(self.repo).into_iter();
         for record in records.filter(|it| self.who.includes(&it.holder) && !it.holds.is_empty()) {
             let client = self.client.clone().build()?;
-            let who = Identity::named(Some(record.holder), self.worktree);
+            let who = Identity::named(record.holder);
             let mut holder = self.open(&client, &who)?;
             holder.release(&holder.record.holds.clone())?;
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use fencepost::{Client, ClientBuilder, Conflict, HolderFilter};
 
 use super::Repository;
-use super::identity::{self, Identity};
+use super::identity::Identity;
 use super::names::covers;
 use super::obstacle;
 use super::record::Record;
@@ -109,14 +109,14 @@ fn others_grants(
     Ok(obstacles)
 }
 
-/// The tokens of the caller's grants. Where nothing says who is calling, as for a person or for
-/// Gemini CLI's shell, those are the grants that were taken in this worktree.
+/// The tokens of the caller's grants. A person may commit for any agent that works in the same
+/// worktree, so where nothing says who is calling, those are the grants that were taken there.
 fn own_tokens(repo: &Repository) -> BTreeSet<u64> {
-    let who = identity::from_environment().map(|name| Identity::named(Some(name), &repo.root));
+    let who = Identity::of_shell(repo);
     let mut tokens = BTreeSet::new();
     for record in Record::all(repo) {
         let own = record.holds.iter().filter(|hold| match &who {
-            Some(who) => who.includes(&record.holder) || who.parents.contains(&record.holder),
+            Some(who) => who.includes(&record.holder),
             None => hold.worktree == repo.root,
         });
         tokens.extend(own.map(|hold| hold.grant.token));

@@ -38,7 +38,7 @@ pub const HOSTS: [Host; 3] = [
             ("PreToolUse", Some(".*"), 30),
             ("PostToolUse", Some("Bash"), 30),
             ("SubagentStop", None, 30),
-            ("SessionEnd", None, 1),
+            ("SessionEnd", None, 3),
         ],
         project_variable: None,
         session_variables: &["CODEX_SESSION_ID", "CODEX_THREAD_ID"],
@@ -104,6 +104,11 @@ impl Event {
             "SubagentStop" if self.agent_id.is_some() => Action::End,
             _ => Action::Nothing,
         })
+    }
+
+    /// Whether a shell command is about to run that cannot tell which session it is in.
+    pub fn starts_unnamed_shell(&self) -> bool {
+        self.hook_event_name == "BeforeTool" && self.tool_name == "run_shell_command"
     }
 
     fn edited(&self) -> Result<Vec<String>, String> {

@@ -60,6 +60,19 @@ impl Record {
     }
 
     pub fn add(&mut self, grant: &Grant, worktree: &Path) {
+        // Where the holder took over its own live hold, nobody came between the two grants.
+        if let Some(old) = grant.previous.as_ref().filter(|it| it.ended == "revoked")
+            && let Some(hold) = self.holds.iter().find(|it| it.grant.lease == grant.lease)
+            && hold.grant.token == old.token
+            && !grant.is_shared()
+        {
+            let under = self
+                .known
+                .iter_mut()
+                .filter(|(name, _)| covers(&grant.lease, name));
+            let current = under.filter(|(_, token)| **token == old.token);
+            current.for_each(|(_, token)| *token = grant.token);
+        }
         self.holds.retain(|hold| hold.grant.lease != grant.lease);
         if !grant.is_shared() && self.known_at(&grant.lease).is_none() {
             self.known.insert(grant.lease.clone(), grant.token);
@@ -87,10 +100,7 @@ impl Lock {
     pub fn take(repo: &Repository, holder: &str) -> Result<Self, Failure> {
         let path = path(repo, holder);
         let lock = || {
-            DirBuilder::new()
-                .recursive(true)
-                .mode(0o700)
-                .create(directory(repo))?;
+            make_directory(repo)?;
             let file = File::create(path.with_extension("lock"))?;
             file.lock().map(|()| file)
         };
@@ -106,6 +116,22 @@ impl Lock {
         };
         save().map_err(unwritable(&self.path))
     }
+}
+
+/// Notes which holder is about to run a shell command in `worktree`.
+pub fn note_shell_user(repo: &Repository, worktree: &Path, holder: &str) -> Result<(), Failure> {
+    let path = shell_note(repo, worktree);
+    let note = make_directory(repo).and_then(|()| fs::write(&path, holder));
+    note.map_err(unwritable(&path))
+}
+
+pub fn shell_user(repo: &Repository) -> Option<String> {
+    let noted = fs::read_to_string(shell_note(repo, &repo.root));
+    noted.ok().filter(|holder| !holder.is_empty())
+}
+
+fn shell_note(repo: &Repository, worktree: &Path) -> PathBuf {
+    path(repo, &worktree.to_string_lossy()).with_extension("shell")
 }
 
 /// Removes the files of holders that are long gone.
@@ -124,6 +150,13 @@ pub fn fingerprint(text: &str) -> u64 {
 
 fn directory(repo: &Repository) -> PathBuf {
     repo.common_dir.join("fencepost")
+}
+
+fn make_directory(repo: &Repository) -> io::Result<()> {
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(directory(repo))
 }
 
 fn path(repo: &Repository, holder: &str) -> PathBuf {

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::Repository;
 use super::holder::{self, Holder};
-use super::identity::{self, Identity};
+use super::identity::Identity;
 use super::names::covers;
 use super::obstacle;
 use super::record::Hold;
@@ -17,7 +17,6 @@ use crate::args::{duration, ttl};
 use crate::exit::Failure;
 use crate::output::Output;
 use crate::signals::Inbox;
-use crate::text;
 use crate::waiting::{Terms, Wanted};
 
 #[derive(Args)]
@@ -59,8 +58,10 @@ struct Who {
 
 impl Who {
     fn open<'a>(&self, repo: &'a Repository, client: &'a Client) -> Result<Holder<'a>, Failure> {
-        let name = self.holder.clone().or_else(identity::from_environment);
-        Holder::open(repo, client, &Identity::named(name, &repo.root), &repo.root)
+        let named = self.holder.clone().map(Identity::named);
+        let who = named.or_else(|| Identity::of_shell(repo));
+        let who = who.unwrap_or_else(|| Identity::of_worktree(&repo.root));
+        Holder::open(repo, client, &who, &repo.root)
     }
 }
 
@@ -116,14 +117,9 @@ pub fn reserve(
     } else {
         ("exclusive", "")
     };
-    let ttl_ms = ttl.as_millis() as u64;
-    let (listed, span) = (paths.join(", "), text::span(ttl_ms));
-    let answer =
-        json!({"holder": name, "mode": mode, "paths": paths, "leases": leases, "ttl_ms": ttl_ms});
-    out.done(
-        &answer,
-        &format!("Reserved {listed}{how} as {name}, for {span} unless renewed."),
-    )
+    let answer = json!({"holder": name, "mode": mode, "paths": paths, "leases": leases});
+    let listed = paths.join(", ");
+    out.done(&answer, &format!("Reserved {listed}{how} as {name}."))
 }
 
 /// The leases of `paths`, less those that another of them covers.
@@ -148,16 +144,14 @@ fn leases(repo: &Repository, out: Output, paths: &[String]) -> Result<Vec<String
 fn has(holder: &Holder<'_>, lease: &str, args: &ReserveArgs) -> bool {
     let strong_enough = |hold: &Hold| args.shared || !hold.shared;
     let same_terms = args.reason.is_none() && args.ttl.is_none();
-    let own = holder
+    holder
         .record
         .holds
         .iter()
         .any(|hold| match &hold.grant.lease {
             held if held == lease => hold.shared == args.shared && same_terms,
             held => covers(held, lease) && strong_enough(hold),
-        });
-    let mut inherited = holder.inherited.iter();
-    own || inherited.any(|hold| covers(&hold.grant.lease, lease) && strong_enough(hold))
+        })
 }
 
 fn take(

@@ -1,9 +1,11 @@
 //! The `fencepost` command, end to end on the real server.
 
 mod admin;
+mod commit;
 mod grants;
 mod loss;
 mod put;
+mod repo;
 mod run;
 mod settings;
 mod showing;

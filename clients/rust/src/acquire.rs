@@ -11,10 +11,11 @@ use serde_json::value::{RawValue, to_raw_value};
 use crate::call::{Until, millis};
 use crate::waiting::{Observer, Wait};
 use crate::{
-    Client, Credentials, Error, Grant, Lease, LeaseSet, Problem, Result, Secret, clock, tenure,
+    Client, Credentials, Error, Grant, Lease, LeaseSet, Problem, Result, Secret, Task, clock,
+    tenure,
 };
 
-/// A request for a [`Lease`] or a [`LeaseSet`]. Nothing is sent until `acquire`.
+/// A request for a [`Lease`], a [`LeaseSet`] or [`Task`]s. Nothing is sent until `acquire`.
 #[must_use = "call .acquire() to send the request"]
 pub struct Acquire<'a, T> {
     client: &'a Client,
@@ -26,7 +27,7 @@ pub struct Acquire<'a, T> {
     outcome: PhantomData<T>,
 }
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub(crate) struct Request {
     #[serde(skip)]
     pub path: &'static str,
@@ -34,6 +35,15 @@ pub(crate) struct Request {
     lease: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     leases: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub queue: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    limit: Option<usize>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub until_drained: bool,
+    /// The service has answered a request like this one, so an outage does not end the wait.
+    #[serde(skip)]
+    pub answered_before: bool,
     holder: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     ttl_ms: Option<u64>,
@@ -69,6 +79,21 @@ impl Client {
     pub fn claim(&self, names: impl IntoIterator<Item = impl Into<String>>) -> Acquire<'_, Lease> {
         let names = names.into_iter().map(Into::into).collect();
         self.ask("/v1/claim", Some(names))
+    }
+
+    /// Asks for the next task of `queue`, whose name ends in `/`.
+    pub fn claim_task(&self, queue: impl Into<String>) -> Acquire<'_, Task> {
+        let mut acquire = self.ask("/v1/claim", None);
+        acquire.request.queue = Some(queue.into());
+        acquire
+    }
+
+    /// Asks for the next tasks of `queue` under one token: at least one, and at most `limit`, which
+    /// is up to 100.
+    pub fn claim_tasks(&self, queue: impl Into<String>, limit: usize) -> Acquire<'_, Vec<Task>> {
+        let mut acquire = self.ask("/v1/claim", None);
+        (acquire.request.queue, acquire.request.limit) = (Some(queue.into()), Some(limit));
+        acquire
     }
 
     /// Joins a grant that another process acquired. The lease renews itself, but dropping it does
@@ -154,6 +179,12 @@ impl<'a, T> Acquire<'a, T> {
         self
     }
 
+    /// For tasks: ends the wait with [`Error::Completed`] once none is ready, delayed or running.
+    pub fn until_drained(mut self, until_drained: bool) -> Self {
+        self.request.until_drained = until_drained;
+        self
+    }
+
     /// A secret of the caller's own, to find the same grant again after a crash. Default: random.
     pub fn secret(mut self, secret: impl Into<String>) -> Self {
         self.request.secret = Some(Secret::from(secret.into()));
@@ -161,7 +192,7 @@ impl<'a, T> Acquire<'a, T> {
     }
 
     /// Calls `observer` about ten times a second until the request ends, with the latest `held`
-    /// refusal if there was one. `Break` leaves the queue, as [`Error::Held`] with the code
+    /// or `no_task` if there was one. `Break` leaves the queue, as [`Error::Held`] with the code
     /// `cancelled`.
     pub fn while_waiting(
         mut self,
@@ -185,13 +216,17 @@ impl<'a, T> Acquire<'a, T> {
         });
         Ok(leases.collect())
     }
+
+    fn one_lease(self) -> Result<Lease> {
+        let lease = self.leases()?.pop();
+        lease.ok_or_else(|| Error::bad_answer("The answer holds no grant."))
+    }
 }
 
 impl Acquire<'_, Lease> {
     /// Waits for the lease, which then renews itself until it is released, dropped or lost.
     pub fn acquire(self) -> Result<Lease> {
-        let lease = self.leases()?.pop();
-        lease.ok_or_else(|| Error::bad_answer("The answer holds no grant."))
+        self.one_lease()
     }
 }
 
@@ -199,6 +234,34 @@ impl Acquire<'_, LeaseSet> {
     /// Waits for the leases, which then renew themselves and each end on their own.
     pub fn acquire(self) -> Result<LeaseSet> {
         LeaseSet::new(self.leases()?)
+    }
+}
+
+impl Acquire<'_, Task> {
+    /// Waits for a task, which then renews itself until it is ended, dropped or lost.
+    pub fn acquire(self) -> Result<Task> {
+        Task::new(self.one_lease()?)
+    }
+}
+
+impl Acquire<'_, Vec<Task>> {
+    /// Waits for tasks, which then renew themselves and each end on their own.
+    pub fn acquire(self) -> Result<Vec<Task>> {
+        self.leases()?.into_iter().map(Task::new).collect()
+    }
+
+    /// The same claim with another limit, and no observer.
+    pub(crate) fn again(&self, limit: usize, answered_before: bool) -> Self {
+        Self {
+            request: Request {
+                limit: Some(limit),
+                answered_before,
+                ..self.request.clone()
+            },
+            observer: None,
+            flaw: self.flaw.clone(),
+            ..*self
+        }
     }
 }
 

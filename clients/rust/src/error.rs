@@ -6,6 +6,8 @@ use std::ops::Deref;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::Counts;
+
 /// The result of any call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -15,9 +17,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     /// The grant is over. Final: stop, and discard what was read under it.
     Fenced(Fenced),
-    /// The lease was not free within the wait.
+    /// The lease was not free, or no task was ready, within the wait.
     Held(Problem),
-    /// The lease, or every lease of a claim, is finished for good.
+    /// The lease, or every lease of a claim, is finished for good. Or the queue is drained.
     Completed(Problem),
     /// The server could not be reached, or kept failing, until the retries ran out.
     Unavailable(Problem),
@@ -91,6 +93,15 @@ impl Problem {
         self.fields.get("position")?.as_u64()
     }
 
+    /// For `no_task`: the queue's tasks, by status.
+    pub fn counts(&self) -> Option<Counts> {
+        Counts::deserialize(self.fields.get("counts")?).ok()
+    }
+
+    pub(crate) fn says(&self, flag: &str) -> bool {
+        self.fields.get(flag) == Some(&Value::Bool(true))
+    }
+
     /// For `seq_used`: the number for a *new* write.
     pub fn next_seq(&self) -> Option<u64> {
         self.fields.get("next_seq")?.as_u64()
@@ -138,7 +149,7 @@ impl Error {
             | "lease_released" | "lease_revoked" | "lease_completed" => {
                 Self::Fenced(Fenced(problem))
             }
-            "held" => Self::Held(problem),
+            "held" | "no_task" => Self::Held(problem),
             "all_completed" => Self::Completed(problem),
             _ => Self::Refused(problem),
         }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::call::{Call, millis};
 use crate::client::setting;
-use crate::{Client, Error, Previous, Released, Result, Write, Written};
+use crate::{ClaimedTask, Client, Error, Previous, Released, Result, Write, Written};
 
 /// Text that `Debug` does not show.
 #[derive(Clone, Serialize, Deserialize)]
@@ -63,6 +63,12 @@ pub struct Grant {
     /// `"shared"`, or nothing for an exclusive grant.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mode: Option<String>,
+    /// Present if the lease is a task.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<ClaimedTask>,
+    /// The other leases that the task needs, under the same token and secret.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub also: Option<Vec<Grant>>,
 }
 
 impl Grant {

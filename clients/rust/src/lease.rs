@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use crate::call::Call;
 use crate::tenure::{Tenure, lock};
 use crate::{
-    Client, Entry, Error, Fenced, Grant, Pages, Previous, Reservation, Result, Then, Write,
-    Written, clock,
+    Client, Entry, Error, Failed, Fenced, Grant, Pages, Previous, Reservation, Result, Retry, Then,
+    Write, Written, clock,
 };
 
 /// How long a best-effort goodbye to the server may take.
@@ -215,6 +215,17 @@ impl Lease {
         self.end(Then::Complete, None)
     }
 
+    /// Ends the grant of a task as a failed attempt. The first 4 KiB of `error` are kept.
+    pub fn fail(&self, error: &str, retry: Retry) -> Result<Failed> {
+        self.ending(|| {
+            let failed = self.client.fail(&self.tenure.credentials, error, retry)?;
+            self.tenure
+                .give_up("lease_failed", "was given up as failed");
+            self.client.renewer.wake();
+            Ok(failed)
+        })
+    }
+
     /// Stops renewing and leaves the grant as it is, for another process to present.
     pub fn detach(&self) {
         self.tenure.give_up("lease_detached", "was detached");
@@ -222,16 +233,30 @@ impl Lease {
     }
 
     fn end(&self, how: Then, next: Option<&Reservation>) -> Result<()> {
+        self.ending(|| {
+            match how {
+                Then::Complete => self.client.complete(&self.tenure.credentials)?,
+                _ => self.client.release(&self.tenure.credentials, next)?,
+            };
+            self.ended(how);
+            Ok(())
+        })
+    }
+
+    fn ending<T>(&self, send: impl FnOnce() -> Result<T>) -> Result<T> {
         let _no_write_under_way = lock(&self.next_seq);
         self.ensure_live()?;
         self.tenure.set_ending(true);
-        let outcome = match how {
-            Then::Complete => self.client.complete(&self.tenure.credentials),
-            _ => self.client.release(&self.tenure.credentials, next),
-        };
-        let outcome = outcome.map(|_| self.ended(how));
+        let outcome = send();
         self.tenure.set_ending(false);
         outcome.map_err(|error| self.explain(error))
+    }
+
+    /// A release uses no attempt, so a task that hangs or crashes its workers would come back for
+    /// ever. Such a one is left to expire.
+    pub(crate) fn needs_release(&self) -> bool {
+        let went_wrong = || self.lost().is_some() || std::thread::panicking();
+        self.tenure.needs_release() && !(self.grant.task.is_some() && went_wrong())
     }
 
     pub(crate) fn ended(&self, how: Then) {
@@ -257,7 +282,7 @@ impl Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        if !self.release_on_drop || !self.tenure.needs_release() {
+        if !self.release_on_drop || !self.needs_release() {
             return self.detach();
         }
         self.ended(Then::Release);

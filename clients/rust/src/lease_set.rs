@@ -101,7 +101,7 @@ impl LeaseSet {
     }
 
     fn unreleased(&self) -> Vec<&Lease> {
-        self.iter().filter(|it| it.tenure.needs_release()).collect()
+        self.iter().filter(|it| it.needs_release()).collect()
     }
 }
 

@@ -25,6 +25,7 @@ mod client;
 #[doc(hidden)]
 pub mod clock;
 mod commit;
+mod enqueue;
 mod error;
 mod events;
 mod follow;
@@ -35,23 +36,28 @@ mod lease;
 mod lease_set;
 mod matching;
 mod proxy;
+mod queues;
 mod reads;
 mod renewer;
+mod task;
 mod tenure;
 mod transport;
 mod waiting;
 #[doc(hidden)]
 pub mod wording;
+mod worker;
 mod write;
 
 pub use acquire::Acquire;
 pub use answers::{
-    Check, Committed, Entry, Event, EventPage, Health, Holder, Holders, Identity, Key, LeaseInfo,
-    NewKey, Previous, Recovered, Released, Stats, Waiter, Waiting, Written,
+    Blocker, Check, ClaimedTask, Committed, Counts, Enqueued, Entry, Event, EventPage, Failed,
+    Health, Holder, Holders, Identity, Key, LeaseInfo, NewKey, Previous, QueueInfo, Recovered,
+    Released, Stats, TaskInfo, Waiter, Waiting, Written,
 };
 pub use batch::BatchResult;
 pub use client::{Client, ClientBuilder};
 pub use commit::Commit;
+pub use enqueue::NewTask;
 pub use error::{Conflict, Error, Fenced, Problem, Result};
 pub use events::{Events, Watch};
 pub use follow::Follow;
@@ -59,7 +65,10 @@ pub use grant::{Credentials, Grant, Reservation, Secret};
 pub use holders::HolderFilter;
 pub use lease::Lease;
 pub use lease_set::LeaseSet;
+pub use queues::{Selection, TaskFilter};
 pub use reads::{LeaseFilter, Pages};
+pub use task::{RESULT_KEY, Retry, Task};
+pub use worker::{HandlerError, Outcome, Worked, Worker};
 pub use write::{Then, Write};
 
 /// Compiles the code in the manual.

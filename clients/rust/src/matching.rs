@@ -15,7 +15,7 @@ const LISTS: [&str; 3] = ["grants", "results", "events"];
 type Fields<'a> = HashMap<String, &'a RawValue>;
 
 /// A field that every success of the operation has.
-fn mark(op: &str) -> Option<&str> {
+fn mark(op: &str, asked: &Fields) -> Option<&'static str> {
     Some(match op {
         "acquire" | "claim" | "renew" => "secret",
         "write" => "seq",
@@ -29,6 +29,11 @@ fn mark(op: &str) -> Option<&str> {
         "events" => "events",
         "batch" | "commit" => "results",
         "holders" => "holders",
+        "tasks" if asked.contains_key("tasks") => "added",
+        "tasks" => "tasks",
+        "queues" => "queues",
+        "fail" => "attempt",
+        "retry" | "cancel" | "purge" => "changed",
         _ => return None,
     })
 }
@@ -46,7 +51,7 @@ fn fits(op: &str, asked: &Fields, succeeded: bool, answer: &Fields) -> bool {
         // Only the refusal of a presented grant is sure to name the lease that was asked for.
         return !asked.contains_key("token") || agrees(asked, answer);
     }
-    if mark(op).is_some_and(|mark| !answer.contains_key(mark)) {
+    if mark(op, asked).is_some_and(|mark| !answer.contains_key(mark)) {
         return false;
     }
     if op == "batch" {

@@ -34,6 +34,7 @@ pub struct Pages<T> {
 #[derive(Deserialize)]
 struct Page<T> {
     #[serde(alias = "leases", alias = "entries", alias = "keys")]
+    #[serde(alias = "tasks", alias = "queues")]
     items: VecDeque<T>,
     next: Option<String>,
 }
@@ -111,7 +112,7 @@ impl Client {
         self.fetch(&Call::get("/healthz", &[]))
     }
 
-    fn find<T: DeserializeOwned>(&self, call: &Call) -> Result<Option<T>> {
+    pub(crate) fn find<T: DeserializeOwned>(&self, call: &Call) -> Result<Option<T>> {
         match self.fetch(call) {
             Err(error) if missing_since(&error).is_some() => Ok(None),
             other => other.map(Some),

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use serde_json::json;
+use serde_json::value::RawValue;
 
 use crate::acquire::Request;
 use crate::call::{Call, Until};
@@ -18,19 +19,25 @@ use crate::{Client, Error, Fenced, Grant, Problem, Result, Secret, clock, lease_
 
 pub(crate) type Observer<'a> = Box<dyn FnMut(Option<&Problem>) -> ControlFlow<()> + 'a>;
 
+/// An answer of one grant or of several. An untagged enum could not keep a payload's own text.
 #[derive(Deserialize)]
-#[serde(untagged)]
-enum Granted {
-    Several { grants: Vec<Grant> },
-    One(Grant),
-}
+#[serde(try_from = "Box<RawValue>")]
+struct Granted(Vec<Grant>);
 
-impl Granted {
-    fn into_grants(self) -> Vec<Grant> {
-        match self {
-            Self::Several { grants } => grants,
-            Self::One(grant) => vec![grant],
+impl TryFrom<Box<RawValue>> for Granted {
+    type Error = serde_json::Error;
+
+    fn try_from(answer: Box<RawValue>) -> serde_json::Result<Self> {
+        #[derive(Deserialize)]
+        struct Several {
+            grants: Option<Vec<Grant>>,
         }
+        Ok(Self(
+            match serde_json::from_str::<Several>(answer.get())?.grants {
+                Some(grants) => grants,
+                None => vec![serde_json::from_str(answer.get())?],
+            },
+        ))
     }
 }
 
@@ -39,7 +46,7 @@ pub(crate) struct Wait<'a> {
     request: Request,
     until: Until,
     observer: Option<Observer<'a>>,
-    /// The latest `held`.
+    /// The latest `held` or `no_task`.
     held: Option<Problem>,
 }
 
@@ -75,12 +82,10 @@ impl<'a> Wait<'a> {
                 self.request.secret = Some(Secret::random()?);
             }
             match self.queue().and_then(|answer| self.confirm(answer)) {
-                // The grant ran out before it was of any use, so nothing was done under it.
+                // The grant ended before it was of any use, so nothing was done under it.
                 Err(Error::Fenced(why))
-                    if matches!(
-                        why.code.as_str(),
-                        "lease_expired" | "stale_token" | "deadline_passed"
-                    ) && may_start_again
+                    if self.is_worth_another(&why)
+                        && may_start_again
                         && !self.until.left().is_zero() => {}
                 Err(Error::Fenced(why)) if why.code == "lease_completed" => {
                     return Err(Error::Completed(why.0));
@@ -90,13 +95,26 @@ impl<'a> Wait<'a> {
         }
     }
 
+    /// However a task's grant has ended, as by a cancel, its queue may have other tasks.
+    fn is_worth_another(&self, why: &Fenced) -> bool {
+        let ran_out = ["lease_expired", "stale_token", "deadline_passed"];
+        self.request.queue.is_some() || ran_out.contains(&why.code.as_str())
+    }
+
+    /// The secret under which the request has a place in line. A wait for a task has none.
+    fn place(&self) -> Option<&Secret> {
+        let secret = self.request.secret.as_ref();
+        secret.filter(|_| self.request.queue.is_none())
+    }
+
     fn queue(&mut self) -> Result<Answer<Granted>> {
         let waits = !self.until.left().is_zero();
         let mut doubt = false;
         loop {
             let began = clock::now();
             let mut call = Call::post(self.request.path, &self.request)?.waiting(self.until);
-            call.ride_out = self.held.as_ref().map(|_| self.until);
+            let answered = self.held.is_some() || self.request.answered_before;
+            call.ride_out = answered.then_some(self.until);
             // An observer learns at once who is in the way, from a first call that only queues.
             let glance = waits && self.observer.is_some() && self.held.is_none();
             call.longest_wait = glance.then_some(Duration::from_millis(1));
@@ -107,6 +125,14 @@ impl<'a> Wait<'a> {
             doubt |= error.may_have_applied();
             let go_on = match &error {
                 Error::Held(problem) if problem.code == "cancelled" => return Err(error),
+                Error::Held(problem) if self.request.until_drained && problem.says("drained") => {
+                    return Err(Error::Completed(problem.clone()));
+                }
+                // The service is clearing up what is in the way, a step with each call.
+                Error::Held(problem) if problem.says("more") => {
+                    self.held = Some(problem.clone());
+                    continue;
+                }
                 Error::Held(problem) => {
                     self.held = Some(problem.clone());
                     true
@@ -116,7 +142,7 @@ impl<'a> Wait<'a> {
             };
             if !go_on || self.until.left().is_zero() {
                 if waits {
-                    leave(self.client, self.request.secret.as_ref());
+                    leave(self.client, self.place());
                 }
                 return Err(error.in_doubt(doubt));
             }
@@ -128,12 +154,13 @@ impl<'a> Wait<'a> {
 
     /// Sends a call that a grant answers, and keeps the observer informed meanwhile.
     fn send(&mut self, call: Call) -> Result<Answer<Granted>> {
+        let place = self.place().cloned();
         let Some(observer) = &mut self.observer else {
             return self.client.transport.json(&call);
         };
         // A blocking request cannot be interrupted, so it gets a thread that tidies up after it.
         let (sender, answers) = mpsc::sync_channel(0);
-        let (client, secret) = (self.client.clone(), self.request.secret.clone());
+        let (client, secret) = (self.client.clone(), place.clone());
         let abandoned = Arc::clone(&call.abandoned);
         thread::spawn(move || {
             if let Err(unwanted) = sender.send(client.transport.json(&call)) {
@@ -148,7 +175,7 @@ impl<'a> Wait<'a> {
             }
         }
         abandoned.store(true, Ordering::Relaxed);
-        let secret = self.request.secret.as_ref();
+        let secret = place.as_ref();
         leave(self.client, secret);
         // The call may have arrived after that, or its grant be on its way, as the process exits.
         match answers.recv_timeout(Duration::from_secs(1)) {
@@ -162,7 +189,7 @@ impl<'a> Wait<'a> {
     /// The grant was made at some moment since the request left. If that was long ago, little of
     /// the TTL is certain, so a renewal establishes the deadline.
     fn confirm(&mut self, answer: Answer<Granted>) -> Result<(Vec<Grant>, Instant)> {
-        let mut grants = answer.body.into_grants();
+        let mut grants = answer.body.0;
         let doubtful = |grant: &Grant| {
             let ttl = Duration::from_millis(grant.ttl_ms);
             let certain = tenure::deadline(answer.sent, grant.remaining_ms)
@@ -175,8 +202,13 @@ impl<'a> Wait<'a> {
             all => Call::post("/v1/renew", &lease_set::presenting(all))?,
         };
         call.ride_out = Some(self.until);
-        let renewed = self.send(call)?;
-        for (grant, renewal) in grants.iter_mut().zip(renewed.body.into_grants()) {
+        let renewed = self.send(call).inspect_err(|error| {
+            // One was lost, and the others would be held by nobody until they expired.
+            if grants.len() > 1 && matches!(error, Error::Fenced(_)) {
+                part(self.client, &lease_set::presenting(&grants));
+            }
+        })?;
+        for (grant, renewal) in grants.iter_mut().zip(renewed.body.0) {
             (grant.expires_at, grant.remaining_ms) = (renewal.expires_at, renewal.remaining_ms);
         }
         let now = clock::now();
@@ -191,7 +223,9 @@ impl<'a> Wait<'a> {
 
 /// Gives up a place in the queue. One that is not given up lapses anyway.
 fn leave(client: &Client, secret: Option<&Secret>) {
-    if let Ok(call) = Call::post("/v1/leave", &json!({"secret": secret})) {
+    if secret.is_some()
+        && let Ok(call) = Call::post("/v1/leave", &json!({"secret": secret}))
+    {
         let _ = client.transport.attempt(&call, PARTING);
     }
 }
@@ -199,7 +233,7 @@ fn leave(client: &Client, secret: Option<&Secret>) {
 /// Undoes a call that nobody waits for any more.
 fn discard(client: &Client, secret: Option<&Secret>, outcome: Result<Answer<Granted>>) {
     match outcome {
-        Ok(answer) => part(client, &lease_set::presenting(&answer.body.into_grants())),
+        Ok(answer) => part(client, &lease_set::presenting(&answer.body.0)),
         Err(_) => leave(client, secret),
     }
 }

@@ -2,9 +2,11 @@
 
 use crate::Problem;
 
-const ARGUMENTS: [(&str, &str); 5] = [
+const ARGUMENTS: [(&str, &str); 7] = [
     ("`ttl_ms`", "`ttl`"),
     ("`wait_ms`", "`wait`"),
+    ("`delay_ms`", "`delay`"),
+    ("`retry_ms`", "`retry`"),
     ("`reserve_ms`", "`lasting`"),
     ("`reserve_for`", "`Reservation`"),
     ("`takeover: true`", "`takeover(true)`"),

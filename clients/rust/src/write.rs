@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
 use crate::call::Call;
-use crate::{Credentials, Error, Result};
+use crate::enqueue::Enqueue;
+use crate::{Credentials, Error, NewTask, Result};
 
 /// Changes to a lease's keys, which apply together or not at all.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -18,6 +19,8 @@ pub struct Write {
     delete: BTreeSet<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) then: Option<Then>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    enqueue: Option<Enqueue<NewTask>>,
     /// Why a value could not be serialised. Sending reports it.
     #[serde(skip)]
     flaw: Option<String>,
@@ -61,6 +64,23 @@ impl Write {
     /// Renews or ends the grant, if and only if the write applies.
     pub fn then(mut self, then: Then) -> Self {
         self.then = Some(then);
+        self
+    }
+
+    /// Adds up to 1,000 tasks to `queue`, if and only if the write applies. A write can add to one
+    /// queue, and not in a commit.
+    pub fn enqueue(mut self, queue: &str, tasks: impl IntoIterator<Item = NewTask>) -> Self {
+        for task in tasks {
+            let follow_up = self.enqueue.get_or_insert_with(|| Enqueue {
+                queue: queue.to_owned(),
+                tasks: Vec::new(),
+            });
+            if follow_up.queue != queue {
+                self.flaw = Some("A write can add tasks to one queue only.".to_owned());
+            }
+            self.flaw = self.flaw.or_else(|| task.flaw.clone());
+            follow_up.tasks.push(task);
+        }
         self
     }
 

@@ -1,0 +1,167 @@
+//! Adding tasks to a queue.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
+
+use crate::call::millis;
+use crate::{Client, Enqueued, Error, Result};
+
+/// The service's limits for one request. The bytes leave room for the queue's name.
+const MAX_TASKS: usize = 1000;
+const MAX_DEPENDENCIES: usize = 10_000;
+const MAX_BYTES: usize = 896 * 1024;
+
+/// A task to add to a queue.
+#[derive(Clone, Debug, Default, Serialize)]
+#[must_use]
+pub struct NewTask {
+    id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    payload: Option<Box<RawValue>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    priority: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    delay_ms: Option<u64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    after: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    with: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_attempts: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    retry_ms: Option<u64>,
+    /// Why the payload could not be serialised. Sending reports it.
+    #[serde(skip)]
+    pub(crate) flaw: Option<String>,
+}
+
+/// The body of an enqueue, and the follow-up of a write.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Enqueue<T> {
+    pub queue: String,
+    pub tasks: Vec<T>,
+}
+
+impl NewTask {
+    /// A task with this id, which is unique within its queue and has no `/`.
+    pub fn new(id: impl ToString) -> Self {
+        Self {
+            id: id.to_string(),
+            ..Self::default()
+        }
+    }
+
+    /// The id.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// Up to 64 KiB of JSON for the worker. A [`RawValue`] reaches it byte for byte.
+    pub fn payload(mut self, payload: impl Serialize) -> Self {
+        match to_raw_value(&payload) {
+            Ok(json) => self.payload = Some(json),
+            Err(error) => {
+                let id = &self.id;
+                self.flaw = Some(format!("The payload of {id:?} is not JSON: {error}."));
+            }
+        }
+        self
+    }
+
+    /// Higher goes first. Default: 0.
+    pub fn priority(mut self, priority: i64) -> Self {
+        self.priority = Some(priority);
+        self
+    }
+
+    /// How long to wait before it is ready.
+    pub fn delay(mut self, delay: Duration) -> Self {
+        self.delay_ms = Some(millis(delay));
+        self
+    }
+
+    /// The ids of tasks that must be completed first. They exist, or are added before this one.
+    pub fn after(mut self, ids: impl IntoIterator<Item = impl ToString>) -> Self {
+        self.after.extend(ids.into_iter().map(|id| id.to_string()));
+        self
+    }
+
+    /// Other leases that it needs, which are granted, renewed and released with it.
+    pub fn with(mut self, leases: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.with.extend(leases.into_iter().map(Into::into));
+        self
+    }
+
+    /// How often it may fail or expire before it is `failed`. Default: 5.
+    pub fn max_attempts(mut self, attempts: u64) -> Self {
+        self.max_attempts = Some(attempts);
+        self
+    }
+
+    /// The delay after the first failed attempt, which then doubles. Default: 1 s.
+    pub fn retry(mut self, delay: Duration) -> Self {
+        self.retry_ms = Some(millis(delay));
+        self
+    }
+
+    fn json(&self) -> Result<Box<RawValue>> {
+        match &self.flaw {
+            Some(flaw) => Err(Error::invalid(flaw)),
+            None => to_raw_value(self).map_err(|error| Error::invalid(format!("{error}."))),
+        }
+    }
+}
+
+impl Client {
+    /// Adds any number of tasks to `queue`, whose name ends in `/`, in as few requests as will
+    /// hold them. An id that exists is left alone, so after an error it is safe to add all again.
+    pub fn enqueue(
+        &self,
+        queue: &str,
+        tasks: impl IntoIterator<Item = NewTask>,
+    ) -> Result<Enqueued> {
+        let mut total = Enqueued {
+            added: 0,
+            existing: Vec::new(),
+        };
+        match self.enqueue_in_chunks(queue, tasks.into_iter(), &mut total) {
+            Ok(()) => Ok(total),
+            Err(error) => Err(error.in_doubt(total.added > 0)),
+        }
+    }
+
+    fn enqueue_in_chunks(
+        &self,
+        queue: &str,
+        tasks: impl Iterator<Item = NewTask>,
+        total: &mut Enqueued,
+    ) -> Result<()> {
+        let mut send = |tasks: Vec<Box<RawValue>>| {
+            if !tasks.is_empty() {
+                let queue = queue.to_owned();
+                let answer: Enqueued = self.post("/v1/tasks", &Enqueue { queue, tasks })?;
+                total.added += answer.added;
+                total.existing.extend(answer.existing);
+            }
+            Ok(())
+        };
+        let (mut chunk, mut bytes, mut dependencies) = (Vec::new(), 0, 0);
+        for task in tasks {
+            let json = task.json()?;
+            let size = json.get().len() + 1;
+            if chunk.len() == MAX_TASKS
+                || bytes + size > MAX_BYTES
+                || dependencies + task.after.len() > MAX_DEPENDENCIES
+            {
+                send(std::mem::take(&mut chunk))?;
+                (bytes, dependencies) = (0, 0);
+            }
+            bytes += size;
+            dependencies += task.after.len();
+            chunk.push(json);
+        }
+        send(chunk)
+    }
+}

@@ -34,7 +34,12 @@ pub fn perform(handles: &Handles, client: &Client, call: &Call) -> Result<Value>
             keep(client.attach(&Credentials::new(name(), token(), call.required("secret")))?)
         }
         "lease_all" => lease_all(handles, client, call)?,
-        "check" => json!(client.check(name(), token())?),
+        "check" => {
+            let covering = call.0["covering"] == true;
+            json!(client.check_with(name(), token(), call.text("secret"), covering)?)
+        }
+        "holders" => crate::commit_ops::holders(client, call)?,
+        "commit" => crate::commit_ops::commit(handles, client, call)?,
         "get_lease" => json!(client.get_lease(name())?),
         "list_leases" => all(client.list_leases(LeaseFilter {
             prefix: call.text("prefix"),
@@ -100,6 +105,7 @@ fn shape<'a, T>(request: Acquire<'a, T>, call: &Call) -> Acquire<'a, T> {
         .maybe(call.number("if_token"), Acquire::if_token)
         .maybe(call.0["takeover"].as_bool(), Acquire::takeover)
         .maybe(call.text("secret"), Acquire::secret)
+        .shared(call.text("mode") == Some("shared"))
 }
 
 fn events(client: &Client, call: &Call) -> Events {

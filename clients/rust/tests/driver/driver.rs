@@ -2,6 +2,7 @@
 
 mod call;
 mod client_ops;
+mod commit_ops;
 mod fork;
 mod lease_ops;
 

@@ -15,6 +15,9 @@ pub fn perform(handles: &Handles, on: &str, call: &Call) -> Result<Value> {
     match (handles.get(on), op) {
         (Some(Object::Lease(lease)), _) => on_lease(&lease, call),
         (Some(Object::Set(leases)), "release") => Ok(json!(leases.release()?)),
+        (Some(Object::Set(leases)), "write_all") => {
+            crate::commit_ops::write_all(handles, &leases, call)
+        }
         (Some(Object::Member { set, name }), _) => match handles.get(&set) {
             Some(Object::Set(leases)) => on_lease(leases.get(&name).unwrap(), call),
             _ => Ok(Value::Null),
@@ -56,7 +59,7 @@ fn on_lease(lease: &Lease, call: &Call) -> Result<Value> {
     })
 }
 
-fn write(call: &Call) -> Write {
+pub fn write(call: &Call) -> Write {
     let values = call.0["set"].as_object().into_iter().flatten();
     let write = values.fold(Write::new(), |write, (key, value)| write.set(key, value));
     let write = call.texts("delete").into_iter().fold(write, Write::delete);

@@ -1,11 +1,14 @@
 /** Getting a grant: waiting in line, and making sure that what arrives is still good. */
 import { attempt, call, poll, post } from "./call.js";
-import { FencedError, FencepostError, HeldError } from "./errors.js";
+import { CompletedError, FencedError, FencepostError, HeldError } from "./errors.js";
 import { deadlineOf, Hold } from "./hold.js";
+import { rawItems } from "./json.js";
+import { member } from "./reads.js";
 import { given, misconfigured, newSecret } from "./settings.js";
 import { breathe, now } from "./time.js";
 const RAN_OUT = ["lease_expired", "stale_token", "deadline_passed"];
-export async function acquire(settings, path, which, options) {
+/** A `patient` caller has reached the service before, and waits through an outage at once. */
+export async function acquire(settings, path, which, options, patient = false) {
     const { holder = settings.holder, waitMs = Infinity, meta, takeover, ifToken, signal } = options;
     if (!(waitMs >= 0))
         throw new RangeError(`waitMs must be at least 0, not ${waitMs}`);
@@ -14,12 +17,14 @@ export async function acquire(settings, path, which, options) {
         throw new RangeError(`maxHoldMs must be over 0, not ${maxHoldMs}`);
     signal?.throwIfAborted();
     const until = now() + waitMs;
-    const fields = { ...which, holder, ttl_ms: options.ttlMs, meta, takeover, if_token: ifToken };
+    const { ttlMs, mode } = options;
+    const fields = { ...which, holder, ttl_ms: ttlMs, meta, takeover, mode, if_token: ifToken };
     const mayStartAgain = options.secret === undefined && ifToken === undefined;
     for (;;) {
         const secret = options.secret ?? newSecret();
         try {
-            const answer = await waitInLine(settings, path, { ...fields, secret }, until, signal);
+            const waiting = { until, patient, signal };
+            const answer = await waitInLine(settings, path, { ...fields, secret }, waiting);
             const holds = await confirmed(settings, answer, until, signal);
             for (const hold of holds)
                 hold.limit = now() + maxHoldMs;
@@ -30,9 +35,12 @@ export async function acquire(settings, path, which, options) {
                 await withdraw(settings, path, { ...fields, secret }, options.secret === undefined);
                 throw error;
             }
-            // The grant ran out before the caller saw it, so no work was done under it.
-            const ranOut = error instanceof FencedError && RAN_OUT.includes(error.code);
-            if (!(mayStartAgain && ranOut && now() < until))
+            if (!(error instanceof FencedError || error instanceof CompletedError))
+                throw error;
+            // The grant ended before the caller saw it, so no work was done under it. However a task's
+            // grant ended, its queue may have others.
+            const ended = RAN_OUT.includes(error.code) || ("queue" in which && error.code !== "no_task");
+            if (!(mayStartAgain && ended && now() < until))
                 throw error;
         }
     }
@@ -52,9 +60,9 @@ export async function attach(settings, name, token, secret) {
     return [hold];
 }
 /** Every call carries the same secret, which is what keeps the place. */
-async function waitInLine(settings, path, fields, until, signal) {
-    const waits = now() < until;
-    let rideOutUntil = 0;
+async function waitInLine(settings, path, fields, { until, patient, signal }) {
+    const hasPlace = now() < until && fields.queue === undefined;
+    let rideOutUntil = patient ? until : 0;
     try {
         for (;;) {
             const started = now();
@@ -63,7 +71,13 @@ async function waitInLine(settings, path, fields, until, signal) {
                 return await poll(settings, (wait_ms) => post(path, { ...fields, wait_ms }), polling);
             }
             catch (error) {
-                if (!(error instanceof HeldError) || now() >= until)
+                if (!(error instanceof HeldError))
+                    throw error;
+                const { code, detail, problem } = error;
+                if (fields.until_drained && problem.drained)
+                    throw new CompletedError(code, detail, error);
+                // `more` means that the service is still clearing up, and has no answer yet.
+                if (now() >= until && !problem.more)
                     throw error;
             }
             rideOutUntil = until;
@@ -72,7 +86,8 @@ async function waitInLine(settings, path, fields, until, signal) {
     }
     catch (error) {
         const unknown = error instanceof FencepostError && error.mayHaveApplied;
-        if (waits && !signal?.aborted && (rideOutUntil > 0 || unknown || error instanceof HeldError)) {
+        const mayHaveJoined = rideOutUntil > 0 || unknown || error instanceof HeldError;
+        if (hasPlace && mayHaveJoined && !signal?.aborted) {
             await briefly(settings, "/v1/leave", { secret: fields.secret });
         }
         throw error;
@@ -102,8 +117,10 @@ function presented({ lease, grants, token, secret }) {
     };
 }
 /** The TTL runs from the grant, some time after the request was sent. A renewal pins it. */
-async function confirmed(settings, { body, sent }, until, signal) {
+async function confirmed(settings, { body, text, sent }, until, signal) {
     const holds = (body.grants ?? [body]).map((grant) => new Hold(grant, sent));
+    if (holds[0].grant.task)
+        keepPayloads(holds, body.grants ? rawItems(member(text, "grants")) : [text]);
     const { ttl_ms } = holds[0].grant;
     if (ttl_ms * 0.99 - (holds[0].deadline - now()) <= Math.min(ttl_ms / 3, 1000))
         return holds;
@@ -115,4 +132,10 @@ async function confirmed(settings, { body, sent }, until, signal) {
         hold.ensureLive();
     }
     return holds;
+}
+function keepPayloads(holds, texts) {
+    for (const [index, hold] of holds.entries()) {
+        if (hold.grant.task)
+            hold.rawPayload = member(member(texts[index] ?? "", "task"), "payload");
+    }
 }

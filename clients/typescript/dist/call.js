@@ -72,7 +72,8 @@ export async function call(settings, outgoing, { until = 0, overloadedUntil = 0,
 /** Sends once. Throws PassingError if sending again could help. */
 export async function attempt(settings, outgoing, afterUnknown = false) {
     const { method, path, fields = {}, signal } = outgoing;
-    const op = path.slice(path.lastIndexOf("/") + 1);
+    const enqueues = method === "POST" && path === "/v1/tasks";
+    const op = enqueues ? "enqueue" : path.slice(path.lastIndexOf("/") + 1);
     const mutates = method !== "GET" && op !== "check";
     const doubt = (unknown) => afterUnknown || (mutates && unknown);
     signal?.throwIfAborted();

@@ -2,6 +2,8 @@ import type * as Answers from "./answers.js";
 import { Lease } from "./lease.js";
 import { LeaseSet } from "./lease-set.js";
 import type * as Options from "./options.js";
+import { Task } from "./task.js";
+import { type Worked } from "./worker.js";
 /** A connection to Fencepost. It holds nothing open but its leases, so there is nothing to close. */
 export declare class Client {
     #private;
@@ -19,7 +21,15 @@ export declare class Client {
      */
     attach(name?: string, token?: number, secret?: string): Promise<Lease>;
     /** Throws FencedError unless `token` is the live one. Advisory: it may end a moment later. */
-    check(name: string, token: number): Promise<Answers.Check>;
+    check(name: string, token: number, options?: Options.CheckOptions): Promise<Answers.Check>;
+    /** Applies all of `writes` or none, and only while every lease of `holds` is live too. */
+    commit(writes: readonly Options.Write[], { holds }?: Options.CommitOptions): Promise<Answers.Committed>;
+    /** Who holds and who waits for the names that overlap `name`, or that start with `prefix`. */
+    holders(name?: string, { prefix, holder, limit }?: {
+        prefix?: string;
+        holder?: string;
+        limit?: number;
+    }): Promise<Answers.Holders>;
     /** Who holds or last held a lease, and who waits for it. Undefined if the name is unknown. */
     getLease(name: string): Promise<Answers.LeaseInfo | undefined>;
     /** Iterates over leases by name, fetching pages as needed. */
@@ -45,6 +55,39 @@ export declare class Client {
     follow<Value = unknown>(name: string, key: string, { signal }?: {
         signal?: AbortSignal;
     }): AsyncGenerator<Answers.Entry<Value> | undefined>;
+    /**
+     * Adds any number of tasks. An id that exists is left alone. Many tasks take several requests,
+     * and after an error, calling again adds nothing twice.
+     */
+    enqueue(queue: string, tasks: Iterable<Options.NewTask> | AsyncIterable<Options.NewTask>): Promise<Answers.Enqueued>;
+    /**
+     * Calls `handler` for each task of a queue, `concurrency` at a time, and stores what it returns
+     * as the task's result. An exception fails the attempt.
+     */
+    work<Payload = unknown>(queue: string, handler: (task: Task<Payload>) => unknown, options?: Options.WorkOptions): Promise<Worked>;
+    /** Acquires the next task of a queue. Throws HeldError if none is ready within `waitMs`. */
+    claimTask<Payload = unknown>(queue: string, options?: Options.ClaimTaskOptions): Promise<Task<Payload>>;
+    /** As `claimTask`, for as many tasks as are ready, up to `limit`, under one token. */
+    claimTasks<Payload = unknown>(queue: string, limit: number, options?: Options.ClaimTaskOptions): Promise<LeaseSet<Task<Payload>>>;
+    /** Iterates over a queue's tasks, each with its state under `key` as `value`. */
+    listTasks<Value = unknown>(queue: string, { status, key }?: {
+        status?: string;
+        key?: string;
+    }): AsyncGenerator<Answers.TaskInfo<Value>>;
+    /** Iterates over the completed tasks, each with its result as `value`. */
+    results<Value = unknown>(queue: string): AsyncGenerator<Answers.TaskInfo<Value>>;
+    /** Reads one task, with its state under `key` as `value`. Undefined if there is no such task. */
+    getTask<Value = unknown>(queue: string, id: string | number, { key }?: {
+        key?: string;
+    }): Promise<Answers.TaskInfo<Value> | undefined>;
+    /** Iterates over queues by name, with how many tasks have each status. */
+    listQueues(prefix?: string): AsyncGenerator<Answers.QueueInfo>;
+    /** Gives tasks new attempts, by default all the failed ones, and returns how many. Admin. */
+    retryTasks(queue: string, which?: Options.TaskSelection): Promise<number>;
+    /** Cancels tasks, by default all the unfinished ones, and returns how many. Admin. */
+    cancelTasks(queue: string, which?: Options.TaskSelection): Promise<number>;
+    /** Removes finished tasks with their state, by default all, and returns how many. Admin. */
+    purgeTasks(queue: string, which?: Options.TaskSelection): Promise<number>;
     /** Ends the grant with this token, and keeps the lease for `reserveFor` if given. Admin. */
     revoke(name: string, token: number, options?: Options.HandOverOptions & {
         reason?: string;

@@ -6,8 +6,12 @@ import { follow } from "./follow.js";
 import { Keeper } from "./keeper.js";
 import { Lease } from "./lease.js";
 import { LeaseSet } from "./lease-set.js";
+import * as queues from "./queues.js";
 import * as reads from "./reads.js";
 import { newSecret, resolve } from "./settings.js";
+import { Task } from "./task.js";
+import { work } from "./worker.js";
+import { Change, commit } from "./writing.js";
 const READ_OPS = new Set(["check", "lease", "state"]);
 /** A connection to Fencepost. It holds nothing open but its leases, so there is nothing to close. */
 export class Client {
@@ -28,7 +32,7 @@ export class Client {
     async leaseAll(names, options = {}) {
         const holds = await acquire(this.#settings, "/v1/acquire", { leases: names }, options);
         this.#keeper.keep(holds);
-        return new LeaseSet(this.#settings, holds);
+        return new LeaseSet(this.#settings, holds, (hold) => new Lease(this.#settings, hold));
     }
     /** Acquires any one free lease of `names`. Throws CompletedError once all are completed. */
     async claim(names, options = {}) {
@@ -42,8 +46,18 @@ export class Client {
         return this.#one(await attach(this.#settings, name, token, secret));
     }
     /** Throws FencedError unless `token` is the live one. Advisory: it may end a moment later. */
-    check(name, token) {
-        return this.#ask(post("/v1/check", { lease: name, token }));
+    check(name, token, options = {}) {
+        const { secret, covering } = options;
+        return this.#ask(post("/v1/check", { lease: name, token, secret, covering }));
+    }
+    /** Applies all of `writes` or none, and only while every lease of `holds` is live too. */
+    async commit(writes, { holds = [] } = {}) {
+        const changes = writes.map((it) => new Change(Lease.holdOf(it.lease), it.values ?? {}, it));
+        return commit(this.#settings, changes, Array.from(holds, Lease.holdOf));
+    }
+    /** Who holds and who waits for the names that overlap `name`, or that start with `prefix`. */
+    holders(name, { prefix, holder, limit } = {}) {
+        return this.#ask(get("/v1/holders", { lease: name, prefix, holder, limit }));
     }
     /** Who holds or last held a lease, and who waits for it. Undefined if the name is unknown. */
     async getLease(name) {
@@ -82,6 +96,64 @@ export class Client {
      */
     follow(name, key, { signal } = {}) {
         return follow(this.#settings, { lease: name, key, signal });
+    }
+    /**
+     * Adds any number of tasks. An id that exists is left alone. Many tasks take several requests,
+     * and after an error, calling again adds nothing twice.
+     */
+    enqueue(queue, tasks) {
+        return queues.enqueue(this.#settings, queue, tasks);
+    }
+    /**
+     * Calls `handler` for each task of a queue, `concurrency` at a time, and stores what it returns
+     * as the task's result. An exception fails the attempt.
+     */
+    work(queue, handler, options = {}) {
+        const claim = async (limit, patient) => {
+            const holds = await this.#claim(queue, limit, options, patient);
+            return holds.map((hold) => new Task(this.#settings, hold));
+        };
+        return work(claim, handler, options);
+    }
+    /** Acquires the next task of a queue. Throws HeldError if none is ready within `waitMs`. */
+    async claimTask(queue, options = {}) {
+        const [hold] = await this.#claim(queue, undefined, options);
+        return new Task(this.#settings, hold);
+    }
+    /** As `claimTask`, for as many tasks as are ready, up to `limit`, under one token. */
+    async claimTasks(queue, limit, options = {}) {
+        const holds = await this.#claim(queue, limit, options);
+        return new LeaseSet(this.#settings, holds, (hold) => new Task(this.#settings, hold));
+    }
+    /** Iterates over a queue's tasks, each with its state under `key` as `value`. */
+    listTasks(queue, { status, key } = {}) {
+        return queues.listTasks(this.#settings, { queue, status, key });
+    }
+    /** Iterates over the completed tasks, each with its result as `value`. */
+    results(queue) {
+        return this.listTasks(queue, { status: "completed", key: queues.RESULT });
+    }
+    /** Reads one task, with its state under `key` as `value`. Undefined if there is no such task. */
+    getTask(queue, id, { key = queues.RESULT } = {}) {
+        return queues.getTask(this.#settings, { queue, id, key });
+    }
+    /** Iterates over queues by name, with how many tasks have each status. */
+    async *listQueues(prefix = "") {
+        const pages = reads.pages(this.#settings, "/v1/queues", { prefix });
+        for await (const { body } of pages)
+            yield* body.queues;
+    }
+    /** Gives tasks new attempts, by default all the failed ones, and returns how many. Admin. */
+    retryTasks(queue, which = {}) {
+        return queues.change(this.#settings, "retry", queue, which);
+    }
+    /** Cancels tasks, by default all the unfinished ones, and returns how many. Admin. */
+    cancelTasks(queue, which = {}) {
+        return queues.change(this.#settings, "cancel", queue, which);
+    }
+    /** Removes finished tasks with their state, by default all, and returns how many. Admin. */
+    purgeTasks(queue, which = {}) {
+        return queues.change(this.#settings, "purge", queue, which);
     }
     /** Ends the grant with this token, and keeps the lease for `reserveFor` if given. Admin. */
     async revoke(name, token, options = {}) {
@@ -148,6 +220,12 @@ export class Client {
             body,
             may_have_applied: answer.afterUnknown && status !== 200 && !READ_OPS.has(ops[index]?.op),
         }));
+    }
+    async #claim(queue, limit, options, patient = false) {
+        const which = { queue, limit, until_drained: options.untilDrained };
+        const holds = await acquire(this.#settings, "/v1/claim", which, options, patient);
+        this.#keeper.keep(holds);
+        return holds;
     }
     #one(holds) {
         this.#keeper.keep(holds);

@@ -18,7 +18,10 @@ export declare class FencepostError extends Error {
     /** Undefined when the client itself raised the error. */
     readonly status: number | undefined;
     readonly problem: Problem;
-    /** An attempt had an unknown outcome, so the change may have been made despite this error. */
+    /**
+     * An attempt had an unknown outcome, so the change may have been made despite this error. It is
+     * true too when a call of several requests fails after the first of them applied.
+     */
     readonly mayHaveApplied: boolean;
     constructor(code: string, detail: string, context?: Context);
 }
@@ -26,11 +29,11 @@ export declare class FencepostError extends Error {
 export declare class FencedError extends FencepostError {
     readonly name = "FencedError";
 }
-/** The lease was not free in time. `problem` has `reason` and `conflicts`. */
+/** The lease was not free in time, or no task was ready. `problem` says what is in the way. */
 export declare class HeldError extends FencepostError {
     readonly name = "HeldError";
 }
-/** The lease, or every lease of a claim, is finished. There is nothing to do. */
+/** The lease or every lease of a claim is finished, or the queue is drained. Nothing to do. */
 export declare class CompletedError extends FencepostError {
     readonly name = "CompletedError";
 }
@@ -46,6 +49,7 @@ export declare class RefusedError extends FencepostError {
 export declare class ConfigError extends FencepostError {
     readonly name = "ConfigError";
 }
+export declare const FENCED: Set<string>;
 /** The error for a problem document. A completed lease fences only its holder. */
 export declare function refusal(status: number, problem: Problem, { acquiring, afterUnknown }?: {
     acquiring?: boolean | undefined;

@@ -1,5 +1,5 @@
 /** Errors, sorted by what the caller should do next. */
-const DOUBT = " An attempt had an unknown outcome, so this change may have applied.";
+const DOUBT = " This change, or a part of it, may have applied.";
 export class FencepostError extends Error {
     name = "FencepostError";
     code;
@@ -7,7 +7,10 @@ export class FencepostError extends Error {
     /** Undefined when the client itself raised the error. */
     status;
     problem;
-    /** An attempt had an unknown outcome, so the change may have been made despite this error. */
+    /**
+     * An attempt had an unknown outcome, so the change may have been made despite this error. It is
+     * true too when a call of several requests fails after the first of them applied.
+     */
     mayHaveApplied;
     constructor(code, detail, context = {}) {
         const { cause, mayHaveApplied = false } = context;
@@ -23,11 +26,11 @@ export class FencepostError extends Error {
 export class FencedError extends FencepostError {
     name = "FencedError";
 }
-/** The lease was not free in time. `problem` has `reason` and `conflicts`. */
+/** The lease was not free in time, or no task was ready. `problem` says what is in the way. */
 export class HeldError extends FencepostError {
     name = "HeldError";
 }
-/** The lease, or every lease of a claim, is finished. There is nothing to do. */
+/** The lease or every lease of a claim is finished, or the queue is drained. Nothing to do. */
 export class CompletedError extends FencepostError {
     name = "CompletedError";
 }
@@ -43,8 +46,8 @@ export class RefusedError extends FencepostError {
 export class ConfigError extends FencepostError {
     name = "ConfigError";
 }
-const OPTIONS = /^`(\w+_ms|if_token|reserve_for|token_floor)`$/;
-const FENCED = new Set([
+const OPTIONS = /^`(\w+_ms|if_token|reserve_for|token_floor|max_attempts)`$/;
+export const FENCED = new Set([
     "unknown_token",
     "stale_token",
     "wrong_secret",
@@ -59,7 +62,7 @@ export function refusal(status, problem, { acquiring = false, afterUnknown = fal
     const detail = reworded(problem.detail ?? "");
     const context = { status, problem, mayHaveApplied: afterUnknown };
     // A secret that had been granted would have been answered with its grant, not with `held`.
-    if (code === "held")
+    if (code === "held" || code === "no_task")
         return new HeldError(code, detail, { status, problem });
     if (code === "all_completed" || (code === "lease_completed" && acquiring)) {
         return new CompletedError(code, detail, context);

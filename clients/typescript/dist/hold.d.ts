@@ -1,12 +1,12 @@
 /** What this process knows of one grant: its deadline, its next `seq`, and how it ended. */
 import type { Grant } from "./answers.js";
 import { FencedError } from "./errors.js";
-export type Ending = "released" | "completed" | "detached";
+export type Ending = "released" | "completed" | "failed" | "detached";
 /** The service measured `remainingMs` after `sent`. The margin is for drift and late timers. */
 export declare function deadlineOf(sent: number, remainingMs: number): number;
 /**
  * Once over, it stays over. It is plain data, so that in a Worker one request may renew the grants
- * of another. Only `announce` touches what belongs to the holder's own request.
+ * of another. Only `announce` and `turn` touch what belongs to the holder's own request.
  */
 export declare class Hold {
     #private;
@@ -17,6 +17,10 @@ export declare class Hold {
     /** When `maxHoldMs` passes. */
     limit: number;
     nextSeq: number;
+    /** Settles when the calls made so far under the grant are over. */
+    turn: Promise<unknown> | undefined;
+    /** A task's payload, byte for byte. */
+    rawPayload: string;
     renewNotBefore: number;
     renewalFailure: string;
     /** How many calls are in flight that would end the grant. */

@@ -7,7 +7,7 @@ export function deadlineOf(sent, remainingMs) {
 }
 /**
  * Once over, it stays over. It is plain data, so that in a Worker one request may renew the grants
- * of another. Only `announce` touches what belongs to the holder's own request.
+ * of another. Only `announce` and `turn` touch what belongs to the holder's own request.
  */
 export class Hold {
     grant;
@@ -17,6 +17,10 @@ export class Hold {
     /** When `maxHoldMs` passes. */
     limit = Infinity;
     nextSeq = 1;
+    /** Settles when the calls made so far under the grant are over. */
+    turn;
+    /** A task's payload, byte for byte. */
+    rawPayload = "null";
     renewNotBefore = 0;
     renewalFailure = "";
     /** How many calls are in flight that would end the grant. */

@@ -2,6 +2,7 @@ import { call, post } from "./call.js";
 import { handOver, letGo, whileEnding } from "./ending.js";
 import { FencedError } from "./errors.js";
 import { Lease } from "./lease.js";
+import { Change, commit } from "./writing.js";
 /** Leases acquired together. Each can be written, ended and lost on its own. */
 export class LeaseSet {
     token;
@@ -10,12 +11,12 @@ export class LeaseSet {
     #settings;
     #holds;
     #leases;
-    constructor(settings, holds) {
+    constructor(settings, holds, member) {
         this.token = holds[0].grant.token;
         this.signal = AbortSignal.any(holds.map((hold) => hold.signal));
         this.#settings = settings;
         this.#holds = holds;
-        this.#leases = new Map(holds.map((hold) => [hold.grant.lease, new Lease(settings, hold)]));
+        this.#leases = new Map(holds.map((hold) => [hold.grant.lease, member(hold)]));
     }
     get(name) {
         const lease = this.#leases.get(name.normalize("NFC"));
@@ -25,6 +26,16 @@ export class LeaseSet {
     }
     [Symbol.iterator]() {
         return this.#leases.values();
+    }
+    /** Writes under several of the leases, by name, all or none, while the others are live. */
+    async write(values, { delete: keys = {}, then, holds = [] } = {}) {
+        const [sets, deletes] = [new Map(Object.entries(values)), new Map(Object.entries(keys))];
+        const changes = Array.from(new Set([...sets.keys(), ...deletes.keys()]), (name) => {
+            const hold = Lease.holdOf(this.get(name));
+            return new Change(hold, sets.get(name) ?? {}, { delete: deletes.get(name), then });
+        });
+        const members = this.#holds.filter((hold) => !hold.endedAs);
+        return commit(this.#settings, changes, [...members, ...Array.from(holds, Lease.holdOf)]);
     }
     /** Frees the leases still held, then throws FencedError if any had been lost. */
     async release(options = {}) {

@@ -1,7 +1,7 @@
-import type { Entry, Previous, Written } from "./answers.js";
-import { FencedError } from "./errors.js";
+import type { Entry, Failed, Previous, Written } from "./answers.js";
+import type { FencedError } from "./errors.js";
 import type { Hold } from "./hold.js";
-import type { HandOverOptions, WriteOptions } from "./options.js";
+import type { FailOptions, HandOverOptions, WriteOptions } from "./options.js";
 import type { Settings } from "./settings.js";
 /** A grant, renewed in the background. Declared with `await using`, it is released with its scope. */
 export declare class Lease implements AsyncDisposable {
@@ -9,10 +9,13 @@ export declare class Lease implements AsyncDisposable {
     readonly name: string;
     readonly token: number;
     readonly holder: string;
+    readonly mode: string;
     readonly previous: Previous | null;
     /** Fires if the lease is lost, with the FencedError as its reason. Not on a release. */
     readonly signal: AbortSignal;
     constructor(settings: Settings, hold: Hold);
+    /** For this package alone, which exports the class only as a type. */
+    static holdOf(lease: Lease): Hold;
     /** A getter, so that logging the lease does not show it. */
     get secret(): string;
     get live(): boolean;
@@ -39,6 +42,8 @@ export declare class Lease implements AsyncDisposable {
     release(options?: HandOverOptions): Promise<void>;
     /** Ends the grant and marks the lease finished, so that nobody acquires it again. */
     complete(): Promise<void>;
+    /** Ends this attempt at a task. It is tried again, after `retryMs` if given, unless `final`. */
+    fail(error: string, { retryMs, final }?: FailOptions): Promise<Failed>;
     /** Stops renewing, and leaves the grant to run out or to whoever attaches to it. */
     detach(): void;
     [Symbol.asyncDispose](): Promise<void>;

@@ -16,3 +16,4 @@ export declare function entries<Value>(settings: Settings, lease: string, prefix
 export declare function cursor(settings: Settings, signal?: AbortSignal): Promise<string>;
 export declare function events(settings: Settings, options: EventsOptions): Promise<EventPage>;
 export declare function watch(settings: Settings, options: WatchOptions): AsyncGenerator<LeaseEvent>;
+export declare function member(text: string, name: string): string;

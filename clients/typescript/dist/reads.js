@@ -64,7 +64,7 @@ export async function* watch(settings, options) {
             await breathe(started, options.signal);
     }
 }
-function member(text, name) {
+export function member(text, name) {
     const raw = rawMembers(text).get(name);
     if (raw === undefined)
         throw new RefusedError("bad_answer", `The answer has no \`${name}\`.`);

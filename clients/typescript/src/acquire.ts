@@ -2,23 +2,28 @@
 
 import type { Grant } from "./answers.js";
 import { type Answer, attempt, call, poll, post } from "./call.js";
-import { FencedError, FencepostError, HeldError } from "./errors.js";
+import { CompletedError, FencedError, FencepostError, HeldError } from "./errors.js";
 import { deadlineOf, Hold } from "./hold.js";
+import { rawItems } from "./json.js";
 import type { LeaseOptions } from "./options.js";
+import { member } from "./reads.js";
 import { given, misconfigured, newSecret, type Settings } from "./settings.js";
 import { breathe, now } from "./time.js";
 
 const RAN_OUT = ["lease_expired", "stale_token", "deadline_passed"];
 
 export type Holds = [Hold, ...Hold[]];
-type Which = { lease: string } | { leases: readonly string[] };
+type FromQueue = { queue: string; limit?: number; until_drained?: boolean };
+type Which = { lease: string } | { leases: readonly string[] } | FromQueue;
 type Granted = Grant & { grants?: Grant[] };
 
+/** A `patient` caller has reached the service before, and waits through an outage at once. */
 export async function acquire(
   settings: Settings,
   path: "/v1/acquire" | "/v1/claim",
   which: Which,
   options: LeaseOptions,
+  patient = false,
 ): Promise<Holds> {
   const { holder = settings.holder, waitMs = Infinity, meta, takeover, ifToken, signal } = options;
   if (!(waitMs >= 0)) throw new RangeError(`waitMs must be at least 0, not ${waitMs}`);
@@ -26,12 +31,14 @@ export async function acquire(
   if (!(maxHoldMs > 0)) throw new RangeError(`maxHoldMs must be over 0, not ${maxHoldMs}`);
   signal?.throwIfAborted();
   const until = now() + waitMs;
-  const fields = { ...which, holder, ttl_ms: options.ttlMs, meta, takeover, if_token: ifToken };
+  const { ttlMs, mode } = options;
+  const fields = { ...which, holder, ttl_ms: ttlMs, meta, takeover, mode, if_token: ifToken };
   const mayStartAgain = options.secret === undefined && ifToken === undefined;
   for (;;) {
     const secret = options.secret ?? newSecret();
     try {
-      const answer = await waitInLine(settings, path, { ...fields, secret }, until, signal);
+      const waiting = { until, patient, signal };
+      const answer = await waitInLine(settings, path, { ...fields, secret }, waiting);
       const holds = await confirmed(settings, answer, until, signal);
       for (const hold of holds) hold.limit = now() + maxHoldMs;
       return holds;
@@ -40,9 +47,11 @@ export async function acquire(
         await withdraw(settings, path, { ...fields, secret }, options.secret === undefined);
         throw error;
       }
-      // The grant ran out before the caller saw it, so no work was done under it.
-      const ranOut = error instanceof FencedError && RAN_OUT.includes(error.code);
-      if (!(mayStartAgain && ranOut && now() < until)) throw error;
+      if (!(error instanceof FencedError || error instanceof CompletedError)) throw error;
+      // The grant ended before the caller saw it, so no work was done under it. However a task's
+      // grant ended, its queue may have others.
+      const ended = RAN_OUT.includes(error.code) || ("queue" in which && error.code !== "no_task");
+      if (!(mayStartAgain && ended && now() < until)) throw error;
     }
   }
 }
@@ -70,12 +79,11 @@ export async function attach(
 async function waitInLine(
   settings: Settings,
   path: string,
-  fields: { secret: string },
-  until: number,
-  signal: AbortSignal | undefined,
+  fields: { secret: string } & Partial<FromQueue>,
+  { until, patient, signal }: { until: number; patient: boolean; signal?: AbortSignal },
 ): Promise<Answer<Granted>> {
-  const waits = now() < until;
-  let rideOutUntil = 0;
+  const hasPlace = now() < until && fields.queue === undefined;
+  let rideOutUntil = patient ? until : 0;
   try {
     for (;;) {
       const started = now();
@@ -83,14 +91,19 @@ async function waitInLine(
         const polling = { waitUntil: until, until: rideOutUntil, signal };
         return await poll(settings, (wait_ms) => post(path, { ...fields, wait_ms }), polling);
       } catch (error) {
-        if (!(error instanceof HeldError) || now() >= until) throw error;
+        if (!(error instanceof HeldError)) throw error;
+        const { code, detail, problem } = error;
+        if (fields.until_drained && problem.drained) throw new CompletedError(code, detail, error);
+        // `more` means that the service is still clearing up, and has no answer yet.
+        if (now() >= until && !problem.more) throw error;
       }
       rideOutUntil = until;
       await breathe(started, signal);
     }
   } catch (error) {
     const unknown = error instanceof FencepostError && error.mayHaveApplied;
-    if (waits && !signal?.aborted && (rideOutUntil > 0 || unknown || error instanceof HeldError)) {
+    const mayHaveJoined = rideOutUntil > 0 || unknown || error instanceof HeldError;
+    if (hasPlace && mayHaveJoined && !signal?.aborted) {
       await briefly(settings, "/v1/leave", { secret: fields.secret });
     }
     throw error;
@@ -136,11 +149,13 @@ function presented({ lease, grants, token, secret }: Granted): object {
 /** The TTL runs from the grant, some time after the request was sent. A renewal pins it. */
 async function confirmed(
   settings: Settings,
-  { body, sent }: Answer<Granted>,
+  { body, text, sent }: Answer<Granted>,
   until: number,
   signal: AbortSignal | undefined,
 ): Promise<Holds> {
   const holds = (body.grants ?? [body]).map((grant) => new Hold(grant, sent)) as Holds;
+  if (holds[0].grant.task)
+    keepPayloads(holds, body.grants ? rawItems(member(text, "grants")) : [text]);
   const { ttl_ms } = holds[0].grant;
   if (ttl_ms * 0.99 - (holds[0].deadline - now()) <= Math.min(ttl_ms / 3, 1000)) return holds;
 
@@ -152,4 +167,10 @@ async function confirmed(
     hold.ensureLive();
   }
   return holds;
+}
+
+function keepPayloads(holds: Holds, texts: string[]): void {
+  for (const [index, hold] of holds.entries()) {
+    if (hold.grant.task) hold.rawPayload = member(member(texts[index] ?? "", "task"), "payload");
+  }
 }

@@ -261,8 +261,8 @@ export interface Check {
   holder: string;
   remaining_ms: number;
   /** The lease that the grant is on, which with `covering` may be a directory above the name. */
-  lease: string;
-  mode: string;
+  lease?: string;
+  mode?: string;
 }
 
 /** A key just made. */
@@ -380,7 +380,7 @@ export interface Stats {
 }
 
 /** A task as anyone may see it. */
-export interface TaskInfo {
+export interface TaskInfo<Value = unknown> {
   id: string;
   status: string;
   /** The attempts used, a running one included. */
@@ -397,9 +397,13 @@ export interface TaskInfo {
   /** Up to 10 of the tasks that a blocked one waits for. */
   blocked_by: Blocker[];
   /** The task's state under the `key` that was asked for. */
-  value: unknown;
+  value: Value;
   /** Present if that value cannot be read. */
   error?: string;
+  /** `payload`, byte for byte. */
+  raw_payload: string;
+  /** `value`, byte for byte. */
+  raw_value: string;
 }
 
 /** Some of a queue's tasks. */

@@ -117,7 +117,8 @@ export async function attempt<Body>(
   afterUnknown = false,
 ): Promise<Answer<Body>> {
   const { method, path, fields = {}, signal } = outgoing;
-  const op = path.slice(path.lastIndexOf("/") + 1);
+  const enqueues = method === "POST" && path === "/v1/tasks";
+  const op = enqueues ? "enqueue" : path.slice(path.lastIndexOf("/") + 1);
   const mutates = method !== "GET" && op !== "check";
   const doubt = (unknown: boolean) => afterUnknown || (mutates && unknown);
   signal?.throwIfAborted();

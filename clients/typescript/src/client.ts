@@ -8,8 +8,12 @@ import { Keeper } from "./keeper.js";
 import { Lease } from "./lease.js";
 import { LeaseSet } from "./lease-set.js";
 import type * as Options from "./options.js";
+import * as queues from "./queues.js";
 import * as reads from "./reads.js";
 import { newSecret, resolve, type Settings } from "./settings.js";
+import { Task } from "./task.js";
+import { type Worked, work } from "./worker.js";
+import { Change, commit } from "./writing.js";
 
 const READ_OPS = new Set<unknown>(["check", "lease", "state"]);
 
@@ -39,7 +43,7 @@ export class Client {
   ): Promise<LeaseSet> {
     const holds = await acquire(this.#settings, "/v1/acquire", { leases: names }, options);
     this.#keeper.keep(holds);
-    return new LeaseSet(this.#settings, holds);
+    return new LeaseSet(this.#settings, holds, (hold) => new Lease(this.#settings, hold));
   }
 
   /** Acquires any one free lease of `names`. Throws CompletedError once all are completed. */
@@ -56,8 +60,26 @@ export class Client {
   }
 
   /** Throws FencedError unless `token` is the live one. Advisory: it may end a moment later. */
-  check(name: string, token: number): Promise<Answers.Check> {
-    return this.#ask(post("/v1/check", { lease: name, token }));
+  check(name: string, token: number, options: Options.CheckOptions = {}): Promise<Answers.Check> {
+    const { secret, covering } = options;
+    return this.#ask(post("/v1/check", { lease: name, token, secret, covering }));
+  }
+
+  /** Applies all of `writes` or none, and only while every lease of `holds` is live too. */
+  async commit(
+    writes: readonly Options.Write[],
+    { holds = [] }: Options.CommitOptions = {},
+  ): Promise<Answers.Committed> {
+    const changes = writes.map((it) => new Change(Lease.holdOf(it.lease), it.values ?? {}, it));
+    return commit(this.#settings, changes, Array.from(holds, Lease.holdOf));
+  }
+
+  /** Who holds and who waits for the names that overlap `name`, or that start with `prefix`. */
+  holders(
+    name?: string,
+    { prefix, holder, limit }: { prefix?: string; holder?: string; limit?: number } = {},
+  ): Promise<Answers.Holders> {
+    return this.#ask(get("/v1/holders", { lease: name, prefix, holder, limit }));
   }
 
   /** Who holds or last held a lease, and who waits for it. Undefined if the name is unknown. */
@@ -111,6 +133,95 @@ export class Client {
     { signal }: { signal?: AbortSignal } = {},
   ): AsyncGenerator<Answers.Entry<Value> | undefined> {
     return follow(this.#settings, { lease: name, key, signal });
+  }
+
+  /**
+   * Adds any number of tasks. An id that exists is left alone. Many tasks take several requests,
+   * and after an error, calling again adds nothing twice.
+   */
+  enqueue(
+    queue: string,
+    tasks: Iterable<Options.NewTask> | AsyncIterable<Options.NewTask>,
+  ): Promise<Answers.Enqueued> {
+    return queues.enqueue(this.#settings, queue, tasks);
+  }
+
+  /**
+   * Calls `handler` for each task of a queue, `concurrency` at a time, and stores what it returns
+   * as the task's result. An exception fails the attempt.
+   */
+  work<Payload = unknown>(
+    queue: string,
+    handler: (task: Task<Payload>) => unknown,
+    options: Options.WorkOptions = {},
+  ): Promise<Worked> {
+    const claim = async (limit: number, patient: boolean) => {
+      const holds = await this.#claim(queue, limit, options, patient);
+      return holds.map((hold) => new Task<Payload>(this.#settings, hold));
+    };
+    return work(claim, handler, options);
+  }
+
+  /** Acquires the next task of a queue. Throws HeldError if none is ready within `waitMs`. */
+  async claimTask<Payload = unknown>(
+    queue: string,
+    options: Options.ClaimTaskOptions = {},
+  ): Promise<Task<Payload>> {
+    const [hold] = await this.#claim(queue, undefined, options);
+    return new Task(this.#settings, hold);
+  }
+
+  /** As `claimTask`, for as many tasks as are ready, up to `limit`, under one token. */
+  async claimTasks<Payload = unknown>(
+    queue: string,
+    limit: number,
+    options: Options.ClaimTaskOptions = {},
+  ): Promise<LeaseSet<Task<Payload>>> {
+    const holds = await this.#claim(queue, limit, options);
+    return new LeaseSet(this.#settings, holds, (hold) => new Task(this.#settings, hold));
+  }
+
+  /** Iterates over a queue's tasks, each with its state under `key` as `value`. */
+  listTasks<Value = unknown>(
+    queue: string,
+    { status, key }: { status?: string; key?: string } = {},
+  ): AsyncGenerator<Answers.TaskInfo<Value>> {
+    return queues.listTasks(this.#settings, { queue, status, key });
+  }
+
+  /** Iterates over the completed tasks, each with its result as `value`. */
+  results<Value = unknown>(queue: string): AsyncGenerator<Answers.TaskInfo<Value>> {
+    return this.listTasks(queue, { status: "completed", key: queues.RESULT });
+  }
+
+  /** Reads one task, with its state under `key` as `value`. Undefined if there is no such task. */
+  getTask<Value = unknown>(
+    queue: string,
+    id: string | number,
+    { key = queues.RESULT }: { key?: string } = {},
+  ): Promise<Answers.TaskInfo<Value> | undefined> {
+    return queues.getTask(this.#settings, { queue, id, key });
+  }
+
+  /** Iterates over queues by name, with how many tasks have each status. */
+  async *listQueues(prefix = ""): AsyncGenerator<Answers.QueueInfo> {
+    const pages = reads.pages<Answers.QueuePage>(this.#settings, "/v1/queues", { prefix });
+    for await (const { body } of pages) yield* body.queues;
+  }
+
+  /** Gives tasks new attempts, by default all the failed ones, and returns how many. Admin. */
+  retryTasks(queue: string, which: Options.TaskSelection = {}): Promise<number> {
+    return queues.change(this.#settings, "retry", queue, which);
+  }
+
+  /** Cancels tasks, by default all the unfinished ones, and returns how many. Admin. */
+  cancelTasks(queue: string, which: Options.TaskSelection = {}): Promise<number> {
+    return queues.change(this.#settings, "cancel", queue, which);
+  }
+
+  /** Removes finished tasks with their state, by default all, and returns how many. Admin. */
+  purgeTasks(queue: string, which: Options.TaskSelection = {}): Promise<number> {
+    return queues.change(this.#settings, "purge", queue, which);
   }
 
   /** Ends the grant with this token, and keeps the lease for `reserveFor` if given. Admin. */
@@ -197,6 +308,18 @@ export class Client {
       body,
       may_have_applied: answer.afterUnknown && status !== 200 && !READ_OPS.has(ops[index]?.op),
     }));
+  }
+
+  async #claim(
+    queue: string,
+    limit: number | undefined,
+    options: Options.ClaimTaskOptions,
+    patient = false,
+  ): Promise<Holds> {
+    const which = { queue, limit, until_drained: options.untilDrained };
+    const holds = await acquire(this.#settings, "/v1/claim", which, options, patient);
+    this.#keeper.keep(holds);
+    return holds;
   }
 
   #one(holds: Holds): Lease {

@@ -14,7 +14,7 @@ interface Context {
   cause?: unknown;
 }
 
-const DOUBT = " An attempt had an unknown outcome, so this change may have applied.";
+const DOUBT = " This change, or a part of it, may have applied.";
 
 export class FencepostError extends Error {
   override name = "FencepostError";
@@ -23,7 +23,10 @@ export class FencepostError extends Error {
   /** Undefined when the client itself raised the error. */
   readonly status: number | undefined;
   readonly problem: Problem;
-  /** An attempt had an unknown outcome, so the change may have been made despite this error. */
+  /**
+   * An attempt had an unknown outcome, so the change may have been made despite this error. It is
+   * true too when a call of several requests fails after the first of them applied.
+   */
   readonly mayHaveApplied: boolean;
 
   constructor(code: string, detail: string, context: Context = {}) {
@@ -42,12 +45,12 @@ export class FencedError extends FencepostError {
   override readonly name = "FencedError";
 }
 
-/** The lease was not free in time. `problem` has `reason` and `conflicts`. */
+/** The lease was not free in time, or no task was ready. `problem` says what is in the way. */
 export class HeldError extends FencepostError {
   override readonly name = "HeldError";
 }
 
-/** The lease, or every lease of a claim, is finished. There is nothing to do. */
+/** The lease or every lease of a claim is finished, or the queue is drained. Nothing to do. */
 export class CompletedError extends FencepostError {
   override readonly name = "CompletedError";
 }
@@ -67,9 +70,9 @@ export class ConfigError extends FencepostError {
   override readonly name = "ConfigError";
 }
 
-const OPTIONS = /^`(\w+_ms|if_token|reserve_for|token_floor)`$/;
+const OPTIONS = /^`(\w+_ms|if_token|reserve_for|token_floor|max_attempts)`$/;
 
-const FENCED = new Set([
+export const FENCED = new Set([
   "unknown_token",
   "stale_token",
   "wrong_secret",
@@ -89,7 +92,8 @@ export function refusal(
   const detail = reworded(problem.detail ?? "");
   const context = { status, problem, mayHaveApplied: afterUnknown };
   // A secret that had been granted would have been answered with its grant, not with `held`.
-  if (code === "held") return new HeldError(code, detail, { status, problem });
+  if (code === "held" || code === "no_task")
+    return new HeldError(code, detail, { status, problem });
   if (code === "all_completed" || (code === "lease_completed" && acquiring)) {
     return new CompletedError(code, detail, context);
   }

@@ -4,7 +4,7 @@ import type { Grant } from "./answers.js";
 import { FencedError } from "./errors.js";
 import { now } from "./time.js";
 
-export type Ending = "released" | "completed" | "detached";
+export type Ending = "released" | "completed" | "failed" | "detached";
 
 /** The service measured `remainingMs` after `sent`. The margin is for drift and late timers. */
 export function deadlineOf(sent: number, remainingMs: number): number {
@@ -13,7 +13,7 @@ export function deadlineOf(sent: number, remainingMs: number): number {
 
 /**
  * Once over, it stays over. It is plain data, so that in a Worker one request may renew the grants
- * of another. Only `announce` touches what belongs to the holder's own request.
+ * of another. Only `announce` and `turn` touch what belongs to the holder's own request.
  */
 export class Hold {
   readonly grant: Grant;
@@ -23,6 +23,10 @@ export class Hold {
   /** When `maxHoldMs` passes. */
   limit = Infinity;
   nextSeq = 1;
+  /** Settles when the calls made so far under the grant are over. */
+  turn: Promise<unknown> | undefined;
+  /** A task's payload, byte for byte. */
+  rawPayload = "null";
   renewNotBefore = 0;
   renewalFailure = "";
   /** How many calls are in flight that would end the grant. */

@@ -15,3 +15,5 @@ export { RawJson } from "./json.js";
 export type { Lease } from "./lease.js";
 export type { LeaseSet } from "./lease-set.js";
 export type * from "./options.js";
+export type { Task } from "./task.js";
+export type { Worked } from "./worker.js";

@@ -1,36 +1,53 @@
 import type { Holds } from "./acquire.js";
+import type { Committed } from "./answers.js";
 import { call, post } from "./call.js";
 import { handOver, letGo, whileEnding } from "./ending.js";
 import { FencedError } from "./errors.js";
+import type { Hold } from "./hold.js";
 import { Lease } from "./lease.js";
-import type { HandOverOptions } from "./options.js";
+import type { HandOverOptions, SetWriteOptions } from "./options.js";
 import type { Settings } from "./settings.js";
+import { Change, commit } from "./writing.js";
 
 /** Leases acquired together. Each can be written, ended and lost on its own. */
-export class LeaseSet implements AsyncDisposable, Iterable<Lease> {
+export class LeaseSet<Member extends Lease = Lease> implements AsyncDisposable, Iterable<Member> {
   readonly token: number;
   /** Fires when the first of the leases is lost. */
   readonly signal: AbortSignal;
   readonly #settings: Settings;
   readonly #holds: Holds;
-  readonly #leases: Map<string, Lease>;
+  readonly #leases: Map<string, Member>;
 
-  constructor(settings: Settings, holds: Holds) {
+  constructor(settings: Settings, holds: Holds, member: (hold: Hold) => Member) {
     this.token = holds[0].grant.token;
     this.signal = AbortSignal.any(holds.map((hold) => hold.signal));
     this.#settings = settings;
     this.#holds = holds;
-    this.#leases = new Map(holds.map((hold) => [hold.grant.lease, new Lease(settings, hold)]));
+    this.#leases = new Map(holds.map((hold) => [hold.grant.lease, member(hold)]));
   }
 
-  get(name: string): Lease {
+  get(name: string): Member {
     const lease = this.#leases.get(name.normalize("NFC"));
     if (!lease) throw new RangeError(`"${name}" is not in this set of leases`);
     return lease;
   }
 
-  [Symbol.iterator](): Iterator<Lease> {
+  [Symbol.iterator](): Iterator<Member> {
     return this.#leases.values();
+  }
+
+  /** Writes under several of the leases, by name, all or none, while the others are live. */
+  async write(
+    values: Record<string, Record<string, unknown>>,
+    { delete: keys = {}, then, holds = [] }: SetWriteOptions = {},
+  ): Promise<Committed> {
+    const [sets, deletes] = [new Map(Object.entries(values)), new Map(Object.entries(keys))];
+    const changes = Array.from(new Set([...sets.keys(), ...deletes.keys()]), (name) => {
+      const hold = Lease.holdOf(this.get(name));
+      return new Change(hold, sets.get(name) ?? {}, { delete: deletes.get(name), then });
+    });
+    const members = this.#holds.filter((hold) => !hold.endedAs);
+    return commit(this.#settings, changes, [...members, ...Array.from(holds, Lease.holdOf)]);
   }
 
   /** Frees the leases still held, then throws FencedError if any had been lost. */

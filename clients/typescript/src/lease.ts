@@ -1,37 +1,44 @@
-import type { Entry, Grant, Previous, Written } from "./answers.js";
+import type { Entry, Failed, Grant, Previous, Written } from "./answers.js";
 import { type Answer, call, post } from "./call.js";
 import { handOver, letGo, whileEnding } from "./ending.js";
-import { FencedError, RefusedError, UnavailableError } from "./errors.js";
+import type { FencedError } from "./errors.js";
 import type { Ending, Hold } from "./hold.js";
-import { encode, RawJson } from "./json.js";
-import type { HandOverOptions, WriteOptions } from "./options.js";
+import type { FailOptions, HandOverOptions, WriteOptions } from "./options.js";
+import { inTurn, presenting } from "./presenting.js";
 import { entries, entry } from "./reads.js";
 import type { Settings } from "./settings.js";
 import { now } from "./time.js";
+import { Change, write } from "./writing.js";
 
-const ENDINGS = { renew: undefined, release: "released", complete: "completed" } as const;
-const RENUMBERINGS = 20;
+/** The service keeps no more of a task's error than this many bytes. */
+const ERROR_LENGTH = 4096;
 
 /** A grant, renewed in the background. Declared with `await using`, it is released with its scope. */
 export class Lease implements AsyncDisposable {
   readonly name: string;
   readonly token: number;
   readonly holder: string;
+  readonly mode: string;
   readonly previous: Previous | null;
   /** Fires if the lease is lost, with the FencedError as its reason. Not on a release. */
   readonly signal: AbortSignal;
   readonly #settings: Settings;
   readonly #hold: Hold;
-  #turn: Promise<unknown> = Promise.resolve();
 
   constructor(settings: Settings, hold: Hold) {
     this.name = hold.grant.lease;
     this.token = hold.grant.token;
     this.holder = hold.grant.holder;
+    this.mode = hold.grant.mode ?? "exclusive";
     this.previous = hold.grant.previous;
     this.signal = hold.signal;
     this.#settings = settings;
     this.#hold = hold;
+  }
+
+  /** For this package alone, which exports the class only as a type. */
+  static holdOf(lease: Lease): Hold {
+    return lease.#hold;
   }
 
   /** A getter, so that logging the lease does not show it. */
@@ -63,21 +70,7 @@ export class Lease implements AsyncDisposable {
    * not. On any error, see `mayHaveApplied`.
    */
   async write(values: Record<string, unknown>, options: WriteOptions = {}): Promise<Written> {
-    const hold = this.#hold;
-    const fields = { set: snapshot(values), delete: options.delete?.slice(), then: options.then };
-    const ending = options.then && ENDINGS[options.then];
-    const work = async () => {
-      const { body, sent } = await this.#numbered(fields);
-      hold.nextSeq = Math.max(hold.nextSeq, body.next_seq);
-      if (ending) hold.finish(ending);
-      else if (body.live) hold.confirm(sent, body.remaining_ms);
-      else {
-        const detail = `The write applied, but the grant of "${this.name}" has ended since.`;
-        hold.lose(new FencedError("lease_ended", detail));
-      }
-      return body;
-    };
-    return this.#inTurn(() => this.#presenting(() => whileEnding(ending ? [hold] : [], work)));
+    return write(this.#settings, new Change(this.#hold, values, options), options.enqueue);
   }
 
   /** Reads one key of this lease. `Value` is the caller's word: it is not checked. */
@@ -93,7 +86,7 @@ export class Lease implements AsyncDisposable {
   /** Renews now, for `ttlMs` this once. Needed only ahead of a long pause. */
   async renew({ ttlMs }: { ttlMs?: number } = {}): Promise<void> {
     const renew = () => this.#send<Grant>("/v1/renew", { ttl_ms: ttlMs });
-    const { body, sent } = await this.#inTurn(() => this.#presenting(renew));
+    const { body, sent } = await this.#inTurn(() => presenting([this.#hold], renew));
     this.#hold.confirm(sent, body.remaining_ms);
     this.ensureLive();
   }
@@ -101,12 +94,19 @@ export class Lease implements AsyncDisposable {
   /** Frees the lease, for `reserveFor` alone if given. Throws FencedError if it was lost. */
   release(options: HandOverOptions = {}): Promise<void> {
     const done: Ending[] = options.reserveFor === undefined ? ["released", "completed"] : [];
-    return this.#end("released", handOver(options), done);
+    return this.#release("released", handOver(options), done);
   }
 
   /** Ends the grant and marks the lease finished, so that nobody acquires it again. */
   complete(): Promise<void> {
-    return this.#end("completed", { complete: true }, ["completed"]);
+    return this.#release("completed", { complete: true }, ["completed"]);
+  }
+
+  /** Ends this attempt at a task. It is tried again, after `retryMs` if given, unless `final`. */
+  async fail(error: string, { retryMs, final }: FailOptions = {}): Promise<Failed> {
+    const text = error.slice(0, ERROR_LENGTH).replace(/\p{Surrogate}/gu, "?");
+    const fields = { error: text, retry_ms: retryMs, final };
+    return this.#inTurn(() => this.#end<Failed>("/v1/fail", "failed", fields));
   }
 
   /** Stops renewing, and leaves the grant to run out or to whoever attaches to it. */
@@ -119,68 +119,28 @@ export class Lease implements AsyncDisposable {
     return this.#inTurn(() => letGo(this.#settings, [this.#hold]));
   }
 
-  #end(how: Ending, fields: object, alreadyDone: Ending[]): Promise<void> {
-    const hold = this.#hold;
-    const work = async () => {
-      await this.#send("/v1/release", fields);
-      hold.finish(how);
-    };
+  #release(how: Ending, fields: object, alreadyDone: Ending[]): Promise<void> {
     return this.#inTurn(async () => {
-      if (hold.endedAs && alreadyDone.includes(hold.endedAs)) return;
-      await this.#presenting(() => whileEnding([hold], work));
+      const { endedAs } = this.#hold;
+      if (!(endedAs && alreadyDone.includes(endedAs))) await this.#end("/v1/release", how, fields);
     });
   }
 
-  /** Only a write that certainly never applied may take another number. */
-  async #numbered(fields: object): Promise<Answer<Written>> {
+  #end<Body>(path: string, how: Ending, fields: object): Promise<Body> {
     const hold = this.#hold;
-    for (let renumberings = 0; ; renumberings++) {
-      try {
-        return await this.#send<Written>("/v1/write", { seq: hold.nextSeq++, ...fields });
-      } catch (error) {
-        if (!(error instanceof RefusedError && error.code === "seq_used")) throw error;
-        hold.nextSeq = Math.max(hold.nextSeq, Number(error.problem.next_seq));
-        if (error.mayHaveApplied || renumberings === RENUMBERINGS) throw error;
-      }
-    }
+    const work = async () => {
+      const { body } = await this.#send<Body>(path, fields);
+      hold.finish(how);
+      return body;
+    };
+    return presenting([hold], () => whileEnding([hold], work));
   }
 
   #send<Body>(path: string, fields: object): Promise<Answer<Body>> {
     return call<Body>(this.#settings, post(path, { ...this.#hold.credentials, ...fields }));
   }
 
-  /** Around a call that presents the grant: sends nothing if it is over, and records a loss. */
-  async #presenting<T>(work: () => Promise<T>): Promise<T> {
-    this.ensureLive();
-    try {
-      return await work();
-    } catch (cause) {
-      if (cause instanceof FencedError) this.#hold.lose(cause);
-      const { lost } = this;
-      if (!(lost && cause instanceof UnavailableError)) throw cause;
-      throw new FencedError(lost.code, lost.detail, {
-        cause,
-        mayHaveApplied: cause.mayHaveApplied,
-      });
-    } finally {
-      this.#hold.announce();
-    }
-  }
-
-  /** One call at a time, so that writes reach the service in the order of their numbers. */
   #inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.#turn.then(work);
-    this.#turn = result.catch(() => {});
-    return result;
+    return inTurn([this.#hold], work);
   }
-}
-
-/** The values as they are now: the caller may change them while the write waits for its turn. */
-function snapshot(values: Record<string, unknown>): RawJson | undefined {
-  const missing = Object.keys(values).find((key) => values[key] === undefined);
-  if (missing !== undefined) {
-    throw new TypeError(`The value of "${missing}" is undefined. Write null, or delete the key.`);
-  }
-  const text = encode(values);
-  return text === "{}" ? undefined : new RawJson(text);
 }

@@ -17,6 +17,15 @@ const MARKS: Record<string, string> = {
   state: "cursor",
   events: "events",
   batch: "results",
+  commit: "results",
+  holders: "holders",
+  enqueue: "added",
+  fail: "attempt",
+  tasks: "tasks",
+  queues: "queues",
+  retry: "changed",
+  cancel: "changed",
+  purge: "changed",
 };
 /** Fields that must be the same wherever both the request and its answer have them. */
 const ECHOED = ["secret", "lease", "token", "seq", "key", "name"];
@@ -24,6 +33,9 @@ const ECHOED = ["secret", "lease", "token", "seq", "key", "name"];
 const LISTS = ["grants", "results", "events"];
 
 export function belongs(op: string, asked: Fields, status: unknown, answer: Fields): boolean {
+  if (status !== 200 && op === "commit" && answer.lease) {
+    return ([asked.writes, asked.holds].flat() as Fields[]).some((grant) => agrees(grant, answer));
+  }
   // Only the refusal of a presented grant is sure to name the lease that was asked for.
   if (status !== 200) return !asked.token || agrees(asked, answer);
   const mark = MARKS[op];
@@ -36,6 +48,11 @@ export function belongs(op: string, asked: Fields, status: unknown, answer: Fiel
     };
     return ops.length === results.length && ops.every(fits);
   }
+  if (op === "commit") {
+    const [writes, results] = [asked.writes as Fields[], answer.results as Fields[]];
+    const fits = (each: Fields, index: number) => belongs("write", each, 200, results[index] ?? {});
+    return writes.length === results.length && writes.every(fits);
+  }
   const items = LISTS.flatMap((name) => (answer[name] ?? []) as Fields[]);
   return [answer, ...items].every((part) => agrees(asked, part));
 }
@@ -45,7 +62,13 @@ function agrees(asked: Fields, answer: Fields): boolean {
   if (Array.isArray(leases) && answer.lease && !leases.some((name) => same(name, answer.lease))) {
     return false;
   }
-  return ECHOED.every((field) => same(asked[field], answer[field]));
+  const lease = asked.covering && isAbove(answer.lease, asked.lease) ? answer.lease : asked.lease;
+  return ECHOED.every((field) => same(field === "lease" ? lease : asked[field], answer[field]));
+}
+
+function isAbove(directory: unknown, name: unknown): boolean {
+  const isDirectory = typeof directory === "string" && directory.endsWith("/");
+  return isDirectory && String(name).normalize().startsWith(directory);
 }
 
 /** The service answers names in NFC, and takes a number as "42" too. */

@@ -1,5 +1,7 @@
 /** What callers pass. */
 
+import type { Lease } from "./lease.js";
+
 export interface Environment {
   FENCEPOST_URL?: string;
   FENCEPOST_KEY?: string;
@@ -44,6 +46,8 @@ export interface ClaimOptions {
 export interface LeaseAllOptions extends ClaimOptions {
   /** Replaces a live grant of the same key and holder. */
   takeover?: boolean;
+  /** Shared grants may overlap each other, and allow no write. Default: "exclusive". */
+  mode?: "exclusive" | "shared";
 }
 
 export interface LeaseOptions extends LeaseAllOptions {
@@ -51,10 +55,83 @@ export interface LeaseOptions extends LeaseAllOptions {
   ifToken?: number;
 }
 
-export interface WriteOptions {
+export interface ChangeOptions {
   delete?: readonly string[];
   /** Done in the same transaction, and only if the write applies. */
   then?: "renew" | "release" | "complete";
+}
+
+export interface WriteOptions extends ChangeOptions {
+  /** Tasks to add in the same transaction, and only if the write applies. */
+  enqueue?: { queue: string; tasks: Iterable<NewTask> };
+}
+
+/** One lease's part in a commit. */
+export interface Write extends ChangeOptions {
+  lease: Lease;
+  values?: Record<string, unknown>;
+}
+
+export interface CommitOptions {
+  /** Leases that must be live too, such as those on what was read. */
+  holds?: Iterable<Lease>;
+}
+
+export interface SetWriteOptions extends CommitOptions, Pick<ChangeOptions, "then"> {
+  /** The keys to delete, by the name of their lease. */
+  delete?: Record<string, readonly string[]>;
+}
+
+export interface CheckOptions {
+  /** Must be the grant's own. A token alone proves nothing, since anyone can read it. */
+  secret?: string;
+  /** Also accepts a grant on a directory above the name. */
+  covering?: boolean;
+}
+
+export interface NewTask {
+  /** Unique within the queue, and without "/". */
+  id: string | number;
+  /** Any JSON. */
+  payload?: unknown;
+  /** Higher goes first. Default: 0. */
+  priority?: number;
+  delayMs?: number;
+  /** Tasks that must be completed first. They exist, or come earlier in the list. */
+  after?: readonly (string | number)[];
+  /** Other leases that the task needs, which are granted with it. */
+  with?: readonly string[];
+  /** Default: 5. */
+  maxAttempts?: number;
+  /** The delay after the first failed attempt, which then doubles. Default: 1,000. */
+  retryMs?: number;
+}
+
+export interface ClaimTaskOptions extends Omit<ClaimOptions, "secret"> {
+  /** Throws CompletedError once no task is ready, delayed or running. */
+  untilDrained?: boolean;
+}
+
+export interface WorkOptions extends Pick<ClaimOptions, "holder" | "ttlMs" | "maxHoldMs"> {
+  /** How many tasks to run at once. Default: 1. */
+  concurrency?: number;
+  /** Returns once no task is ready, delayed or running. */
+  untilDrained?: boolean;
+  /** Stops claiming. The worker returns when its running handlers have finished. */
+  signal?: AbortSignal;
+}
+
+export interface FailOptions {
+  /** The delay before the next attempt, in place of the task's own. */
+  retryMs?: number;
+  /** The task is not tried again. */
+  final?: boolean;
+}
+
+/** Some of a queue's tasks, by id or else by status. */
+export interface TaskSelection {
+  ids?: Iterable<string | number>;
+  status?: string;
 }
 
 export interface HandOverOptions {

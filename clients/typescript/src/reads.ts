@@ -97,7 +97,7 @@ export async function* watch(
   }
 }
 
-function member(text: string, name: string): string {
+export function member(text: string, name: string): string {
   const raw = rawMembers(text).get(name);
   if (raw === undefined) throw new RefusedError("bad_answer", `The answer has no \`${name}\`.`);
   return raw;

@@ -6,10 +6,13 @@ use super::model::Edit::{self, Declare, First, Heading, Omit};
 use super::model::{Field, Record, Type, edited};
 use super::{NOTICE, wrap};
 
-/// The order of fields matters too, since a dataclass can be built by position.
+/// The order of fields matters too, since a dataclass can be built by position. A field that came
+/// after the release needs a default, which an optional one has anyway.
 #[rustfmt::skip]
 const RELEASED: &[(&str, Edit)] = &[
     ("Check", Omit("live")),
+    ("Check", Declare("lease", "lease: str = \"\"")),
+    ("Check", Declare("mode", "mode: str = \"exclusive\"")),
     ("Entry", Declare("raw", "raw: str  # `value`, byte for byte.")),
     ("Entry", Declare("cursor", "cursor: str")),
     ("Entry", First(&["key", "value", "raw"])),
@@ -23,23 +26,16 @@ const RELEASED: &[(&str, Edit)] = &[
     ("NewKey", Heading("class NewKey(Key):")),
     ("NewKey", Edit::Only(&["key"])),
     ("Stats", Declare("service", "service: dict[str, Any] | None")),
+    ("TaskInfo", Declare("raw_payload", "raw_payload: str  # `payload`, byte for byte.")),
+    ("TaskInfo", Declare("raw_value", "raw_value: str  # `value`, byte for byte.")),
 ];
 
 const OPENING: &str = r#""""What the service answers. Field names and units are those of the HTTP API."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
-from typing import Any, TypeVar
-
-T = TypeVar("T")
-
-
-def build(kind: type[T], body: Mapping[str, Any], **parts: Any) -> T:
-    """Fills a dataclass from an answer, passing over fields that a newer service adds."""
-    known = {each.name: body.get(each.name) for each in fields(kind)}  # type: ignore[arg-type]
-    return kind(**(known | parts))
+from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -63,8 +59,14 @@ fn class(record: &Record) -> String {
         line if line.chars().count() <= 100 => format!("{line}\n\n"),
         _ => format!("    \"\"\"\n{}    \"\"\"\n\n", wrap("    ", &record.about)),
     };
-    let fields: String = record.fields.iter().map(field).collect();
+    let mut fields: Vec<_> = record.fields.iter().collect();
+    fields.sort_by_key(|field| defaults_to_none(field));
+    let fields: String = fields.into_iter().map(field).collect();
     format!("\n\n@dataclass(frozen=True)\n{heading}\n{docstring}{fields}")
+}
+
+fn defaults_to_none(field: &Field) -> bool {
+    field.is_optional && field.declaration.is_none()
 }
 
 fn field(field: &Field) -> String {
@@ -75,12 +77,13 @@ fn field(field: &Field) -> String {
         _ if field.is_optional => format!("{name}: {} | None", type_name(of)),
         _ => format!("{name}: {}", type_name(of)),
     };
-    let hidden = if matches!(of, Type::Secret) {
-        " = field(repr=False)"
-    } else {
-        ""
+    let default = match (of, defaults_to_none(field)) {
+        (Type::Secret, true) => " = field(default=None, repr=False)",
+        (Type::Secret, false) => " = field(repr=False)",
+        (_, true) => " = None",
+        (_, false) => "",
     };
-    format!("{}    {line}{hidden}\n", wrap("    # ", &field.about))
+    format!("{}    {line}{default}\n", wrap("    # ", &field.about))
 }
 
 fn type_name(of: &Type) -> String {

@@ -7,9 +7,12 @@ use super::model::{Field, Record, Type, edited};
 use super::{NOTICE, wrap};
 use crate::answers;
 
+/// A field that came after the release is optional, since programs build these in their tests.
 #[rustfmt::skip]
 const RELEASED: &[(&str, Edit)] = &[
     ("Check", Omit("live")),
+    ("Check", Declare("lease", "lease?: string;")),
+    ("Check", Declare("mode", "mode?: string;")),
     ("Entry", Heading("export interface Entry<Value = unknown> {")),
     ("Entry", Declare("value", "value: Value;")),
     ("Entry", Declare("raw", "/** `value`, byte for byte. */\n  raw: string;")),
@@ -22,6 +25,10 @@ const RELEASED: &[(&str, Edit)] = &[
     ("Grant", Declare("replayed", "replayed?: boolean;")),
     ("LeaseInfo", Declare("cursor", "cursor: string;")),
     ("Stats", Declare("service", "service: Record<string, unknown> | null;")),
+    ("TaskInfo", Heading("export interface TaskInfo<Value = unknown> {")),
+    ("TaskInfo", Declare("value", "value: Value;")),
+    ("TaskInfo", Declare("raw_payload", "/** `payload`, byte for byte. */\n  raw_payload: string;")),
+    ("TaskInfo", Declare("raw_value", "/** `value`, byte for byte. */\n  raw_value: string;")),
 ];
 
 const BATCH_RESULT: &str = "

@@ -6,22 +6,32 @@ with Client() as client, client.lease("board") as lease:
 
 from ._answers import (
     BatchResult,
+    Blocker,
     Check,
+    Committed,
+    Counts,
+    Enqueued,
     Entry,
     Event,
     EventPage,
+    Failed,
     Health,
+    Holder,
+    Holders,
     Identity,
     Key,
     LeaseInfo,
     NewKey,
     Previous,
+    QueueInfo,
     Recovered,
     Stats,
+    TaskInfo,
     Waiter,
+    Waiting,
     Written,
 )
-from ._async import AsyncClient, AsyncLease, AsyncLeaseSet
+from ._async import AsyncClient, AsyncLease, AsyncLeaseSet, AsyncTask, AsyncTaskSet
 from ._errors import (
     CompletedError,
     ConfigError,
@@ -32,24 +42,35 @@ from ._errors import (
     UnavailableError,
 )
 from ._json import RawJson
-from ._sync import Client, Lease, LeaseSet
+from ._sync import Client, Lease, LeaseSet, Task, TaskSet
+from ._worker import Worked
+from ._writing import Write
 
 __all__ = [
     "AsyncClient",
     "AsyncLease",
     "AsyncLeaseSet",
+    "AsyncTask",
+    "AsyncTaskSet",
     "BatchResult",
+    "Blocker",
     "Check",
     "Client",
+    "Committed",
     "CompletedError",
     "ConfigError",
+    "Counts",
+    "Enqueued",
     "Entry",
     "Event",
     "EventPage",
+    "Failed",
     "FencedError",
     "FencepostError",
     "Health",
     "HeldError",
+    "Holder",
+    "Holders",
     "Identity",
     "Key",
     "Lease",
@@ -57,11 +78,18 @@ __all__ = [
     "LeaseSet",
     "NewKey",
     "Previous",
+    "QueueInfo",
     "RawJson",
     "Recovered",
     "RefusedError",
     "Stats",
+    "Task",
+    "TaskInfo",
+    "TaskSet",
     "UnavailableError",
     "Waiter",
+    "Waiting",
+    "Worked",
+    "Write",
     "Written",
 ]

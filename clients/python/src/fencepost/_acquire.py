@@ -4,13 +4,16 @@ import math
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 from ._call import Answer, attempt, breathe, call, poll, post, request
-from ._errors import FencedError, FencepostError, HeldError
+from ._errors import CompletedError, FencedError, FencepostError, HeldError
 from ._hold import Hold, deadline_of
+from ._json import raw_items, raw_member
 from ._plan import Plan, now
 from ._settings import Settings, given, listed, millis, misconfigured, new_secret
+
+Mode = Literal["exclusive", "shared"]
 
 _RAN_OUT = ("lease_expired", "stale_token", "deadline_passed")
 
@@ -26,15 +29,18 @@ def lease(
     meta: Any = None,
     if_token: int | None = None,
     takeover: bool = False,
+    mode: Mode | None = None,
     secret: str | None = None,
 ) -> Plan[list[Hold]]:
     """Acquires a lease and renews it in the background.
 
     Waits in line for `wait` seconds (None: for ever), then raises HeldError. After `max_hold`
-    seconds the lease counts as lost and is renewed no more.
+    seconds the lease counts as lost and is renewed no more. Grants of the `mode` "shared" may
+    overlap each other, and allow no write.
     """
     fields = {"lease": name, "if_token": if_token, "takeover": takeover or None, "meta": meta}
-    return _acquire(settings, "/v1/acquire", fields, holder, ttl, wait, max_hold, secret)
+    fields["mode"] = mode
+    return acquire(settings, "/v1/acquire", fields, holder, ttl, wait, max_hold, secret)
 
 
 def lease_all(
@@ -47,11 +53,13 @@ def lease_all(
     max_hold: float | None = None,
     meta: Any = None,
     takeover: bool = False,
+    mode: Mode | None = None,
     secret: str | None = None,
 ) -> Plan[list[Hold]]:
     """Acquires all of several leases or none, under one token."""
     fields = {"leases": listed(names, "names"), "takeover": takeover or None, "meta": meta}
-    return _acquire(settings, "/v1/acquire", fields, holder, ttl, wait, max_hold, secret)
+    fields["mode"] = mode
+    return acquire(settings, "/v1/acquire", fields, holder, ttl, wait, max_hold, secret)
 
 
 def claim(
@@ -67,7 +75,43 @@ def claim(
 ) -> Plan[list[Hold]]:
     """Acquires any one free lease of `names`. Raises CompletedError once all are completed."""
     fields = {"leases": listed(names, "names"), "meta": meta}
-    return _acquire(settings, "/v1/claim", fields, holder, ttl, wait, max_hold, secret)
+    return acquire(settings, "/v1/claim", fields, holder, ttl, wait, max_hold, secret)
+
+
+def claim_task(
+    settings: Settings,
+    queue: str,
+    *,
+    holder: str | None = None,
+    ttl: float = 60,
+    wait: float | None = None,
+    max_hold: float | None = None,
+    meta: Any = None,
+    until_drained: bool = False,
+) -> Plan[list[Hold]]:
+    """Acquires the next task of a queue. Raises HeldError if none is ready within `wait`.
+
+    With `until_drained`, it raises CompletedError once no task is ready, delayed or running.
+    """
+    fields = {"queue": queue, "until_drained": until_drained, "meta": meta}
+    return acquire(settings, "/v1/claim", fields, holder, ttl, wait, max_hold, None)
+
+
+def claim_tasks(
+    settings: Settings,
+    queue: str,
+    limit: int,
+    *,
+    holder: str | None = None,
+    ttl: float = 60,
+    wait: float | None = None,
+    max_hold: float | None = None,
+    meta: Any = None,
+    until_drained: bool = False,
+) -> Plan[list[Hold]]:
+    """As `claim_task`, for as many tasks as are ready, up to `limit`, under one token."""
+    fields = {"queue": queue, "limit": limit, "until_drained": until_drained, "meta": meta}
+    return acquire(settings, "/v1/claim", fields, holder, ttl, wait, max_hold, None)
 
 
 def attach(
@@ -86,7 +130,7 @@ def attach(
     return _holds(settings, answer, owned=False)
 
 
-def _acquire(
+def acquire(
     settings: Settings,
     path: str,
     fields: dict[str, Any],
@@ -95,7 +139,10 @@ def _acquire(
     wait: float | None,
     max_hold: float | None,
     secret: str | None,
+    *,
+    patient: bool = False,
 ) -> Plan[list[Hold]]:
+    """A `patient` caller has reached the service before, and waits through an outage at once."""
     if wait is not None and not wait >= 0:
         raise ValueError(f"`wait` must be None or at least 0 seconds, not {wait!r}")
     if max_hold is not None and not max_hold > 0:
@@ -106,11 +153,13 @@ def _acquire(
     while True:
         fields["secret"] = new_secret() if secret is None else secret
         try:
-            answer = yield from _wait_in_line(settings, path, fields, until)
+            answer = yield from _wait_in_line(settings, path, fields, until, patient)
             holds = yield from _confirmed(settings, answer, until)
-        except FencedError as error:
-            # The grant ran out before the caller saw it, so no work was done under it.
-            if not (may_start_again and error.code in _RAN_OUT and now() < until):
+        except (FencedError, CompletedError) as error:
+            # The grant ended before the caller saw it, so no work was done under it. However a
+            # task's grant ended, its queue may have others.
+            ended = error.code in _RAN_OUT or ("queue" in fields and error.code != "no_task")
+            if not (may_start_again and ended and now() < until):
                 raise
         except (Exception, GeneratorExit):
             raise
@@ -124,11 +173,11 @@ def _acquire(
 
 
 def _wait_in_line(
-    settings: Settings, path: str, fields: dict[str, Any], until: float
+    settings: Settings, path: str, fields: dict[str, Any], until: float, patient: bool
 ) -> Plan[Answer]:
     """Every call carries the same secret, which is what keeps the place."""
-    waits = now() < until
-    ride_out_until = 0.0
+    has_place = now() < until and "queue" not in fields
+    ride_out_until = until if patient else 0
     try:
         while True:
             started = now()
@@ -140,12 +189,17 @@ def _wait_in_line(
             except HeldError as held:
                 # A secret that had been granted would have been answered with its grant.
                 held.may_have_applied = False
-                if now() >= until:
+                if fields.get("until_drained") and held.problem.get("drained"):
+                    raise CompletedError(
+                        held.code, held.detail, held.status, held.problem
+                    ) from None
+                # `more` means that the service is still clearing up, and has no answer yet.
+                if now() >= until and not held.problem.get("more"):
                     raise
             ride_out_until = until
             yield from breathe(started)
     except FencepostError as error:
-        if waits and (ride_out_until or isinstance(error, HeldError) or error.may_have_applied):
+        if has_place and (ride_out_until or isinstance(error, HeldError) or error.may_have_applied):
             with suppress(FencepostError):
                 yield from _briefly(settings, "/v1/leave", {"secret": fields["secret"]})
         raise
@@ -190,7 +244,14 @@ def _presented(granted: dict[str, Any]) -> dict[str, Any]:
 
 
 def _holds(settings: Settings, answer: Answer, *, owned: bool) -> list[Hold]:
+    grants = answer.body.get("grants", [answer.body])
+    if any("task" in grant for grant in grants):
+        several = "grants" in answer.body
+        texts = raw_items(raw_member(answer.text, "grants")) if several else [answer.text]
+        for grant, text in zip(grants, texts, strict=True):
+            if "task" in grant:
+                grant["task"]["raw_payload"] = raw_member(raw_member(text, "task"), "payload")
     return [
         Hold(settings, grant, deadline_of(answer.sent, grant["remaining_ms"]), owned=owned)
-        for grant in answer.body.get("grants", [answer.body])
+        for grant in grants
     ]

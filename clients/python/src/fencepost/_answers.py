@@ -3,17 +3,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
-from typing import Any, TypeVar
-
-T = TypeVar("T")
-
-
-def build(kind: type[T], body: Mapping[str, Any], **parts: Any) -> T:
-    """Fills a dataclass from an answer, passing over fields that a newer service adds."""
-    known = {each.name: body.get(each.name) for each in fields(kind)}  # type: ignore[arg-type]
-    return kind(**(known | parts))
+from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -118,7 +109,7 @@ class Entry:
     # As `after` on `/v1/events`, this gives all that has happened since.
     cursor: str
     # Present, with a null `value`, if what is stored is not JSON.
-    error: str | None
+    error: str | None = None
 
 
 @dataclass(frozen=True)
@@ -133,18 +124,18 @@ class Event:
     principal: str
     # As `after` on `/v1/events`, this gives all that has happened since.
     cursor: str
-    expires_at: int | None
-    seq: int | None
-    keys: list[str] | None
-    deleted: list[str] | None
-    reason: str | None
-    reserved_for: str | None
-    reserved_until: int | None
-    attempt: int | None
-    count: int | None
-    error: str | None
-    mode: str | None
-    status: str | None
+    expires_at: int | None = None
+    seq: int | None = None
+    keys: list[str] | None = None
+    deleted: list[str] | None = None
+    reason: str | None = None
+    reserved_for: str | None = None
+    reserved_until: int | None = None
+    attempt: int | None = None
+    count: int | None = None
+    error: str | None = None
+    mode: str | None = None
+    status: str | None = None
 
 
 @dataclass(frozen=True)
@@ -187,11 +178,11 @@ class Grant:
     # The grant before this one.
     previous: Previous | None
     # The other leases that the task needs, under the same token and secret.
-    also: list[Grant] | None
+    also: list[Grant] | None = None
     # Present if the grant is shared.
-    mode: str | None
+    mode: str | None = None
     # Present if the lease is a task.
-    task: ClaimedTask | None
+    task: ClaimedTask | None = None
 
 
 @dataclass(frozen=True)
@@ -323,8 +314,8 @@ class Check:
     holder: str
     remaining_ms: int
     # The lease that the grant is on, which with `covering` may be a directory above the name.
-    lease: str
-    mode: str
+    lease: str = ""
+    mode: str = "exclusive"
 
 
 @dataclass(frozen=True)
@@ -370,7 +361,7 @@ class Recovered:
     revoked: int
     token_floor: int
     # Present if every earlier grant is fenced, but not all are recorded as ended. Call again.
-    more: bool | None
+    more: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -381,9 +372,9 @@ class ReleaseResult:
     released: bool
     # An earlier attempt had already done this.
     replayed: bool
-    code: str | None
-    reserved_for: str | None
-    reserved_until: int | None
+    code: str | None = None
+    reserved_for: str | None = None
+    reserved_until: int | None = None
 
 
 @dataclass(frozen=True)
@@ -393,8 +384,8 @@ class Released:
     released: bool
     # An earlier attempt had already done this.
     replayed: bool
-    reserved_for: str | None
-    reserved_until: int | None
+    reserved_for: str | None = None
+    reserved_until: int | None = None
 
 
 @dataclass(frozen=True)
@@ -423,8 +414,8 @@ class Revoked:
     revoked: bool
     # An earlier attempt had already done this.
     replayed: bool
-    reserved_for: str | None
-    reserved_until: int | None
+    reserved_for: str | None = None
+    reserved_until: int | None = None
 
 
 @dataclass(frozen=True)
@@ -455,7 +446,7 @@ class Stats:
     # Null unless the key covers every lease.
     service: dict[str, Any] | None
     # Present if counting stopped at its limit, so that a figure may be too low.
-    more: bool | None
+    more: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -479,8 +470,10 @@ class TaskInfo:
     blocked_by: list[Blocker]
     # The task's state under the `key` that was asked for.
     value: Any
+    raw_payload: str  # `payload`, byte for byte.
+    raw_value: str  # `value`, byte for byte.
     # Present if that value cannot be read.
-    error: str | None
+    error: str | None = None
 
 
 @dataclass(frozen=True)

@@ -1,24 +1,29 @@
 """The asyncio client. Its methods are the plans of the same names, run as tasks."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Generator
+import inspect
+from collections.abc import Callable, Coroutine, Generator, Iterable, Mapping
+from contextlib import AsyncExitStack
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from . import _acquire, _follow, _holding, _reads, _service
+from . import _acquire, _follow, _holding, _queues, _reads, _service, _writing
+from ._answers import Committed
 from ._errors import FencedError
+from ._event_loop import LoopRunner, awaiting, shielded, streaming, wait_for
 from ._fork import PerProcess
-from ._handles import BaseClient, BaseLease, BaseLeaseSet, Session
+from ._handles import BaseClient, BaseLease, BaseLeaseSet, BaseTask, Session
 from ._hold import Hold
 from ._plan import Plan
-from ._tasks import TaskRunner, awaiting, shielded, streaming, wait_for
+from ._worker import Worked, Worker, settle
+from ._writing import Then, Write
 
 P = ParamSpec("P")
 T = TypeVar("T")
-Sessions = PerProcess[Session[TaskRunner]]
+Sessions = PerProcess[Session[LoopRunner]]
 
 
-class AsyncLease(BaseLease[TaskRunner]):
+class AsyncLease(BaseLease[LoopRunner]):
     """A grant, renewed by a task on the event loop. Leaving its `async with` block releases it."""
 
     def __init__(self, hold: Hold, session: Sessions) -> None:
@@ -32,19 +37,20 @@ class AsyncLease(BaseLease[TaskRunner]):
         self._turn = PerProcess(asyncio.Lock)
         self._over = PerProcess(over)
 
-    write = awaiting(_holding.write)
+    write = awaiting(_writing.write)
     get = awaiting(_holding.get)
     entries = streaming(_holding.entries)
     renew = awaiting(_holding.renew)
     release = awaiting(_holding.release)
     complete = awaiting(_holding.complete)
+    fail = awaiting(_holding.fail)
 
     async def wait_lost(self, timeout: float | None = None) -> FencedError | None:
         """Waits until the lease is over or `timeout` seconds pass, and returns `lost`."""
         await wait_for(self._over.get(), timeout)
         return self.lost
 
-    async def __aenter__(self) -> "AsyncLease":
+    async def __aenter__(self: T) -> T:
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -64,16 +70,34 @@ class AsyncLease(BaseLease[TaskRunner]):
             return await self._runner.get().run(plan)
 
 
-class AsyncLeaseSet(BaseLeaseSet[AsyncLease]):
-    """Leases acquired together, by name. Each can be written, ended and lost on its own."""
+class AsyncTask(AsyncLease, BaseTask[LoopRunner]):
+    """The lease of a claimed task. Leaving its block unfinished hands the task back."""
+
+
+Member = TypeVar("Member", bound=AsyncLease)
+
+
+class _Set(BaseLeaseSet[Member]):
+    _member: type[Member]
 
     def __init__(self, holds: list[Hold], session: Sessions) -> None:
-        super().__init__([AsyncLease(hold, session) for hold in holds])
+        super().__init__([self._member(hold, session) for hold in holds])
         self._session = session
 
     release = awaiting(_holding.release_all)
 
-    async def __aenter__(self) -> "AsyncLeaseSet":
+    async def write(
+        self,
+        values: Mapping[str, Mapping[str, Any]] | None = None,
+        *,
+        delete: Mapping[str, Iterable[str]] | None = None,
+        then: Then | None = None,
+        holds: Iterable[AsyncLease] = (),
+    ) -> Committed:
+        """Writes under several of the leases, by name, all or none, while the others are live."""
+        return await _commit(self._session, *_writing.of_set(self, values, delete, then, holds))
+
+    async def __aenter__(self: T) -> T:
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -84,7 +108,29 @@ class AsyncLeaseSet(BaseLeaseSet[AsyncLease]):
         return await self._session.get().runner.run(plan)
 
 
-Handle = TypeVar("Handle", AsyncLease, AsyncLeaseSet)
+class AsyncLeaseSet(_Set[AsyncLease]):
+    """Leases acquired together, by name. Each can be written, ended and lost on its own."""
+
+    _member = AsyncLease
+
+
+class AsyncTaskSet(_Set[AsyncTask]):
+    """Tasks claimed together, by their leases' names, in the order of the queue."""
+
+    _member = AsyncTask
+
+
+async def _commit(
+    sessions: Sessions, writes: list[Write], holds: Iterable[BaseLease[Any]]
+) -> Committed:
+    session = sessions.get()
+    async with AsyncExitStack() as turns:
+        for turn in _writing.turns(writes):
+            await turns.enter_async_context(turn)
+        return await session.runner.run(_writing.commit(session.settings, writes, holds))
+
+
+Handle = TypeVar("Handle", bound=AsyncLease | _Set[Any])
 
 
 class Acquiring(Coroutine[Any, Any, Handle]):
@@ -117,6 +163,10 @@ def _one(holds: list[Hold], session: Sessions) -> AsyncLease:
     return AsyncLease(holds[0], session)
 
 
+def _one_task(holds: list[Hold], session: Sessions) -> AsyncTask:
+    return AsyncTask(holds[0], session)
+
+
 def _acquiring(
     plan: Callable[Concatenate[Any, P], Plan[list[Hold]]],
     handle: Callable[[list[Hold], Sessions], Handle],
@@ -132,17 +182,20 @@ def _acquiring(
     return method
 
 
-class AsyncClient(BaseClient[TaskRunner]):
+class AsyncClient(BaseClient[LoopRunner]):
     """A connection to Fencepost for one event loop. Durations are in seconds."""
 
-    _runner_type = TaskRunner
+    _runner_type = LoopRunner
 
     lease = _acquiring(_acquire.lease, _one)
     lease_all = _acquiring(_acquire.lease_all, AsyncLeaseSet)
     claim = _acquiring(_acquire.claim, _one)
+    claim_task = _acquiring(_acquire.claim_task, _one_task)
+    claim_tasks = _acquiring(_acquire.claim_tasks, AsyncTaskSet)
     attach = _acquiring(_acquire.attach, _one)
 
     check = awaiting(_reads.check)
+    holders = awaiting(_reads.holders)
     get_lease = awaiting(_reads.get_lease)
     list_leases = streaming(_reads.list_leases)
     get = awaiting(_reads.get)
@@ -151,6 +204,15 @@ class AsyncClient(BaseClient[TaskRunner]):
     cursor = awaiting(_reads.cursor)
     watch = streaming(_reads.watch)
     follow = streaming(_follow.follow)
+
+    enqueue = awaiting(_queues.enqueue)
+    list_tasks = streaming(_queues.list_tasks)
+    results = streaming(_queues.results)
+    get_task = awaiting(_queues.get_task)
+    list_queues = streaming(_queues.list_queues)
+    retry_tasks = awaiting(_queues.retry_tasks)
+    cancel_tasks = awaiting(_queues.cancel_tasks)
+    purge_tasks = awaiting(_queues.purge_tasks)
 
     revoke = awaiting(_service.revoke)
     reopen = awaiting(_service.reopen)
@@ -164,12 +226,50 @@ class AsyncClient(BaseClient[TaskRunner]):
     health = awaiting(_service.health)
     batch = awaiting(_service.batch)
 
+    async def commit(
+        self, writes: Iterable[Write], *, holds: Iterable[AsyncLease] = ()
+    ) -> Committed:
+        """Applies all of `writes` or none, and only while every lease of `holds` is live too."""
+        return await _commit(self._session, list(writes), holds)
+
+    async def work(
+        self,
+        queue: str,
+        handler: Callable[[AsyncTask], Any],
+        *,
+        concurrency: int = 1,
+        until_drained: bool = False,
+        holder: str | None = None,
+        ttl: float = 60,
+        max_hold: float | None = None,
+        stop: asyncio.Event | None = None,
+    ) -> Worked:
+        """Awaits `handler` for each task, `concurrency` at a time, and stores what it returns.
+
+        An exception fails the attempt. Setting `stop` lets the running handlers finish first.
+        Cancelling this call cancels them, and hands their tasks back.
+        """
+
+        async def handle(task: AsyncTask) -> Any:
+            result = handler(task)
+            return await result if inspect.isawaitable(result) else result
+
+        async def attempt(hold: Hold) -> str:
+            async with AsyncTask(hold, self._session) as task:
+                # This tells the worker's cancellation from one that the handler let out.
+                (outcome,) = await asyncio.gather(handle(task), return_exceptions=True)
+                return await task._run(settle(hold, outcome))
+
+        worker = Worker(self._subject, queue, concurrency, until_drained, holder, ttl, max_hold)
+        runner = self._session.get().runner
+        return await worker.run(runner, attempt, (stop or asyncio.Event()).is_set)
+
     async def close(self) -> None:
         """Releases the leases still held, and closes the connections."""
         if self._session.exists():
             await shielded(self._close(self._session.get()))
 
-    async def _close(self, session: Session[TaskRunner]) -> None:
+    async def _close(self, session: Session[LoopRunner]) -> None:
         try:
             await self._run(_holding.let_go(session.keeper.holds()))
         finally:

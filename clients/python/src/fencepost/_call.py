@@ -130,6 +130,8 @@ def attempt(
 ) -> Plan[Answer]:
     """Sends once. Raises PassingError if sending again could help."""
     op = outgoing.url.path.rpartition("/")[2]
+    if (outgoing.method, op) == ("POST", "tasks"):
+        op = "enqueue"
     mutates = outgoing.method != "GET" and op != "check"
     sent = now()
     try:

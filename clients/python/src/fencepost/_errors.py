@@ -5,7 +5,7 @@ from typing import Any
 
 from ._wording import reworded
 
-_FENCED = {
+FENCED = {
     "unknown_token",
     "stale_token",
     "wrong_secret",
@@ -20,7 +20,8 @@ class FencepostError(Exception):
     """Base of this package's errors.
 
     `status` is None when the client itself raised the error. `may_have_applied` is true when an
-    attempt of unknown outcome came first, so the change may have been made despite the error.
+    attempt of unknown outcome came first, so the change may have been made despite the error. It
+    is true too when a call of several requests fails after the first of them applied.
     """
 
     def __init__(
@@ -39,7 +40,7 @@ class FencepostError(Exception):
         self.may_have_applied = may_have_applied
 
     def __str__(self) -> str:
-        doubt = " An attempt had an unknown outcome, so this change may have applied."
+        doubt = " This change, or a part of it, may have applied."
         return f"{self.code}: {self.detail}{doubt if self.may_have_applied else ''}"
 
 
@@ -48,11 +49,11 @@ class FencedError(FencepostError):
 
 
 class HeldError(FencepostError):
-    """The lease was not free in time. `problem` has `reason` and `conflicts`."""
+    """The lease was not free in time, or no task was ready. `problem` says what is in the way."""
 
 
 class CompletedError(FencepostError):
-    """The lease, or every lease of a claim, is finished. There is nothing to do."""
+    """The lease or every lease of a claim is finished, or the queue is drained. Nothing to do."""
 
 
 class UnavailableError(FencepostError):
@@ -71,10 +72,10 @@ def refusal(status: int, problem: Mapping[str, Any], op: str) -> FencepostError:
     """The error for a problem document. A completed lease fences only its holder."""
     code = problem["code"]
     kind: type[FencepostError] = RefusedError
-    if code == "held":
+    if code in ("held", "no_task"):
         kind = HeldError
     elif code == "all_completed" or (code == "lease_completed" and op in ("acquire", "claim")):
         kind = CompletedError
-    elif code in _FENCED:
+    elif code in FENCED:
         kind = FencedError
     return kind(code, reworded(problem, op), status, problem)

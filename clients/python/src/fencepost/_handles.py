@@ -62,6 +62,9 @@ class BaseClient(Generic[Runner]):
 
 
 class BaseLease(Generic[Runner]):
+    _turn: PerProcess[Any]
+    """The lock that lets one call through at a time."""
+
     def __init__(self, hold: Hold, session: PerProcess[Session[Runner]]) -> None:
         def keep() -> Runner:
             session.get().keeper.keep(hold)
@@ -75,6 +78,7 @@ class BaseLease(Generic[Runner]):
         self.token: int = hold.token
         self.secret: str = hold.secret
         self.holder: str = hold.holder
+        self.mode: str = hold.grant.get("mode", "exclusive")
         self.previous: Previous | None = hold.previous
 
     @property
@@ -111,11 +115,26 @@ class BaseLease(Generic[Runner]):
 
     def detach(self) -> None:
         """Stops renewing, and leaves the grant to run out or to whoever attaches to it."""
-        self._subject.owner = None
-        self._subject.finish("detached")
+        self._subject.detach()
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r} token={self.token} live={self.live}>"
+
+
+class BaseTask(BaseLease[Runner]):
+    def __init__(self, hold: Hold, session: PerProcess[Session[Runner]]) -> None:
+        super().__init__(hold, session)
+        task = hold.grant["task"]
+        self.id: str = task["id"]
+        self.payload: Any = task["payload"]
+        self.raw_payload: str = task["raw_payload"]
+        """`payload`, byte for byte."""
+        self.attempt: int = task["attempt"]
+        """Which attempt this is, from 1."""
+        self.max_attempts: int = task["max_attempts"]
+        self.last_error: str | None = task["last_error"]
+        self.also: list[str] = [grant["lease"] for grant in hold.grant.get("also", ())]
+        """The leases of its `with`, which the service renews and ends along with it."""
 
 
 Member = TypeVar("Member", bound=BaseLease[Any])

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from copy import copy
 from typing import Any
 
-from ._answers import Previous, build
+from ._answers import Previous
+from ._building import build
 from ._errors import FencedError
 from ._fork import PerProcess, this_process
 from ._plan import now
@@ -26,6 +27,7 @@ class Hold:
         self, settings: Settings, grant: Mapping[str, Any], deadline: float, *, owned: bool
     ) -> None:
         self.settings = settings
+        self.grant = grant
         self.name: str = grant["lease"]
         self.token: int = grant["token"]
         self.secret: str = grant["secret"]
@@ -76,6 +78,12 @@ class Hold:
         with self._lock.get():
             return self.over() and (self._over if self._lost else None)
 
+    def ended_as(self) -> str | None:
+        """How the holder itself ended the grant, if it did."""
+        with self._lock.get():
+            over = self.over()
+            return over.code.removeprefix("lease_") if over and not self._lost else None
+
     def ensure_live(self) -> None:
         if over := self.over():
             raise copy(over)
@@ -106,8 +114,12 @@ class Hold:
         self._end(FencedError(error.code, error.detail, error.status, error.problem), lost=True)
 
     def finish(self, how: str) -> None:
-        """The holder itself has "released", "completed" or "detached" the grant."""
+        """The holder itself has "released", "completed", "failed" or "detached" the grant."""
         self._end(FencedError(f"lease_{how}", f"You have {how} {self.name!r}."), lost=False)
+
+    def detach(self) -> None:
+        self.owner = None
+        self.finish("detached")
 
     def when_over(self, listener: Callable[[], object]) -> None:
         """Calls `listener` once, under the lock: it must neither block nor raise."""

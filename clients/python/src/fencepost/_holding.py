@@ -1,67 +1,22 @@
-"""What a holder does with a grant: write, renew and end it."""
+"""What a holder does with a grant, besides writing: renew it and end it."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 from . import _reads
-from ._answers import Entry, Written, build
+from ._answers import Entry, Failed
+from ._building import build
 from ._call import Answer, call, post
-from ._errors import FencedError, FencepostError, RefusedError, UnavailableError
+from ._errors import FENCED, FencedError, FencepostError, RefusedError, UnavailableError
 from ._hold import Hold
 from ._keeper import for_each, in_batches
 from ._plan import Pages, Plan, now
-from ._settings import listed, millis
+from ._settings import millis
 
-_ENDINGS: dict[str | None, str] = {"release": "released", "complete": "completed"}
-_RENUMBERINGS = 20
-
-
-def write(
-    hold: Hold,
-    values: Mapping[str, Any] | None = None,
-    *,
-    delete: Iterable[str] = (),
-    then: Literal["renew", "release", "complete"] | None = None,
-) -> Plan[Written]:
-    """Sets and deletes keys, all or none, only while the grant is live.
-
-    Raises FencedError if it is not. On any error, see `may_have_applied`.
-    """
-    fields = {"set": values or None, "delete": listed(delete, "delete") or None, "then": then}
-    ending = _ENDINGS.get(then)
-    with hold.ending() if ending else nullcontext(), _presenting(hold):
-        answer = yield from _numbered(hold, fields)
-        written = build(Written, answer.body)
-        hold.next_seq = max(hold.next_seq, written.next_seq)
-        if ending:
-            hold.finish(ending)
-        elif written.live:
-            hold.confirm(answer.sent, written.remaining_ms)
-        else:
-            detail = f"The write applied, but the grant of {hold.name!r} has ended since."
-            hold.lose(FencedError("lease_ended", detail))
-        return written
-
-
-def _numbered(hold: Hold, fields: Mapping[str, Any]) -> Plan[Answer]:
-    """Only a write that certainly never applied may take another number."""
-    renumberings = 0
-    while True:
-        seq = hold.next_seq
-        hold.next_seq += 1
-        try:
-            return (
-                yield from post(hold.settings, "/v1/write", **hold.credentials(), seq=seq, **fields)
-            )
-        except RefusedError as error:
-            if error.code != "seq_used":
-                raise
-            hold.next_seq = max(hold.next_seq, error.problem["next_seq"])
-            renumberings += 1
-            if error.may_have_applied or renumberings > _RENUMBERINGS:
-                raise
+# The service keeps no more of a task's error than this many bytes.
+_ERROR_LENGTH = 4096
 
 
 def get(hold: Hold, key: str) -> Plan[Entry | None]:
@@ -76,7 +31,7 @@ def entries(hold: Hold, prefix: str = "") -> Pages[Entry]:
 
 def renew(hold: Hold, ttl: float | None = None) -> Plan[None]:
     """Renews now, for `ttl` seconds this once. Needed only ahead of a long pause."""
-    with _presenting(hold):
+    with presenting([hold]):
         answer = yield from post(
             hold.settings, "/v1/renew", **hold.credentials(), ttl_ms=millis(ttl)
         )
@@ -88,14 +43,24 @@ def release(
     hold: Hold, *, reserve_for: str | None = None, reserve: float | None = None
 ) -> Plan[None]:
     """Frees the lease, for `reserve_for` alone if given. Raises FencedError if it was lost."""
-    if reserve_for is not None or not _ended_as(hold, *_ENDINGS.values()):
-        yield from _end(hold, "released", reserve_for=reserve_for, reserve_ms=millis(reserve))
+    if reserve_for is not None or hold.ended_as() not in ("released", "completed"):
+        handover = {"reserve_for": reserve_for, "reserve_ms": millis(reserve)}
+        yield from _end(hold, "/v1/release", "released", **handover)
 
 
 def complete(hold: Hold) -> Plan[None]:
     """Ends the grant and marks the lease finished, so that nobody acquires it again."""
-    if not _ended_as(hold, "completed"):
-        yield from _end(hold, "completed", complete=True)
+    if hold.ended_as() != "completed":
+        yield from _end(hold, "/v1/release", "completed", complete=True)
+
+
+def fail(
+    hold: Hold, error: str, *, retry: float | None = None, final: bool = False
+) -> Plan[Failed]:
+    """Ends this attempt at a task. It is tried again, after `retry` if given, unless `final`."""
+    text = error[:_ERROR_LENGTH].encode(errors="replace").decode()
+    fields = {"error": text, "retry_ms": millis(retry), "final": final}
+    return build(Failed, (yield from _end(hold, "/v1/fail", "failed", **fields)).body)
 
 
 def release_all(
@@ -103,9 +68,7 @@ def release_all(
 ) -> Plan[None]:
     """Frees the leases still held, then raises FencedError if any had been lost."""
     if live := [hold for hold in holds if not hold.over()]:
-        with ExitStack() as endings:
-            for hold in live:
-                endings.enter_context(hold.ending())
+        with ending(live):
             answer = yield from post(
                 live[0].settings,
                 "/v1/release",
@@ -143,28 +106,39 @@ def let_go(holds: Sequence[Hold]) -> Plan[None]:
             yield from call(brief, for_each(brief, "release", group), until=now() + patience)
 
 
-def _end(hold: Hold, how: str, **fields: Any) -> Plan[None]:
-    with hold.ending(), _presenting(hold):
-        yield from post(hold.settings, "/v1/release", **hold.credentials(), **fields)
+def _end(hold: Hold, path: str, how: str, **fields: Any) -> Plan[Answer]:
+    with hold.ending(), presenting([hold]):
+        answer = yield from post(hold.settings, path, **hold.credentials(), **fields)
         hold.finish(how)
-
-
-def _ended_as(hold: Hold, *ways: str) -> bool:
-    over = hold.over()
-    return over is not None and not hold.lost() and over.code.removeprefix("lease_") in ways
+        return answer
 
 
 @contextmanager
-def _presenting(hold: Hold) -> Iterator[None]:
-    """Around a call that presents the grant: sends nothing if it is over, and records a loss."""
-    hold.ensure_live()
+def ending(holds: Sequence[Hold]) -> Iterator[None]:
+    """Around a call that would end the grants: a refused renewal is not taken for a loss."""
+    with ExitStack() as endings:
+        for hold in holds:
+            endings.enter_context(hold.ending())
+        yield
+
+
+@contextmanager
+def presenting(holds: Sequence[Hold]) -> Iterator[None]:
+    """Around a call that presents grants: sends nothing if one is over, and records each loss."""
+    for hold in holds:
+        hold.ensure_live()
     try:
         yield
-    except FencedError as error:
-        hold.lose(error)
+    except (FencedError, RefusedError) as error:
+        codes = {each["lease"]: each["code"] for each in error.problem.get("lost", ())}
+        for hold in holds:
+            if codes.get(hold.name) in FENCED:
+                hold.lose(FencedError(codes[hold.name], f"{hold.name!r} had been lost."))
+            elif not codes and isinstance(error, FencedError):
+                hold.lose(error)
         raise
     except UnavailableError as error:
-        if lost := hold.lost():
+        if lost := next(filter(None, (hold.lost() for hold in holds)), None):
             raise FencedError(
                 lost.code, lost.detail, may_have_applied=error.may_have_applied
             ) from error

@@ -62,7 +62,11 @@ def raw_items(text: str) -> Iterator[str]:
         yield text[gap.end() : end]
 
 
-def raw_member(text: str, name: str) -> str:
-    """The exact text of one member of a valid JSON object."""
+def raw_members(text: str) -> dict[str, str]:
+    """The exact text of each member of a valid JSON object."""
     items = raw_items(text)
-    return {decode(key): value for key, value in zip(items, items, strict=True)}[name]
+    return {decode(key): value for key, value in zip(items, items, strict=True)}
+
+
+def raw_member(text: str, name: str) -> str:
+    return raw_members(text)[name]

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from . import _call
-from ._answers import Check, Entry, Event, EventPage, LeaseInfo, Waiter, build
+from ._answers import Check, Entry, Event, EventPage, Holders, LeaseInfo
+from ._building import build
 from ._call import Answer
 from ._errors import RefusedError
 from ._json import raw_items, raw_member
@@ -17,15 +18,33 @@ T = TypeVar("T")
 _PAGE = 1000
 
 
-def check(settings: Settings, name: str, token: int) -> Plan[Check]:
-    """Raises FencedError unless `token` is the live one. Advisory: it may end a moment later."""
-    answer = yield from _call.post(settings, "/v1/check", lease=name, token=token)
-    return build(Check, answer.body)
+def check(
+    settings: Settings, name: str, token: int, *, secret: str | None = None, covering: bool = False
+) -> Plan[Check]:
+    """Raises FencedError unless `token` is the live one. Advisory: it may end a moment later.
+
+    A `secret` must be the grant's own. With `covering`, a grant on a directory above will do.
+    """
+    proof = {"token": token, "secret": secret, "covering": covering or None}
+    return build(Check, (yield from _call.post(settings, "/v1/check", lease=name, **proof)).body)
+
+
+def holders(
+    settings: Settings,
+    name: str | None = None,
+    *,
+    prefix: str | None = None,
+    holder: str | None = None,
+    limit: int | None = None,
+) -> Plan[Holders]:
+    """Who holds and who waits for the names that overlap `name`, or that start with `prefix`."""
+    query = {"lease": name, "prefix": prefix, "holder": holder, "limit": limit}
+    return build(Holders, (yield from _call.get(settings, "/v1/holders", **query)).body)
 
 
 def get_lease(settings: Settings, name: str) -> Plan[LeaseInfo | None]:
     """Who holds or last held a lease, and who waits for it. None if the name is unknown."""
-    answer = yield from _found(_call.get(settings, "/v1/lease", lease=name))
+    answer = yield from found(_call.get(settings, "/v1/lease", lease=name))
     return _lease_info(answer.body) if answer else None
 
 
@@ -42,7 +61,7 @@ def list_leases(
 
 def get(settings: Settings, name: str, key: str) -> Plan[Entry | None]:
     """Reads one key of a lease, or None."""
-    answer = yield from _found(_call.get(settings, "/v1/state", lease=name, key=key))
+    answer = yield from found(_call.get(settings, "/v1/state", lease=name, key=key))
     return entry(answer) if answer else None
 
 
@@ -77,8 +96,7 @@ def events(
         after = yield from cursor(settings)
     query = {"lease": lease, "prefix": prefix, "after": after, "limit": limit, "last": last}
     answer = yield from _call.poll(settings, "GET", "/v1/events", query, wait_until=now() + wait)
-    found = [build(Event, each) for each in answer.body["events"]]
-    return build(EventPage, answer.body, events=found)
+    return build(EventPage, answer.body)
 
 
 def cursor(settings: Settings) -> Plan[str]:
@@ -95,13 +113,13 @@ def watch(
     def page() -> Plan[list[Event]]:
         nonlocal after
         started = now()
-        found = yield from events(
+        latest = yield from events(
             settings, lease=lease, prefix=prefix, after=after, limit=_PAGE, wait=math.inf
         )
-        after = found.next
-        if not found.events:
+        after = latest.next
+        if not latest.events:
             yield from _call.breathe(started)
-        return found.events
+        return latest.events
 
     while True:
         yield page()
@@ -123,7 +141,7 @@ def pages(
         yield page()
 
 
-def _found(read: Plan[Answer]) -> Plan[Answer | None]:
+def found(read: Plan[Answer]) -> Plan[Answer | None]:
     try:
         return (yield from read)
     except RefusedError as error:
@@ -138,4 +156,4 @@ def is_missing(error: RefusedError) -> bool:
 
 
 def _lease_info(body: dict[str, Any]) -> LeaseInfo:
-    return build(LeaseInfo, body, queue=[build(Waiter, each) for each in body.get("queue", [])])
+    return build(LeaseInfo, {"queue": []} | body)

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 from urllib.parse import quote
 
-from ._answers import BatchResult, Health, Identity, Key, NewKey, Recovered, Stats, build
+from ._answers import BatchResult, Health, Identity, Key, NewKey, Recovered, Stats
+from ._building import build
 from ._call import call, get, post, request
 from ._errors import RefusedError
 from ._plan import Pages, Plan

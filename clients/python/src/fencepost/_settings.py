@@ -7,13 +7,15 @@ import secrets
 import socket
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import httpx
 
 from ._errors import ConfigError
 from ._gateway import Gateway
 from ._proxy import proxy_for
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,7 @@ def millis(seconds: float | None) -> int | None:
     return None if seconds is None else round(seconds * 1000)
 
 
-def listed(names: Iterable[str], argument: str) -> list[str]:
+def listed(names: Iterable[T], argument: str) -> list[T]:
     """Refuses a lone string, which would otherwise be taken as a list of its characters."""
     if isinstance(names, str):
         raise TypeError(f"`{argument}` takes a list of strings: pass [{names!r}]")

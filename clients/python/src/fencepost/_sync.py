@@ -1,17 +1,22 @@
 """The blocking client. Its methods are the plans of the same names, run with threads."""
 
+import inspect
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from . import _acquire, _follow, _holding, _reads, _service
+from . import _acquire, _follow, _holding, _queues, _reads, _service, _writing
+from ._answers import Committed
 from ._errors import FencedError
 from ._fork import PerProcess
-from ._handles import BaseClient, BaseLease, BaseLeaseSet, Session
+from ._handles import BaseClient, BaseLease, BaseLeaseSet, BaseTask, Session
 from ._hold import Hold
 from ._plan import Plan
 from ._threads import ThreadRunner, blocking, paging
+from ._worker import Worked, Worker, on_threads, settle
+from ._writing import Then, Write
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -32,19 +37,20 @@ class Lease(BaseLease[ThreadRunner]):
         self._turn = PerProcess(threading.RLock)
         self._over = PerProcess(over)
 
-    write = blocking(_holding.write)
+    write = blocking(_writing.write)
     get = blocking(_holding.get)
     entries = paging(_holding.entries)
     renew = blocking(_holding.renew)
     release = blocking(_holding.release)
     complete = blocking(_holding.complete)
+    fail = blocking(_holding.fail)
 
     def wait_lost(self, timeout: float | None = None) -> FencedError | None:
         """Blocks until the lease is over or `timeout` seconds pass, and returns `lost`."""
         self._over.get().wait(timeout)
         return self.lost
 
-    def __enter__(self) -> "Lease":
+    def __enter__(self: T) -> T:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -59,16 +65,34 @@ class Lease(BaseLease[ThreadRunner]):
             return self._runner.get().run(plan)
 
 
-class LeaseSet(BaseLeaseSet[Lease]):
-    """Leases acquired together, by name. Each can be written, ended and lost on its own."""
+class Task(Lease, BaseTask[ThreadRunner]):
+    """The lease of a claimed task. Leaving its block unfinished hands the task back."""
+
+
+Member = TypeVar("Member", bound=Lease)
+
+
+class _Set(BaseLeaseSet[Member]):
+    _member: type[Member]
 
     def __init__(self, holds: list[Hold], session: Sessions) -> None:
-        super().__init__([Lease(hold, session) for hold in holds])
+        super().__init__([self._member(hold, session) for hold in holds])
         self._session = session
 
     release = blocking(_holding.release_all)
 
-    def __enter__(self) -> "LeaseSet":
+    def write(
+        self,
+        values: Mapping[str, Mapping[str, Any]] | None = None,
+        *,
+        delete: Mapping[str, Iterable[str]] | None = None,
+        then: Then | None = None,
+        holds: Iterable[Lease] = (),
+    ) -> Committed:
+        """Writes under several of the leases, by name, all or none, while the others are live."""
+        return _commit(self._session, *_writing.of_set(self, values, delete, then, holds))
+
+    def __enter__(self: T) -> T:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -78,8 +102,32 @@ class LeaseSet(BaseLeaseSet[Lease]):
         return self._session.get().runner.run(plan)
 
 
+class LeaseSet(_Set[Lease]):
+    """Leases acquired together, by name. Each can be written, ended and lost on its own."""
+
+    _member = Lease
+
+
+class TaskSet(_Set[Task]):
+    """Tasks claimed together, by their leases' names, in the order of the queue."""
+
+    _member = Task
+
+
+def _commit(sessions: Sessions, writes: list[Write], holds: Iterable[BaseLease[Any]]) -> Committed:
+    session = sessions.get()
+    with ExitStack() as turns:
+        for turn in _writing.turns(writes):
+            turns.enter_context(turn)
+        return session.runner.run(_writing.commit(session.settings, writes, holds))
+
+
 def _one(holds: list[Hold], session: Sessions) -> Lease:
     return Lease(holds[0], session)
+
+
+def _one_task(holds: list[Hold], session: Sessions) -> Task:
+    return Task(holds[0], session)
 
 
 def _acquiring(
@@ -102,9 +150,12 @@ class Client(BaseClient[ThreadRunner]):
     lease = _acquiring(_acquire.lease, _one)
     lease_all = _acquiring(_acquire.lease_all, LeaseSet)
     claim = _acquiring(_acquire.claim, _one)
+    claim_task = _acquiring(_acquire.claim_task, _one_task)
+    claim_tasks = _acquiring(_acquire.claim_tasks, TaskSet)
     attach = _acquiring(_acquire.attach, _one)
 
     check = blocking(_reads.check)
+    holders = blocking(_reads.holders)
     get_lease = blocking(_reads.get_lease)
     list_leases = paging(_reads.list_leases)
     get = blocking(_reads.get)
@@ -113,6 +164,15 @@ class Client(BaseClient[ThreadRunner]):
     cursor = blocking(_reads.cursor)
     watch = paging(_reads.watch)
     follow = paging(_follow.follow)
+
+    enqueue = blocking(_queues.enqueue)
+    list_tasks = paging(_queues.list_tasks)
+    results = paging(_queues.results)
+    get_task = blocking(_queues.get_task)
+    list_queues = paging(_queues.list_queues)
+    retry_tasks = blocking(_queues.retry_tasks)
+    cancel_tasks = blocking(_queues.cancel_tasks)
+    purge_tasks = blocking(_queues.purge_tasks)
 
     revoke = blocking(_service.revoke)
     reopen = blocking(_service.reopen)
@@ -125,6 +185,43 @@ class Client(BaseClient[ThreadRunner]):
     metrics = blocking(_service.metrics)
     health = blocking(_service.health)
     batch = blocking(_service.batch)
+
+    def commit(self, writes: Iterable[Write], *, holds: Iterable[Lease] = ()) -> Committed:
+        """Applies all of `writes` or none, and only while every lease of `holds` is live too."""
+        return _commit(self._session, list(writes), holds)
+
+    def work(
+        self,
+        queue: str,
+        handler: Callable[[Task], Any],
+        *,
+        concurrency: int = 1,
+        until_drained: bool = False,
+        holder: str | None = None,
+        ttl: float = 60,
+        max_hold: float | None = None,
+        stop: threading.Event | None = None,
+    ) -> Worked:
+        """Calls `handler` for each task, on `concurrency` threads, and stores what it returns.
+
+        An exception fails the attempt. Setting `stop`, or Ctrl-C, lets the running handlers finish.
+        """
+        if inspect.iscoroutinefunction(handler):
+            raise TypeError("`handler` is an async function, which needs an AsyncClient.")
+
+        def attempt(hold: Hold) -> str:
+            task = Task(hold, self._session)
+            try:
+                outcome = handler(task)
+            except BaseException as error:
+                outcome = error
+            return task._run(settle(hold, outcome))
+
+        def is_stopped() -> bool:
+            return self._session.get().runner.http.is_closed or bool(stop and stop.is_set())
+
+        worker = Worker(self._subject, queue, concurrency, until_drained, holder, ttl, max_hold)
+        return on_threads(worker, attempt, is_stopped)
 
     def close(self) -> None:
         """Releases the leases still held, and closes the connections."""

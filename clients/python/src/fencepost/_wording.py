@@ -21,7 +21,10 @@ def reworded(problem: Mapping[str, Any], op: str) -> str:
     if op == "batch":
         return detail  # Its operations are written as in the HTTP API.
     names = _ARGUMENTS if op == "events" else _ARGUMENTS | {"`lease`": "`name`"}
-    if field.endswith("_ms") and (limits := re.search(r"from (\d+) to (\d+)", detail)):
+    if op == "fail":
+        names = names | {"`retry_ms`": "`retry`"}
+    in_seconds = field.endswith("_ms") and f"`{field}`" in names
+    if in_seconds and (limits := re.search(r"from (\d+) to (\d+)", detail)):
         low, high = (int(ms) / 1000 for ms in limits.groups())
         detail = f"`{field}` is in seconds, and must be from {low:.12g} to {high:.12g}."
     return _QUOTED_OR_FIELD.sub(lambda found: names.get(found[0], found[0]), detail)

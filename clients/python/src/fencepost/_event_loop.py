@@ -17,7 +17,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class TaskRunner:
+class LoopRunner:
     def __init__(self, settings: Settings) -> None:
         transport = httpx.AsyncHTTPTransport(**settings.transport_options())
         self._http = httpx.AsyncClient(transport=transport)

@@ -1,0 +1,155 @@
+"""Queues as their owner sees them: adding tasks, reading them, and changing them in bulk."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from ._answers import Enqueued, QueueInfo, TaskInfo
+from ._building import build
+from ._call import Answer, breathe, get, post
+from ._errors import FencepostError
+from ._json import RawJson, encode, raw_items, raw_member, raw_members
+from ._plan import Pages, Plan, now
+from ._reads import found, pages
+from ._settings import Settings, listed
+
+RESULT = "result"
+"""The key under which a worker stores what its handler returned."""
+
+# What one request may carry. The bytes leave room for the queue's name.
+_ITEMS = 1000
+_DEPENDENCIES = 10_000
+_BYTES = 896 * 1024
+
+
+def enqueue(settings: Settings, queue: str, tasks: Iterable[Mapping[str, Any]]) -> Plan[Enqueued]:
+    """Adds any number of tasks, shaped as in the HTTP API. An id that exists is left alone.
+
+    Many tasks take several requests. After an error, calling again adds nothing twice.
+    """
+    added, sent = 0, 0
+    existing: list[str] = []
+    for chunk in _chunks(tasks):
+        try:
+            answer = yield from post(settings, "/v1/tasks", queue=queue, tasks=chunk)
+        except FencepostError as error:
+            error.may_have_applied |= added > 0
+            error.detail = _counted_from(sent, error.detail)
+            raise
+        added += answer.body["added"]
+        existing += answer.body["existing"]
+        sent += len(chunk)
+    return Enqueued(added, existing)
+
+
+def list_tasks(
+    settings: Settings, queue: str, *, status: str | None = None, key: str | None = None
+) -> Pages[TaskInfo]:
+    """Iterates over a queue's tasks, each with its state under `key` as `value`."""
+    return pages(settings, "/v1/tasks", _tasks_of, queue=queue, status=status, key=key)
+
+
+def results(settings: Settings, queue: str) -> Pages[TaskInfo]:
+    """Iterates over the completed tasks, each with its result as `value`."""
+    return list_tasks(settings, queue, status="completed", key=RESULT)
+
+
+def get_task(
+    settings: Settings, queue: str, task_id: str | int, *, key: str = RESULT
+) -> Plan[TaskInfo | None]:
+    """Reads one task, with its state under `key` as `value`. None if there is no such task."""
+    answer = yield from found(get(settings, "/v1/tasks", queue=queue, id=task_id, key=key))
+    return next(_tasks_of(answer)) if answer else None
+
+
+def list_queues(settings: Settings, prefix: str = "") -> Pages[QueueInfo]:
+    """Iterates over queues by name, with how many tasks have each status."""
+
+    def read(page: Answer) -> Iterable[QueueInfo]:
+        return (build(QueueInfo, each) for each in page.body["queues"])
+
+    return pages(settings, "/v1/queues", read, prefix=prefix)
+
+
+def retry_tasks(
+    settings: Settings,
+    queue: str,
+    ids: Iterable[str | int] | None = None,
+    *,
+    status: str | None = None,
+) -> Plan[int]:
+    """Gives tasks new attempts, by default all the failed ones, and returns how many. Admin."""
+    return _change(settings, "retry", queue, ids, status)
+
+
+def cancel_tasks(
+    settings: Settings,
+    queue: str,
+    ids: Iterable[str | int] | None = None,
+    *,
+    status: str | None = None,
+) -> Plan[int]:
+    """Cancels tasks, by default all the unfinished ones, and returns how many. Admin."""
+    return _change(settings, "cancel", queue, ids, status)
+
+
+def purge_tasks(
+    settings: Settings,
+    queue: str,
+    ids: Iterable[str | int] | None = None,
+    *,
+    status: str | None = None,
+) -> Plan[int]:
+    """Removes finished tasks with their state, by default all, and returns how many. Admin."""
+    return _change(settings, "purge", queue, ids, status)
+
+
+def _change(
+    settings: Settings, action: str, queue: str, ids: Iterable[str | int] | None, status: str | None
+) -> Plan[int]:
+    changed = 0
+    try:
+        for chunk in [None] if ids is None else _chunks(listed(ids, "ids")):
+            while True:
+                started = now()
+                step = yield from post(
+                    settings, f"/v1/tasks/{action}", queue=queue, ids=chunk, status=status
+                )
+                changed += step.body["changed"]
+                if not step.body["more"]:
+                    break
+                if not step.body["changed"]:
+                    yield from breathe(started)
+    except FencepostError as error:
+        error.may_have_applied |= changed > 0
+        raise
+    return changed
+
+
+def _chunks(items: Iterable[Any]) -> Iterator[list[RawJson]]:
+    """Tasks or ids, in their order, in lists that each fit one request."""
+    chunk: list[RawJson] = []
+    size = dependencies = 0
+    for item in items:
+        text = encode(item)
+        its_size = len(text.encode("utf-8", "backslashreplace")) + 1
+        after = item.get("after") if isinstance(item, Mapping) else None
+        its_dependencies = len(after) if isinstance(after, list | tuple) else 0
+        size, dependencies = size + its_size, dependencies + its_dependencies
+        if chunk and (len(chunk) == _ITEMS or size > _BYTES or dependencies > _DEPENDENCIES):
+            yield chunk
+            chunk, size, dependencies = [], its_size, its_dependencies
+        chunk.append(RawJson(text))
+    if chunk:
+        yield chunk
+
+
+def _counted_from(start: int, detail: str) -> str:
+    """The service names a bad task by its place in the request, not in the caller's list."""
+    return re.sub(r"(?<=`tasks\[)\d+(?=\]`\.$)", lambda place: str(start + int(place[0])), detail)
+
+
+def _tasks_of(page: Answer) -> Iterator[TaskInfo]:
+    texts = raw_items(raw_member(page.text, "tasks"))
+    for each, raw in zip(page.body["tasks"], map(raw_members, texts), strict=True):
+        yield build(TaskInfo, each, raw_payload=raw["payload"], raw_value=raw["value"])

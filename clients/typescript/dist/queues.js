@@ -1,0 +1,104 @@
+/** Queues as their owner sees them: adding tasks, reading them, and changing them in bulk. */
+import { call, post } from "./call.js";
+import { FencepostError } from "./errors.js";
+import { encode, RawJson, rawItems } from "./json.js";
+import { found, member, pages } from "./reads.js";
+import { breathe, now } from "./time.js";
+/** The key under which a worker stores what its handler returned. */
+export const RESULT = "result";
+// What one request may carry. The bytes leave room for the queue's name.
+const ITEMS = 1000;
+const DEPENDENCIES = 10_000;
+const BYTES = 896 * 1024;
+export function onTheWire({ delayMs, maxAttempts, retryMs, ...rest }) {
+    return { delay_ms: delayMs, max_attempts: maxAttempts, retry_ms: retryMs, ...rest };
+}
+export async function enqueue(settings, queue, tasks) {
+    const total = { added: 0, existing: [] };
+    let sent = 0;
+    try {
+        for await (const chunk of chunks(tasks, onTheWire, (task) => task.after?.length ?? 0)) {
+            const { body } = await call(settings, post("/v1/tasks", { queue, tasks: chunk }));
+            total.added += body.added;
+            total.existing.push(...body.existing);
+            sent += chunk.length;
+        }
+    }
+    catch (error) {
+        throw partWay(error, total.added, sent);
+    }
+    return total;
+}
+export async function* listTasks(settings, query) {
+    for await (const page of pages(settings, "/v1/tasks", query)) {
+        yield* tasksOf(page);
+    }
+}
+export async function getTask(settings, query) {
+    const page = await found(settings, "/v1/tasks", query);
+    return page && tasksOf(page)[0];
+}
+export async function change(settings, action, queue, which) {
+    const { ids, status, ...unknown } = which;
+    // Read as an empty selection, a slip such as a bare list of ids would change the whole queue.
+    if (typeof which !== "object" || Object.keys(unknown).length > 0 || Symbol.iterator in which) {
+        throw new TypeError("Choose the tasks with { ids } or { status }.");
+    }
+    if (typeof ids === "string")
+        throw new TypeError(`ids takes a list: pass ["${ids}"]`);
+    let changed = 0;
+    try {
+        for await (const chunk of ids === undefined ? [undefined] : chunks(ids)) {
+            const outgoing = post(`/v1/tasks/${action}`, { queue, ids: chunk, status });
+            for (let more = true; more;) {
+                const started = now();
+                const { body } = await call(settings, outgoing);
+                changed += body.changed;
+                more = body.more;
+                if (more && body.changed === 0)
+                    await breathe(started);
+            }
+        }
+    }
+    catch (error) {
+        throw partWay(error, changed);
+    }
+    return changed;
+}
+/** Tasks or ids, in their order, in lists that each fit one request. */
+async function* chunks(items, shape = (item) => item, dependenciesOf = (_) => 0) {
+    const encoder = new TextEncoder();
+    let chunk = [];
+    let [size, dependencies] = [0, 0];
+    for await (const item of items) {
+        const text = encode(shape(item));
+        const itsSize = encoder.encode(text).length + 1;
+        size += itsSize;
+        dependencies += dependenciesOf(item);
+        const isFull = chunk.length === ITEMS || size > BYTES || dependencies > DEPENDENCIES;
+        if (isFull && chunk.length > 0) {
+            yield chunk;
+            [chunk, size, dependencies] = [[], itsSize, dependenciesOf(item)];
+        }
+        chunk.push(new RawJson(text));
+    }
+    if (chunk.length > 0)
+        yield chunk;
+}
+/** The error of a later request, as one of the whole call, which had `sent` tasks before it. */
+function partWay(error, changed, sent = 0) {
+    if (!(error instanceof FencepostError) || changed + sent === 0)
+        return error;
+    const { code, status, problem, cause } = error;
+    const detail = error.detail.replace(/(?<=`tasks\[)\d+(?=\]`\.$)/, (at) => `${sent + Number(at)}`);
+    const mayHaveApplied = error.mayHaveApplied || changed > 0;
+    const Kind = error.constructor;
+    return new Kind(code, detail, { status, problem, cause, mayHaveApplied });
+}
+function tasksOf({ body, text }) {
+    return rawItems(member(text, "tasks")).map((item, index) => ({
+        ...body.tasks[index],
+        raw_payload: member(item, "payload"),
+        raw_value: member(item, "value"),
+    }));
+}

@@ -1,0 +1,131 @@
+/** Queues as their owner sees them: adding tasks, reading them, and changing them in bulk. */
+
+import type { Changed, Enqueued, TaskInfo, TaskPage } from "./answers.js";
+import { type Answer, call, post, type Query } from "./call.js";
+import { FencepostError } from "./errors.js";
+import { encode, RawJson, rawItems } from "./json.js";
+import type { NewTask, TaskSelection } from "./options.js";
+import { found, member, pages } from "./reads.js";
+import type { Settings } from "./settings.js";
+import { breathe, now } from "./time.js";
+
+/** The key under which a worker stores what its handler returned. */
+export const RESULT = "result";
+
+// What one request may carry. The bytes leave room for the queue's name.
+const ITEMS = 1000;
+const DEPENDENCIES = 10_000;
+const BYTES = 896 * 1024;
+
+export function onTheWire({ delayMs, maxAttempts, retryMs, ...rest }: NewTask): object {
+  return { delay_ms: delayMs, max_attempts: maxAttempts, retry_ms: retryMs, ...rest };
+}
+
+export async function enqueue(
+  settings: Settings,
+  queue: string,
+  tasks: Iterable<NewTask> | AsyncIterable<NewTask>,
+): Promise<Enqueued> {
+  const total: Enqueued = { added: 0, existing: [] };
+  let sent = 0;
+  try {
+    for await (const chunk of chunks(tasks, onTheWire, (task) => task.after?.length ?? 0)) {
+      const { body } = await call<Enqueued>(settings, post("/v1/tasks", { queue, tasks: chunk }));
+      total.added += body.added;
+      total.existing.push(...body.existing);
+      sent += chunk.length;
+    }
+  } catch (error) {
+    throw partWay(error, total.added, sent);
+  }
+  return total;
+}
+
+export async function* listTasks<Value>(
+  settings: Settings,
+  query: Query,
+): AsyncGenerator<TaskInfo<Value>> {
+  for await (const page of pages<TaskPage>(settings, "/v1/tasks", query)) {
+    yield* tasksOf<Value>(page);
+  }
+}
+
+export async function getTask<Value>(
+  settings: Settings,
+  query: Query,
+): Promise<TaskInfo<Value> | undefined> {
+  const page = await found<TaskPage>(settings, "/v1/tasks", query);
+  return page && tasksOf<Value>(page)[0];
+}
+
+export async function change(
+  settings: Settings,
+  action: "retry" | "cancel" | "purge",
+  queue: string,
+  which: TaskSelection,
+): Promise<number> {
+  const { ids, status, ...unknown } = which;
+  // Read as an empty selection, a slip such as a bare list of ids would change the whole queue.
+  if (typeof which !== "object" || Object.keys(unknown).length > 0 || Symbol.iterator in which) {
+    throw new TypeError("Choose the tasks with { ids } or { status }.");
+  }
+  if (typeof ids === "string") throw new TypeError(`ids takes a list: pass ["${ids}"]`);
+  let changed = 0;
+  try {
+    for await (const chunk of ids === undefined ? [undefined] : chunks(ids)) {
+      const outgoing = post(`/v1/tasks/${action}`, { queue, ids: chunk, status });
+      for (let more = true; more; ) {
+        const started = now();
+        const { body } = await call<Changed>(settings, outgoing);
+        changed += body.changed;
+        more = body.more;
+        if (more && body.changed === 0) await breathe(started);
+      }
+    }
+  } catch (error) {
+    throw partWay(error, changed);
+  }
+  return changed;
+}
+
+/** Tasks or ids, in their order, in lists that each fit one request. */
+async function* chunks<Item>(
+  items: Iterable<Item> | AsyncIterable<Item>,
+  shape = (item: Item): unknown => item,
+  dependenciesOf = (_: Item) => 0,
+): AsyncGenerator<RawJson[]> {
+  const encoder = new TextEncoder();
+  let chunk: RawJson[] = [];
+  let [size, dependencies] = [0, 0];
+  for await (const item of items) {
+    const text = encode(shape(item));
+    const itsSize = encoder.encode(text).length + 1;
+    size += itsSize;
+    dependencies += dependenciesOf(item);
+    const isFull = chunk.length === ITEMS || size > BYTES || dependencies > DEPENDENCIES;
+    if (isFull && chunk.length > 0) {
+      yield chunk;
+      [chunk, size, dependencies] = [[], itsSize, dependenciesOf(item)];
+    }
+    chunk.push(new RawJson(text));
+  }
+  if (chunk.length > 0) yield chunk;
+}
+
+/** The error of a later request, as one of the whole call, which had `sent` tasks before it. */
+function partWay(error: unknown, changed: number, sent = 0): unknown {
+  if (!(error instanceof FencepostError) || changed + sent === 0) return error;
+  const { code, status, problem, cause } = error;
+  const detail = error.detail.replace(/(?<=`tasks\[)\d+(?=\]`\.$)/, (at) => `${sent + Number(at)}`);
+  const mayHaveApplied = error.mayHaveApplied || changed > 0;
+  const Kind = error.constructor as typeof FencepostError;
+  return new Kind(code, detail, { status, problem, cause, mayHaveApplied });
+}
+
+function tasksOf<Value>({ body, text }: Answer<TaskPage>): TaskInfo<Value>[] {
+  return rawItems(member(text, "tasks")).map((item, index) => ({
+    ...(body.tasks[index] as TaskInfo<Value>),
+    raw_payload: member(item, "payload"),
+    raw_value: member(item, "value"),
+  }));
+}

@@ -14,13 +14,16 @@ import * as proxies from "./list/proxies.mjs";
 import * as renewal from "./list/renewal.mjs";
 import * as resending from "./list/resending.mjs";
 import * as service from "./list/service.mjs";
+import * as sharing from "./list/sharing.mjs";
 import * as state from "./list/state.mjs";
+import * as tasks from "./list/tasks.mjs";
 import * as waiting from "./list/waiting.mjs";
+import * as workers from "./list/workers.mjs";
 import { Stage } from "./stage.mjs";
 
 // Those that mostly wait come first, so that the quick ones run beside them.
 const LISTS = [
-  ...[renewal, gateways, overload, waiting, following, resending],
+  ...[renewal, gateways, overload, waiting, following, resending, workers, tasks, sharing],
   ...[processes, proxies, matching, holding, state, history, service],
 ];
 const CHANCES = {

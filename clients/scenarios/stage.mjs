@@ -6,6 +6,7 @@ import { setTimeout } from "node:timers/promises";
 export class Stage {
   /** A lease name that no other scenario uses. */
   name = `scenario-${randomUUID()}`;
+  queue = `${this.name}-queue/`;
   /** The handles of the leases that this scenario acquired. */
   handles = [];
   /** Functions that undo what this scenario set up. */
@@ -55,8 +56,18 @@ export class Stage {
     return this.ask("GET", "/v1/lease", { lease });
   }
 
-  async stored(key) {
-    return (await this.ask("GET", "/v1/state", { lease: this.name, key })).value;
+  async stored(key, lease = this.name) {
+    return (await this.ask("GET", "/v1/state", { lease, key })).value;
+  }
+
+  /** Adds tasks to `queue` without the client under test. */
+  async enqueue(tasks) {
+    const answer = await this.ask("POST", "/v1/tasks", { queue: this.queue, tasks });
+    assert.equal(answer.added, tasks.length, answer.detail);
+  }
+
+  async task(id) {
+    return (await this.ask("GET", "/v1/tasks", { queue: this.queue, id, key: "result" })).tasks[0];
   }
 
   async eventTypes() {
@@ -134,7 +145,8 @@ class Remote {
   async open(op, fields) {
     const as = randomUUID();
     const result = await this.do(op, { as, ...fields });
-    const members = op === "lease_all" ? fields.names.map((name) => `${as}:${name}`) : [as];
+    const names = op === "lease_all" ? fields.names : result.tasks?.map((task) => task.name);
+    const members = names?.map((name) => `${as}:${name}`) ?? [as];
     this.stage.handles.push(...members);
     return Object.assign(new Remote(this.stage, as), result);
   }

@@ -4,8 +4,10 @@ import asyncio
 import dataclasses
 import inspect
 import json
+import logging
 import os
 import sys
+import threading
 import traceback
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,10 +15,13 @@ from functools import partial
 from itertools import islice
 
 import anyio
-from fencepost import AsyncClient, Client, FencepostError, HeldError, RawJson
+from fencepost import AsyncClient, Client, FencepostError, HeldError, RawJson, Write
 
 ASYNC = {"sync": False, "asyncio": True}[sys.argv[1]]
+GRANT = ("name", "token", "secret", "holder", "previous")
+TASK = (*GRANT, "id", "raw_payload", "attempt", "max_attempts", "last_error", "also")
 handles = {}
+logging.disable()
 
 
 async def invoke(method, *args, count=None, **kwargs):
@@ -42,7 +47,50 @@ async def acquire(client, op, handle, args):
     if op == "lease_all":
         handles.update({f"{handle}:{name}": held[name] for name in args["names"]})
         return {"token": held.token}
-    return {name: getattr(held, name) for name in ("name", "token", "secret", "holder", "previous")}
+    if op == "claim_tasks":
+        handles.update({f"{handle}:{name}": task for name, task in held.items()})
+        return {"token": held.token, "tasks": [shown(task, TASK) for task in held.values()]}
+    return shown(held, TASK if op == "claim_task" else GRANT)
+
+
+def shown(held, names):
+    return {name: getattr(held, name) for name in names}
+
+
+def new_task(task):
+    if "raw_payload" in task:
+        task["payload"] = RawJson(task.pop("raw_payload"))
+    return task
+
+
+def new_write(write):
+    return Write(handles[write.pop("on")], write.pop("set", None), **write)
+
+
+async def handle_task(client, queue, task):
+    """Does what the payload says."""
+    script = task.payload or {}
+    if "gate" in script:
+        await invoke((await invoke(client.lease, script["gate"])).release)
+    if "until_lost" in script:
+        await invoke(task.wait_lost)
+    if script.get("fail_until", 0) >= task.attempt:
+        raise RuntimeError(script["error"])
+    if "follow_up" in script:
+        enqueue = {"queue": queue, "tasks": script["follow_up"]}
+        await invoke(task.write, {"result": script["result"]}, then="complete", enqueue=enqueue)
+        return None
+    return "x" * script["result_bytes"] if "result_bytes" in script else script.get("result")
+
+
+async def run_worker(client, handle, queue, **args):
+    stop = handles[handle] = asyncio.Event() if ASYNC else threading.Event()
+    handler, loop = partial(handle_task, client, queue), asyncio.get_running_loop()
+
+    def blocking(task):
+        return asyncio.run_coroutine_threadsafe(handler(task), loop).result()
+
+    return await invoke(client.work, queue, handler if ASYNC else blocking, stop=stop, **args)
 
 
 async def in_children(*works):
@@ -83,8 +131,19 @@ async def perform(op, target, handle, args):
     match op:
         case "connect":
             handles[handle] = (AsyncClient if ASYNC else Client)(**args)
-        case "lease" | "lease_all" | "claim" | "attach":
+        case "lease" | "lease_all" | "claim" | "claim_task" | "claim_tasks" | "attach":
             return await acquire(target, op, handle, args)
+        case "enqueue":
+            return await invoke(target.enqueue, args["queue"], map(new_task, args["tasks"]))
+        case "work":
+            return await run_worker(target, handle, **args)
+        case "stop":
+            handles[args["worker"]].set()
+        case "commit" | "write_all":
+            args["holds"] = [handles[name] for name in args.get("holds", ())]
+            if op == "commit":
+                return await invoke(target.commit, map(new_write, args.pop("writes")), **args)
+            return await invoke(target.write, args.pop("set", None), **args)
         case "write":
             return await invoke(target.write, args.pop("set", None), **args)
         case "write_raw":

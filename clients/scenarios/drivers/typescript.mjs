@@ -11,13 +11,40 @@ function keep(as, lease) {
   return { name, token, secret, holder, previous };
 }
 
+function keepTask(as, task) {
+  const { id, rawPayload, attempt, maxAttempts, lastError, also } = task;
+  const renamed = { raw_payload: rawPayload, max_attempts: maxAttempts, last_error: lastError };
+  return { ...keep(as, task), id, attempt, also, ...renamed };
+}
+
+function newTask(fields) {
+  const { rawPayload, ...task } = camelCased(fields);
+  return rawPayload ? { ...task, payload: new RawJson(rawPayload) } : task;
+}
+
+/** Does what the payload says. */
+async function handleTask(client, queue, task) {
+  const script = task.payload ?? {};
+  if (script.gate) await (await client.lease(script.gate)).release();
+  if (script.until_lost && task.live) await once(task.signal, "abort");
+  if (script.fail_until >= task.attempt) throw new Error(script.error);
+  if (script.follow_up) {
+    const enqueue = { queue, tasks: script.follow_up.map(newTask) };
+    await task.write({ result: script.result }, { then: "complete", enqueue });
+    return null;
+  }
+  return script.result_bytes ? "x".repeat(script.result_bytes) : script.result;
+}
+
 async function take(items, count = Infinity) {
   const taken = [];
   for await (const item of items) if (taken.push(item) === count) break;
   return taken;
 }
 
-const shown = (entry) => entry && { ...entry, value: undefined };
+const shown = (entry) => entry && { ...entry, value: undefined, payload: undefined };
+const held = ({ holds = [] }) => holds.map((handle) => handles.get(handle));
+const selection = ({ ids, status }) => ({ ids, status });
 
 const OPS = {
   connect: (_, a) => void handles.set(a.as, new Client(a)),
@@ -30,7 +57,12 @@ const OPS = {
     for (const name of a.names) keep(`${a.as}:${name}`, set.get(name));
     return { token: set.token };
   },
-  check: (client, a) => client.check(a.name, a.token),
+  check: (client, a) => client.check(a.name, a.token, a),
+  holders: (client, a) => client.holders(a.name, a),
+  commit(client, a) {
+    const writes = a.writes.map((it) => ({ ...it, lease: handles.get(it.on), values: it.set }));
+    return client.commit(writes, { holds: held(a) });
+  },
   getLease: (client, a) => client.getLease(a.name),
   listLeases: (client, a) => take(client.listLeases(a)),
   get: async (client, a) => shown(await client.get(a.name, a.key)),
@@ -54,7 +86,32 @@ const OPS = {
   deleteKey: (client, a) => client.deleteKey(a.keyId),
   batch: (client, a) => client.batch(a.ops),
 
-  write: (lease, a) => lease.write(a.set ?? {}, a),
+  enqueue: (client, a) => client.enqueue(a.queue, a.tasks.map(newTask)),
+  claimTask: async (client, a) => keepTask(a.as, await client.claimTask(a.queue, a)),
+  async claimTasks(client, a) {
+    const set = await client.claimTasks(a.queue, a.limit, a);
+    handles.set(a.as, set);
+    return { token: set.token, tasks: [...set].map((it) => keepTask(`${a.as}:${it.name}`, it)) };
+  },
+  listTasks: async (client, a) => (await take(client.listTasks(a.queue, a))).map(shown),
+  results: async (client, a) => (await take(client.results(a.queue))).map(shown),
+  getTask: async (client, a) => shown(await client.getTask(a.queue, a.taskId)),
+  listQueues: (client, a) => take(client.listQueues(a.prefix)),
+  retryTasks: (client, a) => client.retryTasks(a.queue, selection(a)),
+  cancelTasks: (client, a) => client.cancelTasks(a.queue, selection(a)),
+  purgeTasks: (client, a) => client.purgeTasks(a.queue, selection(a)),
+  work(client, a) {
+    const { signal } = handles.set(a.as, new AbortController()).get(a.as);
+    return client.work(a.queue, (task) => handleTask(client, a.queue, task), { ...a, signal });
+  },
+  stop: (_, a) => handles.get(a.worker).abort(),
+
+  write(lease, a) {
+    const enqueue = a.enqueue && { ...a.enqueue, tasks: a.enqueue.tasks.map(newTask) };
+    return lease.write(a.set ?? {}, { ...a, enqueue });
+  },
+  writeAll: (set, a) => set.write(a.set ?? {}, { ...a, holds: held(a) }),
+  fail: (lease, a) => lease.fail(a.error, a),
   writeRaw: (lease, a) => lease.write({ [a.key]: new RawJson(a.raw) }),
   copy: async (lease, a) => lease.write({ [a.to]: (await lease.get(a.from)).value }),
   exit: (lease) => lease[Symbol.asyncDispose](),
@@ -70,9 +127,11 @@ const OPS = {
 };
 
 const camel = (name) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
+const camelCased = (fields) =>
+  Object.fromEntries(Object.entries(fields).map(([name, value]) => [camel(name), value]));
 
 async function answer({ id, op, on, ...fields }) {
-  const args = Object.fromEntries(Object.entries(fields).map(([name, v]) => [camel(name), v]));
+  const args = camelCased(fields);
   const run = OPS[camel(op)] ?? ((target) => target[op](args));
   try {
     return { id, ok: (await run(handles.get(on), args)) ?? null };

@@ -1,0 +1,127 @@
+// The worker. Its handler does what each task's payload says: see ../README.md.
+import assert from "node:assert/strict";
+import { eventually, fails } from "../stage.mjs";
+
+const CLAIM = "/v1/claim";
+
+/** Starts a worker, which does not outlive the scenario. */
+async function start(s, options = {}, clientOptions = {}) {
+  const client = await s.client(clientOptions);
+  const worked = client.do("work", { as: s.name, queue: s.queue, ...options });
+  const stop = () => client.do("stop", { worker: s.name }).then(() => worked);
+  s.cleanUps.push(() => stop().catch(() => {}));
+  return { worked, stop };
+}
+
+const drain = async (s, options) => (await start(s, { until_drained: true, ...options })).worked;
+const becomes = (s, id, status) => eventually(async () => (await s.task(id)).status === status);
+
+export const everywhere = {
+  async "worker: it stores results, fails on errors, and returns when the queue is drained"(s) {
+    await s.enqueue([
+      { id: "plain", payload: { result: { sum: 3 } } },
+      { id: "silent" },
+      { id: "flaky", payload: { fail_until: 1, error: "not yet", result: 2 }, retry_ms: 1 },
+      { id: "poison", payload: { fail_until: 9, error: "bad row" }, max_attempts: 2, retry_ms: 1 },
+      {
+        id: "parent",
+        payload: { result: 1, follow_up: [{ id: "child", payload: { result: 4 } }] },
+      },
+    ]);
+    assert.deepEqual(await drain(s, { concurrency: 3 }), { completed: 5, failed: 3, lost: 0 });
+    const results = await (await s.client()).do("results", { queue: s.queue });
+    assert.deepEqual(Object.fromEntries(results.map((task) => [task.id, task.raw_value])), {
+      plain: '{"sum":3}',
+      silent: "null",
+      flaky: "2",
+      parent: "1",
+      child: "4",
+    });
+    const { status, attempt, last_error } = await s.task("poison");
+    assert.deepEqual([status, attempt], ["failed", 2]);
+    assert.match(last_error, /bad row/);
+  },
+};
+
+export const direct = {
+  async "worker: it runs N at once, and on a stop finishes those and claims no more"(s) {
+    const gate = await s.rival({ ttl_ms: 600_000 });
+    await s.enqueue([1, 2, 3, 4, 5].map((id) => ({ id, payload: { gate: s.name, result: id } })));
+    const { stop } = await start(s, { concurrency: 3 });
+    await s.queued(3);
+    const stopped = stop();
+    // The driver starts its calls in order, so the stop has been made once this one is answered.
+    const client = await s.client();
+    assert.equal((await client.do("list_tasks", { queue: s.queue, status: "running" })).length, 3);
+    await s.ask("POST", "/v1/release", gate);
+    assert.deepEqual(await stopped, { completed: 3, failed: 0, lost: 0 });
+    assert.equal((await client.do("list_tasks", { queue: s.queue, status: "ready" })).length, 2);
+  },
+
+  async "worker: a result that cannot be stored fails the attempt, and so does any error text"(s) {
+    await s.enqueue([
+      { id: "large", payload: { result_bytes: 1_000_000 }, max_attempts: 1 },
+      { id: "odd", payload: { fail_until: 1, error: `a\0${"😀".repeat(3000)}` }, max_attempts: 1 },
+    ]);
+    assert.deepEqual(await drain(s), { completed: 0, failed: 2, lost: 0 });
+    assert.match((await s.task("large")).last_error, /too_large/);
+    assert.match((await s.task("odd")).last_error, /😀{1000}/u);
+  },
+
+  async "worker: a task that outlasts max_hold uses an attempt, and the worker goes on"(s) {
+    await s.enqueue([{ id: "hung", payload: { until_lost: true }, max_attempts: 1 }]);
+    const worked = await drain(s, { ttl_ms: 5000, max_hold_ms: 100 });
+    assert.deepEqual(worked, { completed: 0, failed: 0, lost: 1 });
+    assert.equal((await s.task("hung")).status, "failed");
+  },
+
+  async "worker: a cancelled task's result is not stored"(s) {
+    const gate = await s.rival({ ttl_ms: 600_000 });
+    await s.enqueue([{ id: "stale", payload: { gate: s.name, result: 1 } }, { id: "next" }]);
+    const worked = drain(s);
+    await s.queued(1);
+    await s.ask("POST", "/v1/tasks/cancel", { queue: s.queue, ids: ["stale"] });
+    await s.ask("POST", "/v1/release", gate);
+    assert.deepEqual(await worked, { completed: 1, failed: 0, lost: 1 });
+    assert.equal((await s.task("stale")).value, null);
+  },
+
+  async "worker: a refusal ends it"(s) {
+    await fails(drain(s, { queue: "no-slash" }), "refused", "invalid_request");
+  },
+};
+
+export const scripted = {
+  async "worker: an idle one makes one call at a time, and a stop does not wait for it"(s) {
+    s.proxy.rule({ action: "hang", path: CLAIM });
+    const { stop } = await start(s, { concurrency: 4 });
+    await s.asked(CLAIM, 1);
+    assert.deepEqual(await stop(), { completed: 0, failed: 0, lost: 0 });
+    const waits = s.sent(CLAIM).filter(({ json }) => json.wait_ms);
+    assert.deepEqual(
+      waits.map(({ json }) => [json.limit, json.wait_ms]),
+      [[4, 60_000]],
+    );
+  },
+
+  async "worker: tasks that were on their way when it stopped go back untried"(s) {
+    await s.enqueue([{ id: "a" }]);
+    s.proxy.rule({ action: "hold_answer", path: CLAIM });
+    const { stop } = await start(s);
+    await becomes(s, "a", "running");
+    assert.deepEqual(await stop(), { completed: 0, failed: 0, lost: 0 });
+    s.proxy.open();
+    await becomes(s, "a", "ready");
+    assert.equal((await s.task("a")).attempt, 0);
+  },
+
+  async "worker: once it has reached the service, an outage does not end it"(s) {
+    const gate = await s.rival({ ttl_ms: 600_000 });
+    await s.enqueue([{ id: "first", payload: { gate: s.name } }, { id: "second" }]);
+    const { worked } = await start(s, { until_drained: true }, { retry_for_ms: 1 });
+    await s.queued(1);
+    s.proxy.rule({ action: "drop_request", path: CLAIM, times: 4 });
+    await s.ask("POST", "/v1/release", gate);
+    assert.deepEqual(await worked, { completed: 2, failed: 0, lost: 0 });
+  },
+};

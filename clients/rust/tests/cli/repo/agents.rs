@@ -283,6 +283,31 @@ fn with_the_service_down_only_edits_are_refused_and_only_until_told_otherwise() 
 }
 
 #[test]
+fn a_service_that_never_answers_is_a_refusal_too() {
+    let (p, proxy) = Project::proxied();
+    proxy.rule(Rule::new("hang").always());
+    let refused = p
+        .agent("gemini", "1", "one")
+        .edit("src/a.py")
+        .exits(REFUSED);
+    refused.says("could not check");
+}
+
+#[test]
+fn more_holds_than_fit_in_one_request_are_renewed_widened_and_released() {
+    let (p, proxy) = Project::proxied();
+    let agent = p.agent("codex", "1", "one");
+    let hunks = Vec::from_iter((0..120).map(|n| format!("*** Add File: many/{n}")));
+    agent.patch(&hunks.join("\n")).finish().ok();
+    assert_eq!(requests(&proxy, || drop(agent.edit("many/7").ok())), 2);
+    agent.shell("fencepost repo reserve many/").ok();
+    assert_eq!(p.held(), ["files/many/ codex-1"]);
+    agent.edit("many/7").ok();
+    agent.end();
+    assert!(p.held().is_empty());
+}
+
+#[test]
 fn a_lost_answer_or_a_lost_record_does_not_lock_an_agent_out() {
     let (p, proxy) = Project::proxied();
     let agent = p.agent("claude", "1", "one");

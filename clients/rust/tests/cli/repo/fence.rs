@@ -1,6 +1,6 @@
 //! `git run`, `git push` and the pre-receive hook.
 
-use fencepost_support::eventually;
+use fencepost_support::{Rule, eventually};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
@@ -201,6 +201,16 @@ fn a_push_whose_answer_was_lost_is_safe_to_repeat() {
     );
     p.under("one", "fencepost git push --force").exits(76);
     assert_eq!(p.remote("main"), ["B", "A", "Start"]);
+}
+
+#[test]
+fn nothing_is_pushed_while_the_service_cannot_be_asked() {
+    let (p, proxy) = Project::proxied();
+    let _a = p.hold("one", "--ttl 1h");
+    p.commit("one", "A");
+    proxy.rule(Rule::new("drop_request").path("/v1/check").always());
+    p.under("one", "fencepost git push --retry-for 0").exits(69);
+    assert_eq!(p.remote("main"), ["Start"]);
 }
 
 #[test]

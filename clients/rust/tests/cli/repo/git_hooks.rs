@@ -39,6 +39,24 @@ fn a_commit_may_not_change_add_move_or_remove_what_another_holds() {
 }
 
 #[test]
+fn a_hold_is_found_among_more_than_one_list_can_show() {
+    let p = installed();
+    let crowd =
+        "for n in 1 2 3 4; do fencepost repo reserve $(seq -f a/$n-%g 256) --holder $n; done
+        fencepost repo reserve src/a.py --holder last";
+    p.sh("one", crowd).ok();
+    p.sh("two", "fencepost repo status")
+        .exits(0)
+        .says("more than one list");
+    p.sh("two", COMMIT).exits(1).says("held by last");
+    p.sh(
+        "two",
+        "git checkout -q .; echo more >> src/b.py; git commit -qam Free",
+    )
+    .ok();
+}
+
+#[test]
 fn a_merge_may_bring_in_anothers_files() {
     let p = installed();
     p.sh(

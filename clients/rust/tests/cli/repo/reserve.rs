@@ -37,6 +37,15 @@ fn every_spelling_of_a_file_is_one_lease() {
 }
 
 #[test]
+fn a_directory_that_only_another_worktree_has_is_still_a_directory() {
+    let p = Project::new();
+    p.sh("one", &format!("mkdir new; {RESERVE} new/a.py")).ok();
+    p.sh("two", &format!("{RESERVE} new"))
+        .exits(75)
+        .says("new/a.py is held");
+}
+
+#[test]
 fn a_pattern_reserves_the_directory_that_covers_it_and_says_so() {
     let p = Project::new();
     p.sh("one", "mkdir -p 'app/[id]'; touch 'app/[id]/page'")

@@ -69,13 +69,22 @@ impl Repository {
                 path = self.worktree_of(&path).map_or(path.clone(), Path::to_owned);
             }
         }
-        let directory = path.is_dir() || (!path.exists() && (pattern || typed.ends_with('/')));
+        let directory = path.is_dir()
+            || (!path.exists()
+                && (pattern || typed.ends_with('/') || self.is_dir_elsewhere(&path)));
         match self.lease_at(&path, directory) {
             Some(lease) if !typed.is_empty() => Ok((lease, pattern)),
             _ => Err(Failure::Usage(format!(
                 "{typed:?} is not a path in this repository."
             ))),
         }
+    }
+
+    fn is_dir_elsewhere(&self, path: &Path) -> bool {
+        let inside = self
+            .worktree_of(path)
+            .and_then(|top| path.strip_prefix(top).ok());
+        inside.is_some_and(|inside| self.worktrees.iter().any(|top| top.join(inside).is_dir()))
     }
 
     /// A lease's name as a user knows it.

@@ -47,6 +47,11 @@ pub(crate) fn belongs(op: &str, asked: &str, status: u16, answer: &str) -> bool 
 }
 
 fn fits(op: &str, asked: &Fields, succeeded: bool, answer: &Fields) -> bool {
+    if !succeeded && op == "commit" {
+        let lists = ["writes", "holds"].map(|it| get::<Vec<Fields>>(asked, it));
+        let mut grants = lists.iter().flatten().flatten();
+        return !answer.contains_key("lease") || grants.any(|grant| agrees(grant, answer));
+    }
     if !succeeded {
         // Only the refusal of a presented grant is sure to name the lease that was asked for.
         return !asked.contains_key("token") || agrees(asked, answer);
@@ -81,12 +86,22 @@ fn agrees(asked: &Fields, answer: &Fields) -> bool {
     {
         return false;
     }
-    let mut both = ECHOED
-        .iter()
-        // The answer to a check with `covering` names the directory that covers the lease.
-        .filter(|&&it| it != "lease" || get(asked, "covering") != Some(true))
-        .filter_map(|&it| asked.get(it).zip(answer.get(it)));
-    both.all(|(asked, answered)| asked.get() == "null" || same(asked, answered))
+    let covering = get(asked, "covering") == Some(true);
+    ECHOED.iter().all(|&field| {
+        let both = asked.get(field).zip(answer.get(field));
+        both.is_none_or(|(asked, answered)| {
+            asked.get() == "null"
+                || same(asked, answered)
+                || (covering && field == "lease" && is_above(answered, asked))
+        })
+    })
+}
+
+/// The answer to a check with `covering` may name a directory above the lease that was asked for.
+fn is_above(directory: &RawValue, name: &RawValue) -> bool {
+    let text = |raw: &RawValue| serde_json::from_str::<String>(raw.get()).unwrap_or_default();
+    let (directory, name) = (text(directory), String::from_iter(text(name).nfc()));
+    directory.ends_with('/') && name.starts_with(&directory)
 }
 
 /// The service answers names in NFC, and takes a number as "42" or 42.0 too.

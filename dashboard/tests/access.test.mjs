@@ -7,6 +7,7 @@ import {
   expectText,
   expectTexts,
   expire,
+  findOutOfSight,
   leaseLinks,
   mint,
   open,
@@ -50,7 +51,7 @@ test("a lease is found, opened, revoked and closed with the keyboard alone", asy
   await expectText(page.locator("#history"), /by keyboard/);
   assert.equal((await call("/v1/renew", grant, 409)).code, "lease_revoked");
   await pressKeys(page, "Escape");
-  await page.locator("#detail").waitFor({ state: "hidden" });
+  await page.locator("#lease-pane").waitFor({ state: "hidden" });
   await expectFocus(page, "keys/b");
 });
 
@@ -102,17 +103,6 @@ for (const colorScheme of ["light", "dark"]) {
       [],
     );
   });
-}
-
-// Runs in the page: the texts and controls that are cut off, or lie beyond the screen's edge.
-function findOutOfSight() {
-  return [...document.querySelectorAll("td, dd, button, input, select")]
-    .filter((element) => element.checkVisibility())
-    .filter((element) => {
-      const { left, right } = element.getBoundingClientRect();
-      return left < 0 || right > innerWidth || element.scrollWidth > element.clientWidth + 1;
-    })
-    .map((element) => element.outerHTML);
 }
 
 test("a phone shows all of the list, a lease and the keys, under small totals", async (t) => {

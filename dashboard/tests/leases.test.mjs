@@ -123,7 +123,7 @@ test("hostile names, holders, keys and values are shown as text", async (t) => {
       text,
       text,
     ]);
-    await expectTexts(page.locator("#detail pre"), Array(2).fill(JSON.stringify(text)));
+    await expectTexts(page.locator("#lease-pane pre"), Array(2).fill(JSON.stringify(text)));
     assert.equal(await page.locator("main :is(img, script)").count(), 0);
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 1400);
   }

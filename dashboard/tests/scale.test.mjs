@@ -106,11 +106,11 @@ describe("with ten thousand leases", () => {
     const { key } = await mint("two-thousand", "read", ["task/02", "task/03"]);
     const page = await open(t, { key });
     await pass(page, 6000);
-    await expectTexts(page.locator(".age:not(:empty)"), ["As of 6 s ago"]);
+    await expectTexts(page.locator(".age:visible"), ["As of 6 s ago"]);
     await revoke(await grantOf("task/02000"));
     await pass(page, 3000);
     await expectText(page.locator("#stats"), /Leases held1,999/);
-    await expectTexts(page.locator(".age:not(:empty)"), []);
+    await expectTexts(page.locator(".age:visible"), []);
   });
 
   for (const [name, quietMs, at, limit] of [

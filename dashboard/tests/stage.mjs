@@ -134,3 +134,14 @@ export const press = (scope, name) => scope.getByRole("button", { name, exact: t
 export const leaseLinks = (page) => page.locator("#leases tr a");
 
 export const dialog = (page) => page.getByRole("dialog");
+
+// Runs in the page: the texts and controls that are cut off, or lie beyond the screen's edge.
+export function findOutOfSight() {
+  return [...document.querySelectorAll("td, dd, button, input, select")]
+    .filter((element) => element.checkVisibility())
+    .filter((element) => {
+      const { left, right } = element.getBoundingClientRect();
+      return left < 0 || right > innerWidth || element.scrollWidth > element.clientWidth + 1;
+    })
+    .map((element) => element.outerHTML);
+}

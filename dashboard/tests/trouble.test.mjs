@@ -92,7 +92,7 @@ test("a stopped server shows within 3 s, and everything is read again when it is
     await expectText(page.locator("#trouble"), /cannot be reached.*may be out of date/);
     await expectTexts(page.locator("#pulse, #leases tr a"), ["Stale", "outage"]);
     await pass(page, 5000);
-    await expectTexts(page.locator(".age:not(:empty)"), Array(5).fill("As of 8 s ago"));
+    await expectTexts(page.locator(".age:visible"), Array(5).fill("As of 8 s ago"));
   } finally {
     await server.start();
   }
@@ -100,7 +100,7 @@ test("a stopped server shows within 3 s, and everything is read again when it is
   await acquire("outage", "after");
   await pass(page, 3000);
   await expectTexts(health(page), ["Live", ""]);
-  await expectTexts(page.locator("#leases tr a, .age:not(:empty)"), []);
+  await expectTexts(page.locator("#leases tr a, .age:visible"), []);
   await expectText(page.locator("#lease-facts"), /Holderafter/);
 });
 

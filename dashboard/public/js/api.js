@@ -96,6 +96,21 @@ export class Api {
   }
 
   /**
+   * As `get`, with null for what is not found.
+   * @param {string} path
+   * @param {Record<string, string | number>} query
+   * @param {AbortSignal} signal
+   */
+  async find(path, query, signal) {
+    try {
+      return await this.get(path, query, signal);
+    } catch (error) {
+      if (error instanceof ApiError && error.code === "not_found") return null;
+      throw error;
+    }
+  }
+
+  /**
    * Reads leases by name in one request, leaving out those that are not on record.
    * @param {string[]} names
    * @param {AbortSignal} signal

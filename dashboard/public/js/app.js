@@ -8,8 +8,11 @@ import { clipped } from "./format.js";
 import { onKeyDown } from "./keyboard.js";
 import { showKeys } from "./keys.js";
 import { showLeaseDetail } from "./lease-detail.js";
-import { markOpenLease, showLeaseList } from "./lease-list.js";
+import { showLeaseList } from "./lease-list.js";
 import { follow, followRoute, refreshAll } from "./live.js";
+import { markOpenRow } from "./panes.js";
+import { showQueueDetail } from "./queue-detail.js";
+import { showQueueList } from "./queue-list.js";
 import { currentRoute } from "./route.js";
 import { showStats } from "./stats.js";
 
@@ -35,11 +38,17 @@ function wantedParts() {
   if (!session) return {};
   const { api, identity } = session;
   const isAdmin = identity.role === "admin";
-  const { view, lease, prefix, holder, status } = currentRoute();
+  const { view, lease, queue, prefix, holder, status } = currentRoute();
   const filters = { prefix, holder, status };
   if (view === "keys" && isAdmin) return { keys: () => showKeys(api, identity) };
+  if (view === "queues") {
+    return {
+      queues: () => showQueueList(api),
+      ...(queue && { [`queue ${queue}`]: () => showQueueDetail(api, queue, isAdmin) }),
+    };
+  }
   return {
-    stats: () => showStats(api),
+    leases: () => showStats(api),
     [`list ${JSON.stringify(filters)}`]: () => showLeaseList(api, filters),
     ...(lease && { [`lease ${lease}`]: () => showLeaseDetail(api, lease, isAdmin) }),
   };
@@ -49,11 +58,12 @@ function show() {
   const wanted = wantedParts();
   signInForm.hidden = session !== null;
   byId("account").hidden = session === null;
-  byId("views").hidden = session?.identity.role !== "admin";
-  byId("leases-view").hidden = !wanted.stats;
-  byId("keys-view").hidden = !wanted.keys;
-  byId("to-leases").ariaCurrent = wanted.stats ? "page" : null;
-  byId("to-keys").ariaCurrent = wanted.keys ? "page" : null;
+  byId("views").hidden = session === null;
+  byId("to-keys").hidden = session?.identity.role !== "admin";
+  for (const view of ["leases", "queues", "keys"]) {
+    byId(`${view}-view`).hidden = !(view in wanted);
+    byId(`to-${view}`).ariaCurrent = view in wanted ? "page" : null;
+  }
   for (const [name, stop] of running) {
     if (name in wanted) continue;
     stop();
@@ -62,7 +72,7 @@ function show() {
   for (const [name, start] of Object.entries(wanted)) {
     if (!running.has(name)) running.set(name, start());
   }
-  markOpenLease();
+  markOpenRow();
   showFilters();
   followRoute();
 }

@@ -23,8 +23,8 @@ function drawCountdown(element) {
   element.style.setProperty("--share", share.toFixed(3));
 }
 
-/** @param {{remaining_ms: number, ttl_ms: number}} grant as just read */
-export function countdown({ remaining_ms, ttl_ms }) {
+/** @param {{remaining_ms: number, ttl_ms?: number}} grant as just read */
+export function countdown({ remaining_ms, ttl_ms = Number.POSITIVE_INFINITY }) {
   const element = h("span", {
     class: "countdown",
     "data-deadline": Math.round(performance.now() + remaining_ms),

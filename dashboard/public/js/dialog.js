@@ -37,15 +37,16 @@ export function openDialog(title, content) {
  * Asks before an action, and stays open with the reason if the action fails.
  * @param {object} action
  * @param {string} action.verb the label of the button that goes ahead
+ * @param {string} [action.dismissal] the label of the one that does not
  * @param {string} action.title
  * @param {Child[]} action.words what will happen
  * @param {HTMLElement[]} [action.fields]
  * @param {(form: HTMLFormElement) => Promise<Child[]>} action.run gives what the answer says happened
  */
-export function confirmAction({ verb, title, words, fields = [], run }) {
+export function confirmAction({ verb, dismissal = "Cancel", title, words, fields = [], run }) {
   const progress = h("span", { class: "muted", role: "status" });
   const failure = h("p", { class: "problem", role: "alert" });
-  const cancel = button("Cancel", () => dialog.close());
+  const cancel = button(dismissal, () => dialog.close());
   const proceed = h("button", { type: "submit", class: "danger" }, verb);
   const choices = h("div", { class: "choices" }, progress, cancel, proceed);
   const form = h("form", {}, h("p", {}, words), fields, failure, choices);

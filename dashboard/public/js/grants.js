@@ -1,4 +1,4 @@
-/** @import { Lease, LeaseEvent } from "./types.js" */
+/** @import { Lease, LeaseEvent, Overlap } from "./types.js" */
 
 /**
  * @typedef {object} Grant
@@ -11,26 +11,32 @@
  * @property {LeaseEvent[]} fenced
  */
 
-const ENDINGS = new Set(["released", "completed", "revoked", "expired"]);
+const ENDINGS = new Set(["released", "completed", "revoked", "expired", "failed"]);
 
 /**
- * Whether an event can change who holds its lease.
+ * Whether an event can change who holds a name that starts so. One on a directory above counts,
+ * since that is where a change to many of a queue's tasks is recorded.
+ * @param {string} prefix
  * @param {LeaseEvent} event
  */
-export const changesGrant = ({ type }) => type !== "written" && type !== "fenced";
+export const changesGrantsUnder = (prefix, { type, lease }) =>
+  type !== "written" &&
+  type !== "fenced" &&
+  (lease.startsWith(prefix) || (lease.endsWith("/") && prefix.startsWith(lease)));
 
 /**
- * The database's time when a held lease was read.
- * @param {Lease} lease
+ * The database's time when a live grant was read.
+ * @param {{expires_at: number, remaining_ms: number}} grant
  */
-const readAt = (lease) => lease.expires_at - lease.remaining_ms;
+const readAt = (grant) => grant.expires_at - grant.remaining_ms;
 
 /**
  * Works out who held a lease when, in order of token.
  * @param {LeaseEvent[]} events oldest first
  * @param {Lease | null} lease read a moment before or after the events
+ * @param {Overlap | null} sharing its shared grants, read with it
  */
-export function grantsOf(events, lease) {
+export function grantsOf(events, lease, sharing) {
   /** @type {Map<number, Grant>} */
   const grants = new Map();
   const grantOf = (/** @type {{token: number, holder: string}} */ { token, holder }) => {
@@ -65,6 +71,15 @@ export function grantsOf(events, lease) {
         latest.to ?? 0,
         lease.status === "held" ? readAt(lease) : lease.expires_at,
       );
+    }
+  }
+  if (sharing) {
+    for (const shared of sharing.holders) grantOf(shared).to = readAt(shared);
+    // An ending may be recorded late, or on the queue's name.
+    const live = [...sharing.holders, ...(lease?.status === "held" ? [lease] : [])];
+    for (const grant of grants.values()) {
+      const isLive = sharing.more || live.some(({ token }) => token === grant.token);
+      if (grant.status === "held" && !isLive) grant.status = "ended";
     }
   }
   return [...grants.values()].sort((a, b) => a.token - b.token);

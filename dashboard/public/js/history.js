@@ -26,10 +26,16 @@ function details(event) {
     }
     case "fenced":
       return ["stale write to ", ...userTexts(keys, KEYS_NAMED), " refused"];
+    case "failed":
+      return event.error ? [userText(event.error)] : [];
     case "expired":
       return expires_at ? ["ran out at ", instant(expires_at)] : [];
     case "revoked":
     case "reopened":
+    case "enqueued":
+    case "retried":
+    case "cancelled":
+    case "purged":
       return ["by ", userText(principal), ...handOver, ...(reason ? [": ", userText(reason)] : [])];
     default:
       return handOver;
@@ -52,8 +58,8 @@ export function history(events, shown, showMore) {
         event.cursor,
         instant(event.at),
         badge(event.type),
-        clipped(event.holder),
-        String(event.token),
+        event.holder && clipped(event.holder),
+        event.token > 0 && String(event.token),
         details(event),
       ),
     );

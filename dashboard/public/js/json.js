@@ -1,9 +1,9 @@
 const TOKENS = /"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\],:]/g;
-const USERS_JSON = new Set(['"value"', '"meta"']);
+const USERS_JSON = new Set(['"value"', '"meta"', '"payload"']);
 
 /**
- * Parses an answer, but leaves each `value` and `meta` as its source text. `JSON.parse` alone would
- * round big integers, turn `1.0` into `1` and reorder keys.
+ * Parses an answer, but leaves each `value`, `meta` and `payload` as its source text. `JSON.parse`
+ * alone would round big integers, turn `1.0` into `1` and reorder keys.
  * @param {string} text
  * @returns {any}
  */

@@ -70,12 +70,18 @@ function askToReopen(api, { lease, token }) {
 }
 
 /**
+ * @param {Api} api
+ * @param {{lease: string, token: number, holder: string}} grant
+ */
+export const revokeButton = (api, grant) => button("Revoke…", () => askToRevoke(api, grant));
+
+/**
  * The button for the lease as it stands.
  * @param {Api} api
  * @param {Lease} lease
  */
 export function adminAction(api, lease) {
-  if (lease.status === "held") return button("Revoke…", () => askToRevoke(api, lease));
+  if (lease.status === "held") return revokeButton(api, lease);
   if (lease.status === "completed") return button("Reopen…", () => askToReopen(api, lease));
   return null;
 }

@@ -1,37 +1,22 @@
-import { ApiError } from "./api.js";
-import { button, byId, render } from "./dom.js";
+import { button, byId, h, render } from "./dom.js";
 import { EventLog } from "./event-log.js";
 import { Feed } from "./feed.js";
-import { count, note, userText } from "./format.js";
-import { grantsOf } from "./grants.js";
+import { count, note } from "./format.js";
+import { changesGrantsUnder, grantsOf } from "./grants.js";
 import { history } from "./history.js";
 import { adminAction } from "./lease-actions.js";
 import { leaseFacts } from "./lease-facts.js";
+import { overlapTables, rowsOf } from "./overlap.js";
 import { ROWS_AN_ITEM } from "./pace.js";
-import { go } from "./route.js";
+import { openPane } from "./panes.js";
 import { stateFeed } from "./state.js";
 import { timeline } from "./timeline.js";
 import { Zoom } from "./zoom.js";
 
 /** @import { Api } from "./api.js" */
-/** @import { Lease } from "./types.js" */
+/** @import { Lease, Overlap } from "./types.js" */
 
 const HISTORY_ROWS = 25;
-
-/**
- * @param {Api} api
- * @param {string} lease
- * @param {AbortSignal} signal
- * @returns {Promise<Lease | null>}
- */
-async function readLease(api, lease, signal) {
-  try {
-    return await api.get("/v1/lease", { lease }, signal);
-  } catch (error) {
-    if (error instanceof ApiError && error.code === "not_found") return null;
-    throw error;
-  }
-}
 
 /**
  * Shows one lease: its grant and queue, timeline, stored state and history.
@@ -44,6 +29,8 @@ export function showLeaseDetail(api, name, isAdmin) {
   const zoom = new Zoom(drawTimeline);
   /** @type {Lease | null} */
   let lease = null;
+  /** @type {Overlap | null} */
+  let sharing = null;
   let historyRows = HISTORY_ROWS;
 
   function drawTimeline() {
@@ -54,7 +41,7 @@ export function showLeaseDetail(api, name, isAdmin) {
     });
     render(
       byId("timeline"),
-      timeline(grantsOf(log.events, lease), zoom),
+      timeline(grantsOf(log.events, lease, sharing), zoom),
       log.isPartial && note(`Drawn from the latest ${count(log.events.length)} events. `, widen),
     );
   }
@@ -70,15 +57,26 @@ export function showLeaseDetail(api, name, isAdmin) {
   const factsFeed = new Feed({
     id: "lease-facts",
     isPolled: true,
-    concerns: (event) => event.lease === name,
+    concerns: (event) => changesGrantsUnder(name, event),
     async load({ signal }) {
-      lease = await readLease(api, name, signal);
-      render(byId("lease-facts"), leaseFacts(lease));
+      /** @type {[Lease | null, Overlap]} */
+      const [found, overlap] = await Promise.all([
+        api.find("/v1/lease", { lease: name }, signal),
+        api.get("/v1/holders", { lease: name }, signal),
+      ]);
+      const holders = overlap.holders.filter((one) => one.lease === name && one.mode === "shared");
+      lease = found;
+      sharing = { ...overlap, holders };
+      render(
+        byId("lease-facts"),
+        leaseFacts(lease, sharing),
+        h("div", { id: "overlap" }, overlapTables(lease, overlap, isAdmin ? api : null)),
+      );
       render(byId("lease-actions"), isAdmin && lease && adminAction(api, lease));
       drawTimeline();
       return {
-        rows: ROWS_AN_ITEM + 2 * (lease?.waiters ?? 0),
-        changesInMs: lease?.remaining_ms || undefined,
+        rows: ROWS_AN_ITEM + 2 * (lease?.waiters ?? 0) + rowsOf(overlap),
+        changesInMs: Math.min(...overlap.holders.map((grant) => grant.remaining_ms)),
       };
     },
   });
@@ -95,21 +93,10 @@ export function showLeaseDetail(api, name, isAdmin) {
     },
   });
   const feeds = [factsFeed, historyFeed, stateFeed(api, name)];
-
-  byId("close-detail").onclick = () => go({ lease: "" });
-  render(byId("lease-name"), userText(name));
-  byId("detail").hidden = false;
-  byId("lease-name").focus();
-
+  const closePane = openPane("lease", name);
   return () => {
     for (const feed of feeds) feed.stop();
-    byId("detail").hidden = true;
-    for (const id of ["lease-name", "lease-actions", "timeline"]) render(byId(id));
-    // Hand the keyboard back to the row that it came from.
-    const rows = [...byId("leases").querySelectorAll("tr")];
-    rows
-      .find((row) => row.dataset.key === name)
-      ?.querySelector("a")
-      ?.focus();
+    render(byId("timeline"));
+    closePane();
   };
 }

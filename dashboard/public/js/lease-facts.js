@@ -3,7 +3,7 @@ import { h } from "./dom.js";
 import { badge, clipped, count, instant, note, userText } from "./format.js";
 
 /** @import { Child } from "./dom.js" */
-/** @import { Lease } from "./types.js" */
+/** @import { Lease, Overlap } from "./types.js" */
 
 /**
  * @param {string} label
@@ -21,8 +21,20 @@ function queueOf({ queue = [], waiters }) {
   return fact("Queue", h("ol", { class: "queue" }, places), rest);
 }
 
-/** @param {Lease | null} lease */
-export function leaseFacts(lease) {
+/**
+ * @param {Lease | null} lease
+ * @param {Overlap} sharing its shared grants
+ */
+export function leaseFacts(lease, { holders, more }) {
+  if (holders.length > 0) {
+    return h(
+      "dl",
+      { class: "facts" },
+      fact("Status", badge("shared")),
+      fact("Holders", count(holders.length), more && " or more"),
+      lease && lease.waiters > 0 && queueOf(lease),
+    );
+  }
   if (!lease) {
     return note(
       "No grant on record: this lease was never acquired, or ended long ago. Its state is kept.",

@@ -2,10 +2,12 @@ import { countdown, elapsed } from "./clock.js";
 import { byId, h, render, row, table } from "./dom.js";
 import { Feed } from "./feed.js";
 import { badge, clipped, count, note, userText } from "./format.js";
-import { changesGrant } from "./grants.js";
+import { changesGrantsUnder } from "./grants.js";
+import { waitersBelowFeed } from "./overlap.js";
 import { LONGEST_SCAN, ROWS_AN_ITEM } from "./pace.js";
 import { Pager } from "./pager.js";
-import { currentRoute, linkTo } from "./route.js";
+import { markOpenRow } from "./panes.js";
+import { linkTo } from "./route.js";
 import { needsScan, Search } from "./search.js";
 
 /** @import { Api } from "./api.js" */
@@ -45,14 +47,6 @@ function emptyPage({ prefix, holder, status }, next) {
   return note("No lease matches. ", ...leftovers);
 }
 
-/** Marks the open lease's row. */
-export function markOpenLease() {
-  const { lease } = currentRoute();
-  for (const link of byId("leases").querySelectorAll("tr a")) {
-    link.ariaCurrent = link.closest("tr")?.dataset.key === lease ? "true" : null;
-  }
-}
-
 /**
  * Shows one page of leases at a time, so the cost is the same for ten leases and a million.
  * @param {Api} api
@@ -61,11 +55,14 @@ export function markOpenLease() {
 export function showLeaseList(api, filters) {
   const pager = new Pager("page");
   const search = needsScan(filters) ? new Search(api, filters) : null;
+  /** @type {string[]} */
+  let directories = [];
+  const waitersFeed = waitersBelowFeed(api, () => directories);
   const feed = new Feed({
     id: "leases",
     route: ["page"],
     isPolled: true,
-    concerns: (event) => changesGrant(event) && event.lease.startsWith(filters.prefix),
+    concerns: (event) => changesGrantsUnder(filters.prefix, event),
     async load(occasion) {
       const page = { limit: PAGE, after: pager.after };
       /** @type {LeasePage} */
@@ -78,7 +75,10 @@ export function showLeaseList(api, filters) {
         leases.length ? table(COLUMNS, leases.map(leaseRow)) : emptyPage(filters, next),
         pager.controls("leases", next),
       );
-      markOpenLease();
+      markOpenRow();
+      directories = leases
+        .filter(({ lease, status }) => status === "held" && lease.endsWith("/"))
+        .map(({ lease }) => lease);
       const deadlines = leases.map((lease) => lease.remaining_ms).filter(Boolean);
       return {
         rows: leases.reduce((sum, lease) => sum + ROWS_AN_ITEM + lease.waiters, ROWS_AN_ITEM),
@@ -86,5 +86,8 @@ export function showLeaseList(api, filters) {
       };
     },
   });
-  return () => feed.stop();
+  return () => {
+    feed.stop();
+    waitersFeed.stop();
+  };
 }

@@ -6,7 +6,7 @@ import { currentRoute, go } from "./route.js";
 export class Pager {
   #field;
 
-  /** @param {"page" | "key_page"} field of the route */
+  /** @param {"page" | "key_page" | "task_page"} field of the route */
   constructor(field) {
     this.#field = field;
   }

@@ -10,6 +10,10 @@ const FIELDS = /** @type {const} */ ({
   lease: [],
   key: ["lease"],
   key_page: ["lease", "key"],
+  queue: [],
+  task: ["queue"],
+  task_status: ["queue"],
+  task_page: ["queue", "task", "task_status"],
 });
 const NAMES = /** @type {(keyof Route)[]} */ (Object.keys(FIELDS));
 
@@ -38,6 +42,12 @@ export function linkTo(changes) {
   ]);
   return `#${new URLSearchParams(fields.filter(([, value]) => value))}`;
 }
+
+/**
+ * A link that leaves this view for a lease.
+ * @param {string} lease
+ */
+export const linkToLease = (lease) => `#${new URLSearchParams({ lease })}`;
 
 /** @param {Partial<Route>} changes */
 export function go(changes) {

@@ -94,9 +94,12 @@ export class Search {
    * @param {{after: string, limit: number}} page
    */
   #namesAfter(events, page) {
-    const { holder, status } = this.#filters;
+    const { prefix, holder, status } = this.#filters;
     const names = new Set(this.#leases.map(({ lease }) => lease));
     for (const event of events ?? []) {
+      // These name a queue, and not the tasks whose leases they changed.
+      if (status && ["cancelled", "retried"].includes(event.type)) this.#isInDoubt = true;
+      if (!event.lease.startsWith(prefix)) continue;
       const isGrant = event.type === "acquired";
       if (isGrant) this.#scanLength = Math.min(LONGEST_SCAN, this.#scanLength + 1);
       if ((holder && event.holder !== holder) || (status && isGrant !== (status === "held")))

@@ -49,7 +49,10 @@ export function stateFeed(api, lease) {
     id: "state",
     route: ["key", "key_page"],
     isPolled: false,
-    concerns: (event) => event.lease === lease && event.type === "written",
+    concerns: (event) =>
+      event.type === "purged"
+        ? lease.startsWith(event.lease)
+        : event.type === "written" && event.lease === lease,
     async load({ signal }) {
       const query = { lease, prefix: currentRoute().key, limit: PAGE, after: pager.after };
       page = await api.get("/v1/state", query, signal);

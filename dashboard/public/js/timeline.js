@@ -107,7 +107,7 @@ function lane(holder, grants, range, zoom) {
 function legend() {
   const entry = (/** @type {string} */ label, /** @type {Record<string, string>} */ look) =>
     h("li", {}, h("span", look), label);
-  const statuses = ["held", "released", "expired", "revoked", "completed"];
+  const statuses = ["held", "released", "expired", "revoked", "completed", "failed"];
   return h(
     "ul",
     { class: "legend", "aria-hidden": true },

@@ -41,11 +41,42 @@
  * @property {string[]} [keys]
  * @property {string[]} [deleted]
  * @property {string | null} [reason]
+ * @property {string} [error]
  * @property {string | null} [reserved_for]
  * @property {number | null} [reserved_until]
  */
 
 /** @typedef {{events: LeaseEvent[], next: string, more: boolean}} EventPage */
+
+/**
+ * @typedef {object} Holder
+ * @property {string} lease
+ * @property {string} holder
+ * @property {"exclusive" | "shared"} mode
+ * @property {number} token
+ * @property {number} expires_at
+ * @property {number} remaining_ms
+ */
+
+/** @typedef {{lease: string, holder: string, since: number}} Waiter */
+/** @typedef {{holders: Holder[], waiting: Waiter[], more: boolean}} Overlap */
+
+/** @typedef {"blocked" | "delayed" | "ready" | "running" | "completed" | "failed" | "cancelled"} TaskStatus */
+/** @typedef {Record<TaskStatus, number>} Counts */
+/** @typedef {{queue: string, counts: Counts}} Queue */
+
+/**
+ * @typedef {object} Task
+ * @property {string} id
+ * @property {TaskStatus} status
+ * @property {number} attempt
+ * @property {number} max_attempts
+ * @property {string} payload JSON source text
+ * @property {string | null} holder
+ * @property {string | null} last_error
+ * @property {number | null} ready_at
+ * @property {{id: string, status: TaskStatus}[]} blocked_by
+ */
 
 /**
  * @typedef {object} Entry

@@ -1,0 +1,84 @@
+import { byId, h, render } from "./dom.js";
+import { Feed } from "./feed.js";
+import { count, note, userText } from "./format.js";
+import { changesGrantsUnder } from "./grants.js";
+import { rowsOf } from "./overlap.js";
+import { openPane } from "./panes.js";
+import { STATUSES, total } from "./progress.js";
+import { ROWS_A_QUEUE } from "./queue-list.js";
+import { currentRoute, linkTo, linkToLease } from "./route.js";
+import { queueActions } from "./task-actions.js";
+import { tasksFeed } from "./tasks.js";
+
+/** @import { Api } from "./api.js" */
+/** @import { Counts, Holder, Overlap, Queue } from "./types.js" */
+
+/** @param {Counts} counts */
+function statusLinks(counts) {
+  const { task, task_status } = currentRoute();
+  /** @type {(status: string, number: number) => HTMLElement} */
+  const link = (status, number) =>
+    h(
+      "a",
+      {
+        href: linkTo({ task_status: status, task: "" }),
+        "data-status": status,
+        "aria-current": !task && status === task_status,
+      },
+      h("strong", {}, count(number)),
+      ` ${status || "in all"}`,
+    );
+  return h(
+    "nav",
+    { class: "statuses", "aria-label": "Tasks by status" },
+    link("", total(counts, STATUSES)),
+    STATUSES.map((status) => link(status, counts[status])),
+  );
+}
+
+/** @param {Holder} grant on the queue's directory, or one above */
+function pausedBy({ lease, holder }) {
+  const link = h("a", { href: linkToLease(lease) }, userText(lease));
+  return h("p", { class: "problem" }, "Paused while ", userText(holder), " holds ", link, ".");
+}
+
+/**
+ * Shows one queue: its tasks by status, and what holds them up.
+ * @param {Api} api
+ * @param {string} name
+ * @param {boolean} isAdmin
+ */
+export function showQueueDetail(api, name, isAdmin) {
+  const countsFeed = new Feed({
+    id: "queue-counts",
+    route: ["task", "task_status"],
+    isPolled: true,
+    concerns: (event) => changesGrantsUnder(name, event),
+    async load({ signal }) {
+      /** @type {[{queues: Queue[]}, Overlap]} */
+      const [{ queues }, overlap] = await Promise.all([
+        api.get("/v1/queues", { prefix: name, limit: 1 }, signal),
+        api.get("/v1/holders", { lease: name }, signal),
+      ]);
+      const queue = queues.find(({ queue }) => queue === name);
+      const pause = overlap.holders.find(({ lease }) => name.startsWith(lease));
+      const { task, task_status } = currentRoute();
+      render(
+        byId("queue-counts"),
+        pause && pausedBy(pause),
+        queue ? statusLinks(queue.counts) : note("This queue has no tasks."),
+      );
+      render(
+        byId("queue-actions"),
+        isAdmin && queue && !task && queueActions(api, queue, task_status),
+      );
+      return { rows: ROWS_A_QUEUE + rowsOf(overlap) };
+    },
+  });
+  const feeds = [countsFeed, tasksFeed(api, name, isAdmin)];
+  const closePane = openPane("queue", name);
+  return () => {
+    for (const feed of feeds) feed.stop();
+    closePane();
+  };
+}

@@ -1,0 +1,53 @@
+import { byId, h, render, row, table } from "./dom.js";
+import { Feed } from "./feed.js";
+import { note, userText } from "./format.js";
+import { changesGrantsUnder } from "./grants.js";
+import { Pager } from "./pager.js";
+import { markOpenRow } from "./panes.js";
+import { progress, Rate } from "./progress.js";
+import { currentRoute, linkTo } from "./route.js";
+
+/** @import { Api } from "./api.js" */
+/** @import { Queue } from "./types.js" */
+
+const PAGE = 25;
+export const ROWS_A_QUEUE = 20;
+
+/**
+ * Shows a page of queues, each with its progress and rate.
+ * @param {Api} api
+ */
+export function showQueueList(api) {
+  const pager = new Pager("page");
+  /** @type {Map<string, Rate>} */
+  const rates = new Map();
+
+  /** @param {Queue} queue */
+  function queueRow({ queue, counts }) {
+    const rate = rates.get(queue) ?? new Rate();
+    rates.set(queue, rate);
+    const link = h("a", { href: linkTo({ queue }) }, userText(queue));
+    return row(queue, link, progress(counts), rate.measure(counts));
+  }
+
+  const feed = new Feed({
+    id: "queues",
+    route: ["prefix", "page"],
+    isPolled: true,
+    concerns: (event) => changesGrantsUnder(currentRoute().prefix, event),
+    async load({ signal }) {
+      const query = { prefix: currentRoute().prefix, limit: PAGE, after: pager.after };
+      /** @type {{queues: Queue[], next: string | null}} */
+      const { queues, next } = await api.get("/v1/queues", query, signal);
+      const empty = note("No queues here. One shows as soon as a task is put on it.");
+      render(
+        byId("queues"),
+        queues.length ? table(["Queue", "Progress", "Rate"], queues.map(queueRow)) : empty,
+        pager.controls("queues", next),
+      );
+      markOpenRow();
+      return { rows: ROWS_A_QUEUE * Math.max(1, queues.length) };
+    },
+  });
+  return () => feed.stop();
+}

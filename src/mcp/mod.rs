@@ -1,8 +1,13 @@
 //! The operations as MCP tools: one stateless endpoint for both generations of the protocol.
 
+mod advice;
 mod describe;
+mod names;
+mod refusals;
 mod result;
+mod resume;
 mod rpc;
+mod tasks;
 mod tools;
 mod version;
 
@@ -71,7 +76,7 @@ pub async fn turn_away(
         && call.method == "tools/call"
     {
         service.report(&refusal);
-        let body = succeed(&call, era, result::of_refusal(&refusal));
+        let body = succeed(&call, era, result::of_refusal(None, &refusal));
         return Ok((200, to_json(&body)));
     }
     Err(refusal)

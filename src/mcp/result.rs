@@ -4,9 +4,10 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::rpc::to_json;
-use crate::protocol::answer::{self, Answer, Grant};
+use super::tools::ToolCall;
+use super::{advice, refusals};
+use crate::protocol::answer::{self, Answer};
 use crate::protocol::refusal::{Code, Problem, Refusal};
-use crate::protocol::request::Kind;
 
 /// A longer answer goes as text alone, not twice.
 const STRUCTURED_BYTES: usize = 64 * 1024;
@@ -26,32 +27,38 @@ struct Text {
     text: String,
 }
 
+/// Some hosts show a model only the text, and some only `structuredContent`, so both have all of this.
 #[derive(Serialize)]
-struct Advised<'a> {
-    #[serde(flatten)]
-    answer: &'a Answer,
+struct Advised<'a, T> {
     #[serde(skip_serializing_if = "Option::is_none")]
-    advice: Option<String>,
+    verdict: Option<&'a str>,
+    #[serde(flatten)]
+    body: T,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    advice: &'a str,
 }
 
-pub fn of_answer(kind: Kind, answer: &Answer) -> ToolResult {
-    if let Answer::ReleasedEach(answer::ReleasedEach {
-        released: false, ..
-    }) = answer
-    {
-        let json = to_json(answer);
-        let text = format!(
-            "REFUSED IN PART. In `results`, each lease with a `code` was not released by this call. \
-             Do not count on the work done under those. The others are released.\n{json}"
-        );
-        return result(&text, &json, true);
-    }
-    let advice = advice(kind, answer);
-    let json = to_json(&Advised { answer, advice });
+pub fn success(body: impl Serialize, advice: &str) -> ToolResult {
+    let json = to_json(&Advised {
+        verdict: None,
+        body,
+        advice,
+    });
     result(&json, &json, false)
 }
 
-pub fn of_refusal(refusal: &Refusal) -> ToolResult {
+pub fn of_answer(call: &ToolCall, answer: &Answer) -> ToolResult {
+    let advice = advice::of_answer(call, answer);
+    match answer {
+        Answer::ReleasedEach(answer::ReleasedEach {
+            released: false, ..
+        }) => failure("REFUSED IN PART.", "", &advice, &to_json(answer), answer),
+        _ => success(answer, &advice),
+    }
+}
+
+/// There is no `call` if the request was turned away before its arguments were admitted.
+pub fn of_refusal(call: Option<&ToolCall>, refusal: &Refusal) -> ToolResult {
     let code = to_json(&refusal.code);
     let code = code.trim_matches('"');
     let verdict = match refusal.code {
@@ -60,15 +67,30 @@ pub fn of_refusal(refusal: &Refusal) -> ToolResult {
         }
         _ => format!("REFUSED ({code}): this call did not take effect."),
     };
-    let facts = to_json(&refusal.facts);
-    let lines = [
-        Some(verdict),
-        Some(refusal.detail.clone()),
-        next_step(refusal),
-        Some(facts).filter(|facts| facts != "{}"),
-    ];
-    let text = lines.into_iter().flatten().collect::<Vec<_>>().join("\n");
-    result(&text, &to_json(&Problem::from(refusal)), true)
+    let (detail, advice) = refusals::explain(call, refusal);
+    let refusal = Refusal {
+        detail,
+        ..refusal.clone()
+    };
+    let (facts, problem) = (to_json(&refusal.facts), Problem::from(&refusal));
+    failure(&verdict, &refusal.detail, &advice, &facts, problem)
+}
+
+fn failure(
+    verdict: &str,
+    detail: &str,
+    advice: &str,
+    facts: &str,
+    body: impl Serialize,
+) -> ToolResult {
+    let mut lines = vec![verdict, detail, advice, facts];
+    lines.retain(|line| !["", "{}"].contains(line));
+    let json = to_json(&Advised {
+        verdict: Some(verdict),
+        body,
+        advice,
+    });
+    result(&lines.join("\n"), &json, true)
 }
 
 fn result(text: &str, json: &str, is_error: bool) -> ToolResult {
@@ -83,73 +105,4 @@ fn result(text: &str, json: &str, is_error: bool) -> ToolResult {
             .flatten(),
         is_error,
     }
-}
-
-/// What a refusal's `detail`, which is written for HTTP, leaves unsaid to a model.
-fn next_step(refusal: &Refusal) -> Option<String> {
-    let step = match refusal.code {
-        Code::InvalidRequest => "Correct the arguments, and call again.",
-        Code::Forbidden => "If you do need this, ask the user for a key that allows it.",
-        Code::NotFound => "Nothing is stored there. Leave out `key` to list what is.",
-        Code::Held => "You do NOT hold the lease. Do not start the work that it guards.",
-        Code::UnknownToken | Code::WrongSecret => {
-            "Never try another token. `list_leases` with your `holder` shows what you hold."
-        }
-        Code::StaleToken | Code::LeaseExpired | Code::LeaseReleased | Code::LeaseRevoked => {
-            "You do NOT hold the lease. Change nothing that it guards, here or anywhere else."
-        }
-        Code::NotConfigured => "Stop, and tell the user.",
-        Code::RateLimited => {
-            let seconds = refusal.facts.retry_after?;
-            return Some(format!("Call again in {seconds} seconds."));
-        }
-        _ => return None,
-    };
-    Some(step.into())
-}
-
-fn advice(kind: Kind, answer: &Answer) -> Option<String> {
-    Some(match answer {
-        Answer::Grant(grant) => of_grants(kind, std::slice::from_ref(grant)),
-        Answer::Grants(answer::Grants { grants, .. }) => of_grants(kind, grants),
-        Answer::Written(answer::Written { live: false, .. }) => {
-            "The write is stored, and you no longer hold the lease. Change nothing more that it guards.".into()
-        }
-        Answer::Written(answer::Written {
-            next_seq,
-            remaining_ms,
-            ..
-        }) => format!(
-            "The write is stored. Your next write takes `seq` {next_seq}. {}",
-            deadline(*remaining_ms)
-        ),
-        Answer::Leases(answer::LeasePage { next: Some(_), .. }) | Answer::Entries(answer::EntryPage { next: Some(_), .. }) => {
-            "This list is NOT complete. Call again with `after` set to `next`, until `next` is null.".into()
-        }
-        _ => return None,
-    })
-}
-
-fn of_grants(kind: Kind, grants: &[Grant]) -> String {
-    let least_ms = grants.iter().map(|grant| grant.remaining_ms).min();
-    let mut advice = deadline(least_ms.unwrap_or(0));
-    if kind == Kind::Renew {
-        return advice;
-    }
-    advice += " Keep `lease`, `token` and `secret`: every write, renewal and release needs them.";
-    if grants.iter().any(|grant| grant.replayed) {
-        advice += " An earlier call with this secret made this grant. Unless you are retrying that call, \
-                   another run may be using it: acquire again with a different secret and `takeover: true`.";
-    } else if grants.iter().any(|grant| grant.previous.is_some()) {
-        advice +=
-            " This lease was held before. Call `read_state` first, and look for half-done work.";
-    }
-    advice
-}
-
-fn deadline(remaining_ms: u64) -> String {
-    format!(
-        "You hold the lease for {} more seconds. Write or renew before then, and release it when you are done.",
-        remaining_ms / 1000
-    )
 }

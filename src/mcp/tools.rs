@@ -1,28 +1,51 @@
 //! Listing and calling the tools that [`TOOLS`] declares.
 
+use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 use super::result::{self, ToolResult};
 use super::rpc::{self, Call, Fault};
+use super::{resume, tasks};
 use crate::protocol::access::Caller;
 use crate::protocol::answer::{self, Answer, Reply};
 use crate::protocol::fields::Fields;
+use crate::protocol::limits;
 use crate::protocol::refusal::{Code, Refusal, quote};
-use crate::protocol::tools::{self, TOOLS};
+use crate::protocol::request::Kind;
+use crate::protocol::tools::{self, Action, Presence, TOOLS};
 use crate::service::Service;
 
 /// Each of [`TOOLS`] as `tools/list` gives it, in the same order. `npm run generate` writes it.
 const DEFINITIONS: &str = include_str!("tools.json");
 /// How many empty pages of a filtered list one call steps over.
 const SKIPPED_PAGES: usize = 3;
+/// Several hosts end a call at 60 s, and the last query of a wait may take 10 s.
+const LONGEST_WAIT_MS: u64 = 45_000;
 
 pub struct Tool(&'static tools::Tool);
+
+/// A call of a tool, with its defaults filled in. Advice has to fit it.
+pub struct ToolCall<'a> {
+    pub action: Action,
+    pub arguments: Fields<'a>,
+}
+
+impl ToolCall<'_> {
+    pub fn has(&self, name: &str) -> bool {
+        self.arguments.raw(name).is_some()
+    }
+
+    /// An argument that has been validated.
+    pub fn get<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        serde_json::from_str(self.arguments.raw(name)?).ok()
+    }
+}
 
 /// The definitions of the tools that the caller's role allows.
 pub fn list(caller: &Caller) -> Vec<&'static RawValue> {
     let definitions: Vec<&RawValue> = serde_json::from_str(DEFINITIONS).unwrap_or_default();
     (TOOLS.iter().zip(definitions))
-        .filter(|(tool, _)| caller.require_role(tool.kind.role()).is_ok())
+        .filter(|(tool, _)| caller.require_role(tool.action.kind().role()).is_ok())
         .map(|(_, definition)| definition)
         .collect()
 }
@@ -51,37 +74,83 @@ impl Tool {
         service: &Service<'_>,
         arguments: Option<&str>,
     ) -> Result<ToolResult, Refusal> {
-        match self.run(service, arguments.unwrap_or("{}")).await {
-            Ok(answer) => Ok(result::of_answer(self.0.kind, &answer)),
-            Err(refusal) if refusal.code == Code::Unauthorized => Err(refusal),
-            Err(refusal) => {
+        let call = self.admit(arguments.unwrap_or("{}"));
+        let outcome = match &call {
+            Ok(call) => run(service, call).await,
+            Err(refusal) => Err(refusal.clone()),
+        };
+        match outcome {
+            Err(refusal) if refusal.code != Code::Unauthorized => {
                 service.require_live_key().await?;
                 service.report(&refusal);
-                Ok(result::of_refusal(&refusal))
+                Ok(result::of_refusal(call.as_ref().ok(), &refusal))
             }
+            outcome => outcome,
         }
     }
 
-    async fn run(&self, service: &Service<'_>, arguments: &str) -> Reply {
-        let mut fields = Fields::from_json("`arguments`", arguments)?;
-        for (name, json) in self.0.defaults {
-            fields.set_default(name, json);
-        }
-        let mut skipped = 0;
-        loop {
-            match service.call(self.0.kind, &fields).await? {
-                // A model would take an empty page to mean that it holds nothing.
-                Answer::Leases(answer::LeasePage {
-                    leases,
-                    next: Some(next),
-                    ..
-                }) if leases.is_empty() && skipped < SKIPPED_PAGES => {
-                    fields.remove("after");
-                    fields.push("after", &next.into());
-                    skipped += 1;
+    /// Holds the arguments to those that the tool offers. Their operation validates the values.
+    fn admit<'a>(&self, json: &'a str) -> Result<ToolCall<'a>, Refusal> {
+        let action = self.0.action;
+        let offered = || (self.0.arguments.iter()).filter(|it| !it.name.contains('.'));
+        let names: Vec<_> = offered().map(|argument| argument.name).collect();
+        let mut arguments = Fields::from_json("`arguments`", json)?;
+        arguments.only(&names, action.kind().operation().input.ignored)?;
+        for argument in offered() {
+            match (arguments.raw(argument.name), argument.presence) {
+                (Some(_), _) => {}
+                (None, Presence::Required) => {
+                    return Err(Refusal::invalid(argument.name, "is required."));
                 }
-                answer => return Ok(answer),
+                (None, Presence::Defaulted(json)) => arguments.set_default(argument.name, json),
+                // A null may be no field of the operation that the others choose.
+                (None, _) => arguments.remove(argument.name),
             }
+        }
+        let mut call = ToolCall { action, arguments };
+        let too_long = LONGEST_WAIT_MS..=*limits::WAIT_MS.end();
+        if (call.get("wait_ms")).is_some_and(|ms| too_long.contains(&ms)) {
+            call.arguments.remove("wait_ms");
+            call.arguments.push("wait_ms", &LONGEST_WAIT_MS.into());
+        }
+        Ok(call)
+    }
+}
+
+async fn run(service: &Service<'_>, call: &ToolCall<'_>) -> Result<ToolResult, Refusal> {
+    let answer = match call.action {
+        Action::Call(kind) => service.call(kind, &call.arguments).await?,
+        Action::ListLeases if call.has("lease") => {
+            service.call(Kind::Holders, &call.arguments).await?
+        }
+        Action::ListLeases => list_leases(service, call.arguments.clone()).await?,
+        Action::ListTasks => tasks::list(service, call).await?,
+        Action::FinishTask => return tasks::finish(service, call).await,
+        Action::Resume => return resume::resume(service, call).await,
+    };
+    Ok(match &answer {
+        Answer::Grant(grant) if grant.task.is_some() => {
+            tasks::with_state(service, call, grant).await
+        }
+        answer => result::of_answer(call, answer),
+    })
+}
+
+async fn list_leases(service: &Service<'_>, mut fields: Fields<'_>) -> Reply {
+    let mut skipped = 0;
+    loop {
+        match service.call(Kind::Leases, &fields).await? {
+            // A model would take an empty page to mean that it holds nothing.
+            Answer::Leases(answer::LeasePage {
+                leases,
+                next: Some(next),
+                ..
+            }) if leases.is_empty() && skipped < SKIPPED_PAGES => {
+                fields.remove("after");
+                fields.push("after", &next.into());
+                skipped += 1;
+            }
+            answer => return Ok(answer),
         }
     }
 }

@@ -107,7 +107,7 @@ impl<'a> Service<'a> {
                 more: Some(true), ..
             },
         ) = &mut answer
-            && self.invocation.queries() < wait::MAX_QUERIES
+            && self.has_queries_left()
             && let Ok(Answer::Recovered(step)) = self.attempt(request.clone()).await.reply
         {
             *total = Recovered {
@@ -144,7 +144,20 @@ impl<'a> Service<'a> {
 
     /// Carries out the operations of a batch, in order, in one round trip.
     pub async fn batch(&self, fields: &Fields<'_>) -> Result<Vec<Reply>, Refusal> {
-        let parsed = parse_batch(fields, &self.caller, self)?;
+        self.call_each(parse_batch(fields, &self.caller, self)?)
+            .await
+    }
+
+    /// Whether the invocation can afford another step, with its retries.
+    pub fn has_queries_left(&self) -> bool {
+        self.invocation.queries() < wait::MAX_QUERIES
+    }
+
+    /// As [`Self::batch`], for requests that have been through [`Request::parse`].
+    pub async fn call_each(
+        &self,
+        parsed: Vec<Result<Request, Refusal>>,
+    ) -> Result<Vec<Reply>, Refusal> {
         let batch_size = parsed.len() as u64;
         let mut ops = Vec::new();
         let refused: Vec<Option<Refusal>> = (parsed.into_iter())

@@ -230,6 +230,12 @@ displaced AS (
          l.expires_at > (SELECT acquired_at FROM granted) AS is_revoked
   FROM span s CROSS JOIN leases l INDEXED BY leases_unended ON l.name >= s.low AND l.name < s.high
   WHERE l.ended IS NULL
+  UNION ALL
+  -- No shared grant is in the way of another, so a shared takeover must look for the caller's own.
+  SELECT shares, token, holder, principal, secret_hash, expires_at, expires_at > (SELECT acquired_at FROM granted)
+  FROM (SELECT * FROM leases INDEXED BY leases_by_holder
+        WHERE :shared AND :takeover AND holder = :holder AND ended IS NULL LIMIT 10000)
+  WHERE principal = :principal AND shares IN (SELECT name FROM needed)
 ),
 happened AS (
   SELECT l.ended, p.lease, l.token, l.holder, l.principal, l.secret_hash,

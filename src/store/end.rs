@@ -71,6 +71,11 @@ pub fn outcome(returned: &Returned, request: &End) -> Reply {
         ..
     } = results.pop().ok_or(Unreadable)?;
     match (code, request.ending) {
+        (Some(code), Ending::Revoked) => Err(presented::refusal_to_admin(
+            code,
+            &lease,
+            first.holder.as_deref(),
+        )),
         (Some(code), _) => Err(presented::refusal(code, &lease, first.holder.as_deref())),
         (None, Ending::Revoked) => Ok(Answer::Revoked(Revoked {
             revoked: true,

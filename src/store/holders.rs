@@ -66,5 +66,6 @@ fn shown(row: sql::Holder) -> Holder {
         expires_at: row.expires_at,
         remaining_ms: row.remaining_ms,
         meta: raw(row.meta),
+        needs: (row.needs).and_then(|names| serde_json::from_str(&names).ok()),
     }
 }

@@ -4,8 +4,7 @@
 -- Look among this holder's grants, those that ran out too, instead of through the ranges.
 -- @param by_holder flag
 -- @row Holder last_scanned flag, lease text, is_live flag, shared flag, holder text, principal text, token integer,
---   ttl_ms integer, acquired_at integer, expires_at integer, remaining_ms integer, meta text?
-
+--   ttl_ms integer, acquired_at integer, expires_at integer, remaining_ms integer, meta text?, needs text?
 
 -- @statement reader returns one Reader
 {reader};
@@ -35,7 +34,8 @@ found (name, last_scanned) AS MATERIALIZED (
 )
 SELECT f.last_scanned, coalesce(l.shares, l.name) AS lease, {is_live} AS is_live, l.shares IS NOT NULL AS shared,
        l.holder, l.principal, l.token, l.ttl_ms, l.acquired_at, l.expires_at,
-       iif({is_live}, l.expires_at - (SELECT now FROM clock), 0) AS remaining_ms, l.meta
+       iif({is_live}, l.expires_at - (SELECT now FROM clock), 0) AS remaining_ms, l.meta,
+       (SELECT coalesce(names, '[]') FROM tasks WHERE :by_holder AND lease = l.name AND token = l.token) AS needs
 FROM found f CROSS JOIN leases l ON l.name = f.name
 ORDER BY f.last_scanned, lease, l.token;
 

@@ -295,7 +295,9 @@ fn detail(
     let own = reason == Reason::Held
         && !request.any
         && !request.takeover
-        && first.is_some_and(|first| first.holder == *request.holder);
+        && first.is_some_and(|first| {
+            first.holder == *request.holder && request.names().contains(&&*first.lease)
+        });
     let takeover = if own {
         " If that was you and you have lost the secret, acquire with `takeover: true`."
     } else {

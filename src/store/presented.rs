@@ -42,8 +42,35 @@ pub fn may_be_task(row: &Presented) -> bool {
 
 /// The refusal of a grant, naming the lease's latest holder if that is a successor.
 pub fn refusal(code: Code, lease: &str, latest_holder: Option<&str>) -> Refusal {
-    let mut refusal = Refusal::of_grant(code, lease);
-    if let (Code::StaleToken, Some(holder)) = (code, latest_holder) {
+    with_successor(Refusal::of_grant(code, lease), latest_holder)
+}
+
+/// As [`refusal`], for an admin who named the grant of another, and so has no work to stop.
+pub fn refusal_to_admin(code: Code, lease: &str, latest_holder: Option<&str>) -> Refusal {
+    let what = match code {
+        Code::StaleToken => {
+            "has been granted again since this token, and that grant was left alone."
+        }
+        Code::LeaseExpired => "had already expired under this token.",
+        Code::LeaseReleased => "had already been released under this token.",
+        Code::LeaseRevoked => "had already been revoked under this token.",
+        Code::LeaseCompleted => "is completed. To make it free again, reopen it.",
+        Code::LeaseShared => {
+            "is held shared under this token, so it cannot be handed over. Leave out `reserve_for`."
+        }
+        _ => {
+            "has no grant with this token that the service knows of. Check the name and the token."
+        }
+    };
+    let refusal = Refusal {
+        detail: format!("Lease {} {what}", quote(lease)),
+        ..Refusal::of_grant(code, lease)
+    };
+    with_successor(refusal, latest_holder)
+}
+
+fn with_successor(mut refusal: Refusal, latest_holder: Option<&str>) -> Refusal {
+    if let (Code::StaleToken, Some(holder)) = (refusal.code, latest_holder) {
         refusal.detail += &format!(" Its latest holder is {}.", quote(holder));
         refusal.facts.current_holder = Some(holder.into());
     }

@@ -32,7 +32,7 @@ pub fn outcome(returned: &Returned, grant: &Presented) -> Reply {
     let lease = grant.leases.names().first().ok_or(Unreadable)?;
     Err(match row.fault {
         Some(code @ (Code::UnknownToken | Code::StaleToken)) => {
-            presented::refusal(code, lease, row.holder.as_deref())
+            presented::refusal_to_admin(code, lease, row.holder.as_deref())
         }
         Some(Code::LeaseCompleted) => Refusal::undecided(),
         _ => {

@@ -44,8 +44,10 @@ test("a read key is offered only the tools that read, and refused the others", a
   assert.deepEqual(offered, [
     ["list_leases", true],
     ["read_state", true],
+    ["list_tasks", true],
   ]);
   await reader.refused("forbidden", "acquire_lease", { lease: "x", holder: "a" });
+  await reader.refused("forbidden", "resume", { holder: "a", secret: unique("s") });
 });
 
 test("no tool reaches outside the key's prefixes", async () => {
@@ -60,10 +62,16 @@ test("no tool reaches outside the key's prefixes", async () => {
     list_leases: { prefix: lease },
     read_state: { lease },
     write_state: { ...grant, set: { k: 1 } },
+    resume: { holder: "a", secret: unique("s"), prefix: lease },
+    add_tasks: { queue: "team/", tasks: [{ id: "1", with: [lease] }] },
+    claim_task: { queue: "other/", holder: "a", secret: unique("s") },
+    finish_task: { ...grant, result: {} },
+    list_tasks: { queue: "other/" },
   })) {
     assert.match((await scoped.refused("forbidden", name, args)).text, /starts with "team\/"/);
   }
   assert.deepEqual((await scoped.ok("list_leases", {})).leases, []);
+  assert.deepEqual((await scoped.ok("resume", { holder: "a", secret: unique("s") })).grants, []);
 });
 
 test("another key cannot take over by using the same holder name", async () => {

@@ -1,64 +1,21 @@
 // The same stories through each official client, in each generation of the protocol that it speaks.
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { createInterface } from "node:readline";
 import { after, before, describe, test } from "node:test";
-import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
-import { Client as ClientV1 } from "@modelcontextprotocol/sdk/client/index.js";
-import { StreamableHTTPClientTransport as TransportV1 } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { startServer } from "../server/serve.mjs";
+import { python, typescript1, typescript2 } from "./sdks.mjs";
 import { caller, mint, presented, STATELESS, tools, unique } from "./support.mjs";
 
 const HANDSHAKE = "2025-11-25";
 const server = await startServer();
 after(server.stop);
-const url = `${server.url}/mcp`;
-
-async function typescript(key, SdkClient, Transport, options) {
-  const requestInit = { headers: { Authorization: `Bearer ${key}` } };
-  const transport = new Transport(new URL(url), { requestInit });
-  const client = new SdkClient({ name: "fencepost-tests", version: "1" }, options);
-  await client.connect(transport);
-  return {
-    version: transport.protocolVersion,
-    instructions: client.getInstructions(),
-    tools: (await client.listTools()).tools,
-    call: (name, args) => client.callTool({ name, arguments: args }),
-    close: () => client.close(),
-  };
-}
-
-async function python(key, variable, mode) {
-  assert.ok(process.env[variable], `${variable} is not set. Run: npm test -- mcp`);
-  const args = [`${import.meta.dirname}/bridge.py`, url, key, mode];
-  const child = spawn(process.env[variable], args, { stdio: ["pipe", "pipe", "inherit"] });
-  const exit = once(child, "exit");
-  const lines = createInterface(child.stdout)[Symbol.asyncIterator]();
-  const read = async () => JSON.parse((await lines.next()).value);
-  return {
-    ...(await read()),
-    call(...call) {
-      child.stdin.write(`${JSON.stringify(call)}\n`);
-      return read();
-    },
-    async close() {
-      child.stdin.end();
-      assert.deepEqual(await exit, [0, null]);
-    },
-  };
-}
-
-const typescript2 = (key, mode) =>
-  typescript(key, Client, StreamableHTTPClientTransport, { versionNegotiation: { mode } });
 
 for (const [sdk, version, connect] of [
-  ["TypeScript SDK 2", STATELESS, (key) => typescript2(key, "auto")],
-  ["TypeScript SDK 2", HANDSHAKE, (key) => typescript2(key, "legacy")],
-  ["TypeScript SDK 1", HANDSHAKE, (key) => typescript(key, ClientV1, TransportV1)],
-  ["Python SDK 2", STATELESS, (key) => python(key, "MCP_PYTHON_2", "auto")],
-  ["Python SDK 2", HANDSHAKE, (key) => python(key, "MCP_PYTHON_2", "legacy")],
-  ["Python SDK 1", HANDSHAKE, (key) => python(key, "MCP_PYTHON_1", "v1")],
+  ["TypeScript SDK 2", STATELESS, (key) => typescript2(server, key, "auto")],
+  ["TypeScript SDK 2", HANDSHAKE, (key) => typescript2(server, key, "legacy")],
+  ["TypeScript SDK 1", HANDSHAKE, (key) => typescript1(server, key)],
+  ["Python SDK 2", STATELESS, (key) => python(server, key, "MCP_PYTHON_2", "auto")],
+  ["Python SDK 2", HANDSHAKE, (key) => python(server, key, "MCP_PYTHON_2", "legacy")],
+  ["Python SDK 1", HANDSHAKE, (key) => python(server, key, "MCP_PYTHON_1", "v1")],
 ]) {
   describe(`${sdk}, revision ${version}`, () => {
     let session;
@@ -71,7 +28,7 @@ for (const [sdk, version, connect] of [
     test("agrees on the revision, and gets the instructions and the tools", () => {
       assert.equal(session.version, version);
       assert.match(session.instructions, /15 minutes/);
-      assert.equal(session.tools.length, 7);
+      assert.equal(session.tools.length, 12);
     });
 
     test("claims a task, works on it and completes it", async () => {
@@ -83,6 +40,31 @@ for (const [sdk, version, connect] of [
       const { value } = await ok("read_state", { lease: grant.lease, key: "notes" });
       assert.deepEqual(value, ["é", { done: true }]);
       await refused("all_completed", "claim_lease", { ...args, secret: unique("s") });
+    });
+
+    test("adds a task, fails it once, finishes it and reads its result", async () => {
+      const queue = `${unique("queue")}/`;
+      const claim = () =>
+        ok("claim_task", { queue, holder: "a", secret: unique("s"), wait_ms: 30_000 });
+      await ok("add_tasks", { queue, tasks: [{ id: "1", payload: { page: "é" } }] });
+      const first = presented(await claim());
+      await ok("write_state", { ...first, seq: 1, set: { line: 7 } });
+      await ok("finish_task", { ...first, error: "timed out" });
+      const { task, state, ...second } = await claim();
+      assert.deepEqual(
+        [task.payload, task.last_error, state],
+        [{ page: "é" }, "timed out", { line: 7 }],
+      );
+      await ok("finish_task", { ...presented(second), result: { words: 3 } });
+      const [{ status, value }] = (await ok("list_tasks", { queue })).tasks;
+      assert.deepEqual([status, value], ["completed", { words: 3 }]);
+    });
+
+    test("resumes in one call", async () => {
+      const holder = unique("agent");
+      const { lease } = await acquire({ holder });
+      const [grant] = (await ok("resume", { holder, secret: unique("s") })).grants;
+      assert.equal((await ok("renew_lease", presented(grant))).lease, lease);
     });
 
     test("takes its lease back after losing its context, which fences its old self", async () => {

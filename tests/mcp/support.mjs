@@ -74,6 +74,7 @@ export function tools(result) {
     assert.equal(isError, true, text);
     assert.equal(structuredContent.code, code, text);
     assert.ok(text.startsWith(`REFUSED (${code})`), text);
+    assert.ok(text.includes(structuredContent.advice ?? ""), text);
     return { ...structuredContent, text };
   }
 
@@ -85,3 +86,9 @@ export function tools(result) {
 
 export const mint = (server, role, prefixes) =>
   caller(server).http("POST", "/v1/keys", { name: unique(role), role, prefixes });
+
+/** Makes a grant run out, as time would. */
+export async function expire(server, { token }) {
+  await server.sql("UPDATE leases SET expires_at = acquired_at + 1 WHERE token = ?", [token]);
+  await server.sql("UPDATE tasks SET due_at = 1 WHERE token = ?", [token]);
+}

@@ -9,6 +9,7 @@ const server = await startServer();
 after(server.stop);
 const root = caller(server);
 const { ok, refused, acquire } = root;
+const { tools } = (await root.stateless("tools/list")).json.result;
 const leaseOf = ({ lease }) => root.http("GET", `/v1/lease?lease=${lease}`);
 const write = (grant, args) => ({ ...presented(grant), seq: 1, set: { k: 1 }, ...args });
 
@@ -71,7 +72,7 @@ test("a stale write is told to stop, and is not shown the token that would pass"
   await ok("release_lease", presented(old));
   const successor = await acquire({ lease: old.lease, holder: "b" });
   const { text } = await refused("stale_token", "write_state", write(old));
-  assert.match(text, /Stop.*\nYou do NOT hold the lease/);
+  assert.match(text, /granted again.*\nYou do NOT hold the lease/);
   assert.ok(!text.includes(successor.token));
 });
 
@@ -97,13 +98,36 @@ test("a waiting call gets the lease when it is released", async () => {
   assert.equal((await waiting).holder, "b");
 });
 
+test("a wait is cut to 45 s, so that a host which allows 60 s gets its result", async () => {
+  const grant = await acquire();
+  const holder = unique("patient");
+  const waiting = acquire({ lease: grant.lease, holder, wait_ms: MINUTE });
+  await eventually(async () => (await leaseOf(grant)).waiters === 1);
+  const place = "SELECT lapses_at - since AS ms FROM waiters WHERE holder = ?";
+  // A place outlasts its call by 10 s.
+  assert.deepEqual((await server.sql(place, [holder])).results, [{ ms: 45_000 + 10_000 }]);
+  await ok("release_lease", presented(grant));
+  await waiting;
+});
+
+test("readers share a lease, and a list by its name shows them", async () => {
+  const { lease } = await acquire({ mode: "shared" });
+  await acquire({ lease, holder: "b", mode: "shared" });
+  const { holders } = await ok("list_leases", { lease, status: null });
+  assert.deepEqual(
+    holders.map(({ holder, mode }) => `${holder} ${mode}`),
+    ["a shared", "b shared"],
+  );
+});
+
 test("a release of several is an error if one was lost", async () => {
   const leases = [unique("file"), unique("file")];
   const { token, secret } = await acquire({ lease: undefined, leases });
   await root.http("POST", "/v1/revoke", { lease: leases[1], token });
   const result = await root.result("release_lease", { leases, token, secret });
   assert.equal(result.isError, true);
-  assert.match(result.content[0].text, /^REFUSED IN PART.*\n.*lease_revoked/);
+  assert.match(result.content[0].text, /^REFUSED IN PART.*\n.*\n.*lease_revoked/);
+  assert.match(result.structuredContent.advice, /was not released by this call/);
 });
 
 test("bad arguments are a result that names the near miss", async () => {
@@ -154,31 +178,30 @@ test("an agent finds its lease behind more of others' than one page looks throug
   assert.deepEqual([listed.leases.map(({ lease }) => lease), listed.next], [["crowd/last"], null]);
 });
 
-test("each tool's arguments are its route's fields, with the same limits", async () => {
-  const { paths, components } = await root.http("GET", "/openapi.json");
-  const query = (path) => paths[path].get.parameters.map(({ name, schema }) => [name, schema]);
-  const body = (name) => Object.entries(components.schemas[name].properties);
-  const fieldsOf = {
-    acquire_lease: body("AcquireRequest"),
-    claim_lease: body("ClaimRequest"),
-    renew_lease: body("RenewRequest"),
-    release_lease: body("ReleaseRequest"),
-    list_leases: query("/v1/leases"),
-    read_state: query("/v1/state"),
-    write_state: body("WriteRequest"),
-  };
-  const { tools } = (await root.stateless("tools/list")).json.result;
-  assert.deepEqual(
-    tools.map(({ name }) => name),
-    Object.keys(fieldsOf),
-  );
-  for (const { name, inputSchema } of tools) {
-    const taken = new Map(fieldsOf[name].filter(([, schema]) => !schema["x-ignored"]));
-    assert.deepEqual(new Set(Object.keys(inputSchema.properties)), new Set(taken.keys()), name);
-    for (const [field, schema] of Object.entries(inputSchema.properties)) {
-      for (const rule of ["minimum", "maximum", "minLength", "maxLength", "maxItems", "enum"]) {
-        if (rule in schema) assert.deepEqual(schema[rule], taken.get(field)[rule], field);
-      }
-    }
+test("the whole list of tools is under 14,000 characters", (t) => {
+  const { length } = JSON.stringify(tools);
+  t.diagnostic(`${tools.length} tools, ${length} characters`);
+  assert.ok(length < 14_000);
+});
+
+test("the first release's tools still offer all their arguments, and require no more", () => {
+  for (const [name, [required, optional]] of Object.entries({
+    acquire_lease: ["holder secret", "lease leases ttl_ms meta wait_ms if_token takeover"],
+    claim_lease: ["leases holder secret", "ttl_ms meta wait_ms"],
+    renew_lease: ["token secret", "lease leases ttl_ms"],
+    release_lease: ["token secret", "lease leases complete reserve_for reserve_ms"],
+    list_leases: ["", "prefix status holder limit after"],
+    read_state: ["lease", "key prefix limit after"],
+    write_state: ["lease token secret seq", "set delete then"],
+  })) {
+    const { inputSchema } = tools.find((tool) => tool.name === name);
+    assert.equal((inputSchema.required ?? []).join(" "), required, name);
+    for (const field of optional.split(" ")) assert.ok(field in inputSchema.properties, field);
   }
+});
+
+test("a tool takes only the arguments that it offers", async () => {
+  const args = { queue: "q/", holder: "a", secret: unique("s") };
+  const { text } = await refused("invalid_request", "claim_task", { ...args, limit: 2 });
+  assert.match(text, /are: queue, holder, secret, ttl_ms, wait_ms, meta\./);
 });

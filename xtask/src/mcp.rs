@@ -2,13 +2,11 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
 use fencepost_protocol::access::Role;
-use fencepost_protocol::input::Field;
-use fencepost_protocol::limits;
-use fencepost_protocol::tools::{TOOLS, Tool};
+use fencepost_protocol::tools::{Argument, Presence, RESULT, TOOLS, Tool};
 use serde::{Serialize, Serializer};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::File;
 
@@ -48,89 +46,90 @@ pub fn files(_: &Path) -> Result<Vec<File>> {
 }
 
 fn definition(tool: &Tool) -> Result<Definition> {
-    let input = tool.kind.operation().input;
-    let named = tool
-        .wording
-        .iter()
-        .chain(tool.defaults)
-        .map(|(name, _)| name);
-    for name in named.chain(tool.required) {
-        ensure!(
-            input.names().contains(name),
-            "The tool {} has no field `{name}`.",
-            tool.name
-        );
-    }
-    let each = input
-        .fields
-        .iter()
-        .map(|field| Ok((field.name(), argument(tool, *field)?)));
-    let annotations = match tool.kind.role() {
+    let kind = tool.action.kind();
+    let annotations = match kind.role() {
         Role::Read => json!({"readOnlyHint": true, "openWorldHint": false}),
         Role::Write | Role::Admin => json!({
-            "readOnlyHint": false,
             "destructiveHint": tool.destructive,
-            "idempotentHint": tool.kind.operation().repeatable,
+            "idempotentHint": kind.operation().repeatable,
             "openWorldHint": false,
         }),
     };
+    // Where both operations have a field, the first one's stands.
+    let kinds = tool.action.kinds().into_iter().rev();
+    let fields = kinds.flat_map(|kind| kind.operation().input.fields);
+    let mut schemas: Map<_, _> = fields
+        .map(|field| (field.name().into(), field.schema()))
+        .collect();
+    schemas.insert(RESULT.into(), json!({}));
     Ok(Definition {
         name: tool.name,
         title: tool.title,
         description: tool.description,
-        input_schema: Arguments {
-            r#type: "object",
-            properties: each.collect::<Result<_>>()?,
-            required: [&input.required(), tool.required].concat(),
-            additional_properties: false,
-        },
+        input_schema: arguments(tool, "", &schemas.into())?,
         annotations,
     })
 }
 
-fn argument(tool: &Tool, field: &dyn Field) -> Result<Value> {
-    let (name, mut schema) = (field.name(), field.schema());
-    let own = |list: &[(&str, &'static str)]| {
-        list.iter()
-            .find(|(of, _)| *of == name)
-            .map(|(_, text)| *text)
-    };
-    if let Some(words) = own(tool.wording) {
-        schema["description"] = words.into();
+/// The tool's arguments whose names are `prefix` and then the name of one of `schemas`.
+fn arguments(tool: &Tool, prefix: &str, schemas: &Value) -> Result<Arguments> {
+    let (mut properties, mut required) = (Vec::new(), Vec::new());
+    for argument in tool.arguments {
+        let name = argument.name.strip_prefix(prefix);
+        let Some(name) = name.filter(|name| !name.contains('.')) else {
+            continue;
+        };
+        let declared = (schemas.get(name))
+            .with_context(|| format!("The tool {} has no field `{name}`.", tool.name))?;
+        let mut schema = worded(argument, simplified(declared))?;
+        if let Some(fields) = declared.pointer("/items/properties") {
+            schema["items"] = json!(arguments(tool, &format!("{name}."), fields)?);
+        }
+        properties.push((name, schema));
+        if matches!(argument.presence, Presence::Required | Presence::Expected) {
+            required.push(name);
+        }
     }
-    if let Some(json) = own(tool.defaults) {
-        schema["default"] = serde_json::from_str(json)?;
-    }
-    if let (true, Some(keywords)) = (tool.required.contains(&name), schema.as_object_mut()) {
-        keywords.remove("default");
-    }
-    simplify(&mut schema);
-    Ok(schema)
+    Ok(Arguments {
+        r#type: "object",
+        properties,
+        required,
+        additional_properties: false,
+    })
 }
 
-/// Keeps the keywords that every model's API takes, and that are worth a model's context.
-fn simplify(schema: &mut Value) {
-    let Some(keywords) = schema.as_object_mut() else {
-        return;
+fn worded(argument: &Argument, mut schema: Map<String, Value>) -> Result<Value> {
+    if !argument.about.is_empty() {
+        schema.insert("description".into(), argument.about.into());
+    }
+    match argument.presence {
+        Presence::Optional => None,
+        Presence::Required | Presence::Expected => schema.remove("default"),
+        Presence::Defaulted(json) => schema.insert("default".into(), serde_json::from_str(json)?),
     };
-    // The lengths of a name count bytes, and come with a pattern that says nothing to a model.
-    let is_name = keywords.get("minLength") == Some(&json!(1));
-    keywords.retain(|keyword, value| match keyword.as_str() {
-        "type" | "description" | "enum" | "minimum" | "items" | "minItems" | "maxItems" => true,
-        "properties" | "required" | "additionalProperties" => true,
-        "minLength" | "maxLength" => !is_name,
-        "maximum" => value.as_u64().is_some_and(|max| max < *limits::SEQ.end()),
-        "default" => *value != false,
-        _ => false,
-    });
-    // Some APIs refuse an argument that has no type.
-    if !keywords.contains_key("type") {
-        keywords.insert("type".into(), "object".into());
-        keywords.insert("additionalProperties".into(), true.into());
+    Ok(schema.into())
+}
+
+/// The keywords that every model's API takes, and that are worth a model's context. A call that
+/// passes a limit which is left out is refused in words that name it.
+fn simplified(schema: &Value) -> Map<String, Value> {
+    let keywords = schema.as_object().into_iter().flatten();
+    let mut kept: Map<_, _> = keywords
+        .filter_map(|(keyword, value)| {
+            let value = match keyword.as_str() {
+                "type" | "enum" | "maxItems" => value.clone(),
+                "minimum" | "minLength" if value.as_u64() > Some(1) => value.clone(),
+                "maximum" if value.as_u64().is_some_and(|max| max < 1_000_000_000) => value.clone(),
+                "items" => simplified(value).into(),
+                "default" if *value != false && *value != 0 => value.clone(),
+                _ => return None,
+            };
+            Some((keyword.clone(), value))
+        })
+        .collect();
+    // Some APIs refuse an argument that has no type, and some take a bare object to be empty.
+    if *kept.entry("type").or_insert("object".into()) == "object" {
+        kept.insert("additionalProperties".into(), true.into());
     }
-    keywords.get_mut("items").into_iter().for_each(simplify);
-    if let Some(Value::Object(properties)) = keywords.get_mut("properties") {
-        properties.retain(|_, property| property.get("x-ignored").is_none());
-        properties.values_mut().for_each(simplify);
-    }
+    kept
 }

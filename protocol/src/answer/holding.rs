@@ -36,6 +36,9 @@ pub struct Holder {
     pub expires_at: u64,
     pub remaining_ms: u64,
     pub meta: Option<Box<RawValue>>,
+    /// For resuming, in a list by holder: if the grant is on a task, the leases that come with it.
+    #[serde(skip)]
+    pub needs: Option<Vec<String>>,
 }
 
 /// A request that waits for a lease.

@@ -1996,6 +1996,7 @@ pub mod tasks {
         pub key_id: &'a str,
         pub limit: u64,
         pub max_bytes: u64,
+        pub max_prerequisites: u64,
         pub max_scan: u64,
         pub queue: Option<&'a str>,
         pub ranges: Vec<Range<'a>>,
@@ -2011,6 +2012,7 @@ pub mod tasks {
             let key_id = Param::from(self.key_id);
             let limit = Param::from(self.limit);
             let max_bytes = Param::from(self.max_bytes);
+            let max_prerequisites = Param::from(self.max_prerequisites);
             let max_scan = Param::from(self.max_scan);
             let queue = Param::from(self.queue);
             let ranges = Param::json(self.ranges);
@@ -2021,10 +2023,10 @@ pub mod tasks {
                 parameters: &["key_id"],
                 text: "SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = +?1) AS known, id, nonce FROM events ORDER BY id DESC LIMIT 1",
             });
-            plan.add(true, Yield::Answer, &[&ranges, &max_scan, &queue, &status, &after_rank, &after_due, &after_id, &limit, &key, &max_bytes], &Sql {
+            plan.add(true, Yield::Answer, &[&ranges, &max_scan, &queue, &status, &after_rank, &after_due, &after_id, &limit, &key, &max_bytes, &max_prerequisites], &Sql {
                 name: "tasks/page",
-                parameters: &["ranges", "max_scan", "queue", "status", "after_rank", "after_due", "after_id", "limit", "key", "max_bytes"],
-                text: "WITH ranges (low, high) AS NOT MATERIALIZED ( SELECT value ->> 'start', (value ->> 'prefix') || iif(value ->> 'exact', x'02', x'f5') FROM json_each(+?1) ), scanned AS NOT MATERIALIZED ( SELECT t.id, t.queue FROM ranges r CROSS JOIN tasks t ON t.lease >= r.low AND t.lease < r.high LIMIT +?2 ), page AS MATERIALIZED ( SELECT id FROM scanned WHERE +queue = +?3 UNION ALL SELECT * FROM (SELECT id FROM tasks INDEXED BY tasks_in_order WHERE queue = +?3 AND status = +?4 AND (rank, due_at, id) > (+?5, +?6, +?7) ORDER BY rank, due_at, id LIMIT +?8 + 1) LIMIT +?8 + 1 ), found (id, last_scanned, bytes) AS MATERIALIZED ( SELECT p.id, false, sum(1000 + coalesce(octet_length(t.payload), 0) + coalesce(octet_length(t.last_error), 0) + coalesce(octet_length(s.value), 0)) OVER (ROWS UNBOUNDED PRECEDING) FROM page p CROSS JOIN tasks t ON t.id = p.id LEFT JOIN state s ON s.lease = t.lease AND s.key = +?9 UNION ALL SELECT iif((SELECT count(*) FROM page) > +?8, NULL, (SELECT id FROM scanned LIMIT 1 OFFSET +?2 - 1)), true, 9e18 ) SELECT f.last_scanned, f.bytes <= +?10 AS fits, iif(+?4 IS NULL, t.lease, t.rank || ' ' || t.due_at || ' ' || t.id) AS position, t.lease, t.status, t.attempt, t.max_attempts, t.priority, l.holder, l.token, t.last_error, iif(t.status = 'delayed', t.due_at, NULL) AS ready_at, (SELECT json_group_array(json_object('id', substr(prerequisite, length(+?3) + 1), 'status', status)) FROM ( SELECT d.prerequisite, coalesce(p.status, 'purged') AS status FROM (SELECT prerequisite FROM dependencies WHERE t.status = 'blocked' AND task = t.id LIMIT 32) d LEFT JOIN tasks p ON p.lease = d.prerequisite ORDER BY coalesce(p.status, 'purged') NOT IN ('failed', 'cancelled', 'purged') LIMIT 10)) AS blocked_by, iif(f.bytes <= +?10, t.payload, NULL) AS payload, iif(f.bytes <= +?10, s.value, NULL) AS value FROM found f CROSS JOIN tasks t ON t.id = f.id LEFT JOIN leases l ON l.name = t.lease LEFT JOIN state s ON s.lease = t.lease AND s.key = +?9 ORDER BY f.bytes",
+                parameters: &["ranges", "max_scan", "queue", "status", "after_rank", "after_due", "after_id", "limit", "key", "max_bytes", "max_prerequisites"],
+                text: "WITH ranges (low, high) AS NOT MATERIALIZED ( SELECT value ->> 'start', (value ->> 'prefix') || iif(value ->> 'exact', x'02', x'f5') FROM json_each(+?1) ), scanned AS NOT MATERIALIZED ( SELECT t.id, t.queue FROM ranges r CROSS JOIN tasks t ON t.lease >= r.low AND t.lease < r.high LIMIT +?2 ), page AS MATERIALIZED ( SELECT id FROM scanned WHERE +queue = +?3 UNION ALL SELECT * FROM (SELECT id FROM tasks INDEXED BY tasks_in_order WHERE queue = +?3 AND status = +?4 AND (rank, due_at, id) > (+?5, +?6, +?7) ORDER BY rank, due_at, id LIMIT +?8 + 1) LIMIT +?8 + 1 ), found (id, last_scanned, bytes) AS MATERIALIZED ( SELECT p.id, false, sum(1000 + coalesce(octet_length(t.payload), 0) + coalesce(octet_length(t.last_error), 0) + coalesce(octet_length(s.value), 0)) OVER (ROWS UNBOUNDED PRECEDING) FROM page p CROSS JOIN tasks t ON t.id = p.id LEFT JOIN state s ON s.lease = t.lease AND s.key = +?9 UNION ALL SELECT iif((SELECT count(*) FROM page) > +?8, NULL, (SELECT id FROM scanned LIMIT 1 OFFSET +?2 - 1)), true, 9e18 ) SELECT f.last_scanned, f.bytes <= +?10 AS fits, iif(+?4 IS NULL, t.lease, t.rank || ' ' || t.due_at || ' ' || t.id) AS position, t.lease, t.status, t.attempt, t.max_attempts, t.priority, l.holder, l.token, t.last_error, iif(t.status = 'delayed', t.due_at, NULL) AS ready_at, (SELECT json_group_array(json_object('id', substr(prerequisite, length(+?3) + 1), 'status', status)) FROM ( SELECT d.prerequisite, coalesce(p.status, 'purged') AS status FROM (SELECT prerequisite FROM dependencies WHERE t.status = 'blocked' AND task = t.id LIMIT +?11) d LEFT JOIN tasks p ON p.lease = d.prerequisite ORDER BY coalesce(p.status, 'purged') NOT IN ('failed', 'cancelled', 'purged') LIMIT 10)) AS blocked_by, iif(f.bytes <= +?10, t.payload, NULL) AS payload, iif(f.bytes <= +?10, s.value, NULL) AS value FROM found f CROSS JOIN tasks t ON t.id = f.id LEFT JOIN leases l ON l.name = t.lease LEFT JOIN state s ON s.lease = t.lease AND s.key = +?9 ORDER BY f.bytes",
             });
             plan.statements
         }

@@ -27,6 +27,10 @@ pub fn plan(op: &Op, request: &TaskList) -> Vec<Statement> {
             TaskCursor::START,
         ),
     };
+    let most_tasks = match request.selection {
+        Selection::One(_) => 1,
+        _ => request.limit,
+    };
     sql::Params {
         key_id: &op.caller.key_id,
         queue: Some(&request.queue),
@@ -38,6 +42,7 @@ pub fn plan(op: &Op, request: &TaskList) -> Vec<Statement> {
         key: request.key.as_deref(),
         limit: request.limit,
         max_scan: limits::PAGE_SCAN,
+        max_prerequisites: limits::DEPENDENCIES_PER_REQUEST as u64 / most_tasks,
         max_bytes: limits::PAGE_BYTES,
     }
     .plan()

@@ -7,6 +7,8 @@
 -- @param after_rank signed
 -- @param after_due integer
 -- @param after_id integer
+-- How many prerequisites of each task to look at.
+-- @param max_prerequisites integer
 -- @row Blocker id text, status text
 -- @row Task last_scanned flag, fits flag, position text, lease text, status text, attempt integer, max_attempts integer,
 --   priority signed, holder text?, token integer?, last_error text?, ready_at integer?, blocked_by [Blocker],
@@ -44,7 +46,7 @@ SELECT f.last_scanned, f.bytes <= :max_bytes AS fits,
        -- The first of its prerequisites, with those that will never be met ahead.
        (SELECT json_group_array(json_object('id', substr(prerequisite, length(:queue) + 1), 'status', status)) FROM (
           SELECT d.prerequisite, coalesce(p.status, 'purged') AS status
-          FROM (SELECT prerequisite FROM dependencies WHERE t.status = 'blocked' AND task = t.id LIMIT 32) d
+          FROM (SELECT prerequisite FROM dependencies WHERE t.status = 'blocked' AND task = t.id LIMIT :max_prerequisites) d
           LEFT JOIN tasks p ON p.lease = d.prerequisite
           ORDER BY coalesce(p.status, 'purged') NOT IN ('failed', 'cancelled', 'purged') LIMIT 10)) AS blocked_by,
        iif(f.bytes <= :max_bytes, t.payload, NULL) AS payload, iif(f.bytes <= :max_bytes, s.value, NULL) AS value

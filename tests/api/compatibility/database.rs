@@ -7,6 +7,9 @@ use std::sync::LazyLock;
 use fencepost_support::tables::{DAY_MS, age, migrations, rows_in};
 use fencepost_support::*;
 
+use crate::holding::reading;
+use crate::tasks::Queue;
+
 static NOTES: LazyLock<Value> =
     LazyLock::new(|| include_str!("f3ba112/notes.json").parse().unwrap());
 
@@ -190,6 +193,37 @@ fn reservations_and_places_in_the_queue_are_kept() {
         server.call("claim", request("claimer")).ok()["lease"],
         "board"
     );
+}
+
+#[test]
+fn it_takes_tasks_and_a_lease_that_the_release_granted_becomes_one() {
+    let (server, _) = upgraded();
+    let queue = Queue::at(&server, "part/");
+    let tasks = json!([{"id": "1"}, {"id": "next", "after": ["1"], "with": ["overdue"]}]);
+    queue.add(tasks).ok();
+    queue.assert_counts(json!({"running": 1, "blocked": 1}));
+    server.complete(grant("claimed"));
+    let next = queue.claim();
+    let previous = json!({"token": grant("overdue")["token"], "ended": "expired"});
+    assert_has(&next["also"][0]["previous"], previous);
+    server.complete(&next);
+    queue.assert_counts(json!({"completed": 2}));
+}
+
+#[test]
+fn it_takes_shared_grants_and_commits_beside_the_releases_grants() {
+    let (server, _) = upgraded();
+    let share = |lease| server.call("acquire", reading(lease, "reader"));
+    share("repo/").refused(409, "held");
+    let readers = ["released", "released"].map(|lease| share(lease).ok());
+    server.try_hold("released", "writer").refused(409, "held");
+    let writes = [with(grant("live"), json!({"seq": 6, "set": {"plan": 1}}))];
+    let holds = [&readers[0], &readers[1], grant("several")];
+    server
+        .call("commit", json!({"writes": writes, "holds": holds}))
+        .ok();
+    server.release(grant("live")).ok();
+    assert_eq!(share("board").refused(409, "held")["reason"], "queued");
 }
 
 #[test]

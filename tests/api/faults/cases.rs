@@ -2,6 +2,8 @@
 
 use fencepost_support::*;
 
+use crate::tasks::Queue;
+
 /// The probe's tag on the request under test.
 pub const TAG: &str = "case";
 
@@ -16,7 +18,7 @@ pub struct Case {
 }
 
 /// Requests that the Worker may try again by itself.
-pub const REPEATABLE: [&str; 27] = [
+pub const REPEATABLE: [&str; 38] = [
     "acquire",
     "acquire without a secret",
     "acquire several",
@@ -44,15 +46,41 @@ pub const REPEATABLE: [&str; 27] = [
     "metrics",
     "list keys",
     "whoami",
+    "acquire shared",
+    "commit",
+    "holders",
+    "enqueue",
+    "write with follow-ups",
+    "claim a task",
+    "claim tasks",
+    "fail",
+    "finish and claim",
+    "list tasks",
+    "list queues",
 ];
 
 /// Requests whose second try would answer differently from a first that committed.
-pub const UNREPEATABLE: [&str; 3] = ["delete key", "batch on one lease", "recover"];
+pub const UNREPEATABLE: [&str; 6] = [
+    "delete key",
+    "batch on one lease",
+    "recover",
+    "retry",
+    "cancel",
+    "purge",
+];
 
 impl Case {
     /// Sets the scene on a lease of its own.
     pub fn new(server: &Server, name: &'static str) -> Self {
-        let lease = unique("lease");
+        let queue = Queue::at(server, &directory());
+        // The name whose events show the effect.
+        let lease = match name {
+            "enqueue" | "write with follow-ups" | "retry" | "cancel" | "purge" => {
+                queue.name.clone()
+            }
+            "claim a task" | "claim tasks" | "fail" | "finish and claim" => queue.lease("a"),
+            _ => unique("lease"),
+        };
         let held = || server.acquire(&lease, "a", LONG_MS);
         let write = || with(&held(), json!({"set": {"k": 1}}));
         let presenting = |grant: Value| json!({"lease": lease, "token": grant["token"]});
@@ -60,6 +88,26 @@ impl Case {
             with(
                 &json!({"holder": "a", "secret": unique("s"), "ttl_ms": LONG_MS}),
                 fields,
+            )
+        };
+        let tasks = json!([{"id": "first"}, {"id": "a", "with": [unique("file")]}, {"id": "b", "after": ["a"]}]);
+        let enqueue = json!({"queue": queue.name, "tasks": tasks});
+        // Fills the queue and claims its first task, so that "a" is next.
+        let first_task = || {
+            server.call("tasks", enqueue.clone()).ok();
+            queue.claim()
+        };
+        let claiming = |fields| {
+            first_task();
+            queue.request(fields)
+        };
+        let change = |event| {
+            queue.fail(&first_task(), json!({"final": true})).ok();
+            (
+                "POST",
+                format!("/v1/tasks/{name}"),
+                json!({"queue": queue.name}),
+                Some(event),
             )
         };
         let new_key = json!({"name": lease, "role": "read", "prefixes": [""]});
@@ -156,6 +204,38 @@ impl Case {
             "metrics" => get("/metrics"),
             "list keys" => get("/v1/keys"),
             "whoami" => get("/v1/whoami"),
+            "acquire shared" => post(
+                "acquire",
+                asking(json!({"lease": lease, "mode": "shared"})),
+                acquired,
+            ),
+            "commit" => post(
+                "commit",
+                json!({"writes": [write()], "holds": [server.grant()]}),
+                written,
+            ),
+            "holders" => get("/v1/holders?lease=LEASE"),
+            "enqueue" => post("tasks", enqueue, Some("enqueued")),
+            "write with follow-ups" => {
+                let fields = json!({"set": {"k": 1}, "enqueue": enqueue});
+                post("write", with(&server.grant(), fields), Some("enqueued"))
+            }
+            "claim a task" => post("claim", claiming(json!({})), acquired),
+            "claim tasks" => post("claim", claiming(json!({"limit": 5})), acquired),
+            "fail" => {
+                let grant = server.call("claim", claiming(json!({}))).ok();
+                post("fail", with(&grant, json!({"error": "no"})), Some("failed"))
+            }
+            "finish and claim" => {
+                let finish = with(&first_task(), json!({"op": "release", "complete": true}));
+                let ops = [finish, queue.request(json!({"op": "claim"}))];
+                post("batch", json!({"ops": ops}), acquired)
+            }
+            "list tasks" => get("/v1/tasks?queue=LEASE/"),
+            "list queues" => get("/v1/queues?prefix=LEASE"),
+            "retry" => change("retried"),
+            "cancel" => change("cancelled"),
+            "purge" => change("purged"),
             _ => panic!("no case is named {name}"),
         };
         Self {
@@ -182,8 +262,8 @@ impl Case {
     pub fn succeeds(&self, client: &Client) -> Value {
         let answer = self.send(client);
         let results = answer.json["results"].as_array().into_iter().flatten();
-        let all_well =
-            answer.status == 200 && results.into_iter().all(|result| result["status"] == 200);
+        let all_well = answer.status == 200
+            && (self.path != "/v1/batch" || results.into_iter().all(|it| it["status"] == 200));
         assert!(all_well, "{}: {} {}", self.name, answer.status, answer.text);
         answer.json
     }

@@ -49,7 +49,39 @@ pub fn escaped(text: &str) -> String {
 /// A valid request, with its path.
 pub fn request() -> impl Strategy<Value = (&'static str, String)> {
     let grant = r#""lease":"input","token":7,"secret":"0123456789abcdef""#;
+    let tasks = r#""queue":"inputs/","tasks":[{"id":1,"payload":[1],"priority":-1,"delay_ms":1,"max_attempts":2,"retry_ms":1},{"id":"b","after":[1],"with":["input"]}]"#;
     select(vec![
+        ("/v1/tasks", format!("{{{tasks}}}")),
+        (
+            "/v1/write",
+            format!(r#"{{{grant},"set":{{"k":1}},"enqueue":{{{tasks}}}}}"#),
+        ),
+        (
+            "/v1/claim",
+            r#"{"queue":"inputs/","holder":"a","limit":2,"until_drained":true}"#.to_owned(),
+        ),
+        (
+            "/v1/fail",
+            format!(r#"{{{grant},"error":"no","retry_ms":1,"final":true}}"#),
+        ),
+        (
+            "/v1/tasks/retry",
+            r#"{"queue":"inputs/","status":"failed"}"#.to_owned(),
+        ),
+        (
+            "/v1/tasks/cancel",
+            r#"{"queue":"inputs/","ids":[1,"b"]}"#.to_owned(),
+        ),
+        ("/v1/tasks/purge", r#"{"queue":"inputs/"}"#.to_owned()),
+        (
+            "/v1/commit",
+            format!(r#"{{"writes":[{{{grant},"set":{{"k":1}}}}],"holds":[{{{grant}}}]}}"#),
+        ),
+        ("/v1/check", format!(r#"{{{grant},"covering":true}}"#)),
+        (
+            "/v1/acquire",
+            r#"{"lease":"input","holder":"a","mode":"shared"}"#.to_owned(),
+        ),
         (
             "/v1/acquire",
             r#"{"lease":"input/","holder":"a","ttl_ms":1000,"meta":{"n":1},"takeover":true}"#

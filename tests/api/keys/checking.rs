@@ -3,6 +3,8 @@
 use fencepost_support::tables::table_names;
 use fencepost_support::*;
 
+use crate::tasks::Queue;
+
 const NEW_ROOT: &str = "a-new-root-key-for-this-test";
 
 fn delete(server: &Server, key: &Value) {
@@ -68,6 +70,19 @@ fn a_key_deleted_while_it_waits_is_not_granted_the_lease() {
     server.release(&grant).ok();
     waiter.answer().refused(401, "unauthorized");
     assert_eq!(server.read_lease(&lease)["holder"], "first");
+}
+
+#[test]
+fn a_key_deleted_while_it_waits_for_a_task_is_not_given_one() {
+    let (server, queue) = (shared(), Queue::empty());
+    let key = server.mint("write", &[&queue.name]);
+    let agent = server.with_key(text(&key["key"]));
+    let worker = Waiter::start(&agent, "/v1/claim", queue.request(json!({})));
+    sleep_ms(100);
+    delete(server, &key);
+    queue.add(json!([{"id": "a"}])).ok();
+    worker.answer().refused(401, "unauthorized");
+    queue.assert_counts(json!({"ready": 1}));
 }
 
 #[test]

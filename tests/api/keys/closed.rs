@@ -3,11 +3,27 @@
 use fencepost_support::*;
 
 const POSTS: &[&str] = &[
-    "acquire", "renew", "release", "write", "check", "claim", "leave", "revoke", "reopen", "batch",
-    "keys", "recover",
+    "acquire",
+    "renew",
+    "release",
+    "write",
+    "check",
+    "claim",
+    "leave",
+    "revoke",
+    "reopen",
+    "batch",
+    "keys",
+    "recover",
+    "commit",
+    "tasks",
+    "fail",
+    "tasks/retry",
+    "tasks/cancel",
+    "tasks/purge",
 ];
 const GETS: &[&str] = &[
-    "lease", "leases", "state", "events", "keys", "stats", "whoami",
+    "lease", "leases", "state", "events", "keys", "stats", "whoami", "holders", "tasks", "queues",
 ];
 
 fn every_route(api: &Client) -> impl Iterator<Item = Answer> {

@@ -5,3 +5,5 @@ mod closed;
 mod minting;
 mod roles;
 mod scope;
+mod scope_of_holding;
+mod scope_of_tasks;

@@ -2,23 +2,26 @@
 
 use fencepost_support::*;
 
+use crate::holding;
+use crate::tasks::Queue;
+
 const ROLES: [&str; 3] = ["read", "write", "admin"];
 
-/// An operation on one lease: its name, the least role it needs, and a request that would succeed
-/// after the root key has set the scene.
+/// An operation on one lease, or on the queue of that name: its route, the least role it needs, and
+/// a request that would succeed after the root key has set the scene.
 type Operation = (&'static str, &'static str, fn(&Client, &str) -> Value);
 
-const OPERATIONS: [Operation; 15] = [
-    ("lease", "read", |root, lease| reading(root, lease)),
-    ("leases", "read", |_, lease| json!({"prefix": lease})),
-    ("state", "read", |root, lease| {
+const OPERATIONS: &[Operation] = &[
+    ("GET lease", "read", |root, lease| reading(root, lease)),
+    ("GET leases", "read", |_, lease| json!({"prefix": lease})),
+    ("GET state", "read", |root, lease| {
         with(&reading(root, lease), json!({"key": "k"}))
     }),
-    ("state", "read", |root, lease| {
+    ("GET state", "read", |root, lease| {
         with(&reading(root, lease), json!({"prefix": "k"}))
     }),
-    ("events", "read", |root, lease| reading(root, lease)),
-    ("events", "read", |_, lease| json!({"prefix": lease})),
+    ("GET events", "read", |root, lease| reading(root, lease)),
+    ("GET events", "read", |_, lease| json!({"prefix": lease})),
     ("check", "read", |root, lease| {
         naming(&root.hold(lease, "a"))
     }),
@@ -38,7 +41,65 @@ const OPERATIONS: [Operation; 15] = [
         root.complete(&grant);
         naming(&grant)
     }),
+    ("GET holders", "read", |root, lease| reading(root, lease)),
+    ("GET holders", "read", |_, lease| json!({"prefix": lease})),
+    ("check", "read", |root, lease| {
+        let above = root.hold(&format!("{lease}/"), "a");
+        with(
+            &above,
+            json!({"lease": format!("{lease}/a"), "covering": true}),
+        )
+    }),
+    ("acquire", "write", |_, lease| holding::reading(lease, "a")),
+    (
+        "commit",
+        "write",
+        |root, lease| json!({"writes": [with(&root.hold(lease, "a"), json!({"set": {"k": 1}}))]}),
+    ),
+    (
+        "GET tasks",
+        "read",
+        |root, lease| json!({"queue": queue(root, lease).name}),
+    ),
+    (
+        "GET queues",
+        "read",
+        |root, lease| json!({"prefix": queue(root, lease).name}),
+    ),
+    (
+        "tasks",
+        "write",
+        |_, lease| json!({"queue": format!("{lease}/"), "tasks": [{"id": "a"}]}),
+    ),
+    ("claim", "write", |root, lease| {
+        queue(root, lease).request(json!({}))
+    }),
+    ("fail", "write", |root, lease| {
+        with(&queue(root, lease).claim(), json!({"error": "no"}))
+    }),
+    (
+        "tasks/cancel",
+        "admin",
+        |root, lease| json!({"queue": queue(root, lease).name}),
+    ),
+    ("tasks/retry", "admin", with_a_failed_task),
+    ("tasks/purge", "admin", with_a_failed_task),
 ];
+
+/// A queue with one task.
+fn queue(root: &Client, lease: &str) -> Queue {
+    let queue = Queue::at(root, &format!("{lease}/"));
+    queue.add(json!([{"id": "a"}])).ok();
+    queue
+}
+
+fn with_a_failed_task(root: &Client, lease: &str) -> Value {
+    let queue = queue(root, lease);
+    let grant = queue.claim();
+    root.set(&grant, json!({"k": 1})).ok();
+    queue.fail(&grant, json!({"final": true})).ok();
+    json!({"queue": queue.name})
+}
 
 fn reading(root: &Client, lease: &str) -> Value {
     root.set(&root.hold(lease, "a"), json!({"k": 1})).ok();
@@ -54,23 +115,24 @@ fn suffices(role: &str, needed: &str) -> bool {
 type Door = fn(&Client, &str, &Value) -> Option<(u64, Value)>;
 
 fn by_route(client: &Client, name: &str, request: &Value) -> Option<(u64, Value)> {
-    let path = format!("/v1/{name}");
-    let answer = if ["lease", "leases", "state", "events"].contains(&name) {
+    let answer = if let Some(name) = name.strip_prefix("GET ") {
         let fields = request.as_object().unwrap().iter();
         client.get(
-            &path,
+            &format!("/v1/{name}"),
             &fields
                 .map(|(name, value)| (name.as_str(), text(value)))
                 .collect::<Vec<_>>(),
         )
     } else {
-        client.post(&path, request)
+        client.call(name, request.clone())
     };
     Some((answer.status.into(), answer.json["code"].clone()))
 }
 
 fn in_a_batch(client: &Client, name: &str, request: &Value) -> Option<(u64, Value)> {
-    if name == "events" || !request["prefix"].is_null() {
+    let name = name.trim_start_matches("GET ");
+    let is_alone = ["events", "holders", "commit"].contains(&name) || name.starts_with("tasks");
+    if is_alone || !request["prefix"].is_null() {
         return None;
     }
     let answer = client.post(
@@ -95,13 +157,14 @@ fn assert_outcomes(
 ) {
     let root = shared();
     for door in [by_route as Door, in_a_batch] {
-        for (name, needed, prepare) in OPERATIONS {
-            let lease = format!("{parent}{}", unique(name));
+        for &(name, needed, prepare) in OPERATIONS {
+            let lease = format!("{parent}{}", unique("lease"));
             let request = prepare(root, &lease);
             let snapshot = || {
                 let deadline =
                     root.get("/v1/lease", &[("lease", &lease)]).json["expires_at"].clone();
-                (deadline, root.event_types(&lease))
+                let tasks = Queue::at(root, &format!("{lease}/")).all(&[("key", "k")]);
+                (deadline, tasks, root.history(("prefix", &lease)))
             };
             let before = snapshot();
             let Some(outcome) = door(agent, name, &request) else {
@@ -155,7 +218,7 @@ fn a_deleted_key_can_do_nothing() {
 fn routes_that_name_no_lease(
     agent: &Client,
     mine: &str,
-) -> [(&'static str, &'static str, Answer); 8] {
+) -> [(&'static str, &'static str, Answer); 10] {
     let other = format!("/v1/keys/{}", text(&shared().mint("read", &[mine])["id"]));
     let new_key = json!({"name": unique("agent"), "role": "read", "prefixes": [mine]});
     [
@@ -163,6 +226,8 @@ fn routes_that_name_no_lease(
         ("stats", "read", agent.get("/v1/stats", &[])),
         ("metrics", "read", agent.get("/metrics", &[])),
         ("all leases", "read", agent.get("/v1/leases", &[])),
+        ("all holders", "read", agent.get("/v1/holders", &[])),
+        ("all queues", "read", agent.get("/v1/queues", &[])),
         (
             "leave",
             "write",

@@ -3,19 +3,19 @@
 use fencepost_support::*;
 
 /// A writer for `a/` and `c/` in a team's directory, which also has a lease in each of `a/` to `d/`.
-struct Team {
-    dir: String,
-    agent: Client,
+pub struct Team {
+    pub dir: String,
+    pub agent: Client,
 }
 
 impl Team {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let dir = directory();
         let agent = shared().scoped("write", &[&format!("{dir}c/"), &format!("{dir}a/")]);
         Self { dir, agent }
     }
 
-    fn with_leases() -> Self {
+    pub fn with_leases() -> Self {
         let team = Self::new();
         for name in ["a/1", "b/1", "c/1", "d/1", "a", "a0"] {
             shared().hold(&team.name(name), "someone");
@@ -23,7 +23,7 @@ impl Team {
         team
     }
 
-    fn name(&self, rest: &str) -> String {
+    pub fn name(&self, rest: &str) -> String {
         format!("{}{rest}", self.dir)
     }
 }

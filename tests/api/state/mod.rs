@@ -4,5 +4,6 @@ mod batch;
 mod fencing;
 mod live_leases;
 mod reads;
+mod unreadable;
 mod values;
 mod write;

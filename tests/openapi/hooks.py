@@ -40,6 +40,15 @@ def make_real(case, name):
             post("release", **grant, complete=True)
         real = {"lease": name, "leases": [name], "token": grant["token"], "secret": grant["secret"]}
         case.body.update({field: real[field] for field in real.keys() & case.body.keys()})
+    elif case.path == "/v1/fail" and isinstance(case.body, dict):
+        post("tasks", queue="real/", tasks=[{"id": next(turns["tasks"])}])
+        grant = post("claim", queue="real/", holder="real", ttl_ms=600_000)
+        case.body.update({field: grant[field] for field in ("lease", "token", "secret")})
+    elif case.path == "/v1/commit" and isinstance(case.body, dict):
+        case.body.pop("holds", None)
+        for index, write in enumerate(case.body["writes"]):
+            grant = post("acquire", lease=f"{name}-{index}", holder="real", ttl_ms=600_000)
+            write.update({field: grant[field] for field in ("lease", "token", "secret")})
     elif case.path in ("/v1/lease", "/v1/state"):
         post("write", **post("acquire", lease=name, holder="real", ttl_ms=600_000), set={"k": 1})
         case.query["lease"] = name

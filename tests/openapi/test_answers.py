@@ -29,6 +29,9 @@ class Tour:
     def get(self, name, code=None, /, **fields):
         return self.call("GET", f"/v1/{name}", fields, code)
 
+    def sql(self, sql):
+        self.server.control("/sql", {"sql": sql, "params": []})
+
     def acquire(self, lease, **fields):
         return self.post("acquire", **{"lease": lease, "holder": "a", "ttl_ms": LONG, **fields})
 
@@ -88,7 +91,8 @@ def waiting(tour):
     while True:
         tour.post("acquire", "held", **waiter, wait_ms=1)
         probe = {"op": "acquire", "lease": f"turn/{uuid4()}", "holder": "c"}
-        if tour.post("batch", ops=[probe])["results"][0]["body"].get("reason") == "queued":
+        refusal = tour.post("batch", ops=[probe])["results"][0]["body"]
+        if refusal.get("waiting") and tour.get("holders", lease="turn/")["waiting"]:
             break
     while not tour.get("lease", lease="turn/a")["queue"]:
         tour.post("acquire", "held", **{**waiter, "lease": "turn/a"}, wait_ms=1)
@@ -96,6 +100,69 @@ def waiting(tour):
     tour.post("release", **grant, reserve_for="next", reserve_ms=LONG)
     tour.post("acquire", "held", lease="turn/a", holder="b")
     tour.post("revoke", **grant, reserve_for="other")
+
+
+def holding(tour):
+    reader = tour.acquire("docs/", mode="shared", meta={"doing": "reading"})
+    tour.post("check", **{**reader, "lease": "docs/a"}, covering=True)
+    tour.post("write", "lease_shared", **reader, set={"k": 1})
+    tour.post("acquire", "held", lease="docs/a", holder="b")
+    tour.get("holders", lease="docs/a")
+    writes = [{**tour.acquire("summary"), "set": {"k": 1}}]
+    tour.post("commit", writes=writes, holds=[reader])
+    tour.post("release", **reader)
+    tour.post("commit", "lease_released", writes=[{**writes[0], "seq": 2}], holds=[reader])
+    tour.get("holders", holder="a")
+
+
+def tasks(tour):
+    queue = {"queue": "jobs/"}
+    claim = {**queue, "holder": "w", "ttl_ms": LONG}
+    new = [
+        {"id": "flaky", "payload": {"n": 1}, "with": ["file"], "retry_ms": 0},
+        {"id": "good"},
+        {"id": "unwanted"},
+        {"id": "blocked", "after": ["flaky"]},
+        {"id": "delayed", "delay_ms": LONG},
+    ]
+    tour.post("tasks", **queue, tasks=new)
+    flaky, good = tour.post("claim", **claim, limit=2)["grants"]
+    tour.get("tasks", **queue)
+    tour.post("fail", **flaky, error="try again")
+    follow_up = {**queue, "tasks": [{"id": "next", "after": ["flaky"]}]}
+    tour.post("write", **good, set={"result": 1}, then="complete", enqueue=follow_up)
+    tour.post("tasks/cancel", **queue, ids=["unwanted"])
+    tour.post("fail", **tour.post("claim", **claim), error="give up", final=True)
+    tour.post("claim", "no_task", **claim)
+    tour.post("acquire", "not_ready", lease="jobs/blocked", holder="w")
+    tour.get("tasks", **queue, key="result")
+    tour.get("tasks", "not_found", **queue, id="never")
+    tour.get("queues")
+
+    tour.sql("UPDATE state SET value = '{oops' WHERE lease = 'jobs/good'")
+    tour.get("tasks", **queue, key="result")
+    tour.get("state", lease="jobs/good")
+    tour.get("state", "unreadable_value", lease="jobs/good", key="result")
+    tour.post("tasks/retry", **queue)
+    tour.post("tasks/purge", **queue)
+
+
+def in_steps(tour):
+    """More work than one step does, so that answers say `more`."""
+    tour.post("tasks", queue="wide/", tasks=[{"id": "first"}])
+    for ids in (range(1000), [1000]):
+        later = [{"id": str(n), "after": ["first"], "delay_ms": LONG} for n in ids]
+        tour.post("tasks", queue="wide/", tasks=later)
+    tour.post("release", **tour.acquire("wide/first"), complete=True)
+    tour.post("claim", "no_task", queue="wide/", holder="w")
+
+    tour.sql(f"""
+        WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 10000)
+        INSERT INTO leases (name, token, secret_hash, holder, principal, ttl_ms, acquired_at, expires_at)
+        SELECT 'crowd/' || i, i, i, 'a', 'root', {LONG}, now, now + {LONG} FROM n, clock""")
+    tour.get("stats")
+    tour.server.control("/probe/fault", {"error": "a second step fails", "skip": 1})
+    tour.post("recover")
 
 
 def keys(tour):
@@ -123,8 +190,9 @@ def mcp(tour):
 def service(tour):
     tour.post("recover")
     tour.server.control("/cron")
-    for path in ("/healthz", "/openapi.json", "/metrics", "/v1/stats", "/v1/events"):
+    for path in ("/healthz", "/openapi.json", "/metrics", "/v1/stats"):
         tour.call("GET", path)
+    tour.get("events", limit=1000)
     tour.get("events", "cursor_gone", after="effffff-1")
     tour.post("acquire", "invalid_request", ttl=5)
     tour.post("acquire", "too_large", meta="x" * 925_000)
@@ -152,7 +220,8 @@ def server():
 @pytest.fixture(scope="module")
 def toured(server, document):
     checker = Checker(document)
-    for leg in (writing, endings, several, waiting, keys, mcp, service, failures):
+    operations = (writing, endings, several, waiting, holding, tasks, keys, mcp)
+    for leg in (*operations, service, in_steps, failures):
         leg(Tour(server, checker))
     with serve("--rate-limit", "1") as limited:
         while (answer := limited.send("GET", "/v1/whoami")).ok:

@@ -14,6 +14,10 @@ EXAMPLES = {
     "role": "read",
     "prefixes": [""],
     "set": {"k": 1},
+    "queue": "a/",
+    "tasks": [{"id": "a"}],
+    "error": "a",
+    "writes": [{"lease": "a", "token": 1, "secret": "a-secret-of-enough-length", "set": {"k": 1}}],
 }
 
 

@@ -30,7 +30,7 @@ pub struct Enqueued {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Failed {
     /// "delayed" if the task will be tried again, and otherwise "failed".
-    #[cfg_attr(feature = "schema", schemars(extend("enum" = crate::request::TASK_STATUSES)))]
+    #[cfg_attr(feature = "schema", schemars(extend("enum" = ["delayed", "failed"])))]
     pub status: String,
     pub attempt: u64,
     /// An earlier attempt had already done this.

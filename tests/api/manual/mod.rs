@@ -42,6 +42,11 @@ fn swarms() {
 }
 
 #[test]
+fn tasks() {
+    run_page("docs/tasks.md");
+}
+
+#[test]
 fn keys() {
     run_page("docs/keys.md");
 }

@@ -5,7 +5,9 @@ use std::time::Duration;
 use clap::{Parser, Subcommand};
 
 use crate::args::{LeaseName, duration};
-use crate::{admin, commit, exit, git, grants, history, holders, put, reads, repo, run};
+use crate::{
+    admin, commit, exit, git, grants, history, holders, put, reads, repo, run, tasks, work,
+};
 
 /// Leases with fencing tokens. Set FENCEPOST_URL and FENCEPOST_KEY first.
 #[derive(Parser)]
@@ -33,14 +35,22 @@ pub struct Cli {
 pub enum Command {
     /// Hold a lease while a command runs, and stop the command if the lease is lost
     Run(run::RunArgs),
+    /// Run a command for each task of a queue, as run does
+    #[command(after_help = work::HELP)]
+    Work(work::WorkArgs),
+    /// Add tasks to a queue, list them and their results, and retry, cancel or purge them
+    #[command(subcommand)]
+    Tasks(tasks::TasksCommand),
     /// Wait for a lease, or for all of several, and print the grant
     Acquire(grants::AcquireArgs),
-    /// Wait for any one of several leases, and print the grant
-    Claim(grants::AcquireArgs),
+    /// Wait for any one of several leases, or for a task, and print the grant
+    Claim(grants::ClaimArgs),
     /// Extend a grant
     Renew(grants::RenewArgs),
     /// End a grant
     Release(grants::ReleaseArgs),
+    /// End the grant of a task as a failed attempt
+    Fail(grants::FailArgs),
     /// Store values under a live grant, all or none
     Put(put::PutArgs),
     /// Store values under several leases, all or none
@@ -116,7 +126,9 @@ impl Command {
         let lists = lists
             || matches!(
                 self,
-                Self::Holders(_) | Self::Repo(repo::RepoCommand::Status(_))
+                Self::Holders(_)
+                    | Self::Tasks(tasks::TasksCommand::Ls(_))
+                    | Self::Repo(repo::RepoCommand::Status(_))
             );
         lists || matches!(self, Show { .. } | Whoami | Stats | Metrics | Health)
     }

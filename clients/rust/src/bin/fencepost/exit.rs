@@ -8,13 +8,14 @@ use serde_json::{Value, json};
 pub const HELP: &str = "\
 Exit codes:
     0  done
+    1  work: tasks are left failed or blocked
     2  bad command line
    65  refused for another reason
    66  no such lease, value or key
    69  service unavailable
-   73  lease already completed
+   73  lease already completed, or queue drained
    74  local input or output failed
-   75  lease held by another
+   75  lease held by another, or no task ready
    76  fenced: the grant is over
    77  API key refused
    78  settings missing or malformed
@@ -29,7 +30,7 @@ pub const FENCED: u8 = 76;
 pub const BAD_SETTING: u8 = 78;
 
 /// The flag for each name that the library or the service uses in an explanation.
-const FLAGS: [(&str, &str); 12] = [
+const FLAGS: [(&str, &str); 16] = [
     ("`ttl`", "--ttl"),
     ("`wait`", "--wait"),
     ("`lasting`", "--reserve"),
@@ -40,6 +41,10 @@ const FLAGS: [(&str, &str); 12] = [
     ("`token_floor`", "--token-floor"),
     ("`holder`", "--holder"),
     ("`meta`", "--meta"),
+    ("`status`", "--status"),
+    ("`limit`", "--limit"),
+    ("`retry`", "--retry"),
+    ("`delay`", "--delay"),
     ("`reason`", "--reason"),
     ("`prefixes`", "--prefix"),
 ];

@@ -16,8 +16,10 @@ mod reads;
 mod repo;
 mod run;
 mod signals;
+mod tasks;
 mod text;
 mod waiting;
+mod work;
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -60,9 +62,12 @@ fn dispatch(cli: Cli, out: Output) -> Result<(), Failure> {
     match cli.command {
         Command::Run(args) => run::run(client, out, &args),
         Command::Acquire(args) => grants::acquire(client, out, &args, false),
-        Command::Claim(args) => grants::acquire(client, out, &args, true),
+        Command::Claim(args) => grants::claim(client, out, &args),
         Command::Renew(args) => grants::renew(client, out, &args),
         Command::Release(args) => grants::release(client, out, &args),
+        Command::Fail(args) => grants::fail(client, out, &args),
+        Command::Tasks(command) => tasks::dispatch(client, out, &command),
+        Command::Work(args) => work::work(client, out, &args),
         Command::Put(args) => put::put(client, out, &args),
         Command::Commit(args) => commit::commit(client, out, &args),
         Command::Get(args) => reads::get(client, out, &args),

@@ -17,11 +17,7 @@ pub struct Output {
 impl Output {
     /// Prints `line` as it is.
     pub fn line(self, line: &str) -> Result<(), Failure> {
-        writeln!(io::stdout(), "{line}").map_err(|error| match error.kind() {
-            // The reader has had enough, as with `| head`.
-            io::ErrorKind::BrokenPipe => Failure::signal(Signal::SIGPIPE as i32),
-            _ => Failure::io("write to standard output")(error),
-        })
+        writeln!(io::stdout(), "{line}").map_err(unwritable)
     }
 
     /// Prints `value` exactly into a pipe or file, and inert on a terminal.
@@ -88,6 +84,14 @@ impl Output {
         if !self.json {
             to_stderr(&format!("fencepost: {}", text::inert(sentence)));
         }
+    }
+}
+
+pub fn unwritable(error: io::Error) -> Failure {
+    match error.kind() {
+        // The reader has had enough, as with `| head`.
+        io::ErrorKind::BrokenPipe => Failure::signal(Signal::SIGPIPE as i32),
+        _ => Failure::io("write to standard output")(error),
     }
 }
 

@@ -11,6 +11,7 @@ use crate::args::Proof;
 use crate::exit::Failure;
 use crate::ledger::Ledger;
 use crate::output::{Output, read_stdin};
+use crate::tasks;
 
 #[derive(Args)]
 pub struct PutArgs {
@@ -21,6 +22,12 @@ pub struct PutArgs {
     /// Remove this key (repeatable)
     #[arg(long, value_name = "KEY")]
     delete: Vec<String>,
+    /// Add the tasks of --task to this queue, if and only if the write applies
+    #[arg(long, value_name = "QUEUE", requires = "task")]
+    enqueue: Option<String>,
+    /// A task, as `tasks add` takes it (repeatable)
+    #[arg(long, value_name = "ITEM", requires = "enqueue")]
+    task: Vec<String>,
     #[command(flatten)]
     manner: Manner,
     /// The lease's name
@@ -58,7 +65,10 @@ enum Afterwards {
 }
 
 pub fn put(client: &Client, out: Output, args: &PutArgs) -> Result<(), Failure> {
-    let write = compose(&args.pairs, &args.delete, &args.manner)?;
+    let mut write = compose(&args.pairs, &args.delete, &args.manner)?;
+    if let Some(queue) = &args.enqueue {
+        write = write.enqueue(queue, tasks::from_arguments(queue, &args.task)?);
+    }
     let grant = args.proof.of(&args.lease);
     let ledger = Ledger::lock(&grant)?;
     let seq = number(std::slice::from_ref(&ledger), &args.manner)?;

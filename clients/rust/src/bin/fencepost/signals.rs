@@ -2,11 +2,14 @@
 
 use std::mem::MaybeUninit;
 use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use nix::libc;
 use nix::sys::signal::Signal::{self, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::flag;
 use signal_hook::iterator::{Handle, Signals};
 
 use crate::exit::Failure;
@@ -47,11 +50,28 @@ impl Inbox {
     }
 }
 
+impl Drop for Inbox {
+    fn drop(&mut self) {
+        self.handle.close();
+    }
+}
+
+/// Has each signal in [`ENDING`] raise `stop` as it arrives. The result holds its number, or 0.
+pub fn raise_on_ending(stop: &Arc<AtomicBool>) -> Result<Arc<AtomicUsize>, Failure> {
+    let number = Arc::default();
+    for &signal in ENDING.iter().filter(|&&it| !ignored(it)) {
+        flag::register_usize(signal as i32, Arc::clone(&number), signal as usize)
+            .and_then(|_| flag::register(signal as i32, Arc::clone(stop)))
+            .map_err(Failure::io("catch signals"))?;
+    }
+    Ok(number)
+}
+
 /// From now on a signal ends this process, after a moment for a last request to get through.
 pub fn exit_on_signal() {
     let Ok(inbox) = Inbox::open() else { return };
     std::thread::spawn(move || {
-        if let Ok(signal) = inbox.received.recv() {
+        if let Some(signal) = inbox.next(Duration::MAX) {
             std::thread::sleep(Duration::from_secs(2));
             std::process::exit(Failure::signal(signal as i32).exit_code().into());
         }

@@ -5,10 +5,10 @@ use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use fencepost::{Acquire, Client, LeaseSet, Problem};
+use fencepost::{Acquire, Client, Lease, LeaseSet, Problem};
 use serde_json::value::RawValue;
 
-use crate::args::{duration, ttl};
+use crate::args::{duration, json, ttl};
 use crate::exit::Failure;
 use crate::output::Output;
 use crate::signals::Inbox;
@@ -51,10 +51,6 @@ pub struct Terms {
     pub quiet: bool,
 }
 
-fn json(text: &str) -> serde_json::Result<Box<RawValue>> {
-    serde_json::from_str(text)
-}
-
 impl Wanted {
     pub fn new(leases: Vec<String>, terms: Terms) -> Self {
         Self {
@@ -73,7 +69,34 @@ impl Wanted {
         out: Output,
         inbox: &Inbox,
     ) -> Result<LeaseSet, Failure> {
-        let mut status = Status::new(out, &self.leases);
+        let subject = match self.leases.as_slice() {
+            [name] => name.clone(),
+            names => format!("{} leases", names.len()),
+        };
+        let one = |request: Acquire<'_, Lease>| request.acquire().map(Into::into);
+        match self.leases.as_slice() {
+            names if any => self.wait(subject, client.claim(names), one, out, inbox),
+            [name] => self.wait(subject, client.lease(name), one, out, inbox),
+            names => self.wait(
+                subject,
+                client.lease_all(names),
+                |it| it.acquire(),
+                out,
+                inbox,
+            ),
+        }
+    }
+
+    /// Has `send` send `request` on these terms, while the status line speaks of `subject`.
+    pub fn wait<T, R>(
+        &self,
+        subject: String,
+        request: Acquire<'_, T>,
+        send: impl FnOnce(Acquire<'_, T>) -> fencepost::Result<R>,
+        out: Output,
+        inbox: &Inbox,
+    ) -> Result<R, Failure> {
+        let mut status = Status::new(out, subject);
         let mut signal = None;
         let observer = |held: Option<&Problem>| {
             if !self.terms.quiet && !out.json {
@@ -82,17 +105,7 @@ impl Wanted {
             signal = inbox.next(Duration::ZERO);
             signal.map_or(ControlFlow::Continue(()), |_| ControlFlow::Break(()))
         };
-        let outcome = match self.leases.as_slice() {
-            names if any => self
-                .shape(client.claim(names), observer)
-                .acquire()
-                .map(Into::into),
-            [name] => self
-                .shape(client.lease(name), observer)
-                .acquire()
-                .map(Into::into),
-            names => self.shape(client.lease_all(names), observer).acquire(),
-        };
+        let outcome = send(self.shape(request, observer));
         status.clear();
         match signal.or_else(|| inbox.next(Duration::ZERO)) {
             Some(signal) => Err(Failure::signal(signal as i32)),
@@ -133,14 +146,11 @@ struct Status {
 }
 
 impl Status {
-    fn new(out: Output, leases: &[String]) -> Self {
+    fn new(out: Output, subject: String) -> Self {
         let dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
         Self {
             out,
-            subject: match leases {
-                [name] => name.clone(),
-                names => format!("{} leases", names.len()),
-            },
+            subject,
             began: Instant::now(),
             redraws: io::stderr().is_terminal() && !dumb,
             shown: String::new(),
@@ -191,6 +201,7 @@ fn news(held: &Problem) -> String {
     let obstacle = match held.conflicts().first() {
         Some(conflict) if reserved => format!("reserved for {}", conflict.holder),
         Some(conflict) => format!("held by {}", conflict.holder),
+        None if held.code == "no_task" => "no task is ready".to_owned(),
         None => "not free".to_owned(),
     };
     match held.position() {

@@ -4,13 +4,13 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 
-use nix::libc;
 use nix::sys::signal::Signal::{
     self, SIGALRM, SIGCHLD, SIGCONT, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU, SIGUSR1, SIGUSR2, SIGWINCH,
 };
 use nix::sys::signal::{killpg, raise};
-use nix::unistd::{Pid, getpgrp};
+use nix::unistd::{Pid, getpgrp, setsid};
 
+use super::children;
 use super::terminal::Terminal;
 use crate::exit::Failure;
 use crate::signals::{Inbox, uncaught};
@@ -31,31 +31,44 @@ pub struct Job {
 }
 
 impl Job {
+    /// Starts the only job of this process, which may use the terminal.
     pub fn start(mut command: Command, inbox: Inbox) -> Result<Self, Failure> {
-        inbox.catch(&[
-            SIGCHLD, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGTSTP, SIGTTIN, SIGTTOU,
-        ])?;
+        inbox.catch(&[SIGTSTP, SIGTTIN, SIGTTOU])?;
+        command.process_group(0);
+        let mut job = Self::spawn(command, inbox)?;
+        job.terminal = Terminal::open();
+        if Terminal::is_ours_alone() {
+            job.lend_terminal();
+        }
+        Ok(job)
+    }
+
+    /// Starts one of several jobs. It has no terminal, so a prompt fails rather than hangs.
+    pub fn start_among_others(mut command: Command, inbox: Inbox) -> Result<Self, Failure> {
+        // SAFETY: setsid is safe between fork and exec.
+        unsafe { command.pre_exec(|| Ok(setsid().map(drop)?)) };
+        Self::spawn(command, inbox)
+    }
+
+    fn spawn(mut command: Command, inbox: Inbox) -> Result<Self, Failure> {
+        inbox.catch(&[SIGCHLD, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH])?;
         // Orphans come here to be reaped. Under an init that reaps nothing, their remains would
         // make the group look alive.
         #[cfg(target_os = "linux")]
         let _ = nix::sys::prctl::set_child_subreaper(true);
-        let child = command.process_group(0).spawn().map_err(|error| {
+        let leader = children::spawn(&mut command).map_err(|error| {
             Failure::CannotStart(command.get_program().to_string_lossy().into_owned(), error)
         })?;
-        let mut job = Self {
-            leader: Pid::from_raw(child.id().cast_signed()),
+        Ok(Self {
+            leader,
             exit: None,
             stopped_by: None,
             stop_asked: false,
             suspended: false,
             had_terminal: false,
-            terminal: Terminal::open(),
+            terminal: None,
             inbox,
-        };
-        if Terminal::is_ours_alone() {
-            job.lend_terminal();
-        }
-        Ok(job)
+        })
     }
 
     pub fn group(&self) -> Pid {
@@ -68,9 +81,8 @@ impl Job {
     }
 
     pub fn reap(&mut self) {
-        while let Some((pid, status)) = changed_child() {
+        for status in children::changes(self.leader) {
             match status.stopped_signal() {
-                _ if pid != self.leader => {}
                 Some(signal) => self.stopped_by = Signal::try_from(signal).ok(),
                 None => self.exit = Some(status),
             }
@@ -188,15 +200,6 @@ impl Job {
             uncaught(signal, || send_home(signal, self.had_terminal));
         }
     }
-}
-
-/// A child that has ended or stopped. The `waitpid` of nix would lose one that died of a real-time
-/// signal.
-fn changed_child() -> Option<(Pid, ExitStatus)> {
-    let mut status = 0;
-    // SAFETY: waitpid writes only to `status`.
-    let pid = unsafe { libc::waitpid(-1, &raw mut status, libc::WNOHANG | libc::WUNTRACED) };
-    (pid > 0).then(|| (Pid::from_raw(pid), ExitStatus::from_raw(status)))
 }
 
 /// Signals this process, or its whole group where the keyboard would have but for the job.

@@ -1,5 +1,6 @@
 //! `run`: a command under a lease.
 
+mod children;
 mod job;
 mod supervisor;
 mod terminal;
@@ -13,8 +14,9 @@ use clap::Args;
 use fencepost::{Client, Error, Lease, LeaseSet};
 use nix::sys::signal::Signal;
 
-use self::job::Job;
-use self::supervisor::{Supervisor, ended_by_job};
+pub use self::job::Job;
+use self::supervisor::Supervisor;
+pub use self::supervisor::ended_by_job;
 use self::watchdog::Watchdog;
 use crate::args::duration;
 use crate::exit::Failure;
@@ -78,30 +80,16 @@ pub fn under(
     obtain: impl FnOnce(&Inbox) -> Result<LeaseSet, Failure>,
 ) -> Result<(), Failure> {
     let args = plan.job;
-    let grace = grace(args, plan.ttl)?;
+    let grace = args.grace(plan.ttl)?;
     let inbox = Inbox::open()?;
     let leases = obtain(&inbox)?;
-    leases
-        .iter()
-        .try_for_each(Lease::ensure_live)
-        .map_err(Error::from)?;
-
-    let mut command = Command::new(&args.command[0]);
-    command.args(&args.command[1..]);
-    command.envs(grants::variables(&leases[0]));
+    let mut command = args.command(client, &leases[0], None);
     command.envs(plan.variables);
-    command.env("FENCEPOST_URL", client.url());
-    command.env(ledger::INSIDE_RUN, leases.token().to_string());
-    let watchdog = Watchdog::start(grace)?;
-    let mut job = Job::start(command, inbox)?;
-    let hold_until = args.max_hold.map(|hold| Instant::now() + hold);
-    let verdict = Supervisor::new(&leases, grace, hold_until, watchdog).see_out(&mut job);
+    let (job, outcome) = args.supervise(&leases, grace, || Job::start(command, inbox))?;
 
     // The job's processes are gone, so another holder may start.
     signals::exit_on_signal();
-    let outcome = verdict
-        .and_then(|()| job.outcome())
-        .and_then(|()| finish(out, &leases, plan.complete));
+    let outcome = outcome.and_then(|()| finish(out, &leases, plan.complete));
     for lease in leases.iter() {
         ledger::remove(&lease.grant().credentials());
     }
@@ -110,16 +98,50 @@ pub fn under(
     outcome
 }
 
-fn grace(args: &JobArgs, ttl: Duration) -> Result<Duration, Failure> {
-    match args.grace {
-        // Renewal starts with two thirds left, and needs time before TERM does.
-        Some(grace) if grace > ttl / 3 => {
-            let most = text::span((ttl / 3).as_millis() as u64);
-            let detail = format!("--grace can be a third of --ttl at most, here {most}.");
-            Err(Failure::Usage(detail))
+impl JobArgs {
+    pub fn grace(&self, ttl: Duration) -> Result<Duration, Failure> {
+        match self.grace {
+            // Renewal starts with two thirds left, and needs time before TERM does.
+            Some(grace) if grace > ttl / 3 => {
+                let most = text::span((ttl / 3).as_millis() as u64);
+                let detail = format!("--grace can be a third of --ttl at most, here {most}.");
+                Err(Failure::Usage(detail))
+            }
+            Some(grace) => Ok(grace),
+            None => Ok((ttl / 4).min(Duration::from_secs(5))),
         }
-        Some(grace) => Ok(grace),
-        None => Ok((ttl / 4).min(Duration::from_secs(5))),
+    }
+
+    /// The command, with `lease` in its environment and `filler` for each argument that is `{}`.
+    pub fn command(&self, client: &Client, lease: &Lease, filler: Option<&str>) -> Command {
+        let mut command = Command::new(&self.command[0]);
+        command.args(self.command[1..].iter().map(|argument| match filler {
+            Some(text) if argument == "{}" => text.as_ref(),
+            _ => argument.as_os_str(),
+        }));
+        command.envs(grants::variables(lease));
+        command.env("FENCEPOST_URL", client.url());
+        command.env(ledger::INSIDE_RUN, lease.token().to_string());
+        command
+    }
+
+    /// Starts a job under `leases`, and gives it with its outcome once all its processes are gone.
+    pub fn supervise(
+        &self,
+        leases: &[Lease],
+        grace: Duration,
+        start: impl FnOnce() -> Result<Job, Failure>,
+    ) -> Result<(Job, Result<(), Failure>), Failure> {
+        leases
+            .iter()
+            .try_for_each(Lease::ensure_live)
+            .map_err(Error::from)?;
+        let watchdog = Watchdog::start(grace)?;
+        let mut job = start()?;
+        let hold_until = self.max_hold.map(|hold| Instant::now() + hold);
+        let verdict = Supervisor::new(leases, grace, hold_until, watchdog).see_out(&mut job);
+        let outcome = verdict.and_then(|()| job.outcome());
+        Ok((job, outcome))
     }
 }
 

@@ -1,0 +1,117 @@
+//! `tasks ls` and `tasks results`.
+
+use clap::Args;
+use fencepost::{Client, RESULT_KEY, Result as Answer, TaskFilter, TaskInfo};
+
+use super::bare;
+use crate::exit::Failure;
+use crate::output::Output;
+use crate::text;
+
+#[derive(Args)]
+pub struct LsArgs {
+    /// List this queue's tasks [default: list the queues]
+    queue: Option<String>,
+    /// Only blocked, delayed, ready, running, completed, failed or cancelled tasks
+    #[arg(long, requires = "queue")]
+    status: Option<String>,
+    /// Only queues whose names start so
+    #[arg(long, conflicts_with = "queue")]
+    prefix: Option<String>,
+}
+
+#[derive(Args)]
+pub struct ResultsArgs {
+    /// The queue's name, which ends in /
+    queue: String,
+    /// The key of each task's state to print
+    #[arg(long, default_value = RESULT_KEY)]
+    key: String,
+}
+
+pub fn ls(client: &Client, out: Output, args: &LsArgs) -> Result<(), Failure> {
+    let Some(queue) = &args.queue else {
+        return queues(client, out, args.prefix.as_deref().unwrap_or_default());
+    };
+    let filter = TaskFilter {
+        status: args.status.as_deref(),
+        key: None,
+    };
+    let tasks: Answer<Vec<_>> = client.list_tasks(queue, filter).collect();
+    let heading = ["ID", "STATUS", "ATTEMPT", "PRIORITY", "PAYLOAD", "NOTE"];
+    out.table(&tasks?, heading, |task| {
+        [
+            task.id.clone(),
+            task.status.clone(),
+            format!("{}/{}", task.attempt, task.max_attempts),
+            task.priority.to_string(),
+            text::clip(&text::inert_json(task.raw_payload()), 40),
+            text::clip(&text::inert(&note(task)), 100),
+        ]
+    })
+}
+
+/// What most explains the task's status.
+fn note(task: &TaskInfo) -> String {
+    let error = task.last_error.as_deref().unwrap_or_default();
+    match (task.status.as_str(), task.ready_at, &task.holder) {
+        ("blocked", ..) => {
+            let blockers = task.blocked_by.iter();
+            let named = blockers.map(|it| format!("{} ({})", it.id, it.status));
+            format!("after {}", Vec::from_iter(named).join(", "))
+        }
+        ("delayed", Some(at), _) => format!("until {}  {error}", text::instant(at)),
+        ("running" | "completed", _, Some(holder)) => format!("by {holder}"),
+        _ => error.to_owned(),
+    }
+}
+
+fn queues(client: &Client, out: Output, prefix: &str) -> Result<(), Failure> {
+    let queues: Answer<Vec<_>> = client.list_queues(prefix).collect();
+    let heading = [
+        "QUEUE",
+        "BLOCKED",
+        "DELAYED",
+        "READY",
+        "RUNNING",
+        "COMPLETED",
+        "FAILED",
+        "CANCELLED",
+    ];
+    out.table(&queues?, heading, |it| {
+        [
+            it.queue.clone(),
+            it.counts.blocked.to_string(),
+            it.counts.delayed.to_string(),
+            it.counts.ready.to_string(),
+            it.counts.running.to_string(),
+            it.counts.completed.to_string(),
+            it.counts.failed.to_string(),
+            it.counts.cancelled.to_string(),
+        ]
+    })
+}
+
+/// A line for each task, printed as the pages come, since results can be many and large.
+pub fn results(client: &Client, out: Output, args: &ResultsArgs) -> Result<(), Failure> {
+    let filter = TaskFilter {
+        status: Some("completed"),
+        key: Some(&args.key),
+    };
+    for task in client.list_tasks(&args.queue, filter) {
+        let task = task?;
+        if out.json {
+            out.json(&task)?;
+            continue;
+        }
+        if let Some(error) = &task.error {
+            out.note(&format!("{}: {error}", task.id));
+        }
+        let value = match task.raw_value() {
+            json if json.starts_with('"') => text::inert(&bare(json)),
+            json => text::inert_json(json),
+        };
+        out.line(&format!("{}\t{value}", text::inert(&task.id)))?;
+    }
+    Ok(())
+}

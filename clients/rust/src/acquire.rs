@@ -44,6 +44,9 @@ pub(crate) struct Request {
     /// The service has answered a request like this one, so an outage does not end the wait.
     #[serde(skip)]
     pub answered_before: bool,
+    /// The observer is only there to stop the wait, and needs no news.
+    #[serde(skip)]
+    pub by_worker: bool,
     holder: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     ttl_ms: Option<u64>,
@@ -250,12 +253,13 @@ impl Acquire<'_, Vec<Task>> {
         self.leases()?.into_iter().map(Task::new).collect()
     }
 
-    /// The same claim with another limit, and no observer.
+    /// The same claim for a worker, with another limit and no observer.
     pub(crate) fn again(&self, limit: usize, answered_before: bool) -> Self {
         Self {
             request: Request {
                 limit: Some(limit),
                 answered_before,
+                by_worker: true,
                 ..self.request.clone()
             },
             observer: None,

@@ -141,7 +141,9 @@ impl Client {
         let mut send = |tasks: Vec<Box<RawValue>>| {
             if !tasks.is_empty() {
                 let queue = queue.to_owned();
-                let answer: Enqueued = self.post("/v1/tasks", &Enqueue { queue, tasks })?;
+                let sent = total.added + total.existing.len() as u64;
+                let answer = self.post::<Enqueued>("/v1/tasks", &Enqueue { queue, tasks });
+                let answer = answer.map_err(|error| renumbered(error, sent))?;
                 total.added += answer.added;
                 total.existing.extend(answer.existing);
             }
@@ -164,4 +166,16 @@ impl Client {
         }
         send(chunk)
     }
+}
+
+/// A refusal names a task by its place in the request. The caller knows it by its place in the whole.
+fn renumbered(mut error: Error, sent_before: u64) -> Error {
+    if let Error::Refused(problem) = &mut error
+        && let Some((start, rest)) = problem.detail.rsplit_once("`tasks[")
+        && let Some((place, end)) = rest.split_once(']')
+        && let Ok(place) = place.parse::<u64>()
+    {
+        problem.detail = format!("{start}`tasks[{}]{end}", sent_before + place);
+    }
+    error
 }

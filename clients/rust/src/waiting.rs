@@ -101,12 +101,6 @@ impl<'a> Wait<'a> {
         self.request.queue.is_some() || ran_out.contains(&why.code.as_str())
     }
 
-    /// The secret under which the request has a place in line. A wait for a task has none.
-    fn place(&self) -> Option<&Secret> {
-        let secret = self.request.secret.as_ref();
-        secret.filter(|_| self.request.queue.is_none())
-    }
-
     fn queue(&mut self) -> Result<Answer<Granted>> {
         let waits = !self.until.left().is_zero();
         let mut doubt = false;
@@ -116,7 +110,8 @@ impl<'a> Wait<'a> {
             let answered = self.held.is_some() || self.request.answered_before;
             call.ride_out = answered.then_some(self.until);
             // An observer learns at once who is in the way, from a first call that only queues.
-            let glance = waits && self.observer.is_some() && self.held.is_none();
+            let is_curious = self.observer.is_some() && !self.request.by_worker;
+            let glance = waits && is_curious && self.held.is_none();
             call.longest_wait = glance.then_some(Duration::from_millis(1));
             let error = match self.send(call) {
                 Ok(answer) => return Ok(answer),
@@ -142,7 +137,7 @@ impl<'a> Wait<'a> {
             };
             if !go_on || self.until.left().is_zero() {
                 if waits {
-                    leave(self.client, self.place());
+                    leave(self.client, self.request.secret.as_ref());
                 }
                 return Err(error.in_doubt(doubt));
             }
@@ -154,13 +149,12 @@ impl<'a> Wait<'a> {
 
     /// Sends a call that a grant answers, and keeps the observer informed meanwhile.
     fn send(&mut self, call: Call) -> Result<Answer<Granted>> {
-        let place = self.place().cloned();
         let Some(observer) = &mut self.observer else {
             return self.client.transport.json(&call);
         };
         // A blocking request cannot be interrupted, so it gets a thread that tidies up after it.
         let (sender, answers) = mpsc::sync_channel(0);
-        let (client, secret) = (self.client.clone(), place.clone());
+        let (client, secret) = (self.client.clone(), self.request.secret.clone());
         let abandoned = Arc::clone(&call.abandoned);
         thread::spawn(move || {
             if let Err(unwanted) = sender.send(client.transport.json(&call)) {
@@ -175,7 +169,7 @@ impl<'a> Wait<'a> {
             }
         }
         abandoned.store(true, Ordering::Relaxed);
-        let secret = place.as_ref();
+        let secret = self.request.secret.as_ref();
         leave(self.client, secret);
         // The call may have arrived after that, or its grant be on its way, as the process exits.
         match answers.recv_timeout(Duration::from_secs(1)) {
@@ -223,9 +217,7 @@ impl<'a> Wait<'a> {
 
 /// Gives up a place in the queue. One that is not given up lapses anyway.
 fn leave(client: &Client, secret: Option<&Secret>) {
-    if secret.is_some()
-        && let Ok(call) = Call::post("/v1/leave", &json!({"secret": secret}))
-    {
+    if let Ok(call) = Call::post("/v1/leave", &json!({"secret": secret})) {
         let _ = client.transport.attempt(&call, PARTING);
     }
 }

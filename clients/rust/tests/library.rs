@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::sync::mpsc;
 use std::time::Duration;
 
-use fencepost::{Client, Error, Grant, Write};
+use fencepost::{Client, Error, Grant, NewTask, Write};
 use fencepost_support::{Proxy, Rule, eventually, json, unique, workerd::shared};
 
 fn client_at(url: &str) -> Client {
@@ -130,4 +130,31 @@ fn debug_shows_no_key_and_no_secret() {
     let shown = format!("{builder:?} {client:?} {lease:?} {:?}", lease.grant());
     assert!(shown.contains(lease.name()));
     assert!(!shown.contains(shared().key()) && !shown.contains(lease.secret()));
+}
+
+#[test]
+fn a_handlers_panic_fails_the_attempt_with_its_text_and_the_worker_goes_on() {
+    let (client, queue) = (client(), unique("lib") + "/");
+    let tasks = [0, 4].map(|n| NewTask::new(n).payload(n).max_attempts(1));
+    client.enqueue(&queue, tasks).unwrap();
+    let worker = client.work(&queue).until_drained(true);
+    let worked = worker.run(|task| Ok(12 / task.payload::<u32>()?)).unwrap();
+    assert_eq!((worked.completed, worked.failed), (1, 1));
+    let task = |id| client.get_task(&queue, id).unwrap().unwrap();
+    assert_eq!(task("4").value::<u32>().unwrap(), 3);
+    let error = task("0").last_error.unwrap();
+    assert_eq!(error, "panicked: attempt to divide by zero");
+}
+
+#[test]
+fn a_task_that_is_dropped_in_a_panic_is_left_to_expire() {
+    let (client, queue) = (client(), unique("lib") + "/");
+    client.enqueue(&queue, [NewTask::new("a")]).unwrap();
+    let status = || client.get_task(&queue, "a").unwrap().unwrap().status;
+    drop(client.claim_task(&queue).acquire().unwrap());
+    assert_eq!(status(), "ready");
+    let task = client.claim_task(&queue).acquire().unwrap();
+    let crash = std::thread::spawn(move || panic!("{} is poison", task.id()));
+    assert!(crash.join().is_err());
+    assert_eq!(status(), "running");
 }

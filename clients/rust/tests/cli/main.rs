@@ -12,6 +12,8 @@ mod showing;
 #[cfg(target_os = "linux")]
 mod sleep;
 mod stage;
+mod tasks;
 mod terminal;
 mod tls;
 mod waiting;
+mod work;

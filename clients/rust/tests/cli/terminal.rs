@@ -1,4 +1,4 @@
-//! `run` under an interactive shell, on a pseudo-terminal.
+//! `run` and `work` under an interactive shell, on a pseudo-terminal.
 
 use std::fs::File;
 use std::io::{Read, Write};
@@ -214,4 +214,16 @@ fn get_spells_out_escapes_on_a_terminal() {
     let job = r"printf 'a\033[2Jb' | fencepost put k -; fencepost get k";
     let (_s, shell) = typed(job, "fencepost run $L -- sh job.sh");
     shell.await_text(r"a\u001b[2Jb");
+}
+
+#[test]
+fn work_shows_the_queues_progress_until_ctrl_c() {
+    let job = r#"[ "$1" != slow ] || exec sleep 600"#;
+    let line = "fencepost tasks add $L/ a b slow; fencepost work $L/ -- sh job.sh {}";
+    let (s, shell) = typed(job, line);
+    shell.await_text("2/3");
+    shell.await_text("2 completed, 1 running");
+    shell.press("\x03echo \"<$?>\"\n");
+    shell.await_text("<130>");
+    assert_eq!(s.tasks()["slow"]["status"], "ready");
 }

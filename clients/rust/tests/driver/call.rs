@@ -54,6 +54,7 @@ pub enum Object {
     Client(Client),
     Lease(Arc<Lease>),
     Set(Arc<LeaseSet>),
+    Tasks(Vec<Arc<Lease>>),
     Member { set: String, name: String },
 }
 

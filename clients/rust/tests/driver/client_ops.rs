@@ -22,8 +22,7 @@ pub fn perform(handles: &Handles, client: &Client, call: &Call) -> Result<Value>
     let name = || call.required("name");
     let token = || call.number("token").unwrap();
     let keep = |lease: Lease| {
-        let grant = json!({"name": lease.name(), "token": lease.token(), "secret": lease.secret(),
-            "holder": lease.holder(), "previous": lease.previous()});
+        let grant = describe(&lease);
         handles.keep(call.required("as"), Object::Lease(Arc::new(lease)));
         grant
     };
@@ -80,8 +79,13 @@ pub fn perform(handles: &Handles, client: &Client, call: &Call) -> Result<Value>
         "metrics" => json!(client.metrics()?),
         "health" => json!(client.health()?),
         "batch" => json!(client.batch(call.0["ops"].as_array().unwrap())?),
-        other => panic!("no operation {other} on a client"),
+        _ => crate::task_ops::perform(handles, client, call)?,
     })
+}
+
+pub fn describe(lease: &Lease) -> Value {
+    json!({"name": lease.name(), "token": lease.token(), "secret": lease.secret(),
+        "holder": lease.holder(), "previous": lease.previous()})
 }
 
 fn lease_all(handles: &Handles, client: &Client, call: &Call) -> Result<Value> {
@@ -95,7 +99,7 @@ fn lease_all(handles: &Handles, client: &Client, call: &Call) -> Result<Value> {
     Ok(json!({"token": token}))
 }
 
-fn shape<'a, T>(request: Acquire<'a, T>, call: &Call) -> Acquire<'a, T> {
+pub fn shape<'a, T>(request: Acquire<'a, T>, call: &Call) -> Acquire<'a, T> {
     request
         .maybe(call.text("holder"), Acquire::holder)
         .maybe(call.duration("ttl_ms"), Acquire::ttl)
@@ -105,6 +109,7 @@ fn shape<'a, T>(request: Acquire<'a, T>, call: &Call) -> Acquire<'a, T> {
         .maybe(call.number("if_token"), Acquire::if_token)
         .maybe(call.0["takeover"].as_bool(), Acquire::takeover)
         .maybe(call.text("secret"), Acquire::secret)
+        .until_drained(call.0["until_drained"] == true)
         .shared(call.text("mode") == Some("shared"))
 }
 
@@ -119,6 +124,6 @@ fn events(client: &Client, call: &Call) -> Events {
         .maybe(count("last"), Events::last)
 }
 
-fn all<T: Serialize>(items: impl Iterator<Item = Result<T>>) -> Result<Value> {
+pub fn all<T: Serialize>(items: impl Iterator<Item = Result<T>>) -> Result<Value> {
     Ok(json!(items.collect::<Result<Vec<_>>>()?))
 }

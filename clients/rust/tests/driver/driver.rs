@@ -5,6 +5,7 @@ mod client_ops;
 mod commit_ops;
 mod fork;
 mod lease_ops;
+mod task_ops;
 
 use std::sync::Arc;
 

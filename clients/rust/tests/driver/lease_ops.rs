@@ -5,6 +5,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::call::{Call, Handles, Maybe, Object};
+use crate::task_ops;
 
 pub fn perform(handles: &Handles, on: &str, call: &Call) -> Result<Value> {
     let op = call.required("op");
@@ -17,6 +18,12 @@ pub fn perform(handles: &Handles, on: &str, call: &Call) -> Result<Value> {
         (Some(Object::Set(leases)), "release") => Ok(json!(leases.release()?)),
         (Some(Object::Set(leases)), "write_all") => {
             crate::commit_ops::write_all(handles, &leases, call)
+        }
+        (Some(Object::Tasks(tasks)), "release") => {
+            Ok(json!(tasks.iter().try_for_each(|it| it.release())?))
+        }
+        (Some(Object::Tasks(tasks)), "detach") => {
+            Ok(json!(tasks.iter().for_each(|it| it.detach())))
         }
         (Some(Object::Member { set, name }), _) => match handles.get(&set) {
             Some(Object::Set(leases)) => on_lease(leases.get(&name).unwrap(), call),
@@ -47,6 +54,7 @@ fn on_lease(lease: &Lease, call: &Call) -> Result<Value> {
             Some(next) => json!(lease.hand_over(&next)?),
             None => json!(lease.release()?),
         },
+        "fail" => task_ops::fail(lease, call)?,
         "complete" => json!(lease.complete()?),
         "detach" => json!(lease.detach()),
         "status" => json!({
@@ -63,6 +71,10 @@ pub fn write(call: &Call) -> Write {
     let values = call.0["set"].as_object().into_iter().flatten();
     let write = values.fold(Write::new(), |write, (key, value)| write.set(key, value));
     let write = call.texts("delete").into_iter().fold(write, Write::delete);
+    let follow_up = &call.0["enqueue"];
+    let write = write.maybe(follow_up["queue"].as_str(), |write, queue| {
+        write.enqueue(queue, task_ops::new_tasks(&follow_up["tasks"]))
+    });
     write.maybe(
         serde_json::from_value(call.0["then"].clone()).unwrap(),
         Write::then,

@@ -28,6 +28,7 @@ export async function lint(tools) {
   if (!isDeepStrictEqual(contents(fresh), contents(path.join(tools.root, CLIENT, "dist")))) {
     throw new Failure(`${CLIENT}/dist is out of date. Delete it and run: npx tsc -p ${CLIENT}`);
   }
+  await tools.run("tsc", ["-p", `${CLIENT}/tests`]);
 }
 
 /** @param {string} directory */

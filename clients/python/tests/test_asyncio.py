@@ -15,7 +15,7 @@ def run(scenario):
     asyncio.run(main())
 
 
-@pytest.mark.parametrize("kind", ["Client", "Lease", "LeaseSet"])
+@pytest.mark.parametrize("kind", ["Client", "Lease", "LeaseSet", "Task", "TaskSet"])
 def test_both_clients_have_the_same_methods(kind):
     def public(name):
         return [each for each in dir(getattr(fencepost, name)) if not each.startswith("_")]

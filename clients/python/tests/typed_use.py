@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fencepost import AsyncClient, AsyncLease, Client, Entry, Event, Lease, Written
+from fencepost import AsyncClient, AsyncLease, Client, Entry, Event, Lease, Task, Write, Written
 
 
 def blocking(client: Client) -> None:
@@ -15,6 +15,11 @@ def blocking(client: Client) -> None:
         _member: Lease = leases["a"]
     _events: Iterator[Event] = client.watch(prefix="tasks/")
     client.lease("board", ttl_ms=30)  # type: ignore[call-arg]
+    with client.claim_task("jobs/") as task, client.claim_tasks("jobs/", 2) as tasks:
+        _tasks: list[Task] = [task, *tasks.values()]
+        client.commit([Write(task, {"k": 1}, then="complete")], holds=tasks.values())
+    client.work("jobs/", lambda task: task.payload)
+    client.work("jobs/", lambda task: task.paylod)  # type: ignore[attr-defined]
 
 
 async def with_asyncio(client: AsyncClient) -> None:
@@ -24,3 +29,5 @@ async def with_asyncio(client: AsyncClient) -> None:
     _claimed: AsyncLease = await client.claim(["a", "b"])
     async for event in client.watch(lease="board"):
         _token: str = event.token  # type: ignore[assignment]
+    async with client.claim_task("jobs/") as task:
+        _attempt: int = task.attempt

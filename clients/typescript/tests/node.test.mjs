@@ -132,6 +132,37 @@ describe("settings", () => {
   });
 });
 
+describe("tasks", () => {
+  test("whatever a handler throws, or returns that JSON cannot hold, fails its task", async () => {
+    const queue = `${unique()}/`;
+    const handlers = {
+      map: () => new Map(),
+      object: () => Promise.reject({ status: 500 }),
+      surrogate: () => Promise.reject(new RangeError("half a pair: \ud800")),
+    };
+    await client.enqueue(
+      queue,
+      Object.keys(handlers).map((id) => ({ id, maxAttempts: 1 })),
+    );
+    await client.work(queue, (task) => handlers[task.id](), { untilDrained: true });
+    const errors = await Array.fromAsync(client.listTasks(queue), (task) => task.last_error);
+    assert.deepEqual(errors, [
+      "TypeError: JSON cannot hold [object Map]",
+      '{"status":500}',
+      "RangeError: half a pair: ?",
+    ]);
+  });
+
+  test("a slip in choosing tasks does not change the whole queue", async () => {
+    const queue = `${unique()}/`;
+    await client.enqueue(queue, [{ id: "a" }]);
+    for (const which of [["b"], [], new Set(["b"]), "b", 7, { id: "b" }, { ids: "ab" }]) {
+      await assert.rejects(client.cancelTasks(queue, which), TypeError);
+    }
+    assert.equal((await client.getTask(queue, "a")).status, "ready");
+  });
+});
+
 describe("programs", () => {
   test("`await using` lets an error through, releases, and leaves nothing running", async () => {
     const name = unique();

@@ -3,6 +3,7 @@
 import path from "node:path";
 
 const REQUIREMENTS = ["httpx==0.29.0", "psycopg[binary]==3.3.11", "mypy==2.5.0"];
+const OPTIONS = ["--test", "--test-timeout=900000", "--test-reporter=spec"];
 
 /** @param {import("../lib/tools.mjs").Tools} tools */
 async function python(tools) {
@@ -19,8 +20,17 @@ export async function test(tools) {
     PYTHON: interpreter,
     PYTHONPATH: client,
   };
-  const options = ["--test", "--test-timeout=900000", "--test-reporter=spec"];
-  await tools.run("node", [...options, "examples/tests/*.test.mjs"], { env });
+  await tools.run("node", [...OPTIONS, "examples/tests/*.test.mjs"], { env });
+}
+
+/**
+ * The backlog at its full size.
+ * @param {import("../lib/tools.mjs").Tools} tools
+ */
+export async function slow(tools) {
+  const { interpreter, client } = await python(tools);
+  const env = { PYTHON: interpreter, PYTHONPATH: client, TASKS: "5000" };
+  await tools.run("node", [...OPTIONS, "examples/tests/backlog.test.mjs"], { env });
 }
 
 /** @param {import("../lib/tools.mjs").Tools} tools */

@@ -13,7 +13,7 @@ import { startServer } from "../../tests/server/serve.mjs";
 
 const page = readFileSync(new URL("../../docs/recipes.md", import.meta.url), "utf8");
 const blocks = [...page.matchAll(/```\w+\n(.*?)```/gs)].map((match) => match[1]);
-const [cron, pythonLeader, nodeLeader, guardedFile, follower, ...untested] = blocks;
+const [cron, pythonLeader, nodeLeader, guardedFile, follower, crawler, ...untested] = blocks;
 assert.deepEqual(untested, []);
 
 const { PYTHON } = process.env;
@@ -71,6 +71,12 @@ describe("recipes", { concurrency: true }, () => {
     next.child.stdin.end("\n");
     assert.equal(await next.status, 0);
     assert.equal(readFileSync(join(scratch, "count.txt"), "utf8"), "1");
+  });
+
+  test("a crawler visits each page once", async (t) => {
+    const crawl = start(t, [PYTHON, "-c", crawler]);
+    assert.equal(await crawl.line(), "Worked(completed=4, failed=0, lost=0)");
+    assert.deepEqual((await client.getTask("crawl/", "blog")).value, ["about", "post"]);
   });
 
   test("a follower prints each plan", async (t) => {

@@ -75,8 +75,8 @@ fn a_list_reads_the_same_however_it_was_saved() {
 #[test]
 fn a_lines_own_fields_come_before_the_flags() {
     let s = Stage::new();
-    let lines = r#"{"id": 1, "payload": {"n": 1}, "priority": 9, "delay_ms": 0}
-        {"id": "two", "after": [1], "max_attempts": 7}
+    let lines = r#"{"id": 1, "payload": {"n": 1}, "priority": 9.0, "delay_ms": 0}
+        {"id": "two", "after": [1], "max_attempts": "7"}
         {"payload": "three"}"#;
     s.write("tasks", lines);
     s.sh("fencepost tasks add $L/ -f tasks --priority -2 --attempts 3 --delay 1h --with $L.x")
@@ -119,6 +119,10 @@ fn a_line_that_cannot_be_read_is_named_and_nothing_is_added() {
         (
             b"{\"id\": 1}\n{\"id\": \"1\", \"payload\": 2}",
             "Line 2: Its id \"1\" is that of a different task, line 1",
+        ),
+        (
+            b"{\"id\": 1, \"delay_ms\": -1}",
+            "Line 1: `delay_ms` cannot be -1",
         ),
         (b"title\n{\"id\": 1}", "Line 2: It starts like JSON"),
         (b"a\ncaf\xe9", "Line 2: It is not UTF-8"),

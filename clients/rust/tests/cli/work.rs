@@ -82,14 +82,14 @@ fn a_command_may_write_and_end_its_task_itself() {
     let job = r#"case $1 in
         parent) fencepost put result 1 --then complete --enqueue $L/ --task child; exit 9 ;;
         child) fencepost put result old; echo new ;;
-        quiet) fencepost put result kept ;;
+        a/quiet) fencepost put result kept ;;
         bad) fencepost fail --error hopeless --final ;;
         esac"#;
-    let (s, worker) = working("parent quiet bad", "--capture", job);
+    let (s, worker) = working("parent a/quiet bad", "--capture", job);
     let ran = worker.finish().exits(1);
     assert_eq!(ran.stderr.lines().count(), 1, "{ran:?}");
     let results = s.sh("fencepost tasks results $L/ | sort").ok();
-    assert_eq!(results, "child\tnew\nparent\t1\nquiet\tkept\n");
+    assert_eq!(results, "a/quiet\tkept\nchild\tnew\nparent\t1\n");
     assert_eq!(s.tasks()["bad"]["last_error"], "hopeless");
     assert_eq!(s.path("tmp").read_dir().unwrap().count(), 0);
 }

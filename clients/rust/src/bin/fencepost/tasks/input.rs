@@ -68,12 +68,12 @@ pub struct Item<'a> {
 struct Fields {
     id: Option<Box<RawValue>>,
     payload: Option<Box<RawValue>>,
-    priority: Option<i64>,
-    delay_ms: Option<u64>,
+    priority: Option<Box<RawValue>>,
+    delay_ms: Option<Box<RawValue>>,
     after: Option<Vec<Box<RawValue>>>,
     with: Option<Vec<String>>,
-    max_attempts: Option<u64>,
-    retry_ms: Option<u64>,
+    max_attempts: Option<Box<RawValue>>,
+    retry_ms: Option<Box<RawValue>>,
 }
 
 const LINE: &str = "Line";
@@ -169,7 +169,8 @@ impl<'a> Reader<'a> {
     fn text(&self, item: &Item) -> Result<Fields, String> {
         if self.options.format.is_none() && item.text.starts_with(['{', '[', '"']) {
             let advice = "It starts like JSON, but the input does not start with a task's object. \
-                          Say what it is, with --format text, tasks or payloads.";
+                          Put one object on each line, as `jq -c` does, or add --format text \
+                          or --format payloads.";
             return Err(advice.to_owned());
         }
         let control = item.text.chars().find(|&c| c.is_control() && c != '\t');
@@ -224,16 +225,18 @@ impl<'a> Reader<'a> {
         if let Some(payload) = payload {
             task = task.payload(payload);
         }
-        if let Some(priority) = fields.priority.or(options.priority) {
+        if let Some(priority) = whole("priority", fields.priority)?.or(options.priority) {
             task = task.priority(priority);
         }
-        if let Some(delay) = fields.delay_ms.map(Duration::from_millis).or(options.delay) {
+        let delay = whole("delay_ms", fields.delay_ms)?;
+        if let Some(delay) = delay.map(Duration::from_millis).or(options.delay) {
             task = task.delay(delay);
         }
-        if let Some(attempts) = fields.max_attempts.or(options.attempts) {
+        if let Some(attempts) = whole("max_attempts", fields.max_attempts)?.or(options.attempts) {
             task = task.max_attempts(attempts);
         }
-        if let Some(retry) = fields.retry_ms.map(Duration::from_millis).or(options.retry) {
+        let retry = whole("retry_ms", fields.retry_ms)?;
+        if let Some(retry) = retry.map(Duration::from_millis).or(options.retry) {
             task = task.retry(retry);
         }
         Ok(task)
@@ -263,6 +266,21 @@ fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, String> {
             false => format!("{problem}."),
         }
     })
+}
+
+/// As the service does, this takes 2.0 and "2" for 2, which is how tables are often exported.
+fn whole<T: TryFrom<i64>>(field: &str, json: Option<Box<RawValue>>) -> Result<Option<T>, String> {
+    let read = |json: Box<RawValue>| {
+        let number = super::bare(json.get()).trim().parse::<f64>().ok();
+        let whole = number.filter(|it| it.fract() == 0.0);
+        whole
+            .and_then(|it| T::try_from(it as i64).ok())
+            .ok_or_else(|| {
+                let shown = crate::text::clip(json.get(), 60);
+                format!("`{field}` cannot be {shown}. Give a whole number within its limits.")
+            })
+    };
+    json.map(read).transpose()
 }
 
 fn id_text(json: &RawValue) -> Result<String, String> {

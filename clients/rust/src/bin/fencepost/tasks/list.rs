@@ -3,7 +3,7 @@
 use clap::Args;
 use fencepost::{Client, RESULT_KEY, Result as Answer, TaskFilter, TaskInfo};
 
-use super::bare;
+use super::{bare, ids};
 use crate::exit::Failure;
 use crate::output::Output;
 use crate::text;
@@ -111,7 +111,11 @@ pub fn results(client: &Client, out: Output, args: &ResultsArgs) -> Result<(), F
             json if json.starts_with('"') => text::inert(&bare(json)),
             json => text::inert_json(json),
         };
-        out.line(&format!("{}\t{value}", text::inert(&task.id)))?;
+        // A path is known by its own text, and not by the id that was made from it.
+        let given = task.payload::<String>().ok();
+        let given = given.filter(|text| ids::of_text(&args.queue, text) == task.id);
+        let name = text::inert(given.as_ref().unwrap_or(&task.id));
+        out.line(&format!("{name}\t{value}"))?;
     }
     Ok(())
 }

@@ -19,7 +19,7 @@ test("a waiter behind a directory shows under the list, and on both names", asyn
   const page = await open(t, { at: { prefix: "repo/", lease: "repo/src/" } });
   await queueFor(t, "repo/src/a.rs", "editor");
   await pass(page, 3000);
-  await expectText(page.locator("#waiters-below tbody"), /^editorrepo\/src\/a\.rs/);
+  await expectText(page.locator("#unlisted tbody"), /^editorrepo\/src\/a\.rs/);
   await expectTexts(cells(page, "Waiter"), ["editor"]);
   await cells(page, "Wants").getByRole("link").click();
   await expectTexts(cells(page, "Holder"), ["refactorer"]);
@@ -40,4 +40,21 @@ test("a lease shows its shared holders, and an admin revokes one of them", async
   await expectTexts(cells(page, "Holder"), ["reader-2"]);
   await call("/v1/renew", first, 409);
   await call("/v1/renew", second);
+});
+
+test("the list shows shared grants within 3 s, however many exclusive ones there are", async (t) => {
+  const leases = Array.from({ length: 150 }, (_, n) => `shelf/taken-${n}`);
+  await call("/v1/acquire", { leases, holder: "writer", ttl_ms: 3_600_000 });
+  await call("/v1/release", await acquire("shelf/atlas", "writer"));
+  const page = await open(t, { at: { prefix: "shelf/" } });
+  await acquire("shelf/atlas", "reader-1", { mode: "shared" });
+  await acquire("shelf/atlas", "reader-2", { mode: "shared" });
+  const last = await acquire("shelf/zoo", "reader-3", { mode: "shared" });
+  await pass(page, 3000);
+  const holds = page.locator('#unlisted td[data-label="Holds"]');
+  await expectTexts(holds, ["shelf/atlas", "shelf/atlas", "shelf/zoo"]);
+  await expectText(page.locator("#leases tbody tr").first(), /sharedreader-1, reader-2$/);
+  await call("/v1/release", last);
+  await pass(page, 3000);
+  await expectTexts(holds, ["shelf/atlas", "shelf/atlas"]);
 });

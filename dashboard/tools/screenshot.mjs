@@ -20,7 +20,7 @@ const queueFor = (lease, holder) =>
 async function backgroundWork() {
   await acquire("config/leader", "node-a", { ttl_ms: 45_000 });
   queueFor("config/leader", "node-b");
-  for (let part = 0; part < 8; part++) {
+  for (let part = 0; part < 6; part++) {
     const ttl_ms = part === 4 ? 1000 : 30_000 + 17_000 * (part % 3);
     const grant = await acquire(`index/part-0${part}`, `worker-${(part % 4) + 1}`, { ttl_ms });
     if (part < 3) await call("/v1/release", { ...grant, complete: true });
@@ -30,7 +30,7 @@ async function backgroundWork() {
   queueFor("repo/src/parser.rs", "coder-2");
   await call("/v1/release", await acquire("repo/src/router.rs", "coder-2"));
   await acquire("repo/tests/", "coder-3", { ttl_ms: 120_000 });
-  await call("/v1/release", await acquire("reports/weekly", "analyst"));
+  await acquire("reports/weekly", "analyst", { mode: "shared" });
 }
 
 async function pausedWriter() {
@@ -61,8 +61,8 @@ try {
   });
   await page.goto(`${server.url}/#lease=board`);
   await signIn(page, server.key);
-  for (const part of [".track .fenced", "#state pre", "#leases tbody", ".tiles"]) {
-    await page.locator(part).waitFor();
+  for (const part of [".track .fenced", "#state pre", "#leases tbody", "#unlisted td", ".tiles"]) {
+    await page.locator(part).first().waitFor();
   }
   await page.screenshot({ path: path.join(root, "docs/dashboard.png") });
 } finally {

@@ -3,9 +3,16 @@
 
 export const background = true;
 
+const OPTIONS = ["--test", "--test-isolation=none"];
+
 /** @param {import("../lib/tools.mjs").Tools} tools */
 export async function test(tools) {
-  await tools.run("node", ["--test", "--test-isolation=none", "dashboard/tests/*.test.mjs"]);
+  await tools.run("node", [...OPTIONS, "dashboard/tests/*.test.mjs"]);
+}
+
+/** @param {import("../lib/tools.mjs").Tools} tools */
+export async function slow(tools) {
+  await tools.run("node", [...OPTIONS, "dashboard/tests/slow/*.test.mjs"]);
 }
 
 /** @param {import("../lib/tools.mjs").Tools} tools */

@@ -35,11 +35,15 @@ pub fn outcome(returned: &Returned, request: &HolderList) -> Reply {
     let (cursor, limit) = (reader.cursor()?, request.limit as usize);
     let more =
         holders.len().max(waiting.len()) > limit || holders.iter().any(|row| row.last_scanned);
-    let listed = holders
+    let mut listed: Vec<_> = holders
         .into_iter()
         .filter(|row| !row.last_scanned)
-        .take(limit);
-    let (live, expired): (Vec<_>, Vec<_>) = listed.partition(|row| row.is_live);
+        .collect();
+    // The one row too many is an exclusive grant if there is any, since other lists have those.
+    if listed.len() > limit {
+        listed.remove(listed.iter().rposition(|row| !row.shared).unwrap_or(limit));
+    }
+    let (live, expired): (Vec<_>, Vec<_>) = listed.into_iter().partition(|row| row.is_live);
     let waiting = waiting.into_iter().take(limit).map(|row| Waiting {
         lease: row.lease,
         holder: row.holder,

@@ -30,8 +30,8 @@ impl Ranges {
         ranges
     }
 
-    /// Adds the rows of the shared grants on the same names.
-    pub fn with_shared(mut self) -> Self {
+    /// Adds the rows of the shared grants on the same names. They come first, as no other list has them.
+    pub fn with_shared(self) -> Self {
         let shared = |(start, prefix, exact): &(String, String, bool)| {
             (
                 format!("{SHARED}{start}"),
@@ -39,8 +39,7 @@ impl Ranges {
                 *exact,
             )
         };
-        self.0.extend(self.0.iter().map(shared).collect::<Vec<_>>());
-        self
+        Self([self.0.iter().map(shared).collect(), self.0].concat())
     }
 
     pub fn param(&self) -> Vec<Range<'_>> {

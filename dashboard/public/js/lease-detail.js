@@ -7,7 +7,7 @@ import { history } from "./history.js";
 import { adminAction } from "./lease-actions.js";
 import { leaseFacts } from "./lease-facts.js";
 import { overlapTables, rowsOf } from "./overlap.js";
-import { ROWS_AN_ITEM } from "./pace.js";
+import { ROWS_A_REQUEST } from "./pace.js";
 import { openPane } from "./panes.js";
 import { stateFeed } from "./state.js";
 import { timeline } from "./timeline.js";
@@ -75,7 +75,7 @@ export function showLeaseDetail(api, name, isAdmin) {
       render(byId("lease-actions"), isAdmin && lease && adminAction(api, lease));
       drawTimeline();
       return {
-        rows: ROWS_AN_ITEM + 2 * (lease?.waiters ?? 0) + rowsOf(overlap),
+        rows: ROWS_A_REQUEST + 2 * (lease?.waiters ?? 0) + rowsOf(overlap),
         changesInMs: Math.min(...overlap.holders.map((grant) => grant.remaining_ms)),
       };
     },

@@ -3,28 +3,32 @@ import { byId, h, render, row, table } from "./dom.js";
 import { Feed } from "./feed.js";
 import { badge, clipped, count, note, userText } from "./format.js";
 import { changesGrantsUnder } from "./grants.js";
-import { waitersBelowFeed } from "./overlap.js";
-import { LONGEST_SCAN, ROWS_AN_ITEM } from "./pace.js";
+import { LONGEST_SCAN, ROWS_A_REQUEST, ROWS_AN_ITEM } from "./pace.js";
 import { Pager } from "./pager.js";
 import { markOpenRow } from "./panes.js";
 import { linkTo } from "./route.js";
 import { needsScan, Search } from "./search.js";
+import { Unlisted } from "./unlisted.js";
 
 /** @import { Api } from "./api.js" */
 /** @import { Filters } from "./search.js" */
-/** @import { Lease, LeasePage } from "./types.js" */
+/** @import { Holder, Lease, LeasePage } from "./types.js" */
 
 const PAGE = 25;
 const COLUMNS = ["Lease", "Status", "Holder", "Time left", "Queue"];
 
-/** @param {Lease} lease */
-function leaseRow(lease) {
+/**
+ * @param {Lease} lease its latest exclusive grant
+ * @param {Holder[]} sharers
+ */
+function leaseRow(lease, sharers) {
+  const isShared = lease.status !== "held" && sharers.length > 0;
   const link = h("a", { href: linkTo({ lease: lease.lease }) }, userText(lease.lease));
   return row(
     lease.lease,
     link,
-    badge(lease.status),
-    clipped(lease.holder),
+    badge(isShared ? "shared" : lease.status),
+    clipped(isShared ? sharers.map(({ holder }) => holder).join(", ") : lease.holder),
     lease.status === "held" && countdown(lease),
     [
       lease.reserved_for !== null && clipped(`for ${lease.reserved_for}`),
@@ -40,7 +44,7 @@ function leaseRow(lease) {
 function emptyPage({ prefix, holder, status }, next) {
   if (next) return note(`No match among up to ${count(LONGEST_SCAN)} leases. Next searches on.`);
   if (!prefix && !holder && !status) {
-    return note("No leases yet. One shows here as soon as it is acquired.");
+    return note("No exclusive leases yet. One shows here as soon as it is acquired.");
   }
   const byName = h("a", { href: linkTo({ lease: prefix }) }, "Open ", userText(prefix));
   const leftovers = prefix ? [byName, " to see any state it left."] : [];
@@ -55,9 +59,25 @@ function emptyPage({ prefix, holder, status }, next) {
 export function showLeaseList(api, filters) {
   const pager = new Pager("page");
   const search = needsScan(filters) ? new Search(api, filters) : null;
-  /** @type {string[]} */
-  let directories = [];
-  const waitersFeed = waitersBelowFeed(api, () => directories);
+  const unlisted = new Unlisted(api, filters, draw);
+  /** @type {LeasePage | null} */
+  let shown = null;
+
+  function draw() {
+    if (!shown) return;
+    const { leases, next } = shown;
+    const rows = leases.map((lease) => leaseRow(lease, unlisted.sharersOf(lease.lease)));
+    render(
+      byId("leases"),
+      search?.mayLackMatches &&
+        note("Searched ", elapsed(search.scannedAt), " ago. Newer matches may be missing."),
+      rows.length ? table(COLUMNS, rows) : emptyPage(filters, next),
+      pager.controls("leases", next),
+    );
+    markOpenRow();
+    unlisted.draw(new Set(leases.map(({ lease }) => lease)));
+  }
+
   const feed = new Feed({
     id: "leases",
     route: ["page"],
@@ -65,29 +85,23 @@ export function showLeaseList(api, filters) {
     concerns: (event) => changesGrantsUnder(filters.prefix, event),
     async load(occasion) {
       const page = { limit: PAGE, after: pager.after };
+      // Until this read works, the list keeps what it shows, or the refusal that takes its place.
+      shown = null;
       /** @type {LeasePage} */
-      const { leases, next } = await (search?.read(page, occasion) ??
+      const read = await (search?.read(page, occasion) ??
         api.get("/v1/leases", { ...filters, ...page }, occasion.signal));
-      render(
-        byId("leases"),
-        search?.mayLackMatches &&
-          note("Searched ", elapsed(search.scannedAt), " ago. Newer matches may be missing."),
-        leases.length ? table(COLUMNS, leases.map(leaseRow)) : emptyPage(filters, next),
-        pager.controls("leases", next),
-      );
-      markOpenRow();
-      directories = leases
-        .filter(({ lease, status }) => status === "held" && lease.endsWith("/"))
-        .map(({ lease }) => lease);
+      shown = read;
+      draw();
+      const { leases } = read;
       const deadlines = leases.map((lease) => lease.remaining_ms).filter(Boolean);
       return {
-        rows: leases.reduce((sum, lease) => sum + ROWS_AN_ITEM + lease.waiters, ROWS_AN_ITEM),
+        rows: leases.reduce((sum, lease) => sum + ROWS_AN_ITEM + lease.waiters, ROWS_A_REQUEST),
         changesInMs: Math.min(...deadlines, search?.scansInMs ?? Number.POSITIVE_INFINITY),
       };
     },
   });
   return () => {
     feed.stop();
-    waitersFeed.stop();
+    unlisted.stop();
   };
 }

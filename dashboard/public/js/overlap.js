@@ -1,31 +1,47 @@
 // Who else holds or awaits a name: those who share it, and those on a directory above or a name below.
 
 import { countdown } from "./clock.js";
-import { byId, h, render, row, table } from "./dom.js";
-import { Feed } from "./feed.js";
+import { h, row, table } from "./dom.js";
 import { clipped, instant, note, userText } from "./format.js";
 import { revokeButton } from "./lease-actions.js";
-import { ROWS_AN_ITEM } from "./pace.js";
+import { ROWS_A_REQUEST, ROWS_AN_ITEM } from "./pace.js";
 import { linkTo } from "./route.js";
 
 /** @import { Api } from "./api.js" */
-/** @import { Lease, Overlap, Waiter } from "./types.js" */
-
-// A request for each directory is dear in itself, whatever it reads.
-const ROWS_A_REQUEST = 100;
+/** @import { Holder, Lease, Overlap, Waiter } from "./types.js" */
 
 /** @param {string} lease */
 const leaseLink = (lease) => h("a", { href: linkTo({ lease }) }, userText(lease));
 
 /** @param {Overlap} overlap */
-export const rowsOf = ({ holders, waiting }) => ROWS_AN_ITEM * (holders.length + waiting.length);
+export const rowsOf = ({ holders, waiting }) =>
+  ROWS_A_REQUEST + ROWS_AN_ITEM * (holders.length + waiting.length);
 
 /** @param {Waiter[]} waiters */
-function waitersTable(waiters) {
+export function waitersTable(waiters) {
   const rows = waiters.map(({ lease, holder, since }) =>
     row(`${lease} ${holder}`, clipped(holder), leaseLink(lease), instant(since)),
   );
   return rows.length > 0 && table(["Waiter", "Wants", "Since"], rows);
+}
+
+/**
+ * @param {Holder[]} holders
+ * @param {Api | null} admin
+ */
+export function holdersTable(holders, admin) {
+  const rows = holders.map((grant) =>
+    row(
+      `${grant.lease} ${grant.token}`,
+      clipped(grant.holder),
+      leaseLink(grant.lease),
+      grant.mode,
+      countdown(grant),
+      ...(admin ? [revokeButton(admin, grant)] : []),
+    ),
+  );
+  const columns = ["Holder", "Holds", "Mode", "Time left", ...(admin ? ["Action"] : [])];
+  return rows.length > 0 && table(columns, rows);
 }
 
 /**
@@ -35,45 +51,10 @@ function waitersTable(waiters) {
  * @param {Api | null} admin
  */
 export function overlapTables(record, { holders, waiting, more }, admin) {
-  const rows = holders
-    .filter(({ lease, mode }) => lease !== record?.lease || mode === "shared")
-    .map((grant) =>
-      row(
-        `${grant.lease} ${grant.token}`,
-        clipped(grant.holder),
-        leaseLink(grant.lease),
-        grant.mode,
-        countdown(grant),
-        admin && revokeButton(admin, grant),
-      ),
-    );
+  const others = holders.filter(({ lease, mode }) => lease !== record?.lease || mode === "shared");
   return [
-    rows.length > 0 && table(["Holder", "Holds", "Mode", "Time left", admin ? "Action" : ""], rows),
+    holdersTable(others, admin),
     waitersTable(waiting.filter(({ lease }) => lease !== record?.lease)),
     more && note("There are more holders or waiters than these."),
   ];
-}
-
-/**
- * The waiters for names under some directories. A name that was never granted is in no list of leases.
- * @param {Api} api
- * @param {() => string[]} directories
- */
-export function waitersBelowFeed(api, directories) {
-  return new Feed({
-    id: "waiters-below",
-    isPolled: true,
-    concerns: (event) => directories().includes(event.lease),
-    async load({ signal }) {
-      const names = directories();
-      /** @type {Overlap[]} */
-      const all = await Promise.all(
-        names.map((lease) => api.get("/v1/holders", { lease }, signal)),
-      );
-      const waiters = all.flatMap(({ waiting }) => waiting);
-      const below = waitersTable(waiters.filter(({ lease }) => !names.includes(lease)));
-      render(byId("waiters-below"), below && [h("h3", {}, "Waiting behind a directory"), below]);
-      return { rows: all.reduce((sum, overlap) => sum + ROWS_A_REQUEST + rowsOf(overlap), 0) };
-    },
-  });
 }

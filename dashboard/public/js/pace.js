@@ -1,13 +1,14 @@
 // How often the page reads. D1 bills rows, so the pace follows how closely somebody is looking.
 
-/** About how many rows D1 counts for each item of a page, temporary tables included. */
-export const ROWS_AN_ITEM = 6;
+/** About how many rows D1 counts for a request, and for each item of a page, temporary tables included. */
+export const ROWS_A_REQUEST = 20;
+export const ROWS_AN_ITEM = 8;
 /** The most rows that the server scans for one request. */
 export const LONGEST_SCAN = 10_000;
 
 // The history is read every `pollMs`. The other two are the rows a second that one part of the page
 // may read: when it is known to have changed, and to find changes that write no event.
-const IN_USE = { pollMs: 2000, changed: 1000, unchanged: 100 };
+const IN_USE = { pollMs: 2000, changed: 1000, unchanged: 125 };
 const UNTOUCHED = { pollMs: 2000, changed: 1000, unchanged: 10 };
 const IDLE = { pollMs: 30_000, changed: 100, unchanged: 2 };
 

@@ -3,6 +3,7 @@ import { Feed } from "./feed.js";
 import { count, note, userText } from "./format.js";
 import { changesGrantsUnder } from "./grants.js";
 import { rowsOf } from "./overlap.js";
+import { ROWS_A_REQUEST } from "./pace.js";
 import { openPane } from "./panes.js";
 import { STATUSES, total } from "./progress.js";
 import { ROWS_A_QUEUE } from "./queue-list.js";
@@ -58,7 +59,8 @@ export function showQueueDetail(api, name, isAdmin) {
       /** @type {[{queues: Queue[]}, Overlap]} */
       const [{ queues }, overlap] = await Promise.all([
         api.get("/v1/queues", { prefix: name, limit: 1 }, signal),
-        api.get("/v1/holders", { lease: name }, signal),
+        // While a directory is held, it is the first of the holders: they go by name from the top.
+        api.get("/v1/holders", { lease: name, limit: 1 }, signal),
       ]);
       const queue = queues.find(({ queue }) => queue === name);
       const pause = overlap.holders.find(({ lease }) => name.startsWith(lease));
@@ -72,7 +74,7 @@ export function showQueueDetail(api, name, isAdmin) {
         byId("queue-actions"),
         isAdmin && queue && !task && queueActions(api, queue, task_status),
       );
-      return { rows: ROWS_A_QUEUE + rowsOf(overlap) };
+      return { rows: ROWS_A_REQUEST + ROWS_A_QUEUE + rowsOf(overlap) };
     },
   });
   const feeds = [countsFeed, tasksFeed(api, name, isAdmin)];

@@ -2,6 +2,7 @@ import { byId, h, render, row, table } from "./dom.js";
 import { Feed } from "./feed.js";
 import { note, userText } from "./format.js";
 import { changesGrantsUnder } from "./grants.js";
+import { ROWS_A_REQUEST } from "./pace.js";
 import { Pager } from "./pager.js";
 import { markOpenRow } from "./panes.js";
 import { progress, Rate } from "./progress.js";
@@ -11,7 +12,7 @@ import { currentRoute, linkTo } from "./route.js";
 /** @import { Queue } from "./types.js" */
 
 const PAGE = 25;
-export const ROWS_A_QUEUE = 20;
+export const ROWS_A_QUEUE = 10;
 
 /**
  * Shows a page of queues, each with its progress and rate.
@@ -46,7 +47,7 @@ export function showQueueList(api) {
         pager.controls("queues", next),
       );
       markOpenRow();
-      return { rows: ROWS_A_QUEUE * Math.max(1, queues.length) };
+      return { rows: ROWS_A_REQUEST + ROWS_A_QUEUE * queues.length };
     },
   });
   return () => feed.stop();

@@ -10,13 +10,19 @@ const ROWS_AT_LEAST = 40;
  * @param {string} label
  * @param {number} number
  * @param {string} remark
+ * @param {boolean} [isFloor] the server stopped counting
  */
-const tile = (label, number, remark) =>
+const tile = (label, number, remark, isFloor) =>
   h(
     "div",
     { class: "card tile", "data-key": label },
     h("dt", {}, label),
-    h("dd", {}, h("strong", {}, count(number)), h("span", { class: "muted" }, remark)),
+    h(
+      "dd",
+      {},
+      h("strong", {}, count(number), isFloor && "+"),
+      h("span", { class: "muted" }, remark),
+    ),
   );
 
 /** @param {import("./types.js").Stats} stats */
@@ -24,12 +30,23 @@ function tiles(stats) {
   const longest = (/** @type {number | null} */ ms) => (ms ? `longest for ${duration(ms)}` : "");
   const bytes = stats.service?.database_bytes;
   const size = bytes ? `database of ${(bytes / 1e6).toFixed(1)} MB` : "";
+  // `more` does not say which count stopped. One of waiters can stop short, among those who have left.
+  const isFloor = (/** @type {number} */ counted) => stats.more && counted >= LONGEST_SCAN;
+  const [held, fenced] = [stats.leases_held + stats.leases_overdue, stats.writes_fenced].map(
+    isFloor,
+  );
+  const waiters = isFloor(stats.waiters) || (stats.more && !held && !fenced);
   return h(
     "dl",
     { class: "tiles" },
-    tile("Leases held", stats.leases_held, longest(stats.longest_hold_ms)),
-    tile("Waiters", stats.waiters, longest(stats.longest_wait_ms)),
-    tile("Writes fenced", stats.writes_fenced, "refused as stale"),
+    tile(
+      "Leases held",
+      stats.leases_held,
+      held ? "counting stops here" : longest(stats.longest_hold_ms),
+      held,
+    ),
+    tile("Waiters", stats.waiters, longest(stats.longest_wait_ms), waiters),
+    tile("Writes fenced", stats.writes_fenced, "refused as stale", fenced),
     stats.service && tile("Events kept", stats.service.events_kept, size),
   );
 }

@@ -1,8 +1,8 @@
 import { byId, h, render, row, table } from "./dom.js";
 import { Feed } from "./feed.js";
-import { badge, clipped, count, instant, note, userText } from "./format.js";
+import { badge, clipped, instant, note, userText } from "./format.js";
 import { changesGrantsUnder } from "./grants.js";
-import { ROWS_AN_ITEM } from "./pace.js";
+import { ROWS_A_REQUEST, ROWS_AN_ITEM } from "./pace.js";
 import { Pager } from "./pager.js";
 import { Previews } from "./previews.js";
 import { currentRoute, linkTo, linkToLease } from "./route.js";
@@ -27,8 +27,8 @@ function standing({ status, holder, ready_at, blocked_by }) {
     const link = h("a", { href: linkTo({ task: id, task_status: "" }) }, userText(id));
     return h("div", {}, "by ", link, ` (${status})`);
   });
-  const rest = blocked_by.length - blockers.length;
-  return [...blockers, rest > 0 && `and ${count(rest)} more`];
+  // The server lists only the first few, so how many more there are is not known.
+  return [...blockers, blocked_by.length > blockers.length && "and others"];
 }
 
 /**
@@ -84,7 +84,7 @@ export function tasksFeed(api, queue, isAdmin) {
       page = (await api.find("/v1/tasks", query, signal)) ?? { tasks: [], next: null };
       draw();
       const items = page.tasks.reduce((sum, task) => sum + 1 + task.blocked_by.length, 1);
-      return { rows: ROWS_AN_ITEM * items };
+      return { rows: ROWS_A_REQUEST + ROWS_AN_ITEM * items };
     },
   });
 }

@@ -101,6 +101,7 @@
  * @property {number} waiters
  * @property {number | null} longest_wait_ms
  * @property {number} writes_fenced
+ * @property {boolean} [more] counting stopped at its limit
  * @property {{events_kept: number, cleanup_backlog: number, database_bytes: number | null} | null} service
  */
 

@@ -11,7 +11,7 @@ import {
   press,
   server,
   writeOften,
-} from "./stage.mjs";
+} from "../stage.mjs";
 
 const lanes = (page) => page.locator(".lane .clipped");
 const crosses = (page) => page.locator(".track .fenced");

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { startProxy } from "../../tests/server/proxy.mjs";
-import { startServer } from "../../tests/server/server.mjs";
-import { signIn } from "../tools/browser.mjs";
+import { startProxy } from "../../../tests/server/proxy.mjs";
+import { startServer } from "../../../tests/server/server.mjs";
+import { signIn } from "../../tools/browser.mjs";
 import {
   acquire,
   eventually,
@@ -16,7 +16,7 @@ import {
   revoke,
   server,
   settle,
-} from "./stage.mjs";
+} from "../stage.mjs";
 
 await acquire("trouble", "planner");
 const health = (page) => page.locator("#pulse, #trouble");

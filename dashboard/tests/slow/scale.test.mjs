@@ -16,7 +16,7 @@ import {
   press,
   revoke,
   server,
-} from "./stage.mjs";
+} from "../stage.mjs";
 
 const prefix = "task/";
 const names = Array.from({ length: 10_000 }, (_, n) => prefix + String(n).padStart(5, "0"));
@@ -42,12 +42,16 @@ describe("with ten thousand leases", () => {
       const leases = names.slice(from, from + 250);
       await call("/v1/acquire", { leases, holder: `worker-${from / 250}`, ttl_ms: 86_400_000 });
     }
+    for (let from = 0; from < names.length; from += 1000) {
+      const tasks = Array.from({ length: 1000 }, (_, n) => ({ id: `${from + n}` }));
+      await call("/v1/tasks", { queue: "backlog/", tasks });
+    }
     await server.cron();
   });
 
   test("they are counted and paged both ways, and a reload keeps the page", async (t) => {
     const page = await open(t, { key: (await mint("counter", "read", [prefix])).key });
-    await expectText(page.locator("#stats"), /Leases held10,000/);
+    await expectText(page.locator("#stats"), /Leases held10,000\+/);
     await expectTexts(leaseLinks(page), names.slice(0, 25));
     await press(page, "Next");
     await expectTexts(leaseLinks(page), names.slice(25, 50));
@@ -109,14 +113,16 @@ describe("with ten thousand leases", () => {
     await expectTexts(page.locator(".age:visible"), ["As of 6 s ago"]);
     await revoke(await grantOf("task/02000"));
     await pass(page, 3000);
-    await expectText(page.locator("#stats"), /Leases held1,999/);
+    await expectText(page.locator("#stats"), /Leases held1,999longest/);
     await expectTexts(page.locator(".age:visible"), []);
   });
 
   for (const [name, quietMs, at, limit] of [
-    ["in use", 0, { prefix, lease: names[0] }, 150],
-    ["untouched", 31_000, { prefix, lease: names[0] }, 40],
-    ["untouched on a holder's list", 31_000, { prefix, holder: "worker-39" }, 40],
+    ["in use", 0, { prefix, lease: names[0] }, 200],
+    ["untouched", 31_000, { prefix, lease: names[0] }, 50],
+    ["untouched on a holder's list", 31_000, { prefix, holder: "worker-39" }, 50],
+    ["in use on a queue", 0, { view: "queues", queue: "backlog/" }, 250],
+    ["untouched on a queue", 31_000, { view: "queues", queue: "backlog/" }, 50],
   ]) {
     test(`a tab ${name} reads under ${limit} rows a second and writes none`, async (t) => {
       const page = await open(t, { at });

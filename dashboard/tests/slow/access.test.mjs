@@ -16,7 +16,7 @@ import {
   queueFor,
   revoke,
   server,
-} from "./stage.mjs";
+} from "../stage.mjs";
 
 const stale = await acquire("look/board", "planner-1");
 await revoke(stale);

@@ -7,6 +7,7 @@ mod entry;
 mod incoming;
 mod js;
 mod outgoing;
+mod task;
 
 use std::future::ready;
 use std::rc::Rc;
@@ -91,7 +92,10 @@ impl Runtime for Edge {
         let Some(context) = &self.context else {
             return work;
         };
-        context.wait_until(work);
+        _ = context.as_ref().wait_until(&task::spawn(async {
+            work.await;
+            Ok(JsValue::UNDEFINED)
+        }));
         Box::pin(ready(()))
     }
 

@@ -26,6 +26,20 @@ globalThis.setTimeout = (callback, ...rest) =>
     ...rest,
   );
 
+// Local workerd has no CPU limit. These are the two things that it does to a request at one: it
+// drops the request's queued microtasks, and stops the code that is running wherever it is.
+let termination;
+const plainQueueMicrotask = queueMicrotask;
+globalThis.queueMicrotask = (callback) => {
+  if (!isTerminated("between tasks")) plainQueueMicrotask(callback);
+};
+
+function isTerminated(when) {
+  const isNow = termination === when;
+  if (isNow) termination = undefined;
+  return isNow;
+}
+
 function keep(kind, record) {
   if (records[kind].push(record) > 2 * RECORDS_KEPT) records[kind].splice(0, RECORDS_KEPT);
   return record;
@@ -53,12 +67,13 @@ function rewrite(sql) {
 }
 
 /** Offers only `prepare`, `bind` and `batch`, so that no query can pass unrecorded. */
-function watchDatabase(database, { id, tag }) {
+function watchDatabase(database, { id, tag }, context) {
   const timersAtStart = timersFired;
   const statement = (sql, params) => ({ sql, params, bind: (...bound) => statement(sql, bound) });
   return {
     prepare: (sql) => statement(rewrite(sql), []),
     batch(statements) {
+      if (isTerminated("in Wasm")) context.abort();
       const trip = keep("trips", {
         invocation: id,
         tag,
@@ -109,7 +124,7 @@ function watchBell(namespace, { id, tag }) {
 async function invoke(details, env, context, handle) {
   const invocation = { id: ++lastInvocation, ...details, status: null, done: false };
   keep("invocations", invocation);
-  const watched = { ...env, DB: watchDatabase(env.DB, invocation) };
+  const watched = { ...env, DB: watchDatabase(env.DB, invocation, context) };
   if (env.BELL) watched.BELL = watchBell(env.BELL, invocation);
   try {
     const response = await handle(new Product(context, watched));
@@ -136,6 +151,9 @@ const commands = {
   fault: addFault,
   spare: spareLaterCalls,
   open: ({ gate }) => openGate(gate),
+  terminate({ when }) {
+    termination = when;
+  },
   rewrite: (change) => void rewrites.push(change),
   reset() {
     for (const list of [...Object.values(records), rewrites]) list.length = 0;

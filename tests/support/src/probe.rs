@@ -144,6 +144,11 @@ impl Probe {
         self.control.order("probe/open", json!({"gate": gate}));
     }
 
+    /// Ends the next request as the CPU limit would: "between tasks" or "in Wasm". It needs workerd.
+    pub fn terminate(&self, when: &str) {
+        self.control.order("probe/terminate", json!({"when": when}));
+    }
+
     /// Replaces text in every statement from now on.
     pub fn rewrite(&self, from: &str, to: &str) {
         let change = json!({"from": from, "to": to});

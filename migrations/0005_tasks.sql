@@ -66,3 +66,13 @@ CREATE TABLE idle_queues (
 ) STRICT, WITHOUT ROWID;
 
 CREATE INDEX idle_queues_by_lapse ON idle_queues (lapses_at);
+
+-- The secrets of workers that have stopped. A claim that one left waiting takes no task.
+CREATE TABLE withdrawals (
+  secret_hash TEXT NOT NULL,
+  key_id TEXT NOT NULL,
+  lapses_at INTEGER NOT NULL,
+  PRIMARY KEY (secret_hash, key_id)
+) STRICT, WITHOUT ROWID;
+
+CREATE INDEX withdrawals_by_lapse ON withdrawals (lapses_at);

@@ -5,7 +5,9 @@ use std::rc::Rc;
 use crate::http::response::{JSON, Response};
 use crate::http::routes::{self, Route, Target};
 use crate::incoming::{Head, Incoming};
+use crate::protocol::limits::BODY_BYTES;
 use crate::protocol::refusal::Refusal;
+use crate::protocol::request::Kind;
 use crate::service::{Invocation, Service, Task, report};
 use crate::{http, mcp};
 
@@ -63,12 +65,16 @@ async fn answer(
 ) -> Result<Response, Refusal> {
     let is_mcp = matches!(route, Ok(route) if route.target == Target::Mcp);
     let from_mcp = |(status, body)| Response::new(status, JSON, body);
-    match service.spend_allowance().await {
+    match admit(service, incoming, &route).await {
         Ok(()) => {}
         Err(refusal) if is_mcp => {
             return (mcp::turn_away(service, incoming, refusal).await).map(from_mcp);
         }
-        Err(refusal) => return Err(refusal),
+        Err(refusal) => {
+            // Hanging up on a caller in the middle of its body would lose it the answer.
+            _ = incoming.bytes().await;
+            return Err(refusal);
+        }
     }
     let answered = match route {
         Ok(_) if is_mcp => mcp::serve(service, incoming).await.map(from_mcp),
@@ -80,4 +86,24 @@ async fn answer(
         service.require_live_key().await?;
     }
     answered
+}
+
+/// Holds a request to its key's rate limit, and makes a large body wait for its turn to be read.
+async fn admit(
+    service: &Service<'_>,
+    incoming: &dyn Incoming,
+    route: &Result<&Route, Refusal>,
+) -> Result<(), Refusal> {
+    service.spend_allowance().await?;
+    let is_urgent =
+        |route: &&Route| matches!(route.target, Target::Operation(Kind::Renew | Kind::Release));
+    let bytes = incoming
+        .header("content-length")
+        .and_then(|length| length.parse().ok());
+    let Some(bytes) =
+        bytes.filter(|bytes| *bytes <= BODY_BYTES && !route.as_ref().is_ok_and(is_urgent))
+    else {
+        return Ok(());
+    };
+    service.invocation.admit_body(bytes).await
 }

@@ -7,7 +7,7 @@ use super::limits;
 use super::refusal::Refusal;
 
 /// An event, named by its nonce as well as its id, because a restore reuses ids.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub struct EventCursor {
     pub id: u64,
     pub nonce: u64,

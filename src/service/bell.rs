@@ -48,10 +48,12 @@ impl Interest {
     }
 }
 
+type Sleeper = (Interest, oneshot::Sender<()>);
+
 #[derive(Default)]
 pub struct Bell {
     /// The latest arrival first, since it is the least likely to have given up.
-    sleepers: RefCell<BTreeMap<Reverse<u64>, (Interest, oneshot::Sender<()>)>>,
+    sleepers: RefCell<BTreeMap<Reverse<u64>, Sleeper>>,
     arrivals: Cell<u64>,
     recent: RefCell<VecDeque<Ring>>,
 }

@@ -12,12 +12,9 @@ use std::rc::Rc;
 
 use super::failure::Failure;
 use super::invocation::{Invocation, Sent};
-use crate::protocol::request::Request;
-use crate::store::Op;
+use super::packing::{self, MAX_OPS, Room};
+use crate::store::{Op, Outcome};
 
-/// The most operations in a batch, and about the most bytes of SQL and parameters.
-const MAX_OPS: usize = 64;
-const MAX_BYTES: usize = 256 * 1024;
 /// How long a request queues behind a batch before taking it for stalled.
 const QUEUE_MS: u64 = 250;
 /// With this many requests in a batch and behind it, the isolate is under load for so long after the answer.
@@ -30,6 +27,8 @@ const GATHER_TURNS: usize = 4;
 /// others in it are its followers.
 #[derive(Default)]
 pub struct GroupCommit {
+    /// How long each batch waits for company before it leaves. Only a crowd of watchers sets this.
+    pub pace_ms: Cell<u64>,
     /// A batch is out, or a request has been woken to send one.
     has_leader: Cell<bool>,
     /// Counts batches, so that one which was given up on cannot name the next leader.
@@ -41,7 +40,6 @@ pub struct GroupCommit {
 
 struct Follower {
     ops: Rc<[Op]>,
-    bytes: usize,
     progress: RefCell<Progress>,
     wake: Box<dyn Fn()>,
 }
@@ -53,55 +51,47 @@ enum Progress {
     Done(Sent),
 }
 
-/// Sends `ops` at once if no batch is out, and otherwise in the next batch.
-pub async fn send(invocation: &Invocation, ops: &Rc<[Op]>, timeout_ms: u64) -> Sent {
-    let Some(bytes) = joinable_bytes(ops) else {
-        return invocation.round_trip(ops.iter(), timeout_ms).await;
-    };
-    let isolate = invocation.runtime.isolate();
-    let group = &isolate.group_commit;
-    if group.has_leader.get() {
-        let (wake, mut woken) = invocation.runtime.wake_up();
-        let follower = Rc::new(Follower {
-            ops: Rc::clone(ops),
-            bytes,
-            progress: RefCell::new(Progress::Queued),
-            wake,
-        });
-        group.queue.borrow_mut().push_back(Rc::clone(&follower));
-        let is_late = invocation.within(QUEUE_MS, &mut woken).await.is_none();
-        if is_late && matches!(*follower.progress.borrow(), Progress::InFlight) {
-            invocation.within(timeout_ms, &mut woken).await;
+impl GroupCommit {
+    /// Sends `ops` at once if no batch is out, and otherwise in the next batch.
+    pub async fn send(&self, invocation: &Invocation, ops: &Rc<[Op]>, timeout_ms: u64) -> Sent {
+        if !packing::can_share(ops) {
+            return invocation.round_trip(ops.iter(), timeout_ms).await;
         }
-        match follower.progress.replace(Progress::InFlight) {
-            Progress::Done(sent) => return sent,
-            Progress::InFlight => return Err(Failure::TIMED_OUT),
-            Progress::Queued => {
-                (group.queue.borrow_mut()).retain(|other| !Rc::ptr_eq(other, &follower));
+        if self.has_leader.get() {
+            let (wake, mut woken) = invocation.runtime.wake_up();
+            let follower = Rc::new(Follower {
+                ops: Rc::clone(ops),
+                progress: RefCell::new(Progress::Queued),
+                wake,
+            });
+            self.queue.borrow_mut().push_back(Rc::clone(&follower));
+            let patience_ms = QUEUE_MS + 2 * self.pace_ms.get();
+            let is_late = invocation.within(patience_ms, &mut woken).await.is_none();
+            if is_late && matches!(*follower.progress.borrow(), Progress::InFlight) {
+                invocation.within(timeout_ms, &mut woken).await;
+            }
+            match follower.progress.replace(Progress::InFlight) {
+                Progress::Done(sent) => return sent,
+                Progress::InFlight => return Err(Failure::TIMED_OUT),
+                Progress::Queued => {
+                    (self.queue.borrow_mut()).retain(|other| !Rc::ptr_eq(other, &follower));
+                }
             }
         }
+        self.lead(invocation, ops, timeout_ms).await
     }
-    group.lead(invocation, ops, bytes, timeout_ms).await
-}
 
-impl GroupCommit {
     /// Sends `ops` with as much of the queue as fits, then wakes the next leader.
-    async fn lead(
-        &self,
-        invocation: &Invocation,
-        ops: &[Op],
-        bytes: usize,
-        timeout_ms: u64,
-    ) -> Sent {
+    async fn lead(&self, invocation: &Invocation, ops: &[Op], timeout_ms: u64) -> Sent {
         self.has_leader.set(true);
         let batch = self.latest_batch.get() + 1;
         self.latest_batch.set(batch);
         self.gather(invocation).await;
-        let followers = self.take_followers(ops.len(), bytes);
-        let theirs = followers.iter().flat_map(|follower| follower.ops.iter());
-        let sent = invocation
-            .round_trip(ops.iter().chain(theirs), timeout_ms)
-            .await;
+        let followers = self.take_followers(ops);
+        let theirs = followers.iter().map(|follower| &*follower.ops);
+        let order = packing::arrange([ops].into_iter().chain(theirs));
+        let in_order = order.iter().map(|(_, op)| *op);
+        let sent = invocation.round_trip(in_order, timeout_ms).await;
 
         if self.latest_batch.get() == batch {
             let mut queue = self.queue.borrow_mut();
@@ -111,20 +101,23 @@ impl GroupCommit {
             let next = queue.pop_front().inspect(|next| (next.wake)());
             self.has_leader.set(next.is_some());
         }
-        let mut sent = sent.map(Vec::into_iter).map_err(|mut failure| {
+        let mut shares: Vec<Vec<Outcome>> = (0..=followers.len()).map(|_| Vec::new()).collect();
+        let failure = sent.map(|outcomes| {
+            for ((request, _), outcome) in order.iter().zip(outcomes) {
+                if let Some(share) = shares.get_mut(*request) {
+                    share.push(outcome);
+                }
+            }
+        });
+        let failure = failure.map_err(|mut failure| {
             failure.was_shared = !followers.is_empty();
             failure
         });
-        let mut share = |count| {
-            sent.as_mut()
-                .map(|outcomes| outcomes.take(count).collect())
-                .map_err(|failure| failure.clone())
-        };
-        let own = share(ops.len());
-        for follower in followers {
-            follower
-                .progress
-                .replace(Progress::Done(share(follower.ops.len())));
+        let mut shares = shares.into_iter();
+        let mut next_share = || failure.clone().map(|()| shares.next().unwrap_or_default());
+        let own = next_share();
+        for follower in &followers {
+            follower.progress.replace(Progress::Done(next_share()));
             (follower.wake)();
         }
         own
@@ -135,6 +128,9 @@ impl GroupCommit {
     /// The runtime finishes what it has begun before it reads its sockets, so without this a batch
     /// leaves behind requests that have already arrived. A lone request sets no timer here.
     async fn gather(&self, invocation: &Invocation) {
+        if self.pace_ms.get() > 0 {
+            return invocation.runtime.sleep(self.pace_ms.get()).await;
+        }
         let (answered_at, expected) = self.last_load.get();
         if expected < LOAD || invocation.runtime.now_ms() > answered_at + LOAD_MS {
             return;
@@ -150,47 +146,19 @@ impl GroupCommit {
         }
     }
 
-    /// Takes from the front of the queue while there is room.
-    fn take_followers(&self, mut count: usize, mut bytes: usize) -> Vec<Rc<Follower>> {
+    /// Takes from the front of the queue while there is room beside the leader's `ops`.
+    fn take_followers(&self, ops: &[Op]) -> Vec<Rc<Follower>> {
         let mut queue = self.queue.borrow_mut();
-        let fitting = queue.iter().take_while(|follower| {
-            count += follower.ops.len();
-            bytes += follower.bytes;
-            count <= MAX_OPS && bytes <= MAX_BYTES
-        });
-        let fitting = fitting.count();
-        let mut followers: Vec<_> = queue.drain(..fitting).collect();
+        if queue.is_empty() {
+            return Vec::new();
+        }
+        let mut room = Room::default();
+        room.fits(ops);
+        let fitting = queue.iter().take_while(|it| room.fits(&it.ops)).count();
+        let followers: Vec<_> = queue.drain(..fitting).collect();
         for follower in &followers {
             follower.progress.replace(Progress::InFlight);
         }
-        // None has been answered, so any order is fair. Like requests side by side share statements.
-        followers.sort_by_key(
-            |follower| match follower.ops.first().map(|op| &op.request) {
-                Some(Request::Write(_)) => 0,
-                Some(Request::Renew(_)) => 1,
-                _ => 2,
-            },
-        );
         followers
     }
-}
-
-/// Roughly what `ops` add to a batch, unless they are too large or too unpredictable to share one.
-fn joinable_bytes(ops: &[Op]) -> Option<usize> {
-    let bytes = |op: &Op| {
-        let listed = op.listed_bytes();
-        Some(match &op.request {
-            Request::Write(write) if write.enqueue.is_some() => return None,
-            Request::Write(_) | Request::Renew(_) => op.value_bytes() + 4 * listed,
-            Request::Acquire(it) if it.from_queue.is_some_and(|from| from.limit.is_some()) => {
-                return None;
-            }
-            Request::Acquire(_) | Request::Poll(_) => 16_000 + 4 * listed,
-            Request::End(_) | Request::Reopen(_) | Request::Leave(_) => 6000 + 3 * listed,
-            Request::Check(_) | Request::Lease(_) => 1500 + listed,
-            _ => return None,
-        })
-    };
-    let total = ops.iter().map(bytes).sum::<Option<usize>>()?;
-    (ops.len() <= MAX_OPS / 2 && total <= MAX_BYTES / 4).then_some(total)
 }

@@ -6,8 +6,9 @@ use std::rc::Rc;
 
 use futures_util::future::{Either, select};
 
+use super::admission::{self, Turn};
 use super::failure::Failure;
-use super::group;
+use super::group::GroupCommit;
 use super::runtime::Runtime;
 use crate::auth::Keyring;
 use crate::protocol::limits;
@@ -24,6 +25,8 @@ pub type Sent = Result<Vec<Outcome>, Failure>;
 pub struct Invocation {
     pub runtime: Box<dyn Runtime>,
     queries: Cell<u32>,
+    /// Taken to read a large body, and kept for the round trip that follows.
+    turn: Cell<Option<Turn>>,
 }
 
 impl Invocation {
@@ -31,6 +34,7 @@ impl Invocation {
         Rc::new(Self {
             runtime: Box::new(runtime),
             queries: Cell::new(0),
+            turn: Cell::new(None),
         })
     }
 
@@ -79,14 +83,35 @@ impl Invocation {
         self.queries.get()
     }
 
-    /// Runs `ops` in one transaction, together with other requests' if `may_share`.
-    pub(super) async fn send(&self, ops: &Rc<[Op]>, may_share: bool, timeout_ms: u64) -> Sent {
+    /// Waits for a turn to read a body of `bytes`, if that is large.
+    pub async fn admit_body(&self, bytes: usize) -> Result<(), Refusal> {
+        if bytes > admission::SMALL_BYTES {
+            self.turn
+                .set(Some(admission::take_turn(self, admission::LARGE).await?));
+        }
+        Ok(())
+    }
+
+    /// Waits for a turn to send `ops`, if they need one.
+    pub(super) async fn admit(&self, ops: &[Op]) -> Result<Option<Turn>, Refusal> {
+        Ok(match (self.turn.take(), admission::weight(ops)) {
+            (None, weight @ 1..) => Some(admission::take_turn(self, weight).await?),
+            (turn, _) => turn,
+        })
+    }
+
+    /// Runs `ops` in one transaction, together with the others in `group` if there is one.
+    pub(super) async fn send(
+        &self,
+        ops: &Rc<[Op]>,
+        group: Option<&GroupCommit>,
+        timeout_ms: u64,
+    ) -> Sent {
         self.queries.set(self.queries.get() + 1);
         self.runtime.trace_attempt(ops);
-        if may_share && !self.is_off("GROUP_COMMIT") {
-            group::send(self, ops, timeout_ms).await
-        } else {
-            self.round_trip(ops.iter(), timeout_ms).await
+        match group.filter(|_| !self.is_off("GROUP_COMMIT")) {
+            Some(group) => group.send(self, ops, timeout_ms).await,
+            None => self.round_trip(ops.iter(), timeout_ms).await,
         }
     }
 

@@ -1,17 +1,20 @@
 //! Carrying out requests: the part that HTTP, batch and MCP have in common.
 
+mod admission;
 pub mod bell;
 mod clean_up;
 pub mod failure;
 mod group;
 mod invocation;
 mod isolate;
+mod packing;
 mod retry;
 mod runtime;
 mod wait;
 mod watch;
 
 use std::cell::Cell;
+use std::mem::discriminant;
 use std::rc::Rc;
 
 use base64::Engine;
@@ -35,7 +38,7 @@ const RATE_PERIOD_SECONDS: u64 = 10;
 
 /// The service as one authenticated request sees it.
 pub struct Service<'a> {
-    invocation: &'a Rc<Invocation>,
+    pub invocation: &'a Rc<Invocation>,
     /// Whether the caller has hung up.
     is_gone: &'a dyn Fn() -> bool,
     /// Names the request in the log.
@@ -158,20 +161,18 @@ impl<'a> Service<'a> {
         &self,
         parsed: Vec<Result<Request, Refusal>>,
     ) -> Result<Vec<Reply>, Refusal> {
-        let batch_size = parsed.len() as u64;
         let mut ops = Vec::new();
-        let refused: Vec<Option<Refusal>> = (parsed.into_iter())
-            .map(|request| {
-                request
-                    .map(|request| {
-                        ops.push(Op {
-                            batch_size,
-                            ..Op::new(&self.caller, request)
-                        })
-                    })
-                    .err()
-            })
-            .collect();
+        let keep =
+            |request: Result<_, _>| request.map(|it| ops.push(Op::new(&self.caller, it))).err();
+        let refused: Vec<Option<Refusal>> = parsed.into_iter().map(keep).collect();
+        let kinds: Vec<_> = ops.iter().map(|op| discriminant(&op.request)).collect();
+        for (op, kind) in ops.iter_mut().zip(&kinds) {
+            op.batch_size = kinds.iter().filter(|other| *other == kind).count() as u64;
+        }
+        if let Some(last) = ops.last_mut() {
+            last.is_brief =
+                matches!(&last.request, Request::Acquire(claim) if claim.queue().is_some());
+        }
         let ops: Rc<[Op]> = ops.into();
         let outcomes = if ops.is_empty() {
             Vec::new()

@@ -9,6 +9,7 @@ use std::rc::Rc;
 
 use super::Invocation;
 use super::failure::{Failure, Remedy};
+use super::group::GroupCommit;
 use crate::protocol::answer::Answer;
 use crate::protocol::refusal::{Code, Refusal};
 use crate::store::{Op, Outcome};
@@ -27,41 +28,82 @@ pub async fn send(invocation: &Invocation, ops: Rc<[Op]>) -> Result<Vec<Outcome>
 
 /// All the tries of one request. A wait keeps this from each of its attempts to the next.
 #[derive(Default)]
-pub struct Tries {
+pub struct Tries<'a> {
     /// One of them may have committed, or may yet.
     in_doubt: bool,
+    /// Whom to share a round trip with, in place of the whole isolate.
+    crowd: Option<&'a GroupCommit>,
 }
 
-impl Tries {
+impl<'a> Tries<'a> {
+    pub fn among(crowd: Option<&'a GroupCommit>) -> Self {
+        Self {
+            in_doubt: false,
+            crowd,
+        }
+    }
+
     pub fn is_in_doubt(&self) -> bool {
         self.in_doubt
     }
 
     pub async fn send_one(&mut self, invocation: &Invocation, op: Op) -> Outcome {
-        let outcome = (self.send(invocation, Rc::new([op])).await)
-            .and_then(|mut outcomes| outcomes.pop().ok_or_else(Refusal::undecided));
-        outcome.unwrap_or_else(|refusal| Err(refusal).into())
+        only(self.send(invocation, Rc::new([op])).await)
     }
 
+    /// If the brief form of the last operation does not decide it, the full form follows.
     async fn send(
         &mut self,
         invocation: &Invocation,
         ops: Rc<[Op]>,
     ) -> Result<Vec<Outcome>, Refusal> {
+        let _turn = invocation.admit(&ops).await?;
+        let before = invocation.queries();
+        let mut outcomes = self.persist(invocation, &ops, MAX_TRIES).await?;
+        if let Some((op, outcome)) = ops.last().zip(outcomes.last_mut())
+            && op.is_brief
+            && matches!(outcome.reply, Ok(Answer::TryAgain))
+        {
+            let full: Rc<[Op]> = Rc::new([Op {
+                is_brief: false,
+                ..op.clone()
+            }]);
+            let left = MAX_TRIES
+                .saturating_sub(invocation.queries() - before)
+                .max(1);
+            *outcome = only(
+                async {
+                    let _turn = invocation.admit(&full).await?;
+                    self.persist(invocation, &full, left).await
+                }
+                .await,
+            );
+        }
+        Ok(outcomes)
+    }
+
+    async fn persist(
+        &mut self,
+        invocation: &Invocation,
+        ops: &Rc<[Op]>,
+        max_tries: u32,
+    ) -> Result<Vec<Outcome>, Refusal> {
         let runtime = &invocation.runtime;
         let budget_ms =
             (invocation.duration("D1_DEADLINE_MS", DEFAULT_DEADLINE_MS)).clamp(2, 600_000);
         let deadline = runtime.now_ms() + budget_ms;
-        let is_repeatable = is_repeatable(&ops);
+        let is_repeatable = is_repeatable(ops);
+        let isolate = runtime.isolate();
+        let group = self.crowd.unwrap_or(&isolate.group_commit);
         let mut tries = 0;
         loop {
             let timeout_ms = (deadline.saturating_sub(runtime.now_ms())).clamp(1, budget_ms / 2);
             // Only a first try joins other requests, so that a retry cannot fail for their sake.
-            let may_share = is_repeatable && tries == 0;
-            let sent = invocation.send(&ops, may_share, timeout_ms).await;
+            let group = (is_repeatable && tries == 0).then_some(group);
+            let sent = invocation.send(ops, group, timeout_ms).await;
             tries += 1;
             let failure = match sent {
-                Ok(outcomes) if tries < MAX_TRIES && is_undecided(&outcomes) => continue,
+                Ok(outcomes) if tries < max_tries && is_undecided(&outcomes) => continue,
                 Ok(outcomes) => {
                     let each = ops.iter().zip(outcomes);
                     return Ok(each.map(|(op, outcome)| self.vet(op, outcome)).collect());
@@ -77,11 +119,11 @@ impl Tries {
             let pause_ms = longest_pause_ms
                 .map(|ms: u64| ms - ms * u64::from(u8::from_le_bytes(invocation.random())) / 512)
                 .filter(|ms| {
-                    is_repeatable && tries < MAX_TRIES && runtime.now_ms() + ms < deadline
+                    is_repeatable && tries < max_tries && runtime.now_ms() + ms < deadline
                 });
             match pause_ms {
                 Some(ms) => runtime.sleep(ms).await,
-                None => return Err(self.give_up(&ops, &failure)),
+                None => return Err(self.give_up(ops, &failure)),
             }
         }
     }
@@ -111,6 +153,11 @@ impl Tries {
         }
         last.refusal(is_safe_to_resend)
     }
+}
+
+fn only(sent: Result<Vec<Outcome>, Refusal>) -> Outcome {
+    let outcome = sent.and_then(|mut outcomes| outcomes.pop().ok_or_else(Refusal::undecided));
+    outcome.unwrap_or_else(|refusal| Err(refusal).into())
 }
 
 /// Whether a second run of `ops` would give the answers of a first whose answers were lost.

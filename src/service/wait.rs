@@ -8,6 +8,7 @@ use std::future::pending;
 use std::pin::pin;
 
 use super::bell::Interest;
+use super::isolate::PATIENCE_MS;
 use super::{Service, retry};
 use crate::protocol::answer::{self, Answer, Reply};
 use crate::protocol::limits::{LAPSE_MS, NAME_BYTES};
@@ -19,7 +20,7 @@ use crate::store::{Op, Outcome, Pause, list_of};
 pub(super) const POLL_MS: u64 = 4200;
 /// The free plan allows an invocation 50 queries. A wait ends early so as to leave room for an
 /// attempt, a last poll and leaving the queue, with their retries.
-pub(super) const MAX_QUERIES: u32 = 50 - 3 * retry::MAX_TRIES;
+pub(super) const MAX_QUERIES: u32 = 50 - 3 * retry::MAX_TRIES - 1;
 /// The most steps of tidying in a row.
 const MAX_TIDYING: u32 = 8;
 /// A waiter behind this many others may go by another's poll.
@@ -51,7 +52,10 @@ impl Service<'_> {
             let outcome = if woken == Woken::ToPoll && !tries.is_in_doubt() {
                 self.poll(&request, is_last.then_some(LAPSE_MS)).await
             } else {
-                let attempt = Op::new(&self.caller, Request::Acquire(request.clone()));
+                let attempt = Op {
+                    is_brief: !request.has_waited,
+                    ..Op::new(&self.caller, Request::Acquire(request.clone()))
+                };
                 let outcome = tries.send_one(self.invocation, attempt).await;
                 position = outcome.pause.map_or(1, |pause| pause.position);
                 outcome
@@ -164,7 +168,17 @@ impl Service<'_> {
             if is_rung || is_due {
                 return Woken::ToAttempt;
             }
-            let line = list.and_then(|list| runtime.isolate().polls.fresh(list, runtime.now_ms()));
+            let polls = &runtime.isolate().polls;
+            if list.is_some_and(|list| polls.is_out(list, runtime.now_ms()))
+                && (self
+                    .invocation
+                    .within(PATIENCE_MS.min(left_ms()), &mut rung)
+                    .await)
+                    .is_some()
+            {
+                return Woken::ToAttempt;
+            }
+            let line = list.and_then(|list| polls.fresh(list, runtime.now_ms()));
             let is_unchanged = line.is_some_and(|line| {
                 Some(line.first_ticket) < pause.ticket && line.roll_called_at < pause.since
             });

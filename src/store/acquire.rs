@@ -1,18 +1,18 @@
 //! Acquire and claim, with their place among the waiters.
 
 use super::generated::acquire as sql;
-use super::generated::shared::Granted;
+use super::generated::shared::{Caller, Granted};
 use super::obstacles;
 use super::op::{Op, Outcome};
 use super::presented;
 use super::ranges::queue_of;
 use super::rows::{Returned, Unreadable, raw, require_key};
 use super::sql::Statement;
-use crate::protocol::answer::{ClaimedTask, Grant, Reply};
+use crate::protocol::answer::{Answer, ClaimedTask, Grant, Reply};
 use crate::protocol::digest::digest;
 use crate::protocol::limits;
 use crate::protocol::refusal::{Code, Refusal, quote};
-use crate::protocol::request::Acquire;
+use crate::protocol::request::{Acquire, Request};
 
 /// What an attempt and a poll both derive from the request.
 pub struct Derived {
@@ -21,6 +21,8 @@ pub struct Derived {
     pub request: String,
     pub any: bool,
     pub limit: u64,
+    /// By name, and without the statements that a first attempt seldom needs.
+    pub is_brief: bool,
     pub has_tasks: bool,
     /// The names share a budget of rows, and of lists of waiters.
     pub max_scan: u64,
@@ -33,21 +35,37 @@ impl Derived {
         let (kind, names) = identify(request);
         let count = request.leases.names().len() as u64 * op.batch_size;
         let limit = request.from_queue.and_then(|from| from.limit).unwrap_or(1);
+        let is_brief = op.is_brief && request.from_queue.is_none();
+        let may_be_task = |name| !is_brief && queue_of(name).is_some();
         Self {
+            is_brief,
             request: digest([kind, &request.holder, &names]),
             list: list_of(request),
             any: kind == "claim",
             limit: limit.min(limits::TASKS_PER_CLAIM / op.batch_size).max(1),
-            has_tasks: kind == "queue"
-                || request
-                    .names()
-                    .into_iter()
-                    .any(|name| queue_of(name).is_some()),
+            has_tasks: kind == "queue" || request.names().into_iter().any(may_be_task),
             max_scan: (256 / count).max(4),
             max_lists: (2048 / count).max(8),
             stay_ms: request.wait_ms + limits::LAPSE_MS,
         }
     }
+
+    pub fn caller<'a>(&'a self, request: &'a Acquire) -> Caller<'a> {
+        Caller {
+            secret_hash: request.secret.hash(),
+            request: &self.request,
+            holder: &request.holder,
+            ttl_ms: request.ttl_ms,
+            meta: request.meta.as_deref(),
+        }
+    }
+}
+
+fn acquires<'a>(ops: &[&'a Op]) -> impl Iterator<Item = (&'a Op, &'a Acquire)> {
+    ops.iter().filter_map(|op| match &op.request {
+        Request::Acquire(request) => Some((*op, request)),
+        _ => None,
+    })
 }
 
 /// The kind of request, and a digest of its names.
@@ -74,9 +92,18 @@ pub fn list_of(request: &Acquire) -> String {
     }
 }
 
-pub fn plan(nonce: u64, op: &Op, request: &Acquire) -> Vec<Statement> {
-    let derived = Derived::of(op, request);
+/// `all` are `op` and any others that claim from the same queue together with it.
+pub fn plan(nonce: u64, op: &Op, request: &Acquire, all: &[&Op]) -> Vec<Statement> {
+    let each: Vec<_> = acquires(all)
+        .map(|(op, it)| (Derived::of(op, it), it))
+        .collect();
+    let Some((derived, _)) = each.first() else {
+        return Vec::new();
+    };
+    let together = all.len() > 1;
     let (waits, by_name) = (request.wait_ms > 0, request.from_queue.is_none());
+    // A secret that was made for this request, which does not wait, has no place in the queue.
+    let departs = by_name && !derived.is_brief && (waits || request.has_waited || !request.minted);
     let mut statements = sql::Params {
         nonce,
         key_id: &op.caller.key_id,
@@ -86,48 +113,78 @@ pub fn plan(nonce: u64, op: &Op, request: &Acquire) -> Vec<Statement> {
         queue: request.queue().map(|queue| &**queue),
         any: derived.any,
         shared: request.shared,
-        limit: derived.limit,
+        limit: if together {
+            all.len() as u64
+        } else {
+            derived.limit
+        },
+        callers: each
+            .iter()
+            .map(|(derived, it)| derived.caller(it))
+            .collect(),
+        together,
+        is_brief: derived.is_brief || together,
+        is_full: !derived.is_brief && !together,
         list: &derived.list,
         request: &derived.request,
-        holder: &request.holder,
+        holder: if together { "" } else { &request.holder },
         secret_hash: Some(request.secret.hash()),
-        ttl_ms: request.ttl_ms,
-        meta: request.meta.as_deref(),
         if_token: request.if_token,
         takeover: request.takeover,
         has_tasks: derived.has_tasks,
         joins: waits,
         has_waited: request.has_waited,
-        // A secret that was made for this request, which does not wait, has no place in the queue.
-        queues: by_name && (waits || request.has_waited || !request.minted),
+        departs,
+        queues: departs || (by_name && waits),
         first_wait: by_name && waits && !request.has_waited,
-        idles: !by_name && waits,
+        idles: !by_name && waits && !together,
         stay_ms: derived.stay_ms,
         max_scan: derived.max_scan,
         max_lists: derived.max_lists,
         reserve_for: None,
     }
     .plan();
-    statements.extend(obstacles::plan(op, request, &derived, None));
+    if !together {
+        statements.extend(obstacles::plan(op, request, derived, None));
+    }
     statements
 }
 
-pub fn outcome(returned: &Returned, op: &Op, request: &Acquire) -> Result<Outcome, Refusal> {
-    let rows = sql::Rows::read(returned)?;
-    if rows.answer.is_empty() {
-        return obstacles::after_attempt(returned, op, request);
+pub fn outcomes(returned: &Returned, ops: &[&Op]) -> Result<Vec<Outcome>, Unreadable> {
+    let sql::Rows {
+        answer,
+        tasks,
+        enqueue,
+    } = sql::Rows::read(returned)?;
+    let is_new = answer.first().is_some_and(|row| row.applied);
+    if ops.len() > 1 {
+        // The tasks went to the first callers, in order.
+        let mut served = answer
+            .chunk_by(|a, b| a.token == b.token)
+            .filter(|_| is_new);
+        let mut next = |request| {
+            served
+                .next()
+                .map_or(Ok(Answer::TryAgain), |rows| reply(request, rows, &tasks))
+        };
+        return Ok(acquires(ops)
+            .map(|(_, request)| next(request).into())
+            .collect());
     }
-    Ok(reply(request, rows).into())
+    let (op, request) = acquires(ops).next().ok_or(Unreadable)?;
+    let outcome = if !is_new && enqueue.is_none() && obstacles::needs_full_form(returned)? {
+        Ok(Answer::TryAgain).into()
+    } else if answer.is_empty() {
+        obstacles::after_attempt(returned, op, request)
+            .unwrap_or_else(|refusal| Err(refusal).into())
+    } else {
+        reply(request, &answer, &tasks).into()
+    };
+    Ok(vec![outcome])
 }
 
 /// The answer when the secret has acquired something, now or earlier.
-fn reply(
-    request: &Acquire,
-    sql::Rows {
-        answer: rows,
-        tasks,
-    }: sql::Rows,
-) -> Reply {
+fn reply(request: &Acquire, rows: &[Granted], tasks: &[sql::Task]) -> Reply {
     let first = rows.first().ok_or(Unreadable)?;
     let replayed = !first.applied;
     require_key(first.known || first.applied)?;
@@ -156,7 +213,7 @@ fn reply(
         ),
         _ => (request.names(), request.leases.is_several()),
     };
-    presented::require_held(&names, is_several, &rows).map_err(|refusal| match request.any {
+    presented::require_held(&names, is_several, rows).map_err(|refusal| match request.any {
         true => Refusal {
             detail: used_claim(&refusal),
             ..refusal
@@ -207,7 +264,7 @@ fn claimed(task: &sql::Task) -> ClaimedTask {
 }
 
 pub fn secret_reused() -> Refusal {
-    let detail = "This secret has already been used, with another holder or other leases. \
+    let detail = "This secret has already been used, with another holder or other leases, or has left. \
                   A secret names one acquisition: make a new one.";
     Refusal::new(Code::SecretReused, detail)
 }

@@ -8,6 +8,11 @@
 -- A request offers choices, and each choice is a set of names. An acquire has one
 -- choice, a claim has one for each name, and a queue has one for each ready task.
 -- The first `:limit` choices that nothing stands in the way of are granted.
+--
+-- Two brief forms spare statements. A first attempt by name leaves out those about
+-- tasks, replays and giving up a place. And workers that claim from one queue
+-- `together` share one set, the first caller getting the first choice and so on.
+-- In a case that its form does not cover, `decide` grants nothing, and the full form follows.
 
 -- A claim of any one of `:names`. A claim from `:queue` has no names.
 -- @param any flag
@@ -15,8 +20,10 @@
 -- Digests of the names and how they are asked for, and of those with the holder.
 -- @param list text
 -- @param request text
--- @param ttl_ms integer
--- @param meta text?
+-- The one caller, or those that claim together. They have one key, and `:holder` is then nobody.
+-- @param callers [Caller]
+-- @param together flag
+-- @param is_brief flag
 -- @param if_token integer?
 -- @param takeover flag
 -- The caller is willing to wait, and an earlier attempt of this call took a place.
@@ -26,6 +33,7 @@
 -- @param stay_ms integer
 -- How many lists of waiters to look at for each name.
 -- @param max_lists integer
+-- @row Joined id integer
 -- @row Task lease text, queue text, attempt integer, max_attempts integer, names text?, last_error text?, payload text?
 
 -- @piece grant_in_the_way
@@ -54,8 +62,27 @@
 (t.status = 'delayed' AND t.due_at > (SELECT now FROM clock) AND :if_token IS NULL
  AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = t.lease))
 
+-- @piece is_withdrawn
+-- The caller `c` has stopped waiting for a task.
+EXISTS (SELECT 1 FROM withdrawals
+        WHERE secret_hash = c.secret_hash AND key_id = :key_id AND lapses_at > (SELECT now FROM clock))
+
+-- @piece needs_full_form
+(:is_brief AND (
+  EXISTS (SELECT 1 FROM json_each(:names) n CROSS JOIN tasks t ON t.lease = n.value)
+  OR EXISTS (SELECT 1 FROM callers c
+             WHERE EXISTS (SELECT 1 FROM waiters WHERE secret_hash = c.secret_hash)
+                OR (:together AND {is_withdrawn})
+                OR EXISTS (SELECT 1 FROM grants p CROSS JOIN leases l ON l.name = {row_name}
+                           WHERE p.secret_hash = c.secret_hash AND l.ended IS NULL AND NOT {is_live}))))
+
 -- @statement decide
 WITH
+callers AS NOT MATERIALIZED (
+  SELECT key AS number, value ->> 'secret_hash' AS secret_hash, value ->> 'request' AS request,
+         value ->> 'holder' AS holder, value ->> 'ttl_ms' AS ttl_ms, value ->> 'meta' AS meta
+  FROM json_each(:callers)
+),
 -- The caller's place among the waiters, if it has one.
 place AS NOT MATERIALIZED (
   SELECT id FROM waiters
@@ -69,8 +96,10 @@ favoured AS NOT MATERIALIZED (
 ),
 -- Reasons for a refusal that waiting on would not change.
 final_refusal (code, lease) AS NOT MATERIALIZED (
-  SELECT 'secret_reused', NULL FROM waiters t
-  WHERE t.secret_hash = :secret_hash AND t.lapses_at > (SELECT now FROM clock) AND NOT {may_see_place}
+  SELECT 'secret_reused', NULL FROM (SELECT :secret_hash AS secret_hash) c
+  WHERE (:queue IS NOT NULL AND {is_withdrawn})
+     OR EXISTS (SELECT 1 FROM waiters t
+                WHERE t.secret_hash = c.secret_hash AND t.lapses_at > (SELECT now FROM clock) AND NOT {may_see_place})
   UNION ALL
   SELECT CASE WHEN l.ended = 'completed' THEN 'lease_completed'
               WHEN t.status IN ('blocked', 'failed', 'cancelled') OR {is_early} THEN 'not_ready'
@@ -145,7 +174,7 @@ choice (names) AS (
   SELECT * FROM (
     SELECT coalesce(t.names, json_array(t.lease)) FROM tasks t INDEXED BY tasks_in_order
     WHERE t.queue = :queue AND t.status = 'ready' AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = t.lease)
-    ORDER BY t.rank, t.due_at, t.id LIMIT :limit + 64)
+    ORDER BY t.rank, t.due_at, t.id LIMIT :limit + iif(:together, 0, 64))
   LIMIT 512
 ),
 -- The first choices that nothing stands in the way of. A range that holds more
@@ -183,8 +212,9 @@ free (names) AS (
 ),
 -- Their names. `total` rises with each choice, and keeps a claim of many tasks to 256 names.
 member AS MATERIALIZED (
-  SELECT f.total, n.key AS position, n.value AS name
-  FROM (SELECT names, sum(json_array_length(names)) OVER (ROWS UNBOUNDED PRECEDING) AS total FROM free) f
+  SELECT f.number, f.total, n.key AS position, n.value AS name
+  FROM (SELECT names, count(*) OVER so_far - 1 AS number, sum(json_array_length(names)) OVER so_far AS total
+        FROM free WINDOW so_far AS (ROWS UNBOUNDED PRECEDING)) f
   CROSS JOIN json_each(f.names) n
   WHERE :limit = 1 OR f.total <= 256
 ),
@@ -197,17 +227,25 @@ clash (total) AS (
          OR (substr(b.name, -1) = '/' AND a.name > b.name AND a.name < b.name || x'f5'))
 )
 INSERT INTO grants (secret_hash, lease, token, holder, request, acquired_at, nonce)
-SELECT :secret_hash, name,
+SELECT c.secret_hash, m.name,
        -- The clock is a floor, so that a restored counter cannot reissue a token.
-       (SELECT max(last_token + 1, now * 1000) FROM counter, clock),
-       :holder, :request, (SELECT now FROM clock), :nonce
-FROM member
+       (SELECT max(last_token + 1, now * 1000) FROM counter, clock) + c.number,
+       c.holder, c.request, (SELECT now FROM clock), :nonce
+FROM callers c CROSS JOIN member m ON NOT :together OR m.number = c.number
 WHERE EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id)
-  AND NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = :secret_hash)
+  AND NOT EXISTS (SELECT 1 FROM callers CROSS JOIN grants USING (secret_hash))
   AND NOT EXISTS (SELECT 1 FROM final_refusal)
-  AND (:limit = 1 OR total NOT IN clash);
+  AND (:limit = 1 OR m.total NOT IN clash)
+  AND NOT {needs_full_form}
+  -- Who is asking matters only if a task is reserved or has to be passed over.
+  AND (NOT :together OR (
+    NOT EXISTS (SELECT 1 FROM clash)
+    AND NOT EXISTS (SELECT 1 FROM leases INDEXED BY leases_reserved
+                    WHERE reserved_for IS NOT NULL AND name > :queue AND name < :queue || x'f5')
+    AND (SELECT count(*) FROM member WHERE position = 0)
+        = (SELECT count(*) FROM (SELECT 1 FROM tasks WHERE queue = :queue AND status = 'ready' LIMIT :limit))));
 
--- @statement expire_replayed
+-- @statement expire_replayed if is_full
 -- Makes the expiry final when a repeated request is refused for it.
 UPDATE leases AS l SET ended = {status}, revoked = {status} = 'revoked', nonce = :nonce
 WHERE name IN (
@@ -221,8 +259,9 @@ WHERE name IN (
 -- @statement events returns many Ring
 -- Runs while the leases' rows still describe the old grants, whose ends precede
 -- the new grant in the history. `decide` found each of them dead, or the caller's to take over.
-WITH granted AS NOT MATERIALIZED (
-  SELECT lease, token, acquired_at FROM grants WHERE secret_hash = :secret_hash AND nonce = :nonce
+WITH {callers},
+granted AS NOT MATERIALIZED (
+  SELECT g.*, c.ttl_ms, c.meta FROM callers c CROSS JOIN grants g ON g.secret_hash = c.secret_hash WHERE g.nonce = :nonce
 ),
 needed (name) AS NOT MATERIALIZED (SELECT lease FROM granted), {wanted}, {span},
 displaced AS (
@@ -248,8 +287,8 @@ happened AS (
              json_object('expires_at', expires_at))
   FROM displaced
   UNION ALL
-  SELECT 'acquired', lease, token, :holder, :principal, NULL,
-         json_object('expires_at', CAST(acquired_at + :ttl_ms AS INTEGER), 'mode', iif(:shared, 'shared', NULL))
+  SELECT 'acquired', lease, token, holder, :principal, NULL,
+         json_object('expires_at', acquired_at + ttl_ms, 'mode', iif(:shared, 'shared', NULL))
   FROM granted
 )
 {record};
@@ -257,7 +296,7 @@ happened AS (
 -- @statement displace
 -- Ends the displaced grants for good. An exclusive grant also marks them, and the
 -- directories above it, as overtaken, for if_token. Its own rows are about to be replaced.
-WITH {granted}, {recorded}, wanted (name) AS (SELECT lease FROM granted WHERE NOT :shared), {span},
+WITH {callers}, {granted}, {recorded}, wanted (name) AS (SELECT lease FROM granted WHERE NOT :shared), {span},
 marked (name, type) AS (
   SELECT {row_name}, p.type FROM recorded p WHERE p.type != 'acquired'
   UNION ALL
@@ -265,17 +304,18 @@ marked (name, type) AS (
 )
 UPDATE leases SET ended = coalesce(ended, m.type), revoked = revoked OR m.type IS 'revoked', overtaken = overtaken OR NOT :shared
 FROM (SELECT name, max(type) AS type FROM marked WHERE EXISTS (SELECT 1 FROM granted) GROUP BY name) m
-WHERE leases.name = m.name AND (:shared OR NOT EXISTS (SELECT 1 FROM granted WHERE lease = m.name));
+WHERE leases.name = m.name AND (:shared OR m.name NOT IN (SELECT lease FROM granted));
 
 -- @statement install
 -- Makes each exclusive grant the latest of its lease, and gives each shared one a row of its own.
+WITH {callers}, {granted}
 INSERT INTO leases (name, shares, token, secret_hash, holder, principal, ttl_ms, acquired_at, expires_at, meta, previous)
 SELECT iif(:shared, char(1) || g.lease || char(1) || g.token, g.lease), iif(:shared, g.lease, NULL),
-       g.token, g.secret_hash, :holder, :principal, :ttl_ms, g.acquired_at, g.acquired_at + :ttl_ms, :meta,
+       g.token, g.secret_hash, g.holder, :principal, g.ttl_ms, g.acquired_at, g.acquired_at + g.ttl_ms, g.meta,
        (SELECT json_object('holder', holder, 'token', token,
                            'ended', coalesce(ended, iif(expires_at > g.acquired_at, 'revoked', 'expired')))
         FROM leases WHERE name = g.lease)
-FROM grants g WHERE g.secret_hash = :secret_hash AND g.nonce = :nonce
+FROM granted g WHERE true
 ON CONFLICT (name) DO UPDATE SET
   token = excluded.token, secret_hash = excluded.secret_hash, holder = excluded.holder,
   principal = excluded.principal, ttl_ms = excluded.ttl_ms, acquired_at = excluded.acquired_at,
@@ -283,8 +323,8 @@ ON CONFLICT (name) DO UPDATE SET
   ended = NULL, revoked = 0, reopened = 0, overtaken = 0, reserved_for = NULL, reserved_until = NULL;
 
 -- @statement raise_counter
-UPDATE counter SET last_token = g.token
-FROM (SELECT token FROM grants WHERE secret_hash = :secret_hash AND nonce = :nonce LIMIT 1) g;
+WITH {callers}, {granted}
+UPDATE counter SET last_token = g.token FROM (SELECT max(token) AS token FROM granted) g WHERE g.token IS NOT NULL;
 
 -- @statement move_tasks if has_tasks
 {move_tasks};
@@ -292,7 +332,7 @@ FROM (SELECT token FROM grants WHERE secret_hash = :secret_hash AND nonce = :non
 -- @statement count_tasks if has_tasks returns many Ring
 {count_moved};
 
--- @statement call_next if queues returns many Ring
+-- @statement call_next if departs returns many Ring
 -- The caller gives up its place once it has been served, can never be served, has
 -- lapsed, or asks for something else. Then it is the turn of those behind.
 WITH {place}, {favoured}, {final_refusal},
@@ -309,16 +349,16 @@ departing AS NOT MATERIALIZED (
 changed (name) AS (SELECT n.key FROM departing d CROSS JOIN json_each(d.names) n),
 {call_next};
 
--- @statement dequeue if queues
+-- @statement dequeue if departs
 WITH {place}, {favoured}, {final_refusal}, {departing}
 DELETE FROM waiters WHERE id IN (SELECT id FROM departing);
 
--- @statement enqueue if queues
+-- @statement enqueue if queues returns optional Joined
 -- Takes the last place in the queue, or keeps the caller's. One number orders a
 -- request on all its leases, so waiters cannot form a cycle. The clock keeps
 -- numbers from being reused, which would ring the wrong waiter. `names` is an
 -- object, which is how the previous release reads it.
-WITH {place}, {favoured}, {final_refusal}
+WITH {callers}, {place}, {favoured}, {final_refusal}
 INSERT INTO waiters (id, secret_hash, request, list, holder, principal, since, lapses_at, names)
 SELECT max(coalesce((SELECT max(id) FROM waiters), 0) + 1, now * 1000),
        :secret_hash, :request, :list, :holder, :principal, now, now + :stay_ms,
@@ -328,9 +368,11 @@ WHERE (:joins OR EXISTS (SELECT 1 FROM waiters WHERE secret_hash = :secret_hash)
   AND EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id)
   AND NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = :secret_hash)
   AND NOT EXISTS (SELECT 1 FROM final_refusal)
+  AND NOT {needs_full_form}
 ON CONFLICT (secret_hash) DO UPDATE SET
   lapses_at = iif(:has_waited, max(lapses_at, excluded.lapses_at), excluded.lapses_at), called_at = NULL
-WHERE NOT :has_waited OR called_at IS NOT NULL OR lapses_at < excluded.lapses_at - 1000;
+WHERE NOT :has_waited OR called_at IS NOT NULL OR lapses_at < excluded.lapses_at - 1000
+RETURNING id;
 
 -- @statement want if first_wait
 -- Lists the leases that a waiter wants, unless another waiter already has.
@@ -348,17 +390,18 @@ WHERE EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id) AND NOT EXISTS (SELECT
 ON CONFLICT (name) DO UPDATE SET lapses_at = excluded.lapses_at WHERE lapses_at < excluded.lapses_at - 10000;
 
 -- @statement answer returns many Granted
--- What the secret has acquired, by this attempt or an earlier one.
+-- What each secret has acquired, by this attempt or an earlier one.
+WITH {callers}
 SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id) AS known,
-       p.nonce = :nonce AS applied, p.request = :request AS same_request,
+       p.nonce = :nonce AS applied, p.request = c.request AS same_request,
        p.lease, p.token, {fault} AS fault, l.shares IS NOT NULL AS shared,
        l.holder, l.principal, l.ttl_ms, l.acquired_at, l.expires_at,
        max(0, l.expires_at - (SELECT now FROM clock)) AS remaining_ms, l.previous
-FROM grants p LEFT JOIN leases l ON l.name = {row_name}
-WHERE p.secret_hash = :secret_hash;
+FROM callers c CROSS JOIN grants p ON p.secret_hash = c.secret_hash LEFT JOIN leases l ON l.name = {row_name};
 
 -- @statement tasks if has_tasks returns many Task
+WITH {callers}
 SELECT t.lease, t.queue, t.attempt, t.max_attempts, t.names, t.last_error, t.payload
-FROM grants g CROSS JOIN tasks t ON t.lease = g.lease
-WHERE g.secret_hash = :secret_hash AND t.token = g.token
+FROM callers c CROSS JOIN grants g ON g.secret_hash = c.secret_hash CROSS JOIN tasks t ON t.lease = g.lease
+WHERE t.token = g.token
 ORDER BY t.priority DESC, t.id;

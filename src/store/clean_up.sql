@@ -169,6 +169,10 @@ WHERE (is_prefix, name) IN (SELECT is_prefix, name FROM watchers WHERE lapses_at
 DELETE FROM idle_queues
 WHERE name IN (SELECT name FROM idle_queues WHERE lapses_at <= (SELECT cleaned_at FROM counter) LIMIT :rows);
 
+-- @statement withdrawals
+DELETE FROM withdrawals WHERE (secret_hash, key_id) IN (
+  SELECT secret_hash, key_id FROM withdrawals WHERE lapses_at <= (SELECT cleaned_at FROM counter) LIMIT :rows);
+
 -- @statement state_before
 -- Empties the table that migration 0002 replaced, 16 MB at a time.
 DELETE FROM state_before WHERE (lease, key) IN (
@@ -191,6 +195,7 @@ SELECT swept_lease != ''
     OR coalesce(waiters_to, wants_to, reserved_to) IS NOT NULL
     OR EXISTS (SELECT 1 FROM watchers WHERE lapses_at <= cleaned_at)
     OR EXISTS (SELECT 1 FROM idle_queues WHERE lapses_at <= cleaned_at)
+    OR EXISTS (SELECT 1 FROM withdrawals WHERE lapses_at <= cleaned_at)
     OR EXISTS (SELECT 1 FROM api_keys WHERE expires_at <= cleaned_at)
     OR EXISTS (SELECT 1 FROM state_before) AS more
 FROM counter;

@@ -10,16 +10,27 @@ use crate::protocol::answer::{
     Answer, Failed, ReleaseResult, Released, ReleasedEach, Reply, Reservation, Revoked,
 };
 use crate::protocol::refusal::{Code, Refusal, quote};
-use crate::protocol::request::{End, Ending};
+use crate::protocol::request::{End, Ending, Request};
 
-pub fn plan(nonce: u64, op: &Op, request: &End) -> Vec<Statement> {
-    let (ending, reserve) = (Some(request.ending.as_str()), request.reserve.as_ref());
+fn ends<'a>(ops: &[&'a Op]) -> impl Iterator<Item = (&'a Op, &'a End)> {
+    ops.iter().filter_map(|op| match &op.request {
+        Request::End(end) => Some((*op, end)),
+        _ => None,
+    })
+}
+
+/// `ops` are `request` alone, or plain releases of which it is the first.
+pub fn plan(nonce: u64, request: &End, ops: &[&Op]) -> Vec<Statement> {
+    let reserve = request.reserve.as_ref();
+    let each = ends(ops).flat_map(|(op, end)| {
+        let ending = Some(end.ending.as_str());
+        presented::rows(op, &end.grant).map(move |row| Presented { ending, ..row })
+    });
+    let presented: Vec<_> = each.collect();
     sql::Params {
         nonce,
-        presented: presented::rows(op, &request.grant)
-            .map(|row| Presented { ending, ..row })
-            .collect(),
-        has_tasks: presented::rows(op, &request.grant).any(|row| presented::may_be_task(&row)),
+        has_tasks: presented.iter().any(presented::may_be_task),
+        presented,
         fails: request.ending == Ending::Failed,
         is_final: request.retry.is_final,
         retry_ms: request.retry.after_ms,
@@ -33,11 +44,20 @@ pub fn plan(nonce: u64, op: &Op, request: &End) -> Vec<Statement> {
     .plan()
 }
 
-pub fn outcome(returned: &Returned, request: &End) -> Reply {
+pub fn outcomes(returned: &Returned, ops: &[&Op]) -> Result<Vec<Reply>, Unreadable> {
     let sql::Rows {
-        answer: rows,
-        failure,
+        answer,
+        mut failure,
     } = sql::Rows::read(returned)?;
+    let mut rows = answer.into_iter();
+    let each = ends(ops).map(|(_, end)| {
+        let count = end.grant.leases.names().len();
+        reply(end, rows.by_ref().take(count).collect(), failure.take())
+    });
+    Ok(each.collect())
+}
+
+fn reply(request: &End, rows: Vec<sql::Answer>, failure: Option<sql::Failure>) -> Reply {
     let first = rows.first().ok_or(Unreadable)?;
     require_key(first.known || rows.iter().any(|row| row.applied))?;
     if let (Ending::Failed, None, None, Some(lease)) = (

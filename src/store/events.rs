@@ -1,10 +1,12 @@
 //! Reading the history, and registering to be woken when it grows.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Map, Value};
 
 use super::generated::events as sql;
 use super::op::{Op, Outcome, Pause};
-use super::rows::Returned;
+use super::rows::{Returned, Unreadable};
 use super::sql::Statement;
 use crate::protocol::answer::{Answer, Event, EventPage};
 use crate::protocol::cursor::EventCursor;
@@ -12,7 +14,12 @@ use crate::protocol::limits;
 use crate::protocol::refusal::{Code, Refusal};
 use crate::protocol::request::{Events, Start, Subject};
 
-pub fn plan(op: &Op, request: &Events) -> Vec<Statement> {
+/// The size of a page in the brief form, of which every watcher in a crowd gets a copy.
+const BRIEF_BYTES: u64 = 256 * 1024;
+
+/// `all` are `op` and any others that read the same page.
+pub fn plan(op: &Op, request: &Events, all: &[&Op]) -> Vec<Statement> {
+    let key_ids: BTreeSet<_> = all.iter().map(|op| &*op.caller.key_id).collect();
     let (start, cursor, last) = match request.start {
         Start::Oldest => ("oldest", None, 0),
         Start::Now => ("now", None, 0),
@@ -25,6 +32,8 @@ pub fn plan(op: &Op, request: &Events) -> Vec<Statement> {
     };
     sql::Params {
         key_id: &op.caller.key_id,
+        together: key_ids.len() > 1,
+        key_ids: key_ids.into_iter().collect(),
         start,
         cursor_id: cursor.map(|cursor| cursor.id),
         cursor_nonce: cursor.map(|cursor| cursor.nonce),
@@ -37,14 +46,44 @@ pub fn plan(op: &Op, request: &Events) -> Vec<Statement> {
         watches_prefixes: request.wait_ms > 0 && lease.is_none(),
         limit: request.limit,
         max_scan: limits::PAGE_SCAN,
-        max_bytes: limits::PAGE_BYTES,
+        max_bytes: if op.is_brief {
+            BRIEF_BYTES
+        } else {
+            limits::PAGE_BYTES
+        },
     }
     .plan()
 }
 
-pub fn outcome(returned: &Returned, request: &Events) -> Result<Outcome, Refusal> {
+pub fn outcomes(
+    returned: &Returned,
+    request: &Events,
+    ops: &[&Op],
+) -> Result<Vec<Outcome>, Unreadable> {
     let mut rows = sql::Rows::read(returned)?;
-    let newest = rows.reader.cursor()?;
+    let mut deleted: BTreeSet<_> = rows.deleted.drain(..).map(|row| row.key_id).collect();
+    let first = ops.first().ok_or(Unreadable)?;
+    if !rows.reader.known {
+        deleted.insert(first.caller.key_id.clone());
+    }
+    let is_cut = (rows.of_lease.iter().chain(&rows.of_prefixes)).any(|row| !row.fits);
+    let page = page(rows, request);
+    let each = ops.iter().map(|op| match &page {
+        _ if deleted.contains(&op.caller.key_id) => Err(Refusal::key_gone()).into(),
+        _ if is_cut && op.is_brief => Ok(Answer::TryAgain).into(),
+        Ok((page, pause)) => Outcome {
+            reply: Ok(Answer::Events(page.clone())),
+            pause: *pause,
+            tidy: None,
+        },
+        Err(refusal) => Err(refusal.clone()).into(),
+    });
+    Ok(each.collect())
+}
+
+fn page(mut rows: sql::Rows, request: &Events) -> Result<(EventPage, Option<Pause>), Refusal> {
+    let (id, nonce) = (rows.reader.id, rows.reader.nonce);
+    let newest = EventCursor { id, nonce }.encode();
     let started = rows.started.ok_or_else(|| {
         let detail = "Events after this cursor are gone: retention has passed it, or the database was restored. \
                       Read the state again, and watch from the `cursor` of that read.";
@@ -71,11 +110,7 @@ pub fn outcome(returned: &Returned, request: &Events) -> Result<Outcome, Refusal
         clears_in_ms,
         ..Pause::since(started.now)
     });
-    Ok(Outcome {
-        reply: Ok(Answer::Events(EventPage { events, next, more })),
-        pause,
-        tidy: None,
-    })
+    Ok((EventPage { events, next, more }, pause))
 }
 
 fn shown(row: sql::Event) -> Event {

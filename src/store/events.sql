@@ -10,12 +10,18 @@
 -- The lease, or else the prefixes.
 -- @param watched [text]
 -- @param watches_prefixes flag
+-- The keys of a crowd of watchers that all read this page.
+-- @param key_ids [text]
+-- @row Deleted key_id text
 -- @row Started now integer, watched_until integer?
 -- @row Event last_scanned flag, fits flag, id integer, nonce integer, at integer, type text, lease text, token integer, holder text,
 --   principal text, detail text?
 
 -- @statement reader returns one Reader
 {reader};
+
+-- @statement deleted if together returns many Deleted
+SELECT value AS key_id FROM json_each(:key_ids) WHERE NOT EXISTS (SELECT 1 FROM live_keys WHERE id = value);
 
 -- @statement unwatch_inner if watches_prefixes
 -- No watched prefix lies inside another, so that a writer need look at only one.

@@ -31,6 +31,7 @@ mod recover;
 mod renew;
 mod reopen;
 mod rows;
+mod sharing;
 pub mod sql;
 mod state;
 mod stats;
@@ -40,5 +41,5 @@ mod trip;
 mod write;
 
 pub use acquire::list_of;
-pub use op::{LineState, Op, Outcome, Pause, Tidy};
+pub use op::{LineState, Op, Outcome, Pause, Tidy, Twin};
 pub use trip::{Results, Ring, Trip};

@@ -25,6 +25,9 @@ pub fn plan(op: &Op, request: &Acquire, derived: &Derived, poll: Option<&Poll>) 
         scope: op.caller.scope().within(""),
         names: request.names(),
         queue: request.queue().map(|queue| &**queue),
+        callers: vec![derived.caller(request)],
+        together: false,
+        is_brief: derived.is_brief,
         from_queue: request.from_queue.is_some(),
         any: derived.any,
         shared: request.shared,
@@ -55,6 +58,13 @@ pub fn plan(op: &Op, request: &Acquire, derived: &Derived, poll: Option<&Poll>) 
         },
     }
     .plan()
+}
+
+/// Whether a brief attempt met a case that it does not cover.
+pub fn needs_full_form(returned: &Returned) -> Result<bool, Unreadable> {
+    Ok(sql::Rows::read(returned)?
+        .refusal
+        .is_some_and(|row| row.needs_full_form))
 }
 
 pub fn after_attempt(returned: &Returned, op: &Op, request: &Acquire) -> Result<Outcome, Refusal> {

@@ -9,7 +9,7 @@
 -- @param max_conflicts integer
 -- @param max_position integer
 -- @row Conflict lease text, holder text, shared flag, expires_at integer, meta text?
--- @row Refusal known flag, now integer, final_code Code?, final_lease text?, task_status text?, unsettled flag,
+-- @row Refusal known flag, needs_full_form flag, now integer, final_code Code?, final_lease text?, task_status text?, unsettled flag,
 --   is_free flag, reason Reason?, conflicts [Conflict], waiting [Waiting], clears_at integer?, stalled_since integer?,
 --   ticket integer?, position integer, first_ticket integer?, roll_called_at integer?
 -- @row Outlook due_at integer?, unblocks flag
@@ -24,9 +24,9 @@ WHERE secret_hash = :secret_hash AND request = :request AND lapses_at > now AND 
   AND EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id);
 
 -- @statement refusal returns optional Refusal
--- No row if the secret has a grant. For a queue it looks at what could pause it,
+-- No row if the secret has a grant that can be answered. For a queue it looks at what could pause it,
 -- through a name under it that no task can have.
-WITH {place}, {favoured}, {final_refusal}, {blocked_by_caller}, {choice}, {free},
+WITH {callers}, {place}, {favoured}, {final_refusal}, {blocked_by_caller}, {choice}, {free},
 needed (name) AS MATERIALIZED (
   SELECT n.value FROM choice c CROSS JOIN json_each(c.names) n WHERE :queue IS NULL
   UNION ALL
@@ -74,7 +74,8 @@ stalled (since) AS (
     nullif(max(a.roll_called_at, (SELECT max(until) FROM found WHERE until <= (SELECT now FROM clock))), a.roll_called_at))
   FROM ahead a WHERE a.name NOT IN (SELECT name FROM found WHERE blocks)
 )
-SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id) AS known, now, f.code AS final_code, f.lease AS final_lease,
+SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id) AS known, {needs_full_form} AS needs_full_form,
+       now, f.code AS final_code, f.lease AS final_lease,
        (SELECT t.status FROM needed n CROSS JOIN tasks t ON t.lease = n.name
         WHERE :has_tasks AND t.status NOT IN ('ready', 'running', 'completed')
         ORDER BY t.lease IS NOT f.lease) AS task_status,
@@ -102,7 +103,7 @@ SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id) AS known, now, f.code
        (SELECT min(ticket) FROM ahead WHERE list = :list) AS first_ticket,
        (SELECT max(roll_called_at) FROM ahead WHERE list = :list) AS roll_called_at
 FROM clock LEFT JOIN (SELECT * FROM final_refusal LIMIT 1) f
-WHERE NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = :secret_hash);
+WHERE NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = :secret_hash) OR {needs_full_form};
 
 -- @statement counts if from_queue returns optional Queue
 SELECT name AS queue, blocked, delayed, ready, running, completed, failed, cancelled FROM queues WHERE name = :queue;

@@ -4,15 +4,32 @@ use std::rc::Rc;
 
 use crate::protocol::access::Caller;
 use crate::protocol::answer::Reply;
-use crate::protocol::request::{Request, Write};
+use crate::protocol::request::{Events, Request, Start, Write};
 use crate::protocol::text::Name;
 
 #[derive(Clone)]
 pub struct Op {
     pub caller: Rc<Caller>,
     pub request: Request,
-    /// How many operations share this one's HTTP answer, and so its room.
+    /// How many operations of this kind are in the request, and so share its room.
     pub batch_size: u64,
+    /// It may be tried with fewer statements, which cover only the usual cases. In any other
+    /// they change nothing, and the answer is `TryAgain`. Only a request's last operation is brief.
+    pub is_brief: bool,
+}
+
+/// Brief operations for which this is equal can share all their statements.
+#[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
+pub enum Twin<'a> {
+    Claim {
+        queue: &'a str,
+        key_id: &'a str,
+    },
+    /// Only those who watch the same names are ever in one batch.
+    Watch {
+        start: Start,
+        limit: u64,
+    },
 }
 
 impl Op {
@@ -21,6 +38,22 @@ impl Op {
             caller: Rc::clone(caller),
             request,
             batch_size: 1,
+            is_brief: false,
+        }
+    }
+
+    pub fn twin(&self) -> Option<Twin<'_>> {
+        match &self.request {
+            _ if !self.is_brief => None,
+            Request::Acquire(claim) if claim.from_queue?.limit.is_none() => Some(Twin::Claim {
+                queue: claim.queue()?,
+                key_id: &self.caller.key_id,
+            }),
+            Request::Events(Events { start, limit, .. }) => Some(Twin::Watch {
+                start: *start,
+                limit: *limit,
+            }),
+            _ => None,
         }
     }
 

@@ -23,6 +23,8 @@
 --   secret_hash text?, ttl_ms integer?, ending text?,
 --   seq integer?, digest text?, renews flag, first_key text?, detail WriteDetail?
 -- @object WriteDetail seq integer, keys [text], deleted [text]
+-- One who asks for a grant, and on what terms.
+-- @object Caller secret_hash text, request text, holder text, ttl_ms integer, meta text?
 -- The names from `start` on that begin with `prefix`, or if `exact` that one name.
 -- @object Range start text, prefix text, exact flag
 
@@ -71,7 +73,7 @@ CASE WHEN l.token IS NULL OR p.token > l.token THEN 'unknown_token'
 
 -- @piece presented
 -- The grants that the requests present, one row a lease. Requests share
--- statements only if their leases differ, so none affects another's decision.
+-- statements only if none can affect another's decision: see sharing.rs.
 presented AS NOT MATERIALIZED (
   SELECT rowid AS place, value ->> 'request' AS request,
          value ->> 'key_id' AS key_id, value ->> 'principal' AS principal,
@@ -115,7 +117,7 @@ touched AS NOT MATERIALIZED (
 -- @piece ending
 -- The event of each `touched` grant whose end this attempt recorded.
 ending AS (
-  SELECT l.ended AS type, p.lease, l.token, l.holder,
+  SELECT DISTINCT l.ended AS type, p.lease, l.token, l.holder,
          iif(l.ended = 'expired', l.principal, p.principal) AS principal, l.secret_hash,
          CASE WHEN l.ended = 'expired' THEN json_object('expires_at', l.expires_at)
               WHEN l.ended = 'failed' THEN (SELECT json_object('error', p.reason, 'status', status, 'attempt', attempt)
@@ -329,7 +331,7 @@ SELECT queue,
        sum((status = 'completed') - (was IS 'completed')), sum((status = 'failed') - (was IS 'failed')),
        sum((status = 'cancelled') - (was IS 'cancelled')),
        sum(status IS NOT was AND (status IN ('ready', 'delayed') OR unblocks OR (was IS 'running' AND names IS NOT NULL)))
-FROM changed WHERE true GROUP BY queue
+FROM changed WHERE true GROUP BY +queue
 ON CONFLICT (name) DO UPDATE SET
   blocked = blocked + excluded.blocked, delayed = delayed + excluded.delayed, ready = ready + excluded.ready,
   running = running + excluded.running, completed = completed + excluded.completed, failed = failed + excluded.failed,
@@ -370,10 +372,12 @@ unknown_prerequisite (lease) AS NOT MATERIALIZED (
 awaited AS MATERIALIZED (
   SELECT w.lease, w.list FROM found f CROSS JOIN wants w ON w.lease = f.name WHERE EXISTS (SELECT 1 FROM waiters) LIMIT 2048
 ),
+lists AS MATERIALIZED (SELECT DISTINCT list FROM awaited),
 counted AS MATERIALIZED (
-  SELECT list, count(*) AS waiters
-  FROM (SELECT list, lapses_at FROM waiters WHERE list IN (SELECT list FROM awaited) LIMIT 10000)
-  WHERE lapses_at > (SELECT now FROM clock) GROUP BY list
+  SELECT list, (SELECT count(*) FROM (SELECT lapses_at FROM waiters WHERE list = a.list
+                                      LIMIT (SELECT max(10000 / count(*), 16) FROM lists))
+                WHERE lapses_at > (SELECT now FROM clock)) AS waiters
+  FROM lists a
 )
 SELECT f.last_scanned, l.name AS lease, {status} AS status,
        l.holder, l.principal, l.token, l.ttl_ms, l.acquired_at, l.expires_at,

@@ -8,18 +8,17 @@ use super::generated::shared;
 use super::op::{Op, Outcome};
 use super::ranges::Ranges;
 use super::rows::{Returned, Unreadable};
+use super::sharing::Run;
 use super::sql::{Statement, Yield};
 use super::{
     acquire, change_tasks, check, clean_up, end, enqueue, events, holders, keys, leases, leave,
     obstacles, queues, recover, renew, reopen, state, stats, tasks, tidy, write,
 };
 use crate::protocol::answer::{Answer, Reply};
-use crate::protocol::request::{Request, Then};
+use crate::protocol::request::Request;
 
 /// The most waiters that one trip wakes. Any others find out when they poll.
 const WOKEN: usize = 256;
-/// Operations share a parameter only up to here. D1 allows 2,000,000 bytes.
-const STEP_BYTES: usize = 1_000_000;
 
 /// What the database returned for a trip.
 pub struct Results {
@@ -80,26 +79,15 @@ struct Step<'a> {
 impl<'a> Trip<'a> {
     /// Plans `ops` to take effect in order. `nonce` gives random numbers from 1 to 2^53 - 1.
     ///
-    /// A run of writes, or of renewals, for different leases shares one set of
-    /// statements, since a statement costs far more than a row.
+    /// A run of like operations shares one set of statements, since a statement costs far more than a row.
     pub fn plan(ops: impl IntoIterator<Item = &'a Op>, nonce: &mut dyn FnMut() -> u64) -> Self {
         let mut steps: Vec<Step> = Vec::new();
-        let (mut leases, mut bytes) = (BTreeSet::new(), 0);
+        let mut run = Run::default();
         for op in ops {
-            let own_bytes = op.listed_bytes() + op.value_bytes();
-            bytes += own_bytes;
-            let is_new = |lease| !leases.contains(lease);
             match steps.last_mut() {
-                Some(step)
-                    if step.shares_with(op)
-                        && bytes <= STEP_BYTES
-                        && op.request.leases().iter().all(is_new) =>
-                {
-                    step.ops.push(op)
-                }
+                Some(step) if run.admits(&step.ops, op) => step.ops.push(op),
                 _ => {
-                    leases.clear();
-                    bytes = own_bytes;
+                    run = Run::default();
                     steps.push(Step {
                         first: op,
                         ops: vec![op],
@@ -107,7 +95,7 @@ impl<'a> Trip<'a> {
                     });
                 }
             }
-            leases.extend(op.request.leases());
+            run.add(op);
         }
         for step in &mut steps {
             step.plan(nonce);
@@ -146,21 +134,6 @@ impl<'a> Trip<'a> {
 }
 
 impl Step<'_> {
-    fn shares_with(&self, op: &Op) -> bool {
-        match (&self.first.request, &op.request) {
-            (Request::Renew(_), Request::Renew(_)) => true,
-            (Request::Write(first), Request::Write(write)) => {
-                // Ending a task ends its other leases too, which a later write must find.
-                let mut earlier = self.ops.iter().flat_map(|op| op.writes());
-                let follows_end = earlier.any(|it| {
-                    it.grant.token == write.grant.token && matches!(it.then, Some(Then::End(_)))
-                });
-                first.enqueue.is_none() && write.enqueue.is_none() && !follows_end
-            }
-            _ => false,
-        }
-    }
-
     /// Whatever looks at a queue's tasks first brings that queue up to date.
     fn plan(&mut self, nonce: &mut dyn FnMut() -> u64) {
         let op = self.first;
@@ -174,7 +147,7 @@ impl Step<'_> {
             self.statements = queues::settle(nonce(), op, &Ranges::exactly([&**queue]), 1);
         }
         let own = match &op.request {
-            Request::Acquire(request) => acquire::plan(nonce(), op, request),
+            Request::Acquire(request) => acquire::plan(nonce(), op, request, &self.ops),
             Request::Poll(poll) => obstacles::plan(
                 op,
                 &poll.request,
@@ -186,7 +159,7 @@ impl Step<'_> {
                 stalled_since,
             } => tidy::plan(nonce, op, request, *stalled_since),
             Request::Renew(_) => renew::plan(nonce(), &self.ops),
-            Request::End(request) => end::plan(nonce(), op, request),
+            Request::End(request) => end::plan(nonce(), request, &self.ops),
             Request::Write(_) | Request::Commit(_) => write::plan(nonce, &self.ops),
             Request::Check(request) => check::plan(op, request),
             Request::Reopen(grant) => reopen::plan(nonce(), op, grant),
@@ -200,7 +173,7 @@ impl Step<'_> {
             Request::Leases(list) => leases::plan_list(op, list),
             Request::Entry { lease, key } => state::plan_one(op, lease, key),
             Request::Entries(list) => state::plan_list(op, list),
-            Request::Events(request) => events::plan(op, request),
+            Request::Events(request) => events::plan(op, request, &self.ops),
             Request::Stats => stats::plan(op),
             Request::Whoami => keys::plan_whoami(op),
             Request::CreateKey(new) => keys::plan_create(op, new),
@@ -214,24 +187,25 @@ impl Step<'_> {
 
     fn outcomes(&self, rows: &Returned) -> Vec<Outcome> {
         let op = self.first;
-        let paused = |outcome: Result<Outcome, _>| {
-            vec![outcome.unwrap_or_else(|refusal| Err(refusal).into())]
+        let each = |outcomes: Result<Vec<Outcome>, Unreadable>| {
+            let unreadable = |_| Err(Unreadable.into()).into();
+            outcomes.unwrap_or_else(|_| self.ops.iter().map(unreadable).collect())
         };
-        let each = |replies: Result<Vec<Reply>, Unreadable>| {
-            let unreadable = |_| self.ops.iter().map(|_| Err(Unreadable.into())).collect();
-            replies
-                .unwrap_or_else(unreadable)
-                .into_iter()
-                .map(Outcome::from)
-                .collect()
+        let replies = |replies: Result<Vec<Reply>, _>| {
+            each(replies.map(|all| all.into_iter().map(Outcome::from).collect()))
         };
         let reply = match &op.request {
-            Request::Acquire(request) => return paused(acquire::outcome(rows, op, request)),
-            Request::Events(request) => return paused(events::outcome(rows, request)),
-            Request::Renew(_) => return each(renew::outcomes(rows, &self.ops)),
-            Request::Write(_) => return each(write::outcomes(rows, &self.ops)),
-            Request::End(request) => end::outcome(rows, request),
-            Request::Poll(poll) => return paused(obstacles::after_poll(rows, op, &poll.request)),
+            Request::Acquire(_) => return each(acquire::outcomes(rows, &self.ops)),
+            Request::Events(request) => return each(events::outcomes(rows, request, &self.ops)),
+            Request::Renew(_) => return replies(renew::outcomes(rows, &self.ops)),
+            Request::Write(_) => return replies(write::outcomes(rows, &self.ops)),
+            Request::End(_) => return replies(end::outcomes(rows, &self.ops)),
+            Request::Poll(poll) => {
+                return vec![
+                    obstacles::after_poll(rows, op, &poll.request)
+                        .unwrap_or_else(|refusal| Err(refusal).into()),
+                ];
+            }
             Request::Tidy { .. } => Ok(Answer::TryAgain),
             Request::Commit(commit) => write::committed(rows, commit),
             Request::Check(_) => check::outcome(rows),

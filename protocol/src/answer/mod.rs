@@ -215,7 +215,7 @@ pub struct EntryPage {
 }
 
 /// Events, oldest first.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct EventPage {
     pub events: Vec<Event>,
@@ -386,7 +386,7 @@ pub struct Entry {
 }
 
 /// One step in a lease's history. Which optional fields it has depends on its `type`.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Event {
     pub at: u64,

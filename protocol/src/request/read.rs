@@ -180,7 +180,7 @@ pub fn holders(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
 }
 
 /// Where in the history to start.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
 pub enum Start {
     Oldest,
     Now,

@@ -1,7 +1,9 @@
 //! Round trips and rows, as D1 itself counts them. They carry over to a deployed database.
 
+mod bounds;
 mod operations;
 mod row_costs;
 mod scale;
+mod tasks;
 mod waiting;
 mod workload;

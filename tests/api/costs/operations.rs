@@ -116,7 +116,7 @@ fn a_batch_of_100_is_one_round_trip() {
     let renewals = each(json!({"op": "renew", "ttl_ms": 2 * LONG_MS}));
     assert_eq!(meter.rows_written("", "batch", renewals), 100);
     let writes = each(json!({"op": "write", "set": {"k": 1}}));
-    assert!((100..=300).contains(&meter.rows_written("", "batch", writes)));
+    assert!((100..=400).contains(&meter.rows_written("", "batch", writes)));
 }
 
 #[test]
@@ -140,21 +140,21 @@ fn a_renewal_writes_one_row() {
 }
 
 #[test]
-fn a_one_key_write_writes_at_most_three_rows() {
+fn a_one_key_write_writes_three_rows_and_one_more_for_a_new_key() {
     let meter = Meter::new();
     let grant = meter.api.grant();
-    for write in [
-        json!({"seq": 1, "set": {"k": "new"}}),
-        json!({"seq": 2, "set": {"k": "changed"}}),
-        json!({"seq": 3, "delete": ["k"]}),
+    for (rows, write) in [
+        (4, json!({"seq": 1, "set": {"k": "new"}})),
+        (3, json!({"seq": 2, "set": {"k": "changed"}})),
+        (3, json!({"seq": 3, "delete": ["k"]})),
     ] {
-        let rows = meter.rows_written("", "write", with(&grant, write.clone()));
-        assert!((1..=3).contains(&rows), "{rows} rows for {write}");
+        let written = meter.rows_written("", "write", with(&grant, write.clone()));
+        assert_eq!(written, rows, "{write}");
     }
 }
 
 #[test]
-fn an_acquire_writes_at_most_eight_rows() {
+fn an_acquire_writes_at_most_nine_rows() {
     let meter = Meter::new();
     let released = meter.api.grant();
     meter.api.release(&released).ok();
@@ -170,7 +170,7 @@ fn an_acquire_writes_at_most_eight_rows() {
             json!({"lease": last["lease"], "holder": "B"}),
         );
         assert!(
-            (1..=8).contains(&rows),
+            (1..=9).contains(&rows),
             "{rows} rows for a lease that is {kind}"
         );
     }

@@ -4,7 +4,7 @@ use super::workload::Meter;
 use fencepost_support::tables::{DAY_MS, age, copy_lease};
 use fencepost_support::*;
 
-const TASKS: u64 = 1_000;
+const LEASES: u64 = 1_000;
 
 fn cron_cost(server: &Server) -> Cost {
     server.probe().reset();
@@ -13,7 +13,7 @@ fn cron_cost(server: &Server) -> Cost {
 }
 
 /// Clean-up when it has nothing to do, when it has only live leases to look at, and over the life
-/// of one-off tasks that were each acquired, written once and released.
+/// of one-off leases that were each acquired, written once and released.
 fn cleanup_costs(server: &Server) -> Vec<(String, Cost)> {
     let idle = cron_cost(server);
     let grant = server.hold("task", "a");
@@ -23,8 +23,8 @@ fn cleanup_costs(server: &Server) -> Vec<(String, Cost)> {
             with(&grant, json!({"set": {"k": 1}, "then": "release"})),
         )
         .ok();
-    copy_lease(server, "task", TASKS - 1);
-    let mut tasks = Cost {
+    copy_lease(server, "task", LEASES - 1);
+    let mut leases = Cost {
         trips: 0,
         read: 0,
         written: 0,
@@ -32,8 +32,8 @@ fn cleanup_costs(server: &Server) -> Vec<(String, Cost)> {
     for days in [0, 2, 6] {
         age(server, days * DAY_MS);
         let run = cron_cost(server);
-        tasks.read += run.read;
-        tasks.written += run.written;
+        leases.read += run.read;
+        leases.written += run.written;
     }
     server.hold("live", "a");
     copy_lease(server, "live", 99);
@@ -44,7 +44,10 @@ fn cleanup_costs(server: &Server) -> Vec<(String, Cost)> {
             "Clean-up run, 100 leases held".to_owned(),
             cron_cost(server),
         ),
-        ("Clean-up of 1,000 one-off tasks, in all".to_owned(), tasks),
+        (
+            "Clean-up of 1,000 one-off leases, in all".to_owned(),
+            leases,
+        ),
     ]
 }
 
@@ -55,6 +58,7 @@ fn the_operations_page_shows_the_measured_rows() {
     let mut meter = Meter::new(&server, &["jobs/"]);
     meter.everyday("jobs/");
     meter.waiting("jobs/task");
+    meter.task_life("jobs/queue/", "1");
 
     let row = |(label, cost): &(String, Cost)| {
         format!("| {label} | {} | {} |\n", cost.read, cost.written)

@@ -75,6 +75,22 @@ impl<'a> Meter<'a> {
         self.post("Write 1 key and complete", 200, "write", finish);
     }
 
+    /// Adds a task, claims it, and completes it with a result.
+    pub fn task_life(&mut self, queue: &str, id: &str) {
+        let tasks = json!({"queue": queue, "tasks": [{"id": id, "payload": {"page": 1}}]});
+        self.post("Add a task", 200, "tasks", tasks);
+        let claim =
+            json!({"queue": queue, "holder": "a", "ttl_ms": LONG_MS, "secret": fresh_secret()});
+        let grant = self.post("Claim a task", 200, "claim", claim);
+        let finish = json!({"set": {"result": 1}, "then": "complete"});
+        self.post(
+            "Complete it with a result",
+            200,
+            "write",
+            with(&grant, finish),
+        );
+    }
+
     /// The remaining operations, after [`Meter::everyday`] on the same `dir`.
     pub fn occasional(&mut self, dir: &str) {
         let completed = self.server.read_lease(&format!("{dir}0"));

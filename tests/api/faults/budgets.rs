@@ -47,15 +47,8 @@ fn the_longest_waits_stay_within_the_limits_even_if_most_queries_fail() {
 #[test]
 fn clean_up_leaves_a_backlog_for_its_next_run_and_stays_within_the_limits() {
     let (server, probe) = probed();
-    for group in 0..84 {
-        let leases: Vec<_> = (0..256).map(|number| format!("{group}.{number}")).collect();
-        server
-            .post(
-                "/v1/acquire",
-                json!({"leases": leases, "holder": "a", "ttl_ms": 1000}),
-            )
-            .ok();
-    }
+    server.acquire("job", "a", 1000);
+    tables::copy_lease(&server, "job", 40_000);
     let any = |rows: &str| {
         !server
             .sql(&format!("SELECT 1 FROM {rows} LIMIT 1"), &[])
@@ -65,9 +58,10 @@ fn clean_up_leaves_a_backlog_for_its_next_run_and_stays_within_the_limits() {
     eventually("all have run out", || !any("live_leases"));
 
     probe.reset();
+    fail_four_tries_in_five(&server, "cron");
     server.cron();
     assert!(unrecorded(), "the backlog was too small to use up one run");
-    fail_four_tries_in_five(&server, "cron");
+    probe.spare_later_calls();
     server.cron();
     assert!(!unrecorded());
     assert_within_limits(&probe);

@@ -5,10 +5,13 @@ mod cases;
 mod deployed;
 mod errors;
 mod group_commit;
+mod overload;
 mod restart;
 mod retries;
+mod shared_statements;
 mod sizes;
 mod stalls;
+mod termination;
 mod writers;
 
 use fencepost_support::*;

@@ -106,8 +106,12 @@ fn a_write_of_500_longest_keys_and_its_event_stay_within_the_limits() {
 fn holding_256_longest_or_deepest_names_stays_within_the_limits() {
     let (server, probe) = probed_on(workerd::builder());
     let client = longest_key(&server);
-    for filler in ['"', '/'] {
-        let grants = acquire_all(&client, &longest_names(filler));
+    // As deep as 256 names may be.
+    let deepest: Vec<_> = (0..256)
+        .map(|number| format!("{}{number}", "directory/".repeat(38)))
+        .collect();
+    for names in [longest_names('"'), deepest] {
+        let grants = acquire_all(&client, &names);
         client.post("/v1/renew", &grants).ok();
         client.get("/v1/leases", &[("limit", "1000")]).ok();
         client.post("/v1/release", &grants).ok();

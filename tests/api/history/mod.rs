@@ -1,5 +1,6 @@
 //! What the service tells of itself: events, figures and logs.
 
+mod crowd;
 mod events;
 mod logs;
 mod stats;

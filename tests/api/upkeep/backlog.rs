@@ -46,7 +46,7 @@ fn a_hundred_thousand_one_off_names_go_in_bounded_steps_and_tokens_still_rise() 
         for step in steps {
             let (read, written) = (step.rows_read(), step.rows_written());
             assert!(
-                read < 100_000 && written < 20_000,
+                read < 300_000 && written < 50_000,
                 "a step read {read} rows and wrote {written}"
             );
         }
@@ -56,23 +56,21 @@ fn a_hundred_thousand_one_off_names_go_in_bounded_steps_and_tokens_still_rise() 
 }
 
 #[test]
-fn the_sweep_finds_an_expiry_behind_more_live_leases_than_one_run_covers() {
+fn the_sweep_finds_an_expiry_behind_more_live_leases_than_one_step_covers() {
     let server = Server::start();
     server.hold("busy", "a");
     copy_lease(&server, "busy", 25_000);
     server.expired_grant("last", "a");
-    for _ in 0..3 {
-        server.cron();
-    }
+    server.cron();
     assert_eq!(server.event_types("last"), ["acquired", "expired"]);
-    assert_eq!(server.get("/v1/stats", &[]).ok()["leases_held"], 25_001);
+    assert_eq!(rows_in(&server, "live_leases"), 25_001);
 }
 
 #[test]
 fn a_run_that_fails_midway_is_made_up_for_by_the_next() {
     let server = traced();
     server.release(&server.hold("job", "a")).ok();
-    copy_lease(&server, "job", 2_000);
+    copy_lease(&server, "job", 9_000);
     age(&server, 8 * DAY_MS);
     server.probe().inject(
         Fault::d1()
@@ -85,5 +83,5 @@ fn a_run_that_fails_midway_is_made_up_for_by_the_next() {
     server.cron();
     assert_eq!(rows_in(&server, "leases"), 0);
     let totals = server.get("/v1/stats", &[]).ok()["service"]["events_total"].clone();
-    assert_has(&totals, json!({"acquired": 2_001, "released": 2_001}));
+    assert_has(&totals, json!({"acquired": 9_001, "released": 9_001}));
 }

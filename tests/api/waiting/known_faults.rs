@@ -123,10 +123,13 @@ fn a_stream_of_file_grants_does_not_starve_a_waiting_directory() {
     let (server, dir) = (shared(), directory());
     let (gave_up, grants) = (AtomicBool::new(false), AtomicUsize::new(0));
     // Each file is taken before the last is released, so the directory is never free by luck.
+    // Two editors take turns, since one that holds a file may go ahead of a waiter that it blocks.
     let stream = || {
         let mut last = server.hold(&format!("{dir}first"), "editor");
+        let mut editors = ["other editor", "editor"].iter().cycle();
         while !gave_up.load(Ordering::Relaxed) {
-            let next = server.try_hold(&format!("{dir}{}", unique("file")), "editor");
+            let next =
+                server.try_hold(&format!("{dir}{}", unique("file")), editors.next().unwrap());
             server.release(&last).ok();
             if next.status != 200 {
                 return next.refused(409, "held");

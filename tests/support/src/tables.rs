@@ -1,6 +1,6 @@
 //! Reaches by SQL what would take too long over HTTP: large tables and old rows.
 
-use crate::{Server, json, number, root, text_column};
+use crate::{Server, json, number, root, text, text_column};
 
 pub const HOUR_MS: u64 = 3_600_000;
 pub const DAY_MS: u64 = 24 * HOUR_MS;
@@ -104,6 +104,33 @@ pub fn copy_events(server: &Server, lease: &str, count: u64) {
     );
 }
 
+/// Copies the task `lease` as it is now, with its grants, its state and what it waits for.
+pub fn copy_task(server: &Server, lease: &str, count: u64) {
+    let changes = [("id", "NULL"), ("lease", "printf('%s-%07d', lease, i)")];
+    copy_rows(server, "tasks", ("lease", lease), count, &changes);
+    copy_lease(server, lease, count);
+    let task = server
+        .sql("SELECT * FROM tasks WHERE lease = ?1", &[json!(lease)])
+        .remove(0);
+    let status = text(&task["status"]);
+    let recount = format!("UPDATE queues SET {status} = {status} + ?2 WHERE name = ?1");
+    server.sql(&recount, &[task["queue"].clone(), json!(count)]);
+    let depend = "INSERT INTO dependencies SELECT d.prerequisite, t.id FROM dependencies d CROSS JOIN tasks t
+                  WHERE d.task = ?2 AND t.lease > ?1 || '-' AND t.lease < ?1 || '.'";
+    server.sql(depend, &[json!(lease), task["id"].clone()]);
+}
+
+/// Puts `count` more waiters behind the place of `holder`, for the same leases. None of them ever calls.
+pub fn copy_waiter(server: &Server, holder: &str, count: u64) {
+    let changes = [
+        ("id", "(SELECT max(id) FROM waiters) + i"),
+        ("secret_hash", "secret_hash || i"),
+        ("holder", "holder || '-' || i"),
+        ("lapses_at", "lapses_at + 3600000"),
+    ];
+    copy_rows(server, "waiters", ("holder", holder), count, &changes);
+}
+
 /// Copies the record of the scoped key called `name`.
 pub fn copy_api_key(server: &Server, name: &str, count: u64) {
     let changes = [("id", "id || i"), ("name", "printf('%s-%07d', name, i)")];
@@ -120,6 +147,7 @@ pub fn age(server: &Server, ms: u64) {
         "UPDATE waiters SET since = since - ?1, lapses_at = lapses_at - ?1, called_at = called_at - ?1",
         "UPDATE wants SET roll_called_at = max(0, roll_called_at - ?1)",
         "UPDATE tasks SET due_at = due_at - ?1",
+        "UPDATE withdrawals SET lapses_at = lapses_at - ?1",
         "UPDATE idle_queues SET lapses_at = lapses_at - ?1",
         "UPDATE watchers SET lapses_at = lapses_at - ?1",
         "UPDATE api_keys SET expires_at = expires_at - ?1",

@@ -126,24 +126,43 @@ test("other readers' grants, another key's and those outside the prefix are left
   for (const grant of others) await ok("renew_lease", presented(grant));
 });
 
-test("120 separate grants come back in three round trips", async () => {
+/** More grants than one round trip brings back. Gives the arguments that resume them. */
+async function hold120() {
   const { holder, at } = agent();
   const acquire = (n) => ({ op: "acquire", lease: at(n), holder, ttl_ms: HOUR });
   for (const from of [0, 60]) {
     const ops = Array.from({ length: 60 }, (_, n) => acquire(from + n));
     await root.http("POST", "/v1/batch", { ops });
   }
+  return { holder, secret: unique("s") };
+}
+
+const loseAnswersAfter = (skip) =>
+  server.probe("/fault", { when: "after", error: "Network connection lost", skip, times: null });
+
+test("120 separate grants come back in three round trips", async () => {
+  const args = await hold120();
   await server.probe("/reset", {});
-  const { content } = await root.result("resume", { holder, secret: unique("s") });
-  const { grants, more } = JSON.parse(content[0].text);
+  const { grants, more } = await root.ok("resume", args);
   assert.deepEqual([grants.length, more, (await server.probe()).trips.length], [120, false, 3]);
 });
 
-test("after a failure of the database, the same call gets everything", async () => {
+test("a failure partway gives the grants so far, and the same call gets the rest", async () => {
+  const args = await hold120();
+  await loseAnswersAfter(2);
+  const part = await root.ok("resume", args);
+  await server.probe("/reset", {});
+  assert.deepEqual([part.grants.length, part.lost, part.more], [100, [], true]);
+  assert.match(part.advice, /NOT all.*same arguments/);
+  assert.equal((await root.ok("resume", args)).grants.length, 120);
+  await root.ok("renew_lease", presented(part.grants[0]));
+});
+
+test("if the database's answer is lost, the same call gets everything", async () => {
   const me = agent();
   await holdEveryKind(me);
   const args = { holder: me.holder, secret: unique("s") };
-  await server.probe("/fault", { when: "after", error: "Network connection lost", times: null });
+  await loseAnswersAfter(1);
   const { structuredContent } = await result("resume", args);
   await server.probe("/reset", {});
   assert.match(structuredContent.verdict, /^OUTCOME UNKNOWN/);

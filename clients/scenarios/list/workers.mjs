@@ -115,6 +115,16 @@ export const scripted = {
     assert.equal((await s.task("a")).attempt, 0);
   },
 
+  async "worker: after a stop, its claim takes no task though the service saw no hang-up"(s) {
+    s.proxy.rule({ action: "hold_answer", path: CLAIM });
+    const { stop } = await start(s);
+    await s.asked(CLAIM, 1);
+    await stop();
+    await s.enqueue([{ id: "later" }]);
+    await eventually(() => s.sent(CLAIM)[0].status);
+    assert.equal((await s.task("later")).holder, null);
+  },
+
   async "worker: once it has reached the service, an outage does not end it"(s) {
     const gate = await s.rival({ ttl_ms: 600_000 });
     await s.enqueue([{ id: "first", payload: { gate: s.name } }, { id: "second" }]);

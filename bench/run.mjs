@@ -20,6 +20,8 @@ const SECTIONS = [
   "model",
   "bulk",
   "waiters",
+  "crowds",
+  "cpu",
   "rows",
   "scale",
   "bundle",

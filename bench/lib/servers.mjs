@@ -70,7 +70,7 @@ export class Servers {
   async fencepost({ groupCommit = true, role = "write", ...options } = {}) {
     const vars = { GROUP_COMMIT: groupCommit ? "on" : "off" };
     const server = this.#keep(await startServer({ ...options, vars }));
-    return { ...server, key: await scopedKey(server, role) };
+    return { ...server, rootKey: server.key, key: await scopedKey(server, role) };
   }
 
   /** @param {"bare" | "durable-object" | "empty"} name */

@@ -1,54 +1,15 @@
 // What waiting costs in D1 queries. Group commit is off, so that no query hides in another's batch.
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { Connection } from "../lib/connection.mjs";
-import { median, times } from "../lib/load.mjs";
+import { median } from "../lib/load.mjs";
+import { AFTERMATH_MS, queueUp } from "../lib/queue.mjs";
 import { judge, spread } from "../lib/report.mjs";
-import { acquire, cost, freshName } from "../lib/servers.mjs";
+import { cost } from "../lib/servers.mjs";
 
 /** @import { Findings, Run } from "../lib/report.mjs" */
 /** @import { Fencepost } from "../lib/servers.mjs" */
 
 const RELEASES = 5;
-const AFTERMATH_MS = 150;
-
-/**
- * Holds a lease and queues waiters for it.
- * @param {Fencepost} server
- * @param {number} length
- */
-async function queueUp(server, length) {
-  const connection = new Connection(server);
-  let grant = await acquire(connection, freshName("queue"));
-  const { lease } = grant;
-  const waiters = times(length, () => new Connection(server));
-  const waiting = new Map(
-    waiters.map((waiter, index) => [
-      index,
-      acquire(waiter, lease, { holder: `waiter-${index}`, wait_ms: 60_000 }).then((granted) => ({
-        index,
-        granted,
-      })),
-    ]),
-  );
-  const refused = Promise.all(waiting.values());
-  while ((await connection.call(`/v1/lease?lease=${lease}`)).waiters < length) {
-    await Promise.race([sleep(50), refused]);
-  }
-  await sleep(AFTERMATH_MS);
-  return {
-    /** Releases, and returns once the next waiter holds the lease. */
-    async passOn() {
-      await connection.call("/v1/release", grant);
-      const { index, granted } = await Promise.race(waiting.values());
-      waiting.delete(index);
-      grant = granted;
-    },
-    disband() {
-      for (const waiter of waiters) waiter.close();
-    },
-  };
-}
 
 /**
  * The seconds between a parked waiter's queries, on average.

@@ -79,6 +79,8 @@ pub(super) async fn take_turn(invocation: &Invocation, weight: usize) -> Result<
         let (wake, woken) = invocation.runtime.wake_up();
         _ = entry.wake.set(wake);
         invocation.within(WAIT_MS, woken).await;
+        // The runtime would otherwise go from turn to turn without reading its sockets.
+        invocation.runtime.sleep(0).await;
     }
     entry.has_turn.get().then_some(turn).ok_or_else(|| {
         let detail = "The service is busy with other large requests, and this one changed nothing. \

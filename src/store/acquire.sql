@@ -108,7 +108,8 @@ final_refusal (code, lease) AS NOT MATERIALIZED (
                 THEN 'forbidden' END AS code,
          n.value
   FROM json_each(:names) n LEFT JOIN leases l ON l.name = n.value LEFT JOIN tasks t ON t.lease = n.value AND NOT :shared
-  WHERE NOT :any AND code IS NOT NULL
+  -- A claim passes over names that it cannot have, unless the key's scope is why.
+  WHERE (NOT :any OR :scope != '[""]') AND iif(:any, code = 'forbidden', code IS NOT NULL)
   UNION ALL
   SELECT 'all_completed', NULL
   WHERE :any AND NOT EXISTS (SELECT 1 FROM json_each(:names) n LEFT JOIN leases l ON l.name = n.value

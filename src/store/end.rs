@@ -27,14 +27,17 @@ pub fn plan(nonce: u64, request: &End, ops: &[&Op]) -> Vec<Statement> {
         presented::rows(op, &end.grant).map(move |row| Presented { ending, ..row })
     });
     let presented: Vec<_> = each.collect();
+    let revokes = request.ending == Ending::Revoked;
     sql::Params {
         nonce,
-        has_tasks: presented.iter().any(presented::may_be_task),
+        // A lease that is revoked may be one that a task needs, whatever its name.
+        has_tasks: revokes || presented.iter().any(presented::may_be_task),
         presented,
         fails: request.ending == Ending::Failed,
         is_final: request.retry.is_final,
         retry_ms: request.retry.after_ms,
-        by_holder: request.ending != Ending::Revoked,
+        revokes,
+        by_holder: !revokes,
         reason: request.reason.as_deref(),
         reserves: reserve.is_some(),
         reserve_for: reserve.map(|reserve| &*reserve.holder),

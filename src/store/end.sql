@@ -33,6 +33,23 @@ UPDATE tasks AS t SET
 WHERE t.lease IN (SELECT l.name FROM presented p CROSS JOIN leases l ON l.name = p.lease
                   WHERE l.nonce = :nonce AND l.ended = 'failed');
 
+-- @statement revoke_together if revokes returns many Ring
+-- A task and the other leases that it needs were granted together, and a revoke of
+-- one ends them all. Otherwise the worker would go on renewing its task, unaware.
+WITH {presented},
+happened AS (
+  SELECT DISTINCT 'revoked', l.name, l.token, l.holder, p.principal, l.secret_hash, json_object('reason', :reason)
+  FROM presented p CROSS JOIN leases own ON own.name = p.lease
+  CROSS JOIN grants g ON g.secret_hash = own.secret_hash CROSS JOIN tasks t ON t.lease = g.lease
+  CROSS JOIN json_each(t.names) need CROSS JOIN leases l ON l.name = need.value
+  WHERE own.nonce = :nonce AND own.ended = 'revoked' AND t.token = p.token AND t.status = 'running'
+    AND p.lease IN (SELECT value FROM json_each(t.names)) AND l.token = p.token AND {is_live}
+)
+{record};
+
+-- @statement end_together if revokes
+{end_recorded};
+
 -- @statement free_needs if has_tasks
 {free_needs};
 

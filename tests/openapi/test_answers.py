@@ -158,7 +158,8 @@ def in_steps(tour):
 
     tour.sql(f"""
         WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 10000)
-        INSERT INTO leases (name, token, secret_hash, holder, principal, ttl_ms, acquired_at, expires_at)
+        INSERT INTO leases
+          (name, token, secret_hash, holder, principal, ttl_ms, acquired_at, expires_at)
         SELECT 'crowd/' || i, i, i, 'a', 'root', {LONG}, now, now + {LONG} FROM n, clock""")
     tour.get("stats")
     tour.server.control("/probe/fault", {"error": "a second step fails", "skip": 1})
@@ -235,8 +236,9 @@ def test_every_route_gave_a_200_that_fits_its_schema(toured):
 
 
 def test_every_documented_field_and_word_was_seen(toured):
-    # Only a method that is not in the document gets this one.
-    assert toured.unseen() == {"Code.method_not_allowed"}
+    # Only a method that is not in the document gets the first. The second comes from the schema of
+    # a listed entry, where a read of that one key is refused instead.
+    assert toured.unseen() == {"Code.method_not_allowed", "EntryRead.error"}
 
 
 @pytest.mark.parametrize(

@@ -120,7 +120,7 @@ pub struct Entry {
     /// As `after` on `/v1/events`, this gives all that has happened since.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
-    /// Present, with a null `value`, if what is stored is not JSON.
+    /// Present in a list, with a null `value`, if what is stored is not JSON.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
 }

@@ -83,7 +83,7 @@ export interface Entry<Value = unknown> {
   written_at: number;
   /** As `after` on `/v1/events`, this gives all that has happened since. */
   cursor: string;
-  /** Present, with a null `value`, if what is stored is not JSON. */
+  /** Present in a list, with a null `value`, if what is stored is not JSON. */
   error?: string;
   /** `value`, byte for byte. */
   raw: string;

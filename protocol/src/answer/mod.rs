@@ -380,7 +380,7 @@ pub struct Entry {
     pub seq: u64,
     pub holder: String,
     pub written_at: u64,
-    /// Present, with a null `value`, if what is stored is not JSON.
+    /// Present in a list, with a null `value`, if what is stored is not JSON.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
 }

@@ -127,6 +127,18 @@ fn a_wait_on_a_drained_queue_runs_its_length_and_holds_no_place() {
 }
 
 #[test]
+fn a_worker_that_has_left_is_given_no_task() {
+    let queue = Queue::empty();
+    let secret = json!({"secret": fresh_secret()});
+    let leave = || {
+        shared().call("leave", secret.clone()).ok();
+        queue.add(json!([{"id": "a"}])).ok();
+    };
+    woken(&queue, 1, secret.clone(), leave)[0].refused(409, "secret_reused");
+    assert_eq!(queue.claim()["task"]["attempt"], 1);
+}
+
+#[test]
 fn without_the_bell_a_worker_finds_its_task_by_polling() {
     let server = Server::builder().no_bell().start();
     let queue = Queue::at(&server, "jobs/");

@@ -108,7 +108,7 @@ class Entry:
     written_at: int
     # As `after` on `/v1/events`, this gives all that has happened since.
     cursor: str
-    # Present, with a null `value`, if what is stored is not JSON.
+    # Present in a list, with a null `value`, if what is stored is not JSON.
     error: str | None = None
 
 

@@ -5,7 +5,7 @@ import path from "node:path";
 import { buildTools } from "./build-tools.mjs";
 import { withLock } from "./lock.mjs";
 import { digest, readText, root } from "./paths.mjs";
-import { Failure, step } from "./process.mjs";
+import { Failure, run, step } from "./process.mjs";
 import { compile, ensureRust } from "./rust.mjs";
 
 /** Everything the bundle is made from. */
@@ -14,7 +14,9 @@ const { binaryen, esbuild } = JSON.parse(readText("package.json")).devDependenci
 const OUT = path.join(root, "build");
 const STAMP = path.join(OUT, ".inputs");
 
-const RELEASE = { args: ["--release"], env: {} };
+const RELEASE = { args: ["--release", "--no-opt"], env: {} };
+/** worker-build would run wasm-opt itself, but keep the names of functions, a tenth of the bundle. */
+const OPTIMISE = ["-Os", "--strip-debug", "--enable-exception-handling"];
 /** For an edit loop: incremental, lightly optimised, no LTO and no wasm-opt. */
 const QUICK = {
   args: ["--profile", "quick", "--no-opt"],
@@ -56,6 +58,11 @@ export async function buildBundle({ quick = false } = {}) {
     fs.rmSync(staging, { recursive: true, force: true });
     const { args, env } = quick ? QUICK : RELEASE;
     await compile(workerBuild, ["--out-dir", staging, ...args], { env: { ...env, ...helpers } });
+    const wasm = path.join(staging, "index_bg.wasm");
+    if (!quick) {
+      step("Optimising the Wasm");
+      await run(helpers.WASM_OPT_BIN, [wasm, ...OPTIMISE, "--output", wasm]);
+    }
     // Only a finished bundle is moved in, by renames, so a failed build leaves the last one whole.
     fs.rmSync(STAMP, { force: true });
     for (const file of ["index_bg.wasm", "index.js"]) {

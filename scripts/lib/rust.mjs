@@ -91,7 +91,6 @@ export async function compile(command, args, options) {
     const line = stripVTControlCharacters(String(text));
     const crate = line.match(/^\s*Compiling (\S+)/)?.[1];
     if (crate) doing = `compiling crate ${++crates}, ${crate}`;
-    if (line.includes("Optimizing wasm")) doing = "optimising the Wasm";
     if (!ROUTINE.test(line)) yield text;
   }
   const report = () => {

@@ -1,7 +1,8 @@
 //! Reading the rows that an operation's statements returned.
 
-use serde::de::{DeserializeOwned, Error};
-use serde::{Deserialize, Deserializer};
+use std::collections::BTreeMap;
+
+use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 use super::generated::shared::Reader;
@@ -17,23 +18,63 @@ pub struct Returned<'a> {
 
 impl Returned<'_> {
     /// The rows of the named statement. One that was left out of the plan has none.
-    pub fn many<T: DeserializeOwned>(&self, name: &str) -> Result<Vec<T>, Unreadable> {
+    pub fn many<T: Row>(&self, name: &str) -> Result<Vec<T>, Unreadable> {
         match self
             .statements
             .iter()
             .find(|(statement, _)| statement.sql.name == name)
         {
-            Some((_, json)) => serde_json::from_str(json).map_err(|_| Unreadable),
+            Some((_, json)) => read(json),
             None => Ok(Vec::new()),
         }
     }
 
-    pub fn optional<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, Unreadable> {
+    pub fn optional<T: Row>(&self, name: &str) -> Result<Option<T>, Unreadable> {
         Ok(self.many(name)?.pop())
     }
 
-    pub fn one<T: DeserializeOwned>(&self, name: &str) -> Result<T, Unreadable> {
+    pub fn one<T: Row>(&self, name: &str) -> Result<T, Unreadable> {
         self.optional(name)?.ok_or(Unreadable)
+    }
+}
+
+/// Each `@row` implements this. Deriving `Deserialize` for them all would make the bundle a tenth larger.
+pub trait Row: Sized {
+    fn read(columns: &Columns) -> Result<Self, Unreadable>;
+}
+
+/// Reads a JSON array of objects.
+pub fn read<T: Row>(json: &str) -> Result<Vec<T>, Unreadable> {
+    Columns::of_each(json)?.iter().map(T::read).collect()
+}
+
+/// The columns of one row. One that is missing is an error, even if it could have been NULL.
+pub struct Columns<'a>(BTreeMap<&'a str, &'a RawValue>);
+
+impl<'a> Columns<'a> {
+    fn of_each(json: &'a str) -> Result<Vec<Self>, Unreadable> {
+        let rows: Vec<_> = serde_json::from_str(json).map_err(|_| Unreadable)?;
+        Ok(rows.into_iter().map(Self).collect())
+    }
+
+    #[inline(never)]
+    pub fn get<T: DeserializeOwned>(&self, name: &str) -> Result<T, Unreadable> {
+        serde_json::from_str(self.0.get(name).ok_or(Unreadable)?.get()).map_err(|_| Unreadable)
+    }
+
+    /// Reads a SQL condition: true if 1, and false if 0 or NULL.
+    pub fn flag(&self, name: &str) -> Result<bool, Unreadable> {
+        Ok(self.get::<Option<u64>>(name)? == Some(1))
+    }
+
+    /// Reads a column that holds JSON as text.
+    pub fn json<T: DeserializeOwned>(&self, name: &str) -> Result<T, Unreadable> {
+        serde_json::from_str(&self.get::<String>(name)?).map_err(|_| Unreadable)
+    }
+
+    /// Reads a column that holds further rows, as JSON text.
+    pub fn rows<T: Row>(&self, name: &str) -> Result<Vec<T>, Unreadable> {
+        read(&self.get::<String>(name)?)
     }
 }
 
@@ -71,21 +112,4 @@ impl Reader {
 /// not JSON, and that must not spoil a whole answer, so it reads as SQL's NULL does.
 pub fn raw(text: Option<String>) -> Option<Box<RawValue>> {
     RawValue::from_string(text?).ok()
-}
-
-/// Reads a SQL condition: true if 1, and false if 0 or NULL.
-pub fn flag<'de, D: Deserializer<'de>>(column: D) -> Result<bool, D::Error> {
-    Ok(Option::<u8>::deserialize(column)? == Some(1))
-}
-
-/// Reads a column that may be NULL, but must be there.
-pub fn nullable<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
-    column: D,
-) -> Result<Option<T>, D::Error> {
-    Option::deserialize(column)
-}
-
-/// Reads a column that holds JSON as text.
-pub fn parsed<'de, D: Deserializer<'de>, T: DeserializeOwned>(column: D) -> Result<T, D::Error> {
-    serde_json::from_str(&String::deserialize(column)?).map_err(Error::custom)
 }

@@ -8,12 +8,12 @@ use crate::protocol::limits;
 
 /// What the generated code uses.
 pub(super) mod prelude {
-    pub use serde::{Deserialize, Serialize};
+    pub use serde::Serialize;
 
     pub use super::{Pairs, Param, Plan, Sql, Statement, Yield};
     pub use crate::protocol::access::Role;
     pub use crate::protocol::refusal::{Code, Reason};
-    pub use crate::store::rows::{Returned, Unreadable, flag, nullable, parsed};
+    pub use crate::store::rows::{Columns, Returned, Row, Unreadable};
 }
 
 pub struct Sql {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::generated::shared;
 use super::op::{Op, Outcome};
 use super::ranges::Ranges;
-use super::rows::{Returned, Unreadable};
+use super::rows::{self, Returned, Unreadable};
 use super::sharing::Run;
 use super::sql::{Statement, Yield};
 use super::{
@@ -123,7 +123,7 @@ impl<'a> Trip<'a> {
             for (statement, json) in &returned.statements {
                 // These rows only steer the bell, which polling backs up.
                 if statement.yields == Yield::Ring {
-                    let rows: Vec<_> = serde_json::from_str(json).unwrap_or_default();
+                    let rows = rows::read(json).unwrap_or_default();
                     rows.into_iter().for_each(|row| ring.add(row));
                 }
             }

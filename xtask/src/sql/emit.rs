@@ -64,27 +64,35 @@ fn shapes(file: &File) -> String {
     lines(own, |(name, shape)| structure(file, name, shape))
 }
 
-/// Every field of a row names its reader, which makes a missing column an error, not a default.
 fn structure(file: &File, name: &str, shape: &Shape) -> String {
     let fields = lines(&shape.fields, |Field { name, kind }| {
-        let attribute = match (shape.is_row, kind.as_str()) {
-            (true, "flag") => r#"#[serde(deserialize_with = "flag")] "#,
-            (true, _) if is_json(file, kind) => r#"#[serde(deserialize_with = "parsed")] "#,
-            (true, _) if kind.ends_with('?') => r#"#[serde(deserialize_with = "nullable")] "#,
-            (false, _) if kind.ends_with('?') => {
-                r#"#[serde(skip_serializing_if = "Option::is_none")] "#
-            }
-            _ => "",
+        let attribute = match !shape.is_row && kind.ends_with('?') {
+            true => r#"#[serde(skip_serializing_if = "Option::is_none")] "#,
+            false => "",
         };
         let rust = rust_type(file, kind, shape.is_row);
         format!("        {attribute}pub {}: {rust},", identifier(name))
     });
-    let (derive, lifetime) = if shape.is_row {
-        ("Deserialize", "")
-    } else {
-        ("Serialize", "<'a>")
-    };
-    format!("\n    #[derive({derive})]\n    pub struct {name}{lifetime} {{\n{fields}    }}")
+    if !shape.is_row {
+        return format!("\n    #[derive(Serialize)]\n    pub struct {name}<'a> {{\n{fields}    }}");
+    }
+    let reads = lines(&shape.fields, |Field { name, kind }| {
+        let reader = match kind.as_str() {
+            "flag" => "flag",
+            _ if file.shapes.contains_key(kind.trim_matches(['[', ']'])) => "rows",
+            _ if is_json(file, kind) => "json",
+            _ => "get",
+        };
+        format!(
+            "                {}: columns.{reader}(\"{name}\")?,",
+            identifier(name)
+        )
+    });
+    format!(
+        "\n    pub struct {name} {{\n{fields}    }}\n\n    impl Row for {name} {{
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {{
+            Ok(Self {{\n{reads}            }})\n        }}\n    }}"
+    )
 }
 
 fn params(file: &File) -> String {

@@ -21,6 +21,7 @@ const SECTIONS = [
   "bulk",
   "waiters",
   "crowds",
+  "neighbours",
   "cpu",
   "rows",
   "scale",

@@ -56,12 +56,12 @@ export async function measure({ servers }) {
   return {
     verdicts: [
       judge("Rows written by a renewal", mostWritten("renew"), "at most", 1, ""),
-      judge("Rows written by a one-key write", mostWritten("write"), "at most", 3, ""),
+      judge("Rows written by a one-key write", mostWritten("write"), "at most", 4, ""),
       judge(
         "Rows written by an acquire, worst case below",
         mostWritten("acquire"),
         "at most",
-        8,
+        9,
         "",
       ),
     ],

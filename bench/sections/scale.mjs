@@ -12,9 +12,9 @@ import { tour } from "../lib/tour.mjs";
 /** @import { Fencepost } from "../lib/servers.mjs" */
 /** @import { Step } from "../lib/tour.mjs" */
 
-/** Requests that read more as the tables grow, by design. They are shown, and not judged. */
+/** Requests that read more as the tables grow, up to a bound. They are shown, and not judged. */
 const GROWING = {
-  "`/v1/stats`, which counts the live leases": "/v1/stats",
+  "`/v1/stats`, which counts up to 10,000 live leases": "/v1/stats",
   "A filter that matches nothing, which scans up to 10,000 leases": "/v1/leases?holder=nobody",
 };
 
@@ -124,7 +124,7 @@ export async function measure({ quick, servers }) {
         ]),
       ),
       table(
-        ["Request that reads more as tables grow", ...readColumns],
+        ["Request with a bound of its own", ...readColumns],
         Object.keys(GROWING).map((name) => [
           name,
           ...[small, large].map((one) => number(one.rowsRead[name])),

@@ -95,6 +95,23 @@ fn any_meta_reads_back_byte_for_byte() {
 }
 
 #[test]
+fn any_payload_reads_back_byte_for_byte_under_any_id() {
+    check((json_text(), name()), |(payload, id)| {
+        let (queue, id) = (directory(), id.replace('/', "-"));
+        let task = body_with(&json!({"id": id}), &format!("\"payload\": {payload}"));
+        let request = body_with(&json!({"queue": queue}), &format!("\"tasks\": [{task}]"));
+        post("/v1/tasks", request).ok();
+
+        let query = [("queue", &*queue), ("id", &id)];
+        let page = shared().get("/v1/tasks", &query).text;
+        assert_eq!(
+            field(raw_items(field(&page, "tasks"))[0], "payload"),
+            payload
+        );
+    });
+}
+
+#[test]
 fn any_name_is_found_under_every_spelling_of_it() {
     check(name(), |name| {
         let lease = format!("{}-{name}", unique("names"));

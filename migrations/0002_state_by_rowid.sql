@@ -43,8 +43,9 @@ INSERT INTO state_next SELECT * FROM state WHERE (lease, key) IN (
   SELECT e.lease, k.value FROM events e CROSS JOIN json_each(e.detail, '$.keys') k
   WHERE e.id > (SELECT event FROM state_copy) AND e.type = 'written');
 
+-- Without the plus signs, SQLite would seek to the lease and then scan all its keys.
 INSERT OR REPLACE INTO state_next
-SELECT * FROM state WHERE (lease, key) > (SELECT lease, key FROM state_copy);
+SELECT * FROM state WHERE (lease, key) > (SELECT +lease, +key FROM state_copy);
 
 DROP TABLE state_copy;
 

@@ -11,7 +11,7 @@ import { handOver } from "../lib/process.mjs";
 /** The package is laid out as the checkout is. */
 const FILES = [
   ...["LICENSE", "build/index.js", "build/index_bg.wasm", "dashboard/public", "migrations"],
-  ...["scripts/lib", "server", "wrangler.toml"],
+  ...["scripts/lib", "scripts/upgrade", "server", "wrangler.toml"],
 ];
 const DEPENDENCIES = [
   ...["execa", "miniflare", "proper-lockfile", "shlex", "smol-toml", "which", "wrangler"],

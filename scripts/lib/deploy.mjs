@@ -5,6 +5,7 @@
 
 import fs from "node:fs";
 import path from "node:path";
+import { copyState } from "./copy-state.mjs";
 import { findTarget, wrangler } from "./deploy-target.mjs";
 import { readFlags, without } from "./flags.mjs";
 import { ensureKey, keyExpression } from "./keys.mjs";
@@ -42,6 +43,10 @@ export async function deploy(args) {
   // wrangler asks for a login or an account only where its output is not captured.
   if (process.stdin.isTTY) await target.wrangler.run(["d1", "list"]);
   await ensureDatabase(target);
+  await copyState(async (sql) => {
+    const command = ["d1", "execute", "DB", "--remote", "--json", `--command=${sql}`];
+    return (await target.wrangler.json(command)).at(-1).results;
+  });
   step("Applying migrations");
   await target.wrangler.run(["d1", "migrations", "apply", "DB", "--remote", "--force"]);
   step(`Uploading the Worker ${target.worker}`);

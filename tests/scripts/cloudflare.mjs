@@ -58,6 +58,9 @@ export class Cloudflare {
     return this.#database(this.workers.get(name).database).name;
   }
 
+  /** Called before a script of SQL runs. It may throw, to refuse it. */
+  onQuery() {}
+
   /** Called when an upload takes effect. */
   onUpload() {}
 
@@ -109,6 +112,7 @@ export class Cloudflare {
   async #query(body, id) {
     const { sql } = await body.json();
     const { name, query } = this.#database(id);
+    await this.onQuery(sql);
     const results = await query(sql);
     const change = `migrate ${name}`;
     if (/INSERT INTO "?d1_migrations/.test(sql) && this.changes.at(-1) !== change) {

@@ -92,6 +92,12 @@ describe("the package", () => {
     assert.equal(user.read(".deploy.vars"), `ADMIN_KEY=${ADMIN_KEY}\n`);
   });
 
+  test("carries the step that an upgrade repeats", () => {
+    const file = "scripts/upgrade/copy-state.sql";
+    const original = fs.readFileSync(path.join(root, file), "utf8");
+    assert.equal(user.read(`node_modules/fencepost-server/${file}`), original);
+  });
+
   test("passes the docs' tests for Node", async () => {
     for (const [index, code] of examples("js").entries()) user.write(`${index}.test.js`, code);
     const run = user.spawn("node", ["--test"], { NODE_TEST_CONTEXT: undefined });
@@ -160,6 +166,7 @@ test("from a git URL, the command builds on first use and only then", async (t) 
   for (const { command } of [first, second]) command.ctrlC();
   await Promise.all([first.command.ended, second.command.ended]);
 
+  assert.ok(user.has("node_modules/fencepost/scripts/upgrade/copy-state.sql"));
   const load = `import("fencepost/testing").then((m) => console.log(typeof m.startServer))`;
   assert.equal(await user.spawn("node", ["-e", load]).succeeds(), "function\n");
 });

@@ -14,6 +14,11 @@ import { Cloudflare } from "./cloudflare.mjs";
 import { eventually, Project, root } from "./project.mjs";
 
 const TERMS = { ttlMs: 30_000 };
+/** Enough state for the copy that precedes the migrations to take two steps. */
+const OLD_KEYS = 25_000;
+const OLD_STATE = `
+  WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ${OLD_KEYS})
+  INSERT INTO state SELECT 'archive', i, 1, 1, '', 0, 'old', 0, i FROM n`;
 
 /** One address for clients. A move cuts the open connections, as a deploy may. */
 async function frontDoor(t, first) {
@@ -54,15 +59,17 @@ async function deployedRelease(t, project) {
   const migrate = ["d1", "migrations", "apply", "DB", "--remote", "--config=release/wrangler.toml"];
   await project.spawn("node_modules/.bin/wrangler", migrate, cloudflare.env).succeeds();
   cloudflare.changes.length = 0;
+  await query(OLD_STATE);
 
   const door = await frontDoor(t, server.workers.at(-1));
   cloudflare.onUpload = () => door.moveTo(server.url);
-  return { cloudflare, url: door.url, key: server.key, Client: (await import(client)).Client };
+  const { Client } = await import(client);
+  return { cloudflare, query, url: door.url, key: server.key, Client };
 }
 
 test("an upgrade under load keeps holders' leases, serves waiters and loses nothing", async (t) => {
   const project = Project.for(t);
-  const { cloudflare, url, key, Client } = await deployedRelease(t, project);
+  const { cloudflare, query, url, key, Client } = await deployedRelease(t, project);
   // With this there is something to migrate, whatever has changed since the release.
   project.write("migrations/9999_next.sql", "CREATE TABLE next_release (id INTEGER);\n");
   const failures = [];
@@ -114,6 +121,15 @@ test("an upgrade under load keeps holders' leases, serves waiters and loses noth
   const deploy = () => project.npm(["run", "deploy"], cloudflare.env);
   await everyoneGoesOn();
 
+  // The copy of the state is cut off after its first step, and the next deploy goes on with it.
+  let steps = 0;
+  cloudflare.onQuery = (sql) => {
+    if (sql.includes("state_step") && ++steps === 2) throw new Error("The copy was cut off");
+  };
+  assert.match(await deploy().fails(), /cut off/);
+  assert.deepEqual(cloudflare.changes, []);
+  await everyoneGoesOn();
+
   // The upload fails, which leaves the release's Worker on the new schema.
   cloudflare.failing = /^(PUT .*fencepost|POST .*versions)$/;
   assert.match(await deploy().fails(), /told to fail/);
@@ -123,6 +139,7 @@ test("an upgrade under load keeps holders' leases, serves waiters and loses noth
   cloudflare.failing = undefined;
   await deploy().succeeds();
   assert.deepEqual(cloudflare.changes, ["migrate fencepost", "upload fencepost"]);
+  assert.equal(steps, 3);
   await everyoneGoesOn();
 
   await gate.release();
@@ -139,6 +156,8 @@ test("an upgrade under load keeps holders' leases, serves waiters and loses noth
     assert.deepEqual(values, [...Array(writers[index].count).keys()]);
     await lease.release();
   }
+  const kept = "SELECT count(*) AS n FROM state WHERE lease = 'archive' AND value = key";
+  assert.deepEqual(await query(kept), [{ n: OLD_KEYS }]);
   const increments = rivals.reduce((sum, { count }) => sum + count, 0);
   assert.equal((await client.get("counter", "total")).value, increments);
 });

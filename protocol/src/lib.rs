@@ -9,6 +9,7 @@ pub mod fields;
 pub mod input;
 pub mod limits;
 pub mod operations;
+pub mod part;
 pub mod refusal;
 pub mod request;
 pub mod routes;

@@ -63,3 +63,10 @@ pub const ERROR_BYTES: usize = 4096;
 pub const PRIORITY: RangeInclusive<i64> = -1_000_000_000..=1_000_000_000;
 pub const ATTEMPTS: RangeInclusive<u64> = 1..=1000;
 pub const DELAY_MS: RangeInclusive<u64> = 0..=366 * DAY_MS;
+
+/// The records in a page of a backup, which also keeps to `PAGE_BYTES`.
+pub const BACKUP_PAGE: RangeInclusive<u64> = 1..=5000;
+pub const DEFAULT_BACKUP_PAGE: u64 = 2000;
+pub const PART_ROWS: usize = 2000;
+/// An acquire looks at each of them.
+pub const CLOSED_PREFIXES: u64 = 100;

@@ -8,7 +8,7 @@ use crate::input::Input;
 use crate::refusal::Code::{self, *};
 use crate::refusal::Refusal;
 use crate::request::{
-    Action, Ending, Mint, Request, acquire, admin, commit, grant, read, tasks, write,
+    Action, Ending, Mint, Request, acquire, admin, backup, commit, grant, read, tasks, write,
 };
 use crate::text::Name;
 
@@ -54,6 +54,9 @@ const NOT_LIVE: &[Code] = &[
     LeaseRevoked,
     LeaseCompleted,
 ];
+
+/// The name or the queue overlaps a prefix that is closed.
+const CLOSED: &[Code] = &[Moved, Restoring];
 
 /// The requests that the service makes itself. They have no row, because no caller can ask for them.
 macro_rules! internal {
@@ -124,7 +127,7 @@ operations! {
         id: "acquire", route: ("POST", "/v1/acquire"), role: Role::Write, batch_op: Some("acquire"),
         summary: "Acquire one lease, or several at once",
         input: acquire::ACQUIRE, parse: acquire::acquire,
-        refusals: &[&[Held, SecretReused, NotReady], NOT_LIVE],
+        refusals: &[&[Held, SecretReused, NotReady], NOT_LIVE, CLOSED],
         changes_data: true, repeatable: true,
     }
     answers Grant | Grants
@@ -136,7 +139,7 @@ operations! {
         id: "claim", route: ("POST", "/v1/claim"), role: Role::Write, batch_op: Some("claim"),
         summary: "Acquire any one lease of a list, or the next tasks of a queue",
         input: acquire::CLAIM, parse: acquire::claim,
-        refusals: &[&[Held, AllCompleted, SecretReused, NoTask, NotReady], NOT_LIVE],
+        refusals: &[&[Held, AllCompleted, SecretReused, NoTask, NotReady], NOT_LIVE, CLOSED],
         changes_data: true, repeatable: true,
     }
     answers Grant | Grants
@@ -172,7 +175,7 @@ operations! {
         id: "write", route: ("POST", "/v1/write"), role: Role::Write, batch_op: Some("write"),
         summary: "Change state under a live grant, all keys or none",
         input: write::WRITE, parse: write::write,
-        refusals: &[&[WrongSecret, SeqUsed, LeaseShared], NOT_LIVE],
+        refusals: &[&[WrongSecret, SeqUsed, LeaseShared], NOT_LIVE, CLOSED],
         changes_data: true, repeatable: true,
     }
     answers Written
@@ -280,7 +283,7 @@ operations! {
         id: "enqueue", route: ("POST", "/v1/tasks"), role: Role::Write, batch_op: None,
         summary: "Add tasks to a queue, all or none",
         input: tasks::ENQUEUE, parse: tasks::enqueue,
-        refusals: &[],
+        refusals: &[CLOSED],
         changes_data: true, repeatable: true,
     }
     answers Enqueued
@@ -459,6 +462,54 @@ operations! {
     answers Recovered
     where Request::Recover { .. } => {
         leases: &[], needs: Needs::Root, safe_to_resend: false,
+    }
+
+    Backup {
+        id: "getBackup", route: ("GET", "/v1/backup"), role: Role::Admin, batch_op: None,
+        summary: "Read a page of a backup",
+        input: backup::BACKUP, parse: backup::backup,
+        refusals: &[&[CursorGone], CLOSED],
+        changes_data: false, repeatable: true,
+    }
+    answers BackupPage
+    where Request::Backup(_) => {
+        leases: &[], needs: Needs::Root, safe_to_resend: true,
+    }
+
+    Close {
+        id: "closePrefix", route: ("POST", "/v1/close"), role: Role::Admin, batch_op: None,
+        summary: "Give up a prefix for good, so that another deployment can serve it",
+        input: backup::CLOSE, parse: backup::close,
+        refusals: &[&[NotFound], CLOSED],
+        changes_data: true, repeatable: true,
+    }
+    answers Closed
+    where Request::Close { .. } => {
+        leases: &[], needs: Needs::Root, safe_to_resend: true,
+    }
+
+    StartRestore {
+        id: "startRestore", route: ("POST", "/v1/restore/start"), role: Role::Admin, batch_op: None,
+        summary: "Start a restore, or find where it has got to",
+        input: backup::START_RESTORE, parse: backup::start_restore,
+        refusals: &[&[NotEmpty], CLOSED],
+        changes_data: true, repeatable: true,
+    }
+    answers RestoreProgress
+    where Request::StartRestore(_) => {
+        leases: &[], needs: Needs::Root, safe_to_resend: true,
+    }
+
+    Restore {
+        id: "restorePart", route: ("POST", "/v1/restore"), role: Role::Admin, batch_op: None,
+        summary: "Restore one part of a backup, or finish the restore",
+        input: backup::RESTORE, parse: backup::restore,
+        refusals: &[&[NotFound]],
+        changes_data: true, repeatable: true,
+    }
+    answers RestoreProgress
+    where Request::Restore(_) => {
+        leases: &[], needs: Needs::Root, safe_to_resend: true,
     }
 }
 

@@ -33,6 +33,9 @@ pub enum Code {
     NotReady,
     NotCompleted,
     NameTaken,
+    Moved,
+    Restoring,
+    NotEmpty,
     CursorGone,
     UnreadableValue,
     NotConfigured,
@@ -68,7 +71,10 @@ impl Code {
             | Self::NoTask
             | Self::NotReady
             | Self::NotCompleted
-            | Self::NameTaken => (409, "Conflict"),
+            | Self::NameTaken
+            | Self::Moved
+            | Self::Restoring
+            | Self::NotEmpty => (409, "Conflict"),
             Self::CursorGone => (410, "Gone"),
             Self::TooLarge => (413, "Content Too Large"),
             Self::UnreadableValue => (422, "Unprocessable Content"),

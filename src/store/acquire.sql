@@ -62,6 +62,13 @@
 (t.status = 'delayed' AND t.due_at > (SELECT now FROM clock) AND :if_token IS NULL
  AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = t.lease))
 
+-- @piece closed_name
+-- The names asked for, or needed by their tasks, that overlap a closed prefix.
+SELECT iif(c.restore IS NULL, 'moved', 'restoring'), coalesce(need.value, n.value, :queue) AS name
+FROM closed c LEFT JOIN json_each(:names) n LEFT JOIN tasks t ON t.lease = n.value LEFT JOIN json_each(t.names) need
+WHERE (name >= c.prefix AND name < c.prefix || x'f5')
+   OR (:queue IS NULL AND substr(name, -1) = '/' AND c.prefix > name AND c.prefix < name || x'f5')
+
 -- @piece is_withdrawn
 -- The caller `c` has stopped waiting for a task.
 EXISTS (SELECT 1 FROM withdrawals
@@ -96,10 +103,14 @@ favoured AS NOT MATERIALIZED (
 ),
 -- Reasons for a refusal that waiting on would not change.
 final_refusal (code, lease) AS NOT MATERIALIZED (
-  SELECT 'secret_reused', NULL FROM (SELECT :secret_hash AS secret_hash) c
-  WHERE (:queue IS NOT NULL AND {is_withdrawn})
-     OR EXISTS (SELECT 1 FROM waiters t
-                WHERE t.secret_hash = c.secret_hash AND t.lapses_at > (SELECT now FROM clock) AND NOT {may_see_place})
+  -- D1 allows only five terms in a row.
+  SELECT * FROM (
+    {closed_name}
+    UNION ALL
+    SELECT 'secret_reused', NULL FROM (SELECT :secret_hash AS secret_hash) c
+    WHERE (:queue IS NOT NULL AND {is_withdrawn})
+       OR EXISTS (SELECT 1 FROM waiters t
+                  WHERE t.secret_hash = c.secret_hash AND t.lapses_at > (SELECT now FROM clock) AND NOT {may_see_place}))
   UNION ALL
   SELECT CASE WHEN l.ended = 'completed' THEN 'lease_completed'
               WHEN t.status IN ('blocked', 'failed', 'cancelled') OR {is_early} THEN 'not_ready'
@@ -199,6 +210,8 @@ free (names) AS (
        OR ((SELECT min(id) FROM waiters) < coalesce((SELECT id FROM place), 9e18)
            AND EXISTS (SELECT 1 FROM (SELECT * FROM wants WHERE lease >= s.low AND lease < s.high LIMIT :max_lists) w
                        WHERE {list_in_the_way}))
+       -- A queue's task may need a lease that has moved, although the queue has not.
+       OR (:queue IS NOT NULL AND EXISTS (SELECT 1 FROM closed WHERE prefix >= s.low AND prefix < s.high))
        OR (s.low = s.name AND s.name > ' '
            AND (EXISTS (SELECT 1 FROM leases WHERE name = s.name AND ended = 'completed')
                 OR (json_array_length(c.names) > 1

@@ -63,13 +63,26 @@ WHERE id IN (SELECT id FROM purgeable p WHERE is_held OR NOT EXISTS (SELECT 1 FR
 
 -- @statement events returns many Ring
 -- Cancelling a running task revokes its grant, and those of the other leases that it needs.
-WITH {marked},
+-- Only backup.sql reads `tasks`. A purge also names the next task, whose state it may have begun on.
+WITH {marked}, {selected}, {purgeable},
+affected (lease, is_changed) AS NOT MATERIALIZED (
+  SELECT lease, true FROM marked
+  UNION ALL
+  SELECT * FROM (SELECT lease, false FROM purgeable WHERE :action = 'purged' AND NOT is_held LIMIT 1)
+),
 happened AS (
   SELECT DISTINCT 'revoked', l.name, l.token, l.holder, :principal, l.secret_hash, json_object('reason', 'cancelled')
   FROM marked t CROSS JOIN json_each(coalesce(t.names, json_array(t.lease))) n CROSS JOIN leases l ON l.name = n.value
   WHERE t.was = 'running' AND l.token = t.token AND l.ended IS NULL
   UNION ALL
-  SELECT :action, :queue, 0, '', :principal, NULL, json_object('count', count(*)) FROM marked HAVING count(*) > 0
+  SELECT :action, :queue, 0, '', :principal, NULL,
+         json_object('count', sum(is_changed), 'tasks', json_group_array(json(iif(
+           :action = 'purged',
+           json_object('id', substr(a.lease, length(:queue) + 1),
+                       'met', NOT EXISTS (SELECT 1 FROM dependencies WHERE prerequisite = a.lease),
+                       'below', (SELECT min(key) FROM state WHERE lease = a.lease)),
+           json_quote(substr(a.lease, length(:queue) + 1))))))
+  FROM affected a HAVING count(*) > 0
 )
 {record};
 

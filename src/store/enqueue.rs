@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use super::close;
 use super::generated::enqueue as sql;
 use super::op::Op;
 use super::rows::{Returned, Unreadable, require_key};
 use super::sql::Statement;
 use crate::protocol::answer::{Answer, Enqueued, Reply};
-use crate::protocol::refusal::{Refusal, quote};
+use crate::protocol::refusal::{Code, Refusal, quote};
 use crate::protocol::request::Enqueue;
 use crate::protocol::text::Name;
 
@@ -57,8 +58,8 @@ pub fn plan(nonce: u64, op: &Op, request: &Enqueue, origin: Option<Origin>) -> V
 pub fn outcome(returned: &Returned, request: &Enqueue) -> Reply {
     let row = sql::Rows::read(returned)?.answer.ok_or(Unreadable)?;
     require_key(row.known || !row.added.is_empty())?;
-    if let Some(lease) = row.unknown {
-        return Err(unknown_prerequisite(&lease));
+    if let Some(refusal) = refusal(request, row.closed, row.unknown.as_deref()) {
+        return Err(refusal);
     }
     let mut added: BTreeSet<&str> = row.added.iter().map(String::as_str).collect();
     let existing = request.tasks.iter().filter(|task| !added.remove(&*task.id));
@@ -68,7 +69,13 @@ pub fn outcome(returned: &Returned, request: &Enqueue) -> Reply {
     }))
 }
 
-pub fn unknown_prerequisite(lease: &str) -> Refusal {
+/// Why no task was added: the queue is closed, or a prerequisite is unknown.
+pub fn refusal(request: &Enqueue, closed: Option<Code>, unknown: Option<&str>) -> Option<Refusal> {
+    let closed = closed.map(|code| close::refusal(code == Code::Restoring, &request.queue));
+    closed.or_else(|| unknown.map(unknown_prerequisite))
+}
+
+fn unknown_prerequisite(lease: &str) -> Refusal {
     let problem = format!(
         "names the task {}, which neither exists nor comes earlier in the list. Nothing was changed.",
         quote(lease)

@@ -11,7 +11,7 @@
 -- @param write_lease text?
 -- @param write_key text?
 -- @param write_nonce integer?
--- @row Answer known flag, unknown text?, added [text]
+-- @row Answer known flag, closed Code?, unknown text?, added [text]
 
 -- @statement decide
 -- A lease that is already held or completed makes a task that is running or completed.
@@ -35,7 +35,7 @@ SELECT n.lease, :queue,
        n.max_attempts, n.retry_ms, l.token, :nonce, json_array_length(n.after),
        iif(n.needs = '[]', NULL, '[' || json_quote(n.lease) || ',' || substr(n.needs, 2)), n.payload
 FROM new n LEFT JOIN leases l ON l.name = n.lease AND (l.ended = 'completed' OR {is_live})
-WHERE NOT EXISTS (SELECT 1 FROM unknown_prerequisite)
+WHERE {closed_queue} IS NULL AND NOT EXISTS (SELECT 1 FROM unknown_prerequisite)
   AND iif(:write_lease IS NULL,
           EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id),
           EXISTS (SELECT 1 FROM state WHERE lease = :write_lease AND key = :write_key AND nonce = :write_nonce))
@@ -57,13 +57,17 @@ WITH changed AS NOT MATERIALIZED (
 {count};
 
 -- @statement events returns many Ring
+-- Only backup.sql reads `tasks`.
 WITH {changed},
 happened AS (
-  SELECT 'enqueued', :queue, 0, '', :principal, NULL, json_object('count', count(*)) FROM changed HAVING count(*) > 0
+  SELECT 'enqueued', :queue, 0, '', :principal, NULL,
+         json_object('count', count(*), 'tasks', json_group_array(substr(lease, length(:queue) + 1)))
+  FROM changed HAVING count(*) > 0
 )
 {record};
 
 -- @statement answer if answers returns optional Answer
 WITH {unknown_prerequisite}, {changed}
-SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id) AS known, (SELECT lease FROM unknown_prerequisite) AS unknown,
+SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id) AS known,
+       {closed_queue} AS closed, (SELECT lease FROM unknown_prerequisite) AS unknown,
        (SELECT json_group_array(substr(lease, length(:queue) + 1)) FROM changed) AS added;

@@ -116,7 +116,8 @@ fn page(mut rows: sql::Rows, request: &Events) -> Result<(EventPage, Option<Paus
 fn shown(row: sql::Event) -> Event {
     let detail = row.detail.and_then(|json| serde_json::from_str(&json).ok());
     let mut detail: Map<String, Value> = detail.unwrap_or_default();
-    detail.retain(|_, value| !value.is_null());
+    // The tasks that a change to a queue concerns are listed for backups alone.
+    detail.retain(|field, value| !value.is_null() && field != "tasks");
     let (id, nonce) = (row.id, row.nonce);
     Event {
         at: row.at,

@@ -12,96 +12,50 @@ pub mod shared {
         #[serde(skip_serializing_if = "Option::is_none")] pub meta: Option<&'a str>,
     }
 
+    #[derive(Deserialize)]
     pub struct Entry {
-        pub last_scanned: bool,
+        #[serde(deserialize_with = "flag")] pub last_scanned: bool,
         pub key: String,
         pub token: u64,
         pub seq: u64,
         pub holder: String,
         pub written_at: u64,
-        pub value: Option<String>,
+        #[serde(deserialize_with = "nullable")] pub value: Option<String>,
     }
 
-    impl Row for Entry {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                last_scanned: columns.flag("last_scanned")?,
-                key: columns.get("key")?,
-                token: columns.get("token")?,
-                seq: columns.get("seq")?,
-                holder: columns.get("holder")?,
-                written_at: columns.get("written_at")?,
-                value: columns.get("value")?,
-            })
-        }
-    }
-
+    #[derive(Deserialize)]
     pub struct Granted {
-        pub known: bool,
-        pub applied: bool,
-        pub same_request: bool,
+        #[serde(deserialize_with = "flag")] pub known: bool,
+        #[serde(deserialize_with = "flag")] pub applied: bool,
+        #[serde(deserialize_with = "flag")] pub same_request: bool,
         pub lease: String,
         pub token: u64,
-        pub fault: Option<Code>,
-        pub shared: bool,
-        pub holder: Option<String>,
-        pub principal: Option<String>,
-        pub ttl_ms: Option<u64>,
-        pub acquired_at: Option<u64>,
-        pub expires_at: Option<u64>,
-        pub remaining_ms: Option<u64>,
-        pub previous: Option<String>,
+        #[serde(deserialize_with = "nullable")] pub fault: Option<Code>,
+        #[serde(deserialize_with = "flag")] pub shared: bool,
+        #[serde(deserialize_with = "nullable")] pub holder: Option<String>,
+        #[serde(deserialize_with = "nullable")] pub principal: Option<String>,
+        #[serde(deserialize_with = "nullable")] pub ttl_ms: Option<u64>,
+        #[serde(deserialize_with = "nullable")] pub acquired_at: Option<u64>,
+        #[serde(deserialize_with = "nullable")] pub expires_at: Option<u64>,
+        #[serde(deserialize_with = "nullable")] pub remaining_ms: Option<u64>,
+        #[serde(deserialize_with = "nullable")] pub previous: Option<String>,
     }
 
-    impl Row for Granted {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                known: columns.flag("known")?,
-                applied: columns.flag("applied")?,
-                same_request: columns.flag("same_request")?,
-                lease: columns.get("lease")?,
-                token: columns.get("token")?,
-                fault: columns.get("fault")?,
-                shared: columns.flag("shared")?,
-                holder: columns.get("holder")?,
-                principal: columns.get("principal")?,
-                ttl_ms: columns.get("ttl_ms")?,
-                acquired_at: columns.get("acquired_at")?,
-                expires_at: columns.get("expires_at")?,
-                remaining_ms: columns.get("remaining_ms")?,
-                previous: columns.get("previous")?,
-            })
-        }
-    }
-
+    #[derive(Deserialize)]
     pub struct Key {
-        pub last_scanned: bool,
+        #[serde(deserialize_with = "flag")] pub last_scanned: bool,
         pub id: String,
         pub name: String,
         pub role: Role,
-        pub prefixes: Vec<String>,
+        #[serde(deserialize_with = "parsed")] pub prefixes: Vec<String>,
         pub created_at: u64,
         pub created_by: String,
-        pub expires_at: Option<u64>,
+        #[serde(deserialize_with = "nullable")] pub expires_at: Option<u64>,
     }
 
-    impl Row for Key {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                last_scanned: columns.flag("last_scanned")?,
-                id: columns.get("id")?,
-                name: columns.get("name")?,
-                role: columns.get("role")?,
-                prefixes: columns.json("prefixes")?,
-                created_at: columns.get("created_at")?,
-                created_by: columns.get("created_by")?,
-                expires_at: columns.get("expires_at")?,
-            })
-        }
-    }
-
+    #[derive(Deserialize)]
     pub struct Lease {
-        pub last_scanned: bool,
+        #[serde(deserialize_with = "flag")] pub last_scanned: bool,
         pub lease: String,
         pub status: String,
         pub holder: String,
@@ -111,31 +65,10 @@ pub mod shared {
         pub acquired_at: u64,
         pub expires_at: u64,
         pub remaining_ms: u64,
-        pub meta: Option<String>,
-        pub reserved_for: Option<String>,
-        pub reserved_until: Option<u64>,
+        #[serde(deserialize_with = "nullable")] pub meta: Option<String>,
+        #[serde(deserialize_with = "nullable")] pub reserved_for: Option<String>,
+        #[serde(deserialize_with = "nullable")] pub reserved_until: Option<u64>,
         pub waiters: u64,
-    }
-
-    impl Row for Lease {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                last_scanned: columns.flag("last_scanned")?,
-                lease: columns.get("lease")?,
-                status: columns.get("status")?,
-                holder: columns.get("holder")?,
-                principal: columns.get("principal")?,
-                token: columns.get("token")?,
-                ttl_ms: columns.get("ttl_ms")?,
-                acquired_at: columns.get("acquired_at")?,
-                expires_at: columns.get("expires_at")?,
-                remaining_ms: columns.get("remaining_ms")?,
-                meta: columns.get("meta")?,
-                reserved_for: columns.get("reserved_for")?,
-                reserved_until: columns.get("reserved_until")?,
-                waiters: columns.get("waiters")?,
-            })
-        }
     }
 
     #[derive(Serialize)]
@@ -155,6 +88,7 @@ pub mod shared {
         #[serde(skip_serializing_if = "Option::is_none")] pub detail: Option<WriteDetail<'a>>,
     }
 
+    #[derive(Deserialize)]
     pub struct Queue {
         pub queue: String,
         pub blocked: u64,
@@ -166,21 +100,6 @@ pub mod shared {
         pub cancelled: u64,
     }
 
-    impl Row for Queue {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                queue: columns.get("queue")?,
-                blocked: columns.get("blocked")?,
-                delayed: columns.get("delayed")?,
-                ready: columns.get("ready")?,
-                running: columns.get("running")?,
-                completed: columns.get("completed")?,
-                failed: columns.get("failed")?,
-                cancelled: columns.get("cancelled")?,
-            })
-        }
-    }
-
     #[derive(Serialize)]
     pub struct Range<'a> {
         pub start: &'a str,
@@ -188,56 +107,27 @@ pub mod shared {
         pub exact: bool,
     }
 
+    #[derive(Deserialize)]
     pub struct Reader {
-        pub known: bool,
+        #[serde(deserialize_with = "flag")] pub known: bool,
         pub id: u64,
         pub nonce: u64,
     }
 
-    impl Row for Reader {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                known: columns.flag("known")?,
-                id: columns.get("id")?,
-                nonce: columns.get("nonce")?,
-            })
-        }
-    }
-
+    #[derive(Deserialize)]
     pub struct Ring {
         pub at: u64,
-        pub watched: Option<String>,
-        pub ticket: Option<u64>,
-        pub queue: Option<String>,
-        pub workers: Option<u64>,
+        #[serde(deserialize_with = "nullable")] pub watched: Option<String>,
+        #[serde(deserialize_with = "nullable")] pub ticket: Option<u64>,
+        #[serde(deserialize_with = "nullable")] pub queue: Option<String>,
+        #[serde(deserialize_with = "nullable")] pub workers: Option<u64>,
     }
 
-    impl Row for Ring {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                at: columns.get("at")?,
-                watched: columns.get("watched")?,
-                ticket: columns.get("ticket")?,
-                queue: columns.get("queue")?,
-                workers: columns.get("workers")?,
-            })
-        }
-    }
-
+    #[derive(Deserialize)]
     pub struct Waiting {
         pub lease: String,
         pub holder: String,
         pub since: u64,
-    }
-
-    impl Row for Waiting {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                lease: columns.get("lease")?,
-                holder: columns.get("holder")?,
-                since: columns.get("since")?,
-            })
-        }
     }
 
     #[derive(Serialize)]
@@ -251,40 +141,20 @@ pub mod shared {
 pub mod acquire {
     use super::shared::*;
 
+    #[derive(Deserialize)]
     pub struct Joined {
         pub id: u64,
     }
 
-    impl Row for Joined {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                id: columns.get("id")?,
-            })
-        }
-    }
-
+    #[derive(Deserialize)]
     pub struct Task {
         pub lease: String,
         pub queue: String,
         pub attempt: u64,
         pub max_attempts: u64,
-        pub names: Option<String>,
-        pub last_error: Option<String>,
-        pub payload: Option<String>,
-    }
-
-    impl Row for Task {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                lease: columns.get("lease")?,
-                queue: columns.get("queue")?,
-                attempt: columns.get("attempt")?,
-                max_attempts: columns.get("max_attempts")?,
-                names: columns.get("names")?,
-                last_error: columns.get("last_error")?,
-                payload: columns.get("payload")?,
-            })
-        }
+        #[serde(deserialize_with = "nullable")] pub names: Option<String>,
+        #[serde(deserialize_with = "nullable")] pub last_error: Option<String>,
+        #[serde(deserialize_with = "nullable")] pub payload: Option<String>,
     }
 
     pub struct Params<'a> {
@@ -347,10 +217,10 @@ pub mod acquire {
             let takeover = Param::from(self.takeover);
             let together = Param::from(self.together);
             let mut plan = Plan::default();
-            plan.add(true, Yield::Nothing, &[&callers, &secret_hash, &request, &holder, &takeover, &principal, &queue, &key_id, &scope, &if_token, &names, &shared, &any, &has_waited, &limit, &together, &max_scan, &max_lists, &nonce, &is_brief], &Sql {
+            plan.add(true, Yield::Nothing, &[&callers, &secret_hash, &request, &holder, &takeover, &principal, &queue, &names, &key_id, &scope, &if_token, &shared, &any, &has_waited, &limit, &together, &max_scan, &max_lists, &nonce, &is_brief], &Sql {
                 name: "acquire/decide",
-                parameters: &["callers", "secret_hash", "request", "holder", "takeover", "principal", "queue", "key_id", "scope", "if_token", "names", "shared", "any", "has_waited", "limit", "together", "max_scan", "max_lists", "nonce", "is_brief"],
-                text: "WITH callers AS NOT MATERIALIZED ( SELECT key AS number, value ->> 'secret_hash' AS secret_hash, value ->> 'request' AS request, value ->> 'holder' AS holder, value ->> 'ttl_ms' AS ttl_ms, value ->> 'meta' AS meta FROM json_each(+?1) ), place AS NOT MATERIALIZED ( SELECT id FROM waiters WHERE secret_hash = +?2 AND request = +?3 AND lapses_at > (SELECT now FROM clock) ), favoured AS NOT MATERIALIZED ( SELECT name FROM leases l WHERE (reserved_for = +?4 AND reserved_until > (SELECT now FROM clock)) OR (+?5 AND holder = +?4 AND principal = +?6 AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter))) ), final_refusal (code, lease) AS NOT MATERIALIZED ( SELECT 'secret_reused', NULL FROM (SELECT +?2 AS secret_hash) c WHERE (+?7 IS NOT NULL AND EXISTS (SELECT 1 FROM withdrawals WHERE secret_hash = c.secret_hash AND key_id = +?8 AND lapses_at > (SELECT now FROM clock))) OR EXISTS (SELECT 1 FROM waiters t WHERE t.secret_hash = c.secret_hash AND t.lapses_at > (SELECT now FROM clock) AND NOT NOT EXISTS (SELECT 1 FROM json_each(t.names) n WHERE NOT EXISTS (SELECT 1 FROM json_each(+?9) s WHERE n.key >= s.value AND n.key < s.value || x'f5'))) UNION ALL SELECT CASE WHEN l.ended = 'completed' THEN 'lease_completed' WHEN t.status IN ('blocked', 'failed', 'cancelled') OR (t.status = 'delayed' AND t.due_at > (SELECT now FROM clock) AND +?10 IS NULL AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = t.lease)) THEN 'not_ready' WHEN EXISTS (SELECT 1 FROM json_each(t.names) need WHERE NOT EXISTS ( SELECT 1 FROM json_each(+?9) s WHERE need.value >= s.value AND need.value < s.value || x'f5')) THEN 'forbidden' END AS code, n.value FROM json_each(+?11) n LEFT JOIN leases l ON l.name = n.value LEFT JOIN tasks t ON t.lease = n.value AND NOT +?12 WHERE (NOT +?13 OR +?9 != '[\"\"]') AND iif(+?13, code = 'forbidden', code IS NOT NULL) UNION ALL SELECT 'all_completed', NULL WHERE +?13 AND NOT EXISTS (SELECT 1 FROM json_each(+?11) n LEFT JOIN leases l ON l.name = n.value WHERE l.ended IS NOT 'completed') UNION ALL SELECT CASE WHEN l.token IS NULL OR l.token < +?10 THEN 'unknown_token' WHEN l.overtaken OR EXISTS ( WITH wanted (name) AS (SELECT value FROM json_each(+?11)), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT 1 FROM span s CROSS JOIN leases o ON o.name = s.low WHERE o.token > +?10) THEN 'stale_token' WHEN l.revoked OR l.token <= (SELECT recovered_token FROM counter) THEN 'lease_revoked' WHEN NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = l.secret_hash AND lease = l.name AND token = l.token) THEN 'unknown_token' END AS code, n.value FROM json_each(+?11) n LEFT JOIN leases l ON l.name = n.value WHERE +?10 IS NOT NULL AND code IS NOT NULL UNION ALL SELECT 'held', NULL WHERE +?14 AND NOT EXISTS (SELECT 1 FROM place) ), blocked_by_caller AS MATERIALIZED ( WITH wanted (name) AS ( SELECT coalesce(l.shares, l.name) FROM (SELECT * FROM leases INDEXED BY leases_by_holder WHERE holder = +?4 AND ended IS NULL LIMIT 1024) l WHERE l.principal = +?6 AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)) ), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ), held AS ( SELECT low, high, max(EXISTS (SELECT 1 FROM leases l WHERE l.name = s.name AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)))) AS is_exclusive FROM (SELECT * FROM span LIMIT 8192) s GROUP BY low, high ) SELECT w.list, w.shared, min(w.lease) AS lease, coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?2), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64)) AS ticket FROM (SELECT w.*, h.is_exclusive FROM held h CROSS JOIN wants w ON w.lease >= h.low AND w.lease < h.high LIMIT 2048) w WHERE w.is_exclusive OR NOT w.shared GROUP BY w.list HAVING count(DISTINCT w.lease) >= w.needs AND ticket IS NOT NULL ORDER BY ticket LIMIT 2048 ), choice (names) AS ( SELECT (SELECT json_group_array(DISTINCT coalesce(need.value, n.value)) FROM json_each(+?11) n LEFT JOIN tasks t ON t.lease = n.value AND NOT +?12 LEFT JOIN json_each(t.names) need) WHERE NOT +?13 AND +?7 IS NULL UNION ALL SELECT * FROM ( SELECT coalesce(t.names, json_array(n.value)) FROM json_each(+?11) n LEFT JOIN leases l ON l.name = n.value LEFT JOIN tasks t ON t.lease = n.value WHERE +?13 ORDER BY (l.reserved_for = +?4 AND l.reserved_until > (SELECT now FROM clock)) IS NOT true, l.token NULLS FIRST, n.key LIMIT 256) UNION ALL SELECT * FROM ( SELECT coalesce(t.names, json_array(t.lease)) FROM (SELECT * FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL AND name > +?7 AND name < +?7 || x'f5' LIMIT 256) l CROSS JOIN tasks t ON t.lease = l.name WHERE l.reserved_for = +?4 AND l.reserved_until > (SELECT now FROM clock) AND t.queue = +?7 ORDER BY t.priority DESC, t.due_at, t.id LIMIT 256) UNION ALL SELECT * FROM ( SELECT coalesce(t.names, json_array(t.lease)) FROM tasks t INDEXED BY tasks_in_order WHERE t.queue = +?7 AND t.status = 'ready' AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = t.lease) ORDER BY t.rank, t.due_at, t.id LIMIT +?15 + iif(+?16, 0, 64)) LIMIT 512 ), free (names) AS ( SELECT c.names FROM choice c WHERE NOT EXISTS ( WITH needed (name) AS NOT MATERIALIZED (SELECT value FROM json_each(c.names)), wanted (name) AS NOT MATERIALIZED ( SELECT name FROM needed UNION ALL SELECT char(1) || name FROM needed WHERE NOT +?12 AND EXISTS (SELECT 1 FROM leases INDEXED BY leases_unended WHERE ended IS NULL AND name < ' ') ), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT 1 FROM span s WHERE ((s.name < ' ' OR s.high > s.low || x'02') AND EXISTS (SELECT 1 FROM leases INDEXED BY leases_unended WHERE ended IS NULL AND name >= s.low AND name < s.high LIMIT 1 OFFSET +?17)) OR EXISTS (SELECT 1 FROM leases l INDEXED BY leases_unended WHERE l.ended IS NULL AND l.name >= s.low AND l.name < s.high AND ((l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)) AND NOT (+?5 AND l.holder = +?4 AND l.principal = +?6 AND coalesce(l.shares, l.name) IN (SELECT name FROM needed)))) OR (EXISTS (SELECT 1 FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL) AND (EXISTS (SELECT 1 FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL AND name >= s.low AND name < s.high LIMIT 1 OFFSET 256) OR EXISTS (SELECT 1 FROM leases l INDEXED BY leases_reserved WHERE l.reserved_for IS NOT NULL AND l.name >= s.low AND l.name < s.high AND (l.reserved_for != +?4 AND l.reserved_until > (SELECT now FROM clock))))) OR ((SELECT min(id) FROM waiters) < coalesce((SELECT id FROM place), 9e18) AND EXISTS (SELECT 1 FROM (SELECT * FROM wants WHERE lease >= s.low AND lease < s.high LIMIT +?18) w WHERE (NOT (+?12 AND w.shared) AND coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?2), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64)) < coalesce((SELECT id FROM place), 9e18) AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = s.name) AND w.list NOT IN (SELECT list FROM blocked_by_caller) AND NOT EXISTS ( SELECT 1 FROM (SELECT * FROM blocked_by_caller LIMIT 16) b WHERE b.ticket < coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?2), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64)) AND NOT (b.shared AND w.shared) AND (EXISTS (SELECT 1 FROM wants WHERE lease = w.lease AND list = b.list) OR (substr(b.lease, -1) = '/' AND w.lease > b.lease AND w.lease < b.lease || x'f5')))))) OR (s.low = s.name AND s.name > ' ' AND (EXISTS (SELECT 1 FROM leases WHERE name = s.name AND ended = 'completed') OR (json_array_length(c.names) > 1 AND NOT EXISTS (SELECT 1 FROM json_each(+?9) WHERE s.name >= value AND s.name < value || x'f5')) OR EXISTS (SELECT 1 FROM tasks t WHERE t.lease = s.name AND NOT +?12 AND (t.status NOT IN ('ready', 'delayed', 'running') OR (t.status = 'delayed' AND t.due_at > (SELECT now FROM clock) AND +?10 IS NULL AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = t.lease)) OR (t.status = 'running' AND NOT EXISTS (SELECT 1 FROM leases l WHERE l.name = t.lease AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)))))))) ) LIMIT +?15 ), member AS MATERIALIZED ( SELECT f.number, f.total, n.key AS position, n.value AS name FROM (SELECT names, count(*) OVER so_far - 1 AS number, sum(json_array_length(names)) OVER so_far AS total FROM free WINDOW so_far AS (ROWS UNBOUNDED PRECEDING)) f CROSS JOIN json_each(f.names) n WHERE +?15 = 1 OR f.total <= 256 ), clash (total) AS ( SELECT max(a.total, b.total) FROM member a CROSS JOIN member b WHERE +?15 > 1 AND a.position > 0 AND a.total != b.total AND (a.name = b.name OR (substr(a.name, -1) = '/' AND b.name > a.name AND b.name < a.name || x'f5') OR (substr(b.name, -1) = '/' AND a.name > b.name AND a.name < b.name || x'f5')) ) INSERT INTO grants (secret_hash, lease, token, holder, request, acquired_at, nonce) SELECT c.secret_hash, m.name, (SELECT max(last_token + 1, now * 1000) FROM counter, clock) + c.number, c.holder, c.request, (SELECT now FROM clock), +?19 FROM callers c CROSS JOIN member m ON NOT +?16 OR m.number = c.number WHERE EXISTS (SELECT 1 FROM live_keys WHERE id = +?8) AND NOT EXISTS (SELECT 1 FROM callers CROSS JOIN grants USING (secret_hash)) AND NOT EXISTS (SELECT 1 FROM final_refusal) AND (+?15 = 1 OR m.total NOT IN clash) AND NOT (+?20 AND ( EXISTS (SELECT 1 FROM json_each(+?11) n CROSS JOIN tasks t ON t.lease = n.value) OR EXISTS (SELECT 1 FROM callers c WHERE EXISTS (SELECT 1 FROM waiters WHERE secret_hash = c.secret_hash) OR (+?16 AND EXISTS (SELECT 1 FROM withdrawals WHERE secret_hash = c.secret_hash AND key_id = +?8 AND lapses_at > (SELECT now FROM clock))) OR EXISTS (SELECT 1 FROM grants p CROSS JOIN leases l ON l.name = coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) WHERE p.secret_hash = c.secret_hash AND l.ended IS NULL AND NOT (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)))))) AND (NOT +?16 OR ( NOT EXISTS (SELECT 1 FROM clash) AND NOT EXISTS (SELECT 1 FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL AND name > +?7 AND name < +?7 || x'f5') AND (SELECT count(*) FROM member WHERE position = 0) = (SELECT count(*) FROM (SELECT 1 FROM tasks WHERE queue = +?7 AND status = 'ready' LIMIT +?15))))",
+                parameters: &["callers", "secret_hash", "request", "holder", "takeover", "principal", "queue", "names", "key_id", "scope", "if_token", "shared", "any", "has_waited", "limit", "together", "max_scan", "max_lists", "nonce", "is_brief"],
+                text: "WITH callers AS NOT MATERIALIZED ( SELECT key AS number, value ->> 'secret_hash' AS secret_hash, value ->> 'request' AS request, value ->> 'holder' AS holder, value ->> 'ttl_ms' AS ttl_ms, value ->> 'meta' AS meta FROM json_each(+?1) ), place AS NOT MATERIALIZED ( SELECT id FROM waiters WHERE secret_hash = +?2 AND request = +?3 AND lapses_at > (SELECT now FROM clock) ), favoured AS NOT MATERIALIZED ( SELECT name FROM leases l WHERE (reserved_for = +?4 AND reserved_until > (SELECT now FROM clock)) OR (+?5 AND holder = +?4 AND principal = +?6 AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter))) ), final_refusal (code, lease) AS NOT MATERIALIZED ( SELECT * FROM ( SELECT iif(c.restore IS NULL, 'moved', 'restoring'), coalesce(need.value, n.value, +?7) AS name FROM closed c LEFT JOIN json_each(+?8) n LEFT JOIN tasks t ON t.lease = n.value LEFT JOIN json_each(t.names) need WHERE (name >= c.prefix AND name < c.prefix || x'f5') OR (+?7 IS NULL AND substr(name, -1) = '/' AND c.prefix > name AND c.prefix < name || x'f5') UNION ALL SELECT 'secret_reused', NULL FROM (SELECT +?2 AS secret_hash) c WHERE (+?7 IS NOT NULL AND EXISTS (SELECT 1 FROM withdrawals WHERE secret_hash = c.secret_hash AND key_id = +?9 AND lapses_at > (SELECT now FROM clock))) OR EXISTS (SELECT 1 FROM waiters t WHERE t.secret_hash = c.secret_hash AND t.lapses_at > (SELECT now FROM clock) AND NOT NOT EXISTS (SELECT 1 FROM json_each(t.names) n WHERE NOT EXISTS (SELECT 1 FROM json_each(+?10) s WHERE n.key >= s.value AND n.key < s.value || x'f5')))) UNION ALL SELECT CASE WHEN l.ended = 'completed' THEN 'lease_completed' WHEN t.status IN ('blocked', 'failed', 'cancelled') OR (t.status = 'delayed' AND t.due_at > (SELECT now FROM clock) AND +?11 IS NULL AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = t.lease)) THEN 'not_ready' WHEN EXISTS (SELECT 1 FROM json_each(t.names) need WHERE NOT EXISTS ( SELECT 1 FROM json_each(+?10) s WHERE need.value >= s.value AND need.value < s.value || x'f5')) THEN 'forbidden' END AS code, n.value FROM json_each(+?8) n LEFT JOIN leases l ON l.name = n.value LEFT JOIN tasks t ON t.lease = n.value AND NOT +?12 WHERE (NOT +?13 OR +?10 != '[\"\"]') AND iif(+?13, code = 'forbidden', code IS NOT NULL) UNION ALL SELECT 'all_completed', NULL WHERE +?13 AND NOT EXISTS (SELECT 1 FROM json_each(+?8) n LEFT JOIN leases l ON l.name = n.value WHERE l.ended IS NOT 'completed') UNION ALL SELECT CASE WHEN l.token IS NULL OR l.token < +?11 THEN 'unknown_token' WHEN l.overtaken OR EXISTS ( WITH wanted (name) AS (SELECT value FROM json_each(+?8)), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT 1 FROM span s CROSS JOIN leases o ON o.name = s.low WHERE o.token > +?11) THEN 'stale_token' WHEN l.revoked OR l.token <= (SELECT recovered_token FROM counter) THEN 'lease_revoked' WHEN NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = l.secret_hash AND lease = l.name AND token = l.token) THEN 'unknown_token' END AS code, n.value FROM json_each(+?8) n LEFT JOIN leases l ON l.name = n.value WHERE +?11 IS NOT NULL AND code IS NOT NULL UNION ALL SELECT 'held', NULL WHERE +?14 AND NOT EXISTS (SELECT 1 FROM place) ), blocked_by_caller AS MATERIALIZED ( WITH wanted (name) AS ( SELECT coalesce(l.shares, l.name) FROM (SELECT * FROM leases INDEXED BY leases_by_holder WHERE holder = +?4 AND ended IS NULL LIMIT 1024) l WHERE l.principal = +?6 AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)) ), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ), held AS ( SELECT low, high, max(EXISTS (SELECT 1 FROM leases l WHERE l.name = s.name AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)))) AS is_exclusive FROM (SELECT * FROM span LIMIT 8192) s GROUP BY low, high ) SELECT w.list, w.shared, min(w.lease) AS lease, coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?2), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64)) AS ticket FROM (SELECT w.*, h.is_exclusive FROM held h CROSS JOIN wants w ON w.lease >= h.low AND w.lease < h.high LIMIT 2048) w WHERE w.is_exclusive OR NOT w.shared GROUP BY w.list HAVING count(DISTINCT w.lease) >= w.needs AND ticket IS NOT NULL ORDER BY ticket LIMIT 2048 ), choice (names) AS ( SELECT (SELECT json_group_array(DISTINCT coalesce(need.value, n.value)) FROM json_each(+?8) n LEFT JOIN tasks t ON t.lease = n.value AND NOT +?12 LEFT JOIN json_each(t.names) need) WHERE NOT +?13 AND +?7 IS NULL UNION ALL SELECT * FROM ( SELECT coalesce(t.names, json_array(n.value)) FROM json_each(+?8) n LEFT JOIN leases l ON l.name = n.value LEFT JOIN tasks t ON t.lease = n.value WHERE +?13 ORDER BY (l.reserved_for = +?4 AND l.reserved_until > (SELECT now FROM clock)) IS NOT true, l.token NULLS FIRST, n.key LIMIT 256) UNION ALL SELECT * FROM ( SELECT coalesce(t.names, json_array(t.lease)) FROM (SELECT * FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL AND name > +?7 AND name < +?7 || x'f5' LIMIT 256) l CROSS JOIN tasks t ON t.lease = l.name WHERE l.reserved_for = +?4 AND l.reserved_until > (SELECT now FROM clock) AND t.queue = +?7 ORDER BY t.priority DESC, t.due_at, t.id LIMIT 256) UNION ALL SELECT * FROM ( SELECT coalesce(t.names, json_array(t.lease)) FROM tasks t INDEXED BY tasks_in_order WHERE t.queue = +?7 AND t.status = 'ready' AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = t.lease) ORDER BY t.rank, t.due_at, t.id LIMIT +?15 + iif(+?16, 0, 64)) LIMIT 512 ), free (names) AS ( SELECT c.names FROM choice c WHERE NOT EXISTS ( WITH needed (name) AS NOT MATERIALIZED (SELECT value FROM json_each(c.names)), wanted (name) AS NOT MATERIALIZED ( SELECT name FROM needed UNION ALL SELECT char(1) || name FROM needed WHERE NOT +?12 AND EXISTS (SELECT 1 FROM leases INDEXED BY leases_unended WHERE ended IS NULL AND name < ' ') ), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT 1 FROM span s WHERE ((s.name < ' ' OR s.high > s.low || x'02') AND EXISTS (SELECT 1 FROM leases INDEXED BY leases_unended WHERE ended IS NULL AND name >= s.low AND name < s.high LIMIT 1 OFFSET +?17)) OR EXISTS (SELECT 1 FROM leases l INDEXED BY leases_unended WHERE l.ended IS NULL AND l.name >= s.low AND l.name < s.high AND ((l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)) AND NOT (+?5 AND l.holder = +?4 AND l.principal = +?6 AND coalesce(l.shares, l.name) IN (SELECT name FROM needed)))) OR (EXISTS (SELECT 1 FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL) AND (EXISTS (SELECT 1 FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL AND name >= s.low AND name < s.high LIMIT 1 OFFSET 256) OR EXISTS (SELECT 1 FROM leases l INDEXED BY leases_reserved WHERE l.reserved_for IS NOT NULL AND l.name >= s.low AND l.name < s.high AND (l.reserved_for != +?4 AND l.reserved_until > (SELECT now FROM clock))))) OR ((SELECT min(id) FROM waiters) < coalesce((SELECT id FROM place), 9e18) AND EXISTS (SELECT 1 FROM (SELECT * FROM wants WHERE lease >= s.low AND lease < s.high LIMIT +?18) w WHERE (NOT (+?12 AND w.shared) AND coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?2), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64)) < coalesce((SELECT id FROM place), 9e18) AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = s.name) AND w.list NOT IN (SELECT list FROM blocked_by_caller) AND NOT EXISTS ( SELECT 1 FROM (SELECT * FROM blocked_by_caller LIMIT 16) b WHERE b.ticket < coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?2), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64)) AND NOT (b.shared AND w.shared) AND (EXISTS (SELECT 1 FROM wants WHERE lease = w.lease AND list = b.list) OR (substr(b.lease, -1) = '/' AND w.lease > b.lease AND w.lease < b.lease || x'f5')))))) OR (+?7 IS NOT NULL AND EXISTS (SELECT 1 FROM closed WHERE prefix >= s.low AND prefix < s.high)) OR (s.low = s.name AND s.name > ' ' AND (EXISTS (SELECT 1 FROM leases WHERE name = s.name AND ended = 'completed') OR (json_array_length(c.names) > 1 AND NOT EXISTS (SELECT 1 FROM json_each(+?10) WHERE s.name >= value AND s.name < value || x'f5')) OR EXISTS (SELECT 1 FROM tasks t WHERE t.lease = s.name AND NOT +?12 AND (t.status NOT IN ('ready', 'delayed', 'running') OR (t.status = 'delayed' AND t.due_at > (SELECT now FROM clock) AND +?11 IS NULL AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = t.lease)) OR (t.status = 'running' AND NOT EXISTS (SELECT 1 FROM leases l WHERE l.name = t.lease AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)))))))) ) LIMIT +?15 ), member AS MATERIALIZED ( SELECT f.number, f.total, n.key AS position, n.value AS name FROM (SELECT names, count(*) OVER so_far - 1 AS number, sum(json_array_length(names)) OVER so_far AS total FROM free WINDOW so_far AS (ROWS UNBOUNDED PRECEDING)) f CROSS JOIN json_each(f.names) n WHERE +?15 = 1 OR f.total <= 256 ), clash (total) AS ( SELECT max(a.total, b.total) FROM member a CROSS JOIN member b WHERE +?15 > 1 AND a.position > 0 AND a.total != b.total AND (a.name = b.name OR (substr(a.name, -1) = '/' AND b.name > a.name AND b.name < a.name || x'f5') OR (substr(b.name, -1) = '/' AND a.name > b.name AND a.name < b.name || x'f5')) ) INSERT INTO grants (secret_hash, lease, token, holder, request, acquired_at, nonce) SELECT c.secret_hash, m.name, (SELECT max(last_token + 1, now * 1000) FROM counter, clock) + c.number, c.holder, c.request, (SELECT now FROM clock), +?19 FROM callers c CROSS JOIN member m ON NOT +?16 OR m.number = c.number WHERE EXISTS (SELECT 1 FROM live_keys WHERE id = +?9) AND NOT EXISTS (SELECT 1 FROM callers CROSS JOIN grants USING (secret_hash)) AND NOT EXISTS (SELECT 1 FROM final_refusal) AND (+?15 = 1 OR m.total NOT IN clash) AND NOT (+?20 AND ( EXISTS (SELECT 1 FROM json_each(+?8) n CROSS JOIN tasks t ON t.lease = n.value) OR EXISTS (SELECT 1 FROM callers c WHERE EXISTS (SELECT 1 FROM waiters WHERE secret_hash = c.secret_hash) OR (+?16 AND EXISTS (SELECT 1 FROM withdrawals WHERE secret_hash = c.secret_hash AND key_id = +?9 AND lapses_at > (SELECT now FROM clock))) OR EXISTS (SELECT 1 FROM grants p CROSS JOIN leases l ON l.name = coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) WHERE p.secret_hash = c.secret_hash AND l.ended IS NULL AND NOT (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)))))) AND (NOT +?16 OR ( NOT EXISTS (SELECT 1 FROM clash) AND NOT EXISTS (SELECT 1 FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL AND name > +?7 AND name < +?7 || x'f5') AND (SELECT count(*) FROM member WHERE position = 0) = (SELECT count(*) FROM (SELECT 1 FROM tasks WHERE queue = +?7 AND status = 'ready' LIMIT +?15))))",
             });
             plan.add(self.is_full, Yield::Nothing, &[&nonce, &secret_hash, &request, &key_id], &Sql {
                 name: "acquire/expire_replayed",
@@ -387,20 +257,20 @@ pub mod acquire {
                 parameters: &["nonce"],
                 text: "WITH recorded AS NOT MATERIALIZED ( SELECT type, lease, token FROM events WHERE id > (SELECT id FROM events WHERE nonce != +?1 ORDER BY id DESC LIMIT 1) ), changed AS (SELECT * FROM tasks WHERE lease IN (SELECT lease FROM recorded) AND nonce = +?1) INSERT INTO queues (name, blocked, delayed, ready, running, completed, failed, cancelled, wakes) SELECT queue, sum((status = 'blocked') - (was IS 'blocked')), sum((status = 'delayed') - (was IS 'delayed')), sum((status = 'ready') - (was IS 'ready')), sum((status = 'running') - (was IS 'running')), sum((status = 'completed') - (was IS 'completed')), sum((status = 'failed') - (was IS 'failed')), sum((status = 'cancelled') - (was IS 'cancelled')), sum(status IS NOT was AND (status IN ('ready', 'delayed') OR unblocks OR (was IS 'running' AND names IS NOT NULL))) FROM changed WHERE true GROUP BY +queue ON CONFLICT (name) DO UPDATE SET blocked = blocked + excluded.blocked, delayed = delayed + excluded.delayed, ready = ready + excluded.ready, running = running + excluded.running, completed = completed + excluded.completed, failed = failed + excluded.failed, cancelled = cancelled + excluded.cancelled, wakes = excluded.wakes RETURNING (SELECT now FROM clock) AS at, NULL AS watched, NULL AS ticket, (SELECT q.name FROM idle_queues q WHERE q.name = queues.name AND q.lapses_at > (SELECT now FROM clock)) AS queue, iif(wakes + delayed + ready + running = 0, NULL, wakes) AS workers",
             });
-            plan.add(self.departs, Yield::Ring, &[&secret_hash, &request, &holder, &takeover, &principal, &queue, &key_id, &scope, &if_token, &names, &shared, &any, &has_waited, &reserve_for], &Sql {
+            plan.add(self.departs, Yield::Ring, &[&secret_hash, &request, &holder, &takeover, &principal, &queue, &names, &key_id, &scope, &if_token, &shared, &any, &has_waited, &reserve_for], &Sql {
                 name: "acquire/call_next",
-                parameters: &["secret_hash", "request", "holder", "takeover", "principal", "queue", "key_id", "scope", "if_token", "names", "shared", "any", "has_waited", "reserve_for"],
-                text: "WITH place AS NOT MATERIALIZED ( SELECT id FROM waiters WHERE secret_hash = +?1 AND request = +?2 AND lapses_at > (SELECT now FROM clock) ), favoured AS NOT MATERIALIZED ( SELECT name FROM leases l WHERE (reserved_for = +?3 AND reserved_until > (SELECT now FROM clock)) OR (+?4 AND holder = +?3 AND principal = +?5 AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter))) ), final_refusal (code, lease) AS NOT MATERIALIZED ( SELECT 'secret_reused', NULL FROM (SELECT +?1 AS secret_hash) c WHERE (+?6 IS NOT NULL AND EXISTS (SELECT 1 FROM withdrawals WHERE secret_hash = c.secret_hash AND key_id = +?7 AND lapses_at > (SELECT now FROM clock))) OR EXISTS (SELECT 1 FROM waiters t WHERE t.secret_hash = c.secret_hash AND t.lapses_at > (SELECT now FROM clock) AND NOT NOT EXISTS (SELECT 1 FROM json_each(t.names) n WHERE NOT EXISTS (SELECT 1 FROM json_each(+?8) s WHERE n.key >= s.value AND n.key < s.value || x'f5'))) UNION ALL SELECT CASE WHEN l.ended = 'completed' THEN 'lease_completed' WHEN t.status IN ('blocked', 'failed', 'cancelled') OR (t.status = 'delayed' AND t.due_at > (SELECT now FROM clock) AND +?9 IS NULL AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = t.lease)) THEN 'not_ready' WHEN EXISTS (SELECT 1 FROM json_each(t.names) need WHERE NOT EXISTS ( SELECT 1 FROM json_each(+?8) s WHERE need.value >= s.value AND need.value < s.value || x'f5')) THEN 'forbidden' END AS code, n.value FROM json_each(+?10) n LEFT JOIN leases l ON l.name = n.value LEFT JOIN tasks t ON t.lease = n.value AND NOT +?11 WHERE (NOT +?12 OR +?8 != '[\"\"]') AND iif(+?12, code = 'forbidden', code IS NOT NULL) UNION ALL SELECT 'all_completed', NULL WHERE +?12 AND NOT EXISTS (SELECT 1 FROM json_each(+?10) n LEFT JOIN leases l ON l.name = n.value WHERE l.ended IS NOT 'completed') UNION ALL SELECT CASE WHEN l.token IS NULL OR l.token < +?9 THEN 'unknown_token' WHEN l.overtaken OR EXISTS ( WITH wanted (name) AS (SELECT value FROM json_each(+?10)), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT 1 FROM span s CROSS JOIN leases o ON o.name = s.low WHERE o.token > +?9) THEN 'stale_token' WHEN l.revoked OR l.token <= (SELECT recovered_token FROM counter) THEN 'lease_revoked' WHEN NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = l.secret_hash AND lease = l.name AND token = l.token) THEN 'unknown_token' END AS code, n.value FROM json_each(+?10) n LEFT JOIN leases l ON l.name = n.value WHERE +?9 IS NOT NULL AND code IS NOT NULL UNION ALL SELECT 'held', NULL WHERE +?13 AND NOT EXISTS (SELECT 1 FROM place) ), departing AS NOT MATERIALIZED ( SELECT id, names FROM waiters t WHERE secret_hash = +?1 AND EXISTS (SELECT 1 FROM live_keys WHERE id = +?7) AND (lapses_at <= (SELECT now FROM clock) OR (NOT EXISTS (SELECT 1 FROM json_each(t.names) n WHERE NOT EXISTS (SELECT 1 FROM json_each(+?8) s WHERE n.key >= s.value AND n.key < s.value || x'f5')) AND (request != +?2 OR EXISTS (SELECT 1 FROM grants WHERE secret_hash = +?1) OR EXISTS (SELECT 1 FROM final_refusal)))) ), changed (name) AS (SELECT n.key FROM departing d CROSS JOIN json_each(d.names) n), wanted AS NOT MATERIALIZED (SELECT name FROM changed WHERE EXISTS (SELECT 1 FROM waiters)), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ), awaited AS MATERIALIZED ( SELECT w.lease, w.list FROM (SELECT DISTINCT low, high FROM (SELECT * FROM span LIMIT 16384)) s CROSS JOIN wants w ON w.lease >= s.low AND w.lease < s.high LIMIT 2048 ), called (ticket, is_first) AS ( SELECT min(coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?1), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64))), true FROM awaited w GROUP BY w.lease UNION ALL SELECT id, false FROM (SELECT id, holder FROM waiters WHERE list IN (SELECT list FROM awaited) LIMIT 4096) WHERE +?14 IS NOT NULL AND holder = +?14 ) UPDATE waiters SET called_at = iif(c.is_first, coalesce(called_at, (SELECT now FROM clock)), called_at), lapses_at = iif(c.is_first, min(lapses_at, (SELECT now FROM clock) + 10000), lapses_at) FROM (SELECT ticket, max(is_first) AS is_first FROM called GROUP BY ticket) c WHERE waiters.id = c.ticket RETURNING (SELECT now FROM clock) AS at, NULL AS watched, id AS ticket, NULL AS queue, NULL AS workers",
+                parameters: &["secret_hash", "request", "holder", "takeover", "principal", "queue", "names", "key_id", "scope", "if_token", "shared", "any", "has_waited", "reserve_for"],
+                text: "WITH place AS NOT MATERIALIZED ( SELECT id FROM waiters WHERE secret_hash = +?1 AND request = +?2 AND lapses_at > (SELECT now FROM clock) ), favoured AS NOT MATERIALIZED ( SELECT name FROM leases l WHERE (reserved_for = +?3 AND reserved_until > (SELECT now FROM clock)) OR (+?4 AND holder = +?3 AND principal = +?5 AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter))) ), final_refusal (code, lease) AS NOT MATERIALIZED ( SELECT * FROM ( SELECT iif(c.restore IS NULL, 'moved', 'restoring'), coalesce(need.value, n.value, +?6) AS name FROM closed c LEFT JOIN json_each(+?7) n LEFT JOIN tasks t ON t.lease = n.value LEFT JOIN json_each(t.names) need WHERE (name >= c.prefix AND name < c.prefix || x'f5') OR (+?6 IS NULL AND substr(name, -1) = '/' AND c.prefix > name AND c.prefix < name || x'f5') UNION ALL SELECT 'secret_reused', NULL FROM (SELECT +?1 AS secret_hash) c WHERE (+?6 IS NOT NULL AND EXISTS (SELECT 1 FROM withdrawals WHERE secret_hash = c.secret_hash AND key_id = +?8 AND lapses_at > (SELECT now FROM clock))) OR EXISTS (SELECT 1 FROM waiters t WHERE t.secret_hash = c.secret_hash AND t.lapses_at > (SELECT now FROM clock) AND NOT NOT EXISTS (SELECT 1 FROM json_each(t.names) n WHERE NOT EXISTS (SELECT 1 FROM json_each(+?9) s WHERE n.key >= s.value AND n.key < s.value || x'f5')))) UNION ALL SELECT CASE WHEN l.ended = 'completed' THEN 'lease_completed' WHEN t.status IN ('blocked', 'failed', 'cancelled') OR (t.status = 'delayed' AND t.due_at > (SELECT now FROM clock) AND +?10 IS NULL AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = t.lease)) THEN 'not_ready' WHEN EXISTS (SELECT 1 FROM json_each(t.names) need WHERE NOT EXISTS ( SELECT 1 FROM json_each(+?9) s WHERE need.value >= s.value AND need.value < s.value || x'f5')) THEN 'forbidden' END AS code, n.value FROM json_each(+?7) n LEFT JOIN leases l ON l.name = n.value LEFT JOIN tasks t ON t.lease = n.value AND NOT +?11 WHERE (NOT +?12 OR +?9 != '[\"\"]') AND iif(+?12, code = 'forbidden', code IS NOT NULL) UNION ALL SELECT 'all_completed', NULL WHERE +?12 AND NOT EXISTS (SELECT 1 FROM json_each(+?7) n LEFT JOIN leases l ON l.name = n.value WHERE l.ended IS NOT 'completed') UNION ALL SELECT CASE WHEN l.token IS NULL OR l.token < +?10 THEN 'unknown_token' WHEN l.overtaken OR EXISTS ( WITH wanted (name) AS (SELECT value FROM json_each(+?7)), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT 1 FROM span s CROSS JOIN leases o ON o.name = s.low WHERE o.token > +?10) THEN 'stale_token' WHEN l.revoked OR l.token <= (SELECT recovered_token FROM counter) THEN 'lease_revoked' WHEN NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = l.secret_hash AND lease = l.name AND token = l.token) THEN 'unknown_token' END AS code, n.value FROM json_each(+?7) n LEFT JOIN leases l ON l.name = n.value WHERE +?10 IS NOT NULL AND code IS NOT NULL UNION ALL SELECT 'held', NULL WHERE +?13 AND NOT EXISTS (SELECT 1 FROM place) ), departing AS NOT MATERIALIZED ( SELECT id, names FROM waiters t WHERE secret_hash = +?1 AND EXISTS (SELECT 1 FROM live_keys WHERE id = +?8) AND (lapses_at <= (SELECT now FROM clock) OR (NOT EXISTS (SELECT 1 FROM json_each(t.names) n WHERE NOT EXISTS (SELECT 1 FROM json_each(+?9) s WHERE n.key >= s.value AND n.key < s.value || x'f5')) AND (request != +?2 OR EXISTS (SELECT 1 FROM grants WHERE secret_hash = +?1) OR EXISTS (SELECT 1 FROM final_refusal)))) ), changed (name) AS (SELECT n.key FROM departing d CROSS JOIN json_each(d.names) n), wanted AS NOT MATERIALIZED (SELECT name FROM changed WHERE EXISTS (SELECT 1 FROM waiters)), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ), awaited AS MATERIALIZED ( SELECT w.lease, w.list FROM (SELECT DISTINCT low, high FROM (SELECT * FROM span LIMIT 16384)) s CROSS JOIN wants w ON w.lease >= s.low AND w.lease < s.high LIMIT 2048 ), called (ticket, is_first) AS ( SELECT min(coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?1), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64))), true FROM awaited w GROUP BY w.lease UNION ALL SELECT id, false FROM (SELECT id, holder FROM waiters WHERE list IN (SELECT list FROM awaited) LIMIT 4096) WHERE +?14 IS NOT NULL AND holder = +?14 ) UPDATE waiters SET called_at = iif(c.is_first, coalesce(called_at, (SELECT now FROM clock)), called_at), lapses_at = iif(c.is_first, min(lapses_at, (SELECT now FROM clock) + 10000), lapses_at) FROM (SELECT ticket, max(is_first) AS is_first FROM called GROUP BY ticket) c WHERE waiters.id = c.ticket RETURNING (SELECT now FROM clock) AS at, NULL AS watched, id AS ticket, NULL AS queue, NULL AS workers",
             });
-            plan.add(self.departs, Yield::Nothing, &[&secret_hash, &request, &holder, &takeover, &principal, &queue, &key_id, &scope, &if_token, &names, &shared, &any, &has_waited], &Sql {
+            plan.add(self.departs, Yield::Nothing, &[&secret_hash, &request, &holder, &takeover, &principal, &queue, &names, &key_id, &scope, &if_token, &shared, &any, &has_waited], &Sql {
                 name: "acquire/dequeue",
-                parameters: &["secret_hash", "request", "holder", "takeover", "principal", "queue", "key_id", "scope", "if_token", "names", "shared", "any", "has_waited"],
-                text: "WITH place AS NOT MATERIALIZED ( SELECT id FROM waiters WHERE secret_hash = +?1 AND request = +?2 AND lapses_at > (SELECT now FROM clock) ), favoured AS NOT MATERIALIZED ( SELECT name FROM leases l WHERE (reserved_for = +?3 AND reserved_until > (SELECT now FROM clock)) OR (+?4 AND holder = +?3 AND principal = +?5 AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter))) ), final_refusal (code, lease) AS NOT MATERIALIZED ( SELECT 'secret_reused', NULL FROM (SELECT +?1 AS secret_hash) c WHERE (+?6 IS NOT NULL AND EXISTS (SELECT 1 FROM withdrawals WHERE secret_hash = c.secret_hash AND key_id = +?7 AND lapses_at > (SELECT now FROM clock))) OR EXISTS (SELECT 1 FROM waiters t WHERE t.secret_hash = c.secret_hash AND t.lapses_at > (SELECT now FROM clock) AND NOT NOT EXISTS (SELECT 1 FROM json_each(t.names) n WHERE NOT EXISTS (SELECT 1 FROM json_each(+?8) s WHERE n.key >= s.value AND n.key < s.value || x'f5'))) UNION ALL SELECT CASE WHEN l.ended = 'completed' THEN 'lease_completed' WHEN t.status IN ('blocked', 'failed', 'cancelled') OR (t.status = 'delayed' AND t.due_at > (SELECT now FROM clock) AND +?9 IS NULL AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = t.lease)) THEN 'not_ready' WHEN EXISTS (SELECT 1 FROM json_each(t.names) need WHERE NOT EXISTS ( SELECT 1 FROM json_each(+?8) s WHERE need.value >= s.value AND need.value < s.value || x'f5')) THEN 'forbidden' END AS code, n.value FROM json_each(+?10) n LEFT JOIN leases l ON l.name = n.value LEFT JOIN tasks t ON t.lease = n.value AND NOT +?11 WHERE (NOT +?12 OR +?8 != '[\"\"]') AND iif(+?12, code = 'forbidden', code IS NOT NULL) UNION ALL SELECT 'all_completed', NULL WHERE +?12 AND NOT EXISTS (SELECT 1 FROM json_each(+?10) n LEFT JOIN leases l ON l.name = n.value WHERE l.ended IS NOT 'completed') UNION ALL SELECT CASE WHEN l.token IS NULL OR l.token < +?9 THEN 'unknown_token' WHEN l.overtaken OR EXISTS ( WITH wanted (name) AS (SELECT value FROM json_each(+?10)), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT 1 FROM span s CROSS JOIN leases o ON o.name = s.low WHERE o.token > +?9) THEN 'stale_token' WHEN l.revoked OR l.token <= (SELECT recovered_token FROM counter) THEN 'lease_revoked' WHEN NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = l.secret_hash AND lease = l.name AND token = l.token) THEN 'unknown_token' END AS code, n.value FROM json_each(+?10) n LEFT JOIN leases l ON l.name = n.value WHERE +?9 IS NOT NULL AND code IS NOT NULL UNION ALL SELECT 'held', NULL WHERE +?13 AND NOT EXISTS (SELECT 1 FROM place) ), departing AS NOT MATERIALIZED ( SELECT id, names FROM waiters t WHERE secret_hash = +?1 AND EXISTS (SELECT 1 FROM live_keys WHERE id = +?7) AND (lapses_at <= (SELECT now FROM clock) OR (NOT EXISTS (SELECT 1 FROM json_each(t.names) n WHERE NOT EXISTS (SELECT 1 FROM json_each(+?8) s WHERE n.key >= s.value AND n.key < s.value || x'f5')) AND (request != +?2 OR EXISTS (SELECT 1 FROM grants WHERE secret_hash = +?1) OR EXISTS (SELECT 1 FROM final_refusal)))) ) DELETE FROM waiters WHERE id IN (SELECT id FROM departing)",
+                parameters: &["secret_hash", "request", "holder", "takeover", "principal", "queue", "names", "key_id", "scope", "if_token", "shared", "any", "has_waited"],
+                text: "WITH place AS NOT MATERIALIZED ( SELECT id FROM waiters WHERE secret_hash = +?1 AND request = +?2 AND lapses_at > (SELECT now FROM clock) ), favoured AS NOT MATERIALIZED ( SELECT name FROM leases l WHERE (reserved_for = +?3 AND reserved_until > (SELECT now FROM clock)) OR (+?4 AND holder = +?3 AND principal = +?5 AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter))) ), final_refusal (code, lease) AS NOT MATERIALIZED ( SELECT * FROM ( SELECT iif(c.restore IS NULL, 'moved', 'restoring'), coalesce(need.value, n.value, +?6) AS name FROM closed c LEFT JOIN json_each(+?7) n LEFT JOIN tasks t ON t.lease = n.value LEFT JOIN json_each(t.names) need WHERE (name >= c.prefix AND name < c.prefix || x'f5') OR (+?6 IS NULL AND substr(name, -1) = '/' AND c.prefix > name AND c.prefix < name || x'f5') UNION ALL SELECT 'secret_reused', NULL FROM (SELECT +?1 AS secret_hash) c WHERE (+?6 IS NOT NULL AND EXISTS (SELECT 1 FROM withdrawals WHERE secret_hash = c.secret_hash AND key_id = +?8 AND lapses_at > (SELECT now FROM clock))) OR EXISTS (SELECT 1 FROM waiters t WHERE t.secret_hash = c.secret_hash AND t.lapses_at > (SELECT now FROM clock) AND NOT NOT EXISTS (SELECT 1 FROM json_each(t.names) n WHERE NOT EXISTS (SELECT 1 FROM json_each(+?9) s WHERE n.key >= s.value AND n.key < s.value || x'f5')))) UNION ALL SELECT CASE WHEN l.ended = 'completed' THEN 'lease_completed' WHEN t.status IN ('blocked', 'failed', 'cancelled') OR (t.status = 'delayed' AND t.due_at > (SELECT now FROM clock) AND +?10 IS NULL AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = t.lease)) THEN 'not_ready' WHEN EXISTS (SELECT 1 FROM json_each(t.names) need WHERE NOT EXISTS ( SELECT 1 FROM json_each(+?9) s WHERE need.value >= s.value AND need.value < s.value || x'f5')) THEN 'forbidden' END AS code, n.value FROM json_each(+?7) n LEFT JOIN leases l ON l.name = n.value LEFT JOIN tasks t ON t.lease = n.value AND NOT +?11 WHERE (NOT +?12 OR +?9 != '[\"\"]') AND iif(+?12, code = 'forbidden', code IS NOT NULL) UNION ALL SELECT 'all_completed', NULL WHERE +?12 AND NOT EXISTS (SELECT 1 FROM json_each(+?7) n LEFT JOIN leases l ON l.name = n.value WHERE l.ended IS NOT 'completed') UNION ALL SELECT CASE WHEN l.token IS NULL OR l.token < +?10 THEN 'unknown_token' WHEN l.overtaken OR EXISTS ( WITH wanted (name) AS (SELECT value FROM json_each(+?7)), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT 1 FROM span s CROSS JOIN leases o ON o.name = s.low WHERE o.token > +?10) THEN 'stale_token' WHEN l.revoked OR l.token <= (SELECT recovered_token FROM counter) THEN 'lease_revoked' WHEN NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = l.secret_hash AND lease = l.name AND token = l.token) THEN 'unknown_token' END AS code, n.value FROM json_each(+?7) n LEFT JOIN leases l ON l.name = n.value WHERE +?10 IS NOT NULL AND code IS NOT NULL UNION ALL SELECT 'held', NULL WHERE +?13 AND NOT EXISTS (SELECT 1 FROM place) ), departing AS NOT MATERIALIZED ( SELECT id, names FROM waiters t WHERE secret_hash = +?1 AND EXISTS (SELECT 1 FROM live_keys WHERE id = +?8) AND (lapses_at <= (SELECT now FROM clock) OR (NOT EXISTS (SELECT 1 FROM json_each(t.names) n WHERE NOT EXISTS (SELECT 1 FROM json_each(+?9) s WHERE n.key >= s.value AND n.key < s.value || x'f5')) AND (request != +?2 OR EXISTS (SELECT 1 FROM grants WHERE secret_hash = +?1) OR EXISTS (SELECT 1 FROM final_refusal)))) ) DELETE FROM waiters WHERE id IN (SELECT id FROM departing)",
             });
-            plan.add(self.queues, Yield::Answer, &[&callers, &secret_hash, &request, &holder, &takeover, &principal, &queue, &key_id, &scope, &if_token, &names, &shared, &any, &has_waited, &list, &stay_ms, &joins, &is_brief, &together], &Sql {
+            plan.add(self.queues, Yield::Answer, &[&callers, &secret_hash, &request, &holder, &takeover, &principal, &queue, &names, &key_id, &scope, &if_token, &shared, &any, &has_waited, &list, &stay_ms, &joins, &is_brief, &together], &Sql {
                 name: "acquire/enqueue",
-                parameters: &["callers", "secret_hash", "request", "holder", "takeover", "principal", "queue", "key_id", "scope", "if_token", "names", "shared", "any", "has_waited", "list", "stay_ms", "joins", "is_brief", "together"],
-                text: "WITH callers AS NOT MATERIALIZED ( SELECT key AS number, value ->> 'secret_hash' AS secret_hash, value ->> 'request' AS request, value ->> 'holder' AS holder, value ->> 'ttl_ms' AS ttl_ms, value ->> 'meta' AS meta FROM json_each(+?1) ), place AS NOT MATERIALIZED ( SELECT id FROM waiters WHERE secret_hash = +?2 AND request = +?3 AND lapses_at > (SELECT now FROM clock) ), favoured AS NOT MATERIALIZED ( SELECT name FROM leases l WHERE (reserved_for = +?4 AND reserved_until > (SELECT now FROM clock)) OR (+?5 AND holder = +?4 AND principal = +?6 AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter))) ), final_refusal (code, lease) AS NOT MATERIALIZED ( SELECT 'secret_reused', NULL FROM (SELECT +?2 AS secret_hash) c WHERE (+?7 IS NOT NULL AND EXISTS (SELECT 1 FROM withdrawals WHERE secret_hash = c.secret_hash AND key_id = +?8 AND lapses_at > (SELECT now FROM clock))) OR EXISTS (SELECT 1 FROM waiters t WHERE t.secret_hash = c.secret_hash AND t.lapses_at > (SELECT now FROM clock) AND NOT NOT EXISTS (SELECT 1 FROM json_each(t.names) n WHERE NOT EXISTS (SELECT 1 FROM json_each(+?9) s WHERE n.key >= s.value AND n.key < s.value || x'f5'))) UNION ALL SELECT CASE WHEN l.ended = 'completed' THEN 'lease_completed' WHEN t.status IN ('blocked', 'failed', 'cancelled') OR (t.status = 'delayed' AND t.due_at > (SELECT now FROM clock) AND +?10 IS NULL AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = t.lease)) THEN 'not_ready' WHEN EXISTS (SELECT 1 FROM json_each(t.names) need WHERE NOT EXISTS ( SELECT 1 FROM json_each(+?9) s WHERE need.value >= s.value AND need.value < s.value || x'f5')) THEN 'forbidden' END AS code, n.value FROM json_each(+?11) n LEFT JOIN leases l ON l.name = n.value LEFT JOIN tasks t ON t.lease = n.value AND NOT +?12 WHERE (NOT +?13 OR +?9 != '[\"\"]') AND iif(+?13, code = 'forbidden', code IS NOT NULL) UNION ALL SELECT 'all_completed', NULL WHERE +?13 AND NOT EXISTS (SELECT 1 FROM json_each(+?11) n LEFT JOIN leases l ON l.name = n.value WHERE l.ended IS NOT 'completed') UNION ALL SELECT CASE WHEN l.token IS NULL OR l.token < +?10 THEN 'unknown_token' WHEN l.overtaken OR EXISTS ( WITH wanted (name) AS (SELECT value FROM json_each(+?11)), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT 1 FROM span s CROSS JOIN leases o ON o.name = s.low WHERE o.token > +?10) THEN 'stale_token' WHEN l.revoked OR l.token <= (SELECT recovered_token FROM counter) THEN 'lease_revoked' WHEN NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = l.secret_hash AND lease = l.name AND token = l.token) THEN 'unknown_token' END AS code, n.value FROM json_each(+?11) n LEFT JOIN leases l ON l.name = n.value WHERE +?10 IS NOT NULL AND code IS NOT NULL UNION ALL SELECT 'held', NULL WHERE +?14 AND NOT EXISTS (SELECT 1 FROM place) ) INSERT INTO waiters (id, secret_hash, request, list, holder, principal, since, lapses_at, names) SELECT max(coalesce((SELECT max(id) FROM waiters), 0) + 1, now * 1000), +?2, +?3, +?15, +?4, +?6, now, now + +?16, (SELECT json_group_object(value, json_array(length(value))) FROM json_each(+?11)) FROM clock WHERE (+?17 OR EXISTS (SELECT 1 FROM waiters WHERE secret_hash = +?2)) AND EXISTS (SELECT 1 FROM live_keys WHERE id = +?8) AND NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = +?2) AND NOT EXISTS (SELECT 1 FROM final_refusal) AND NOT (+?18 AND ( EXISTS (SELECT 1 FROM json_each(+?11) n CROSS JOIN tasks t ON t.lease = n.value) OR EXISTS (SELECT 1 FROM callers c WHERE EXISTS (SELECT 1 FROM waiters WHERE secret_hash = c.secret_hash) OR (+?19 AND EXISTS (SELECT 1 FROM withdrawals WHERE secret_hash = c.secret_hash AND key_id = +?8 AND lapses_at > (SELECT now FROM clock))) OR EXISTS (SELECT 1 FROM grants p CROSS JOIN leases l ON l.name = coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) WHERE p.secret_hash = c.secret_hash AND l.ended IS NULL AND NOT (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)))))) ON CONFLICT (secret_hash) DO UPDATE SET lapses_at = iif(+?14, max(lapses_at, excluded.lapses_at), excluded.lapses_at), called_at = NULL WHERE NOT +?14 OR called_at IS NOT NULL OR lapses_at < excluded.lapses_at - 1000 RETURNING id",
+                parameters: &["callers", "secret_hash", "request", "holder", "takeover", "principal", "queue", "names", "key_id", "scope", "if_token", "shared", "any", "has_waited", "list", "stay_ms", "joins", "is_brief", "together"],
+                text: "WITH callers AS NOT MATERIALIZED ( SELECT key AS number, value ->> 'secret_hash' AS secret_hash, value ->> 'request' AS request, value ->> 'holder' AS holder, value ->> 'ttl_ms' AS ttl_ms, value ->> 'meta' AS meta FROM json_each(+?1) ), place AS NOT MATERIALIZED ( SELECT id FROM waiters WHERE secret_hash = +?2 AND request = +?3 AND lapses_at > (SELECT now FROM clock) ), favoured AS NOT MATERIALIZED ( SELECT name FROM leases l WHERE (reserved_for = +?4 AND reserved_until > (SELECT now FROM clock)) OR (+?5 AND holder = +?4 AND principal = +?6 AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter))) ), final_refusal (code, lease) AS NOT MATERIALIZED ( SELECT * FROM ( SELECT iif(c.restore IS NULL, 'moved', 'restoring'), coalesce(need.value, n.value, +?7) AS name FROM closed c LEFT JOIN json_each(+?8) n LEFT JOIN tasks t ON t.lease = n.value LEFT JOIN json_each(t.names) need WHERE (name >= c.prefix AND name < c.prefix || x'f5') OR (+?7 IS NULL AND substr(name, -1) = '/' AND c.prefix > name AND c.prefix < name || x'f5') UNION ALL SELECT 'secret_reused', NULL FROM (SELECT +?2 AS secret_hash) c WHERE (+?7 IS NOT NULL AND EXISTS (SELECT 1 FROM withdrawals WHERE secret_hash = c.secret_hash AND key_id = +?9 AND lapses_at > (SELECT now FROM clock))) OR EXISTS (SELECT 1 FROM waiters t WHERE t.secret_hash = c.secret_hash AND t.lapses_at > (SELECT now FROM clock) AND NOT NOT EXISTS (SELECT 1 FROM json_each(t.names) n WHERE NOT EXISTS (SELECT 1 FROM json_each(+?10) s WHERE n.key >= s.value AND n.key < s.value || x'f5')))) UNION ALL SELECT CASE WHEN l.ended = 'completed' THEN 'lease_completed' WHEN t.status IN ('blocked', 'failed', 'cancelled') OR (t.status = 'delayed' AND t.due_at > (SELECT now FROM clock) AND +?11 IS NULL AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = t.lease)) THEN 'not_ready' WHEN EXISTS (SELECT 1 FROM json_each(t.names) need WHERE NOT EXISTS ( SELECT 1 FROM json_each(+?10) s WHERE need.value >= s.value AND need.value < s.value || x'f5')) THEN 'forbidden' END AS code, n.value FROM json_each(+?8) n LEFT JOIN leases l ON l.name = n.value LEFT JOIN tasks t ON t.lease = n.value AND NOT +?12 WHERE (NOT +?13 OR +?10 != '[\"\"]') AND iif(+?13, code = 'forbidden', code IS NOT NULL) UNION ALL SELECT 'all_completed', NULL WHERE +?13 AND NOT EXISTS (SELECT 1 FROM json_each(+?8) n LEFT JOIN leases l ON l.name = n.value WHERE l.ended IS NOT 'completed') UNION ALL SELECT CASE WHEN l.token IS NULL OR l.token < +?11 THEN 'unknown_token' WHEN l.overtaken OR EXISTS ( WITH wanted (name) AS (SELECT value FROM json_each(+?8)), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT 1 FROM span s CROSS JOIN leases o ON o.name = s.low WHERE o.token > +?11) THEN 'stale_token' WHEN l.revoked OR l.token <= (SELECT recovered_token FROM counter) THEN 'lease_revoked' WHEN NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = l.secret_hash AND lease = l.name AND token = l.token) THEN 'unknown_token' END AS code, n.value FROM json_each(+?8) n LEFT JOIN leases l ON l.name = n.value WHERE +?11 IS NOT NULL AND code IS NOT NULL UNION ALL SELECT 'held', NULL WHERE +?14 AND NOT EXISTS (SELECT 1 FROM place) ) INSERT INTO waiters (id, secret_hash, request, list, holder, principal, since, lapses_at, names) SELECT max(coalesce((SELECT max(id) FROM waiters), 0) + 1, now * 1000), +?2, +?3, +?15, +?4, +?6, now, now + +?16, (SELECT json_group_object(value, json_array(length(value))) FROM json_each(+?8)) FROM clock WHERE (+?17 OR EXISTS (SELECT 1 FROM waiters WHERE secret_hash = +?2)) AND EXISTS (SELECT 1 FROM live_keys WHERE id = +?9) AND NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = +?2) AND NOT EXISTS (SELECT 1 FROM final_refusal) AND NOT (+?18 AND ( EXISTS (SELECT 1 FROM json_each(+?8) n CROSS JOIN tasks t ON t.lease = n.value) OR EXISTS (SELECT 1 FROM callers c WHERE EXISTS (SELECT 1 FROM waiters WHERE secret_hash = c.secret_hash) OR (+?19 AND EXISTS (SELECT 1 FROM withdrawals WHERE secret_hash = c.secret_hash AND key_id = +?9 AND lapses_at > (SELECT now FROM clock))) OR EXISTS (SELECT 1 FROM grants p CROSS JOIN leases l ON l.name = coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) WHERE p.secret_hash = c.secret_hash AND l.ended IS NULL AND NOT (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)))))) ON CONFLICT (secret_hash) DO UPDATE SET lapses_at = iif(+?14, max(lapses_at, excluded.lapses_at), excluded.lapses_at), called_at = NULL WHERE NOT +?14 OR called_at IS NOT NULL OR lapses_at < excluded.lapses_at - 1000 RETURNING id",
             });
             plan.add(self.first_wait, Yield::Nothing, &[&list, &shared, &any, &names, &secret_hash], &Sql {
                 name: "acquire/want",
@@ -443,23 +313,149 @@ pub mod acquire {
     }
 }
 
+pub mod backup {
+    use super::shared::*;
+
+    #[derive(Deserialize)]
+    pub struct Item {
+        #[serde(deserialize_with = "flag")] pub fits: bool,
+        pub position: u64,
+        #[serde(deserialize_with = "nullable")] pub lease: Option<String>,
+        #[serde(deserialize_with = "nullable")] pub key: Option<String>,
+        #[serde(deserialize_with = "nullable")] pub purge: Option<String>,
+        #[serde(deserialize_with = "flag")] pub rereads_tasks: bool,
+        #[serde(deserialize_with = "nullable")] pub lease_record: Option<String>,
+        #[serde(deserialize_with = "nullable")] pub task_id: Option<u64>,
+        #[serde(deserialize_with = "nullable")] pub task_record: Option<String>,
+        #[serde(deserialize_with = "parsed")] pub after: Vec<String>,
+        #[serde(deserialize_with = "nullable")] pub token: Option<u64>,
+        #[serde(deserialize_with = "nullable")] pub seq: Option<u64>,
+        #[serde(deserialize_with = "nullable")] pub holder: Option<String>,
+        #[serde(deserialize_with = "nullable")] pub written_at: Option<u64>,
+        #[serde(deserialize_with = "nullable")] pub value: Option<String>,
+    }
+
+    #[derive(Deserialize)]
+    pub struct KeyItem {
+        pub name: String,
+        #[serde(deserialize_with = "nullable")] pub record: Option<String>,
+    }
+
+    #[derive(Deserialize)]
+    pub struct Source {
+        pub now: u64,
+        pub id: u64,
+        pub nonce: u64,
+        pub last_token: u64,
+        pub rewrites: u64,
+        #[serde(deserialize_with = "flag")] pub is_continuous: bool,
+        pub estimate: u64,
+        #[serde(deserialize_with = "flag")] pub is_closed: bool,
+        #[serde(deserialize_with = "nullable")] pub barred: Option<String>,
+        #[serde(deserialize_with = "flag")] pub is_restoring: bool,
+        #[serde(deserialize_with = "parsed")] pub moved: Vec<String>,
+    }
+
+    pub struct Params<'a> {
+        pub copies_leases: bool,
+        pub copies_tasks: bool,
+        pub copies_values: bool,
+        pub follows: bool,
+        pub from: &'a str,
+        pub key: &'a str,
+        pub limit: u64,
+        pub lists_keys: bool,
+        pub max_bytes: u64,
+        pub max_keys: u64,
+        pub position: u64,
+        pub prefix: &'a str,
+        pub scope: Vec<&'a str>,
+        pub seen_id: u64,
+        pub seen_nonce: u64,
+        pub taken_at: Option<u64>,
+        pub task: u64,
+    }
+
+    impl<'a> Params<'a> {
+        pub fn plan(self) -> Vec<Statement> {
+            let from = Param::from(self.from);
+            let key = Param::from(self.key);
+            let limit = Param::from(self.limit);
+            let max_bytes = Param::from(self.max_bytes);
+            let max_keys = Param::from(self.max_keys);
+            let position = Param::from(self.position);
+            let prefix = Param::from(self.prefix);
+            let scope = Param::json(self.scope);
+            let seen_id = Param::from(self.seen_id);
+            let seen_nonce = Param::from(self.seen_nonce);
+            let taken_at = Param::from(self.taken_at);
+            let task = Param::from(self.task);
+            let mut plan = Plan::default();
+            plan.add(true, Yield::Answer, &[&prefix, &seen_id, &seen_nonce, &position], &Sql {
+                name: "backup/source",
+                parameters: &["prefix", "seen_id", "seen_nonce", "position"],
+                text: "WITH overlapping AS NOT MATERIALIZED ( WITH wanted (name) AS (SELECT +?1 UNION ALL SELECT char(1) || +?1), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT l.* FROM (SELECT low, high FROM span WHERE +?1 != '' UNION ALL SELECT '', '' || x'f5' WHERE +?1 = '') s CROSS JOIN leases l INDEXED BY leases_unended ON l.name >= s.low AND l.name < s.high WHERE l.ended IS NULL ), closed_around AS NOT MATERIALIZED (SELECT * FROM closed WHERE prefix < +?1 AND +?1 < prefix || x'f5'), barred AS NOT MATERIALIZED ( SELECT * FROM closed_around UNION ALL SELECT * FROM closed WHERE prefix >= +?1 AND prefix < +?1 || x'f5' AND (restore IS NOT NULL OR (clearing AND prefix = +?1)) ) SELECT now, e.id, e.nonce, last_token, rewrites, EXISTS (SELECT 1 FROM events WHERE id = +?2 AND nonce = +?3) AND (SELECT min(id) FROM events) < CAST(+?4 AS INTEGER) / 1024 AS is_continuous, coalesce((SELECT max(rowid) FROM state), 0) + coalesce((SELECT max(id) FROM tasks), 0) AS estimate, EXISTS (SELECT 1 FROM closed WHERE prefix = +?1) AND NOT EXISTS (SELECT 1 FROM overlapping) AS is_closed, (SELECT prefix FROM barred) AS barred, (SELECT restore IS NOT NULL FROM barred) AS is_restoring, (SELECT json_group_array(prefix) FROM closed WHERE prefix > +?1 AND prefix < +?1 || x'f5') AS moved FROM counter, clock, (SELECT id, nonce FROM events ORDER BY id DESC LIMIT 1) e",
+            });
+            plan.add(self.copies_leases, Yield::Answer, &[&from, &prefix, &limit, &max_bytes], &Sql {
+                name: "backup/leases",
+                parameters: &["from", "prefix", "limit", "max_bytes"],
+                text: "WITH named (position, kind, lease, key, purge, is_beyond) AS ( SELECT row_number() OVER (ORDER BY name), 'lease', name, NULL, NULL, false FROM (SELECT name FROM leases WHERE name >= max(+?1, ' ') AND name < +?2 || x'f5' ORDER BY name LIMIT +?3 + 1) ), weighed AS MATERIALIZED ( SELECT n.*, l.name, t.id AS task_id, s.rowid AS value_id, NOT n.is_beyond AND row_number() OVER upto <= +?3 AND sum(300 + coalesce(octet_length(n.lease || coalesce(n.key, '')), 0) + coalesce(octet_length(l.meta), 0) + coalesce(octet_length(s.value), 0) + coalesce(octet_length(t.payload), 0) + coalesce(octet_length(t.last_error), 0) + coalesce(octet_length(t.names), 0) + coalesce(min(512 * t.prerequisites, 1000000), 0)) OVER upto <= +?4 AS fits FROM named n LEFT JOIN leases l ON l.name = iif(n.kind IN ('lease', 'both', 'reopened'), n.lease, NULL) LEFT JOIN tasks t ON t.lease = iif(n.kind IN ('task', 'both', 'reopened'), n.lease, NULL) LEFT JOIN state s ON s.lease = n.lease AND s.key = n.key WINDOW upto AS (ORDER BY n.position, n.is_beyond ROWS UNBOUNDED PRECEDING) ) SELECT w.fits, w.position, w.lease, w.key, w.purge, w.kind = 'reopened' AND EXISTS (SELECT 1 FROM queues WHERE name = rtrim(w.lease, replace(w.lease, '/', ''))) AS rereads_tasks, (SELECT json_object('lease', name, 'token', token, 'secret_hash', secret_hash, 'holder', holder, 'principal', principal, 'ttl_ms', ttl_ms, 'acquired_at', acquired_at, 'ended', coalesce(ended, 'revoked'), 'expires_at', iif(ended IS NULL, min(expires_at, (SELECT now FROM clock)), expires_at), 'previous', previous, 'meta', meta) FROM leases WHERE w.fits AND name = w.name) AS lease_record, w.task_id, (SELECT json_object('lease', lease, 'status', status, 'priority', priority, 'due_at', due_at, 'attempt', attempt, 'max_attempts', max_attempts, 'retry_ms', retry_ms, 'token', token, 'prerequisites', prerequisites, 'names', json(names), 'last_error', last_error, 'payload', payload) FROM tasks WHERE w.fits AND id = w.task_id) AS task_record, (SELECT json_group_array(substr(prerequisite, length(rtrim(w.lease, replace(w.lease, '/', ''))) + 1)) FROM dependencies WHERE w.fits AND task = w.task_id) AS after, s.token, s.seq, s.holder, s.written_at, s.value FROM weighed w LEFT JOIN state s ON s.rowid = iif(w.fits, w.value_id, NULL) WHERE w.position <= coalesce((SELECT min(position) FROM weighed WHERE NOT fits), 9e18) ORDER BY w.position, w.is_beyond",
+            });
+            plan.add(self.copies_values, Yield::Answer, &[&from, &key, &prefix, &limit, &max_bytes], &Sql {
+                name: "backup/values",
+                parameters: &["from", "key", "prefix", "limit", "max_bytes"],
+                text: "WITH named (position, kind, lease, key, purge, is_beyond) AS ( SELECT row_number() OVER (ORDER BY lease, key), 'value', lease, key, NULL, false FROM (SELECT lease, key FROM state WHERE (lease, key) >= (+?1, +?2) AND lease < +?3 || x'f5' ORDER BY lease, key LIMIT +?4 + 1) ), weighed AS MATERIALIZED ( SELECT n.*, l.name, t.id AS task_id, s.rowid AS value_id, NOT n.is_beyond AND row_number() OVER upto <= +?4 AND sum(300 + coalesce(octet_length(n.lease || coalesce(n.key, '')), 0) + coalesce(octet_length(l.meta), 0) + coalesce(octet_length(s.value), 0) + coalesce(octet_length(t.payload), 0) + coalesce(octet_length(t.last_error), 0) + coalesce(octet_length(t.names), 0) + coalesce(min(512 * t.prerequisites, 1000000), 0)) OVER upto <= +?5 AS fits FROM named n LEFT JOIN leases l ON l.name = iif(n.kind IN ('lease', 'both', 'reopened'), n.lease, NULL) LEFT JOIN tasks t ON t.lease = iif(n.kind IN ('task', 'both', 'reopened'), n.lease, NULL) LEFT JOIN state s ON s.lease = n.lease AND s.key = n.key WINDOW upto AS (ORDER BY n.position, n.is_beyond ROWS UNBOUNDED PRECEDING) ) SELECT w.fits, w.position, w.lease, w.key, w.purge, w.kind = 'reopened' AND EXISTS (SELECT 1 FROM queues WHERE name = rtrim(w.lease, replace(w.lease, '/', ''))) AS rereads_tasks, (SELECT json_object('lease', name, 'token', token, 'secret_hash', secret_hash, 'holder', holder, 'principal', principal, 'ttl_ms', ttl_ms, 'acquired_at', acquired_at, 'ended', coalesce(ended, 'revoked'), 'expires_at', iif(ended IS NULL, min(expires_at, (SELECT now FROM clock)), expires_at), 'previous', previous, 'meta', meta) FROM leases WHERE w.fits AND name = w.name) AS lease_record, w.task_id, (SELECT json_object('lease', lease, 'status', status, 'priority', priority, 'due_at', due_at, 'attempt', attempt, 'max_attempts', max_attempts, 'retry_ms', retry_ms, 'token', token, 'prerequisites', prerequisites, 'names', json(names), 'last_error', last_error, 'payload', payload) FROM tasks WHERE w.fits AND id = w.task_id) AS task_record, (SELECT json_group_array(substr(prerequisite, length(rtrim(w.lease, replace(w.lease, '/', ''))) + 1)) FROM dependencies WHERE w.fits AND task = w.task_id) AS after, s.token, s.seq, s.holder, s.written_at, s.value FROM weighed w LEFT JOIN state s ON s.rowid = iif(w.fits, w.value_id, NULL) WHERE w.position <= coalesce((SELECT min(position) FROM weighed WHERE NOT fits), 9e18) ORDER BY w.position, w.is_beyond",
+            });
+            plan.add(self.copies_tasks, Yield::Answer, &[&prefix, &task, &limit, &max_bytes], &Sql {
+                name: "backup/tasks",
+                parameters: &["prefix", "task", "limit", "max_bytes"],
+                text: "WITH named (position, kind, lease, key, purge, is_beyond) AS ( SELECT id, iif(lease >= +?1 AND lease < +?1 || x'f5', 'task', NULL), lease, NULL, NULL, false FROM tasks WHERE id >= +?2 ORDER BY id LIMIT +?3 + 1 ), weighed AS MATERIALIZED ( SELECT n.*, l.name, t.id AS task_id, s.rowid AS value_id, NOT n.is_beyond AND row_number() OVER upto <= +?3 AND sum(300 + coalesce(octet_length(n.lease || coalesce(n.key, '')), 0) + coalesce(octet_length(l.meta), 0) + coalesce(octet_length(s.value), 0) + coalesce(octet_length(t.payload), 0) + coalesce(octet_length(t.last_error), 0) + coalesce(octet_length(t.names), 0) + coalesce(min(512 * t.prerequisites, 1000000), 0)) OVER upto <= +?4 AS fits FROM named n LEFT JOIN leases l ON l.name = iif(n.kind IN ('lease', 'both', 'reopened'), n.lease, NULL) LEFT JOIN tasks t ON t.lease = iif(n.kind IN ('task', 'both', 'reopened'), n.lease, NULL) LEFT JOIN state s ON s.lease = n.lease AND s.key = n.key WINDOW upto AS (ORDER BY n.position, n.is_beyond ROWS UNBOUNDED PRECEDING) ) SELECT w.fits, w.position, w.lease, w.key, w.purge, w.kind = 'reopened' AND EXISTS (SELECT 1 FROM queues WHERE name = rtrim(w.lease, replace(w.lease, '/', ''))) AS rereads_tasks, (SELECT json_object('lease', name, 'token', token, 'secret_hash', secret_hash, 'holder', holder, 'principal', principal, 'ttl_ms', ttl_ms, 'acquired_at', acquired_at, 'ended', coalesce(ended, 'revoked'), 'expires_at', iif(ended IS NULL, min(expires_at, (SELECT now FROM clock)), expires_at), 'previous', previous, 'meta', meta) FROM leases WHERE w.fits AND name = w.name) AS lease_record, w.task_id, (SELECT json_object('lease', lease, 'status', status, 'priority', priority, 'due_at', due_at, 'attempt', attempt, 'max_attempts', max_attempts, 'retry_ms', retry_ms, 'token', token, 'prerequisites', prerequisites, 'names', json(names), 'last_error', last_error, 'payload', payload) FROM tasks WHERE w.fits AND id = w.task_id) AS task_record, (SELECT json_group_array(substr(prerequisite, length(rtrim(w.lease, replace(w.lease, '/', ''))) + 1)) FROM dependencies WHERE w.fits AND task = w.task_id) AS after, s.token, s.seq, s.holder, s.written_at, s.value FROM weighed w LEFT JOIN state s ON s.rowid = iif(w.fits, w.value_id, NULL) WHERE w.position <= coalesce((SELECT min(position) FROM weighed WHERE NOT fits), 9e18) ORDER BY w.position, w.is_beyond",
+            });
+            plan.add(self.follows, Yield::Answer, &[&position, &limit, &prefix, &max_bytes], &Sql {
+                name: "backup/changes",
+                parameters: &["position", "limit", "prefix", "max_bytes"],
+                text: "WITH mentioned AS MATERIALIZED ( SELECT e.id * 1024 + coalesce(j.key, 0) AS position, CASE e.type WHEN 'written' THEN 'value' WHEN 'reopened' THEN 'reopened' WHEN 'fenced' THEN NULL ELSE 'both' END AS kind, e.lease || iif(e.token > 0, '', iif(j.type = 'object', json_extract(j.value, '$.id'), j.value)) AS lease, iif(e.type = 'written', j.value, NULL) AS key, iif(j.type = 'object', j.value, NULL) AS purge FROM events e LEFT JOIN json_each(e.detail, iif(e.type = 'written', '$.keys', '$.tasks')) j WHERE e.id >= CAST(+?1 AS INTEGER) / 1024 AND e.id * 1024 + coalesce(j.key, 0) >= +?1 ORDER BY e.id LIMIT 8 * +?2 + 1 ), named (position, kind, lease, key, purge, is_beyond) AS ( SELECT min(position), kind, lease, key, purge, false FROM mentioned WHERE kind IS NOT NULL AND lease >= +?3 AND lease < +?3 || x'f5' GROUP BY kind, lease, key, purge UNION ALL SELECT max(position), NULL, NULL, NULL, NULL, true FROM mentioned HAVING count(*) > 8 * +?2 ), weighed AS MATERIALIZED ( SELECT n.*, l.name, t.id AS task_id, s.rowid AS value_id, NOT n.is_beyond AND row_number() OVER upto <= +?2 AND sum(300 + coalesce(octet_length(n.lease || coalesce(n.key, '')), 0) + coalesce(octet_length(l.meta), 0) + coalesce(octet_length(s.value), 0) + coalesce(octet_length(t.payload), 0) + coalesce(octet_length(t.last_error), 0) + coalesce(octet_length(t.names), 0) + coalesce(min(512 * t.prerequisites, 1000000), 0)) OVER upto <= +?4 AS fits FROM named n LEFT JOIN leases l ON l.name = iif(n.kind IN ('lease', 'both', 'reopened'), n.lease, NULL) LEFT JOIN tasks t ON t.lease = iif(n.kind IN ('task', 'both', 'reopened'), n.lease, NULL) LEFT JOIN state s ON s.lease = n.lease AND s.key = n.key WINDOW upto AS (ORDER BY n.position, n.is_beyond ROWS UNBOUNDED PRECEDING) ) SELECT w.fits, w.position, w.lease, w.key, w.purge, w.kind = 'reopened' AND EXISTS (SELECT 1 FROM queues WHERE name = rtrim(w.lease, replace(w.lease, '/', ''))) AS rereads_tasks, (SELECT json_object('lease', name, 'token', token, 'secret_hash', secret_hash, 'holder', holder, 'principal', principal, 'ttl_ms', ttl_ms, 'acquired_at', acquired_at, 'ended', coalesce(ended, 'revoked'), 'expires_at', iif(ended IS NULL, min(expires_at, (SELECT now FROM clock)), expires_at), 'previous', previous, 'meta', meta) FROM leases WHERE w.fits AND name = w.name) AS lease_record, w.task_id, (SELECT json_object('lease', lease, 'status', status, 'priority', priority, 'due_at', due_at, 'attempt', attempt, 'max_attempts', max_attempts, 'retry_ms', retry_ms, 'token', token, 'prerequisites', prerequisites, 'names', json(names), 'last_error', last_error, 'payload', payload) FROM tasks WHERE w.fits AND id = w.task_id) AS task_record, (SELECT json_group_array(substr(prerequisite, length(rtrim(w.lease, replace(w.lease, '/', ''))) + 1)) FROM dependencies WHERE w.fits AND task = w.task_id) AS after, s.token, s.seq, s.holder, s.written_at, s.value FROM weighed w LEFT JOIN state s ON s.rowid = iif(w.fits, w.value_id, NULL) WHERE w.position <= coalesce((SELECT min(position) FROM weighed WHERE NOT fits), 9e18) ORDER BY w.position, w.is_beyond",
+            });
+            plan.add(self.lists_keys, Yield::Answer, &[&scope, &taken_at, &from, &max_keys], &Sql {
+                name: "backup/keys",
+                parameters: &["scope", "taken_at", "from", "max_keys"],
+                text: "SELECT name, iif((k.id != 'root' AND coalesce(k.expires_at > (SELECT now FROM clock), true) AND NOT EXISTS ( SELECT 1 FROM json_each(k.prefixes) theirs WHERE NOT EXISTS (SELECT 1 FROM json_each(+?1) mine WHERE theirs.value >= mine.value AND theirs.value < mine.value || x'f5'))) AND coalesce(created_at <= +?2, true), json_object('id', id, 'name', name, 'role', role, 'prefixes', json(prefixes), 'created_at', created_at, 'created_by', created_by, 'expires_at', expires_at), NULL) AS record FROM api_keys k WHERE name >= +?3 ORDER BY name LIMIT +?4 + 1",
+            });
+            plan.statements
+        }
+    }
+
+    pub struct Rows {
+        pub source: Source,
+        pub leases: Vec<Item>,
+        pub values: Vec<Item>,
+        pub tasks: Vec<Item>,
+        pub changes: Vec<Item>,
+        pub keys: Vec<KeyItem>,
+    }
+
+    impl Rows {
+        pub fn read(returned: &Returned) -> Result<Self, Unreadable> {
+            Ok(Self {
+                source: returned.one("backup/source")?,
+                leases: returned.many("backup/leases")?,
+                values: returned.many("backup/values")?,
+                tasks: returned.many("backup/tasks")?,
+                changes: returned.many("backup/changes")?,
+                keys: returned.many("backup/keys")?,
+            })
+        }
+    }
+}
+
 pub mod change_tasks {
     use super::shared::*;
 
+    #[derive(Deserialize)]
     pub struct Answer {
-        pub known: bool,
+        #[serde(deserialize_with = "flag")] pub known: bool,
         pub changed: u64,
-        pub more: bool,
-    }
-
-    impl Row for Answer {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                known: columns.flag("known")?,
-                changed: columns.get("changed")?,
-                more: columns.flag("more")?,
-            })
-        }
+        #[serde(deserialize_with = "flag")] pub more: bool,
     }
 
     pub struct Params<'a> {
@@ -509,10 +505,10 @@ pub mod change_tasks {
                 parameters: &["ids", "queue", "statuses", "key_id"],
                 text: "WITH selected AS MATERIALIZED ( SELECT id, lease, unblocks FROM ( SELECT *, sum(1 + prerequisites + coalesce(json_array_length(names), 0)) OVER (ROWS UNBOUNDED PRECEDING) AS work FROM (SELECT t.id, t.lease, t.unblocks, t.prerequisites, t.names FROM json_each(+?1) n CROSS JOIN tasks t ON t.lease = +?2 || n.value WHERE +t.status IN (SELECT value FROM json_each(+?3)) UNION ALL SELECT t.id, t.lease, t.unblocks, t.prerequisites, t.names FROM json_each(+?3) s CROSS JOIN tasks t ON t.queue = +?2 AND t.status = s.value WHERE +?1 = '[]' LIMIT 1000)) WHERE work <= 12000 AND EXISTS (SELECT 1 FROM live_keys WHERE id = +?4) ), purgeable AS NOT MATERIALIZED ( SELECT id, lease, EXISTS (SELECT 1 FROM leases WHERE name = s.lease AND ended IS NULL) AS is_held FROM selected s WHERE NOT unblocks ) UPDATE tasks SET was = status, uncounted = true, status = 'purged' WHERE id IN (SELECT id FROM purgeable p WHERE is_held OR NOT EXISTS (SELECT 1 FROM state WHERE lease = p.lease))",
             });
-            plan.add(true, Yield::Ring, &[&principal, &action, &queue, &nonce], &Sql {
+            plan.add(true, Yield::Ring, &[&ids, &queue, &statuses, &key_id, &action, &principal, &nonce], &Sql {
                 name: "change_tasks/events",
-                parameters: &["principal", "action", "queue", "nonce"],
-                text: "WITH marked AS NOT MATERIALIZED (SELECT * FROM tasks INDEXED BY tasks_uncounted WHERE uncounted = 1), happened AS ( SELECT DISTINCT 'revoked', l.name, l.token, l.holder, +?1, l.secret_hash, json_object('reason', 'cancelled') FROM marked t CROSS JOIN json_each(coalesce(t.names, json_array(t.lease))) n CROSS JOIN leases l ON l.name = n.value WHERE t.was = 'running' AND l.token = t.token AND l.ended IS NULL UNION ALL SELECT +?2, +?3, 0, '', +?1, NULL, json_object('count', count(*)) FROM marked HAVING count(*) > 0 ) INSERT INTO events (nonce, at, type, lease, token, holder, principal, secret_hash, detail) SELECT +?4, (SELECT now FROM clock), * FROM happened WHERE true ON CONFLICT DO NOTHING RETURNING at, iif(EXISTS (SELECT 1 FROM watchers w WHERE w.is_prefix = 0 AND w.name = events.lease AND w.lapses_at > events.at) OR (SELECT events.lease < w.name || x'f5' AND w.lapses_at > events.at FROM watchers w WHERE w.is_prefix = 1 AND w.name <= events.lease ORDER BY w.name DESC LIMIT 1), lease, NULL) AS watched, NULL AS ticket, iif(secret_hash IS NOT NULL AND substr(lease, -1) = '/', (SELECT q.name FROM idle_queues q WHERE q.name = events.lease AND q.lapses_at > events.at), NULL) AS queue, NULL AS workers",
+                parameters: &["ids", "queue", "statuses", "key_id", "action", "principal", "nonce"],
+                text: "WITH marked AS NOT MATERIALIZED (SELECT * FROM tasks INDEXED BY tasks_uncounted WHERE uncounted = 1), selected AS MATERIALIZED ( SELECT id, lease, unblocks FROM ( SELECT *, sum(1 + prerequisites + coalesce(json_array_length(names), 0)) OVER (ROWS UNBOUNDED PRECEDING) AS work FROM (SELECT t.id, t.lease, t.unblocks, t.prerequisites, t.names FROM json_each(+?1) n CROSS JOIN tasks t ON t.lease = +?2 || n.value WHERE +t.status IN (SELECT value FROM json_each(+?3)) UNION ALL SELECT t.id, t.lease, t.unblocks, t.prerequisites, t.names FROM json_each(+?3) s CROSS JOIN tasks t ON t.queue = +?2 AND t.status = s.value WHERE +?1 = '[]' LIMIT 1000)) WHERE work <= 12000 AND EXISTS (SELECT 1 FROM live_keys WHERE id = +?4) ), purgeable AS NOT MATERIALIZED ( SELECT id, lease, EXISTS (SELECT 1 FROM leases WHERE name = s.lease AND ended IS NULL) AS is_held FROM selected s WHERE NOT unblocks ), affected (lease, is_changed) AS NOT MATERIALIZED ( SELECT lease, true FROM marked UNION ALL SELECT * FROM (SELECT lease, false FROM purgeable WHERE +?5 = 'purged' AND NOT is_held LIMIT 1) ), happened AS ( SELECT DISTINCT 'revoked', l.name, l.token, l.holder, +?6, l.secret_hash, json_object('reason', 'cancelled') FROM marked t CROSS JOIN json_each(coalesce(t.names, json_array(t.lease))) n CROSS JOIN leases l ON l.name = n.value WHERE t.was = 'running' AND l.token = t.token AND l.ended IS NULL UNION ALL SELECT +?5, +?2, 0, '', +?6, NULL, json_object('count', sum(is_changed), 'tasks', json_group_array(json(iif( +?5 = 'purged', json_object('id', substr(a.lease, length(+?2) + 1), 'met', NOT EXISTS (SELECT 1 FROM dependencies WHERE prerequisite = a.lease), 'below', (SELECT min(key) FROM state WHERE lease = a.lease)), json_quote(substr(a.lease, length(+?2) + 1)))))) FROM affected a HAVING count(*) > 0 ) INSERT INTO events (nonce, at, type, lease, token, holder, principal, secret_hash, detail) SELECT +?7, (SELECT now FROM clock), * FROM happened WHERE true ON CONFLICT DO NOTHING RETURNING at, iif(EXISTS (SELECT 1 FROM watchers w WHERE w.is_prefix = 0 AND w.name = events.lease AND w.lapses_at > events.at) OR (SELECT events.lease < w.name || x'f5' AND w.lapses_at > events.at FROM watchers w WHERE w.is_prefix = 1 AND w.name <= events.lease ORDER BY w.name DESC LIMIT 1), lease, NULL) AS watched, NULL AS ticket, iif(secret_hash IS NOT NULL AND substr(lease, -1) = '/', (SELECT q.name FROM idle_queues q WHERE q.name = events.lease AND q.lapses_at > events.at), NULL) AS queue, NULL AS workers",
             });
             plan.add(self.cancels, Yield::Nothing, &[&nonce], &Sql {
                 name: "change_tasks/end_recorded",
@@ -579,26 +575,14 @@ pub mod change_tasks {
 pub mod check {
     use super::shared::*;
 
+    #[derive(Deserialize)]
     pub struct Answer {
-        pub known: bool,
+        #[serde(deserialize_with = "flag")] pub known: bool,
         pub lease: String,
-        pub fault: Option<Code>,
-        pub shared: bool,
-        pub holder: Option<String>,
-        pub remaining_ms: Option<u64>,
-    }
-
-    impl Row for Answer {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                known: columns.flag("known")?,
-                lease: columns.get("lease")?,
-                fault: columns.get("fault")?,
-                shared: columns.flag("shared")?,
-                holder: columns.get("holder")?,
-                remaining_ms: columns.get("remaining_ms")?,
-            })
-        }
+        #[serde(deserialize_with = "nullable")] pub fault: Option<Code>,
+        #[serde(deserialize_with = "flag")] pub shared: bool,
+        #[serde(deserialize_with = "nullable")] pub holder: Option<String>,
+        #[serde(deserialize_with = "nullable")] pub remaining_ms: Option<u64>,
     }
 
     pub struct Params<'a> {
@@ -634,16 +618,9 @@ pub mod check {
 pub mod clean_up {
     use super::shared::*;
 
+    #[derive(Deserialize)]
     pub struct Left {
-        pub more: bool,
-    }
-
-    impl Row for Left {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                more: columns.flag("more")?,
-            })
-        }
+        #[serde(deserialize_with = "flag")] pub more: bool,
     }
 
     pub struct Params {
@@ -794,6 +771,167 @@ pub mod clean_up {
     }
 }
 
+pub mod clear {
+    use super::shared::*;
+
+    #[derive(Deserialize)]
+    pub struct Left {
+        #[serde(deserialize_with = "flag")] pub more: bool,
+    }
+
+    pub struct Params<'a> {
+        pub nonce: u64,
+        pub prefix: &'a str,
+        pub reserve_for: Option<&'a str>,
+        pub restore: Option<&'a str>,
+        pub secret_hash: Option<&'a str>,
+        pub step: u64,
+    }
+
+    impl<'a> Params<'a> {
+        pub fn plan(self) -> Vec<Statement> {
+            let nonce = Param::from(self.nonce);
+            let prefix = Param::from(self.prefix);
+            let reserve_for = Param::from(self.reserve_for);
+            let restore = Param::from(self.restore);
+            let secret_hash = Param::from(self.secret_hash);
+            let step = Param::from(self.step);
+            let mut plan = Plan::default();
+            plan.add(true, Yield::Ring, &[&prefix, &restore, &step, &nonce], &Sql {
+                name: "clear/revoke",
+                parameters: &["prefix", "restore", "step", "nonce"],
+                text: "WITH own_row AS NOT MATERIALIZED (SELECT * FROM closed WHERE prefix = +?1 AND restore IS +?2), overlapping AS NOT MATERIALIZED ( WITH wanted (name) AS (SELECT +?1 UNION ALL SELECT char(1) || +?1), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT l.* FROM (SELECT low, high FROM span WHERE +?1 != '' UNION ALL SELECT '', '' || x'f5' WHERE +?1 = '') s CROSS JOIN leases l INDEXED BY leases_unended ON l.name >= s.low AND l.name < s.high WHERE l.ended IS NULL ), happened AS ( SELECT 'revoked', coalesce(shares, name), token, holder, 'root', secret_hash, json_object('reason', iif(+?2 IS NULL, 'moved', 'restore')) FROM overlapping WHERE EXISTS (SELECT 1 FROM own_row) LIMIT +?3 ) INSERT INTO events (nonce, at, type, lease, token, holder, principal, secret_hash, detail) SELECT +?4, (SELECT now FROM clock), * FROM happened WHERE true ON CONFLICT DO NOTHING RETURNING at, iif(EXISTS (SELECT 1 FROM watchers w WHERE w.is_prefix = 0 AND w.name = events.lease AND w.lapses_at > events.at) OR (SELECT events.lease < w.name || x'f5' AND w.lapses_at > events.at FROM watchers w WHERE w.is_prefix = 1 AND w.name <= events.lease ORDER BY w.name DESC LIMIT 1), lease, NULL) AS watched, NULL AS ticket, iif(secret_hash IS NOT NULL AND substr(lease, -1) = '/', (SELECT q.name FROM idle_queues q WHERE q.name = events.lease AND q.lapses_at > events.at), NULL) AS queue, NULL AS workers",
+            });
+            plan.add(true, Yield::Nothing, &[&nonce], &Sql {
+                name: "clear/end_recorded",
+                parameters: &["nonce"],
+                text: "WITH recorded AS NOT MATERIALIZED ( SELECT type, lease, token FROM events WHERE id > (SELECT id FROM events WHERE nonce != +?1 ORDER BY id DESC LIMIT 1) ) UPDATE leases SET ended = e.type, revoked = e.type = 'revoked' FROM (SELECT coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) AS name, p.type FROM recorded p WHERE p.type IN ('expired', 'revoked', 'released')) e WHERE leases.name = e.name",
+            });
+            plan.add(true, Yield::Ring, &[&nonce, &secret_hash, &reserve_for], &Sql {
+                name: "clear/wake",
+                parameters: &["nonce", "secret_hash", "reserve_for"],
+                text: "WITH recorded AS NOT MATERIALIZED ( SELECT type, lease, token FROM events WHERE id > (SELECT id FROM events WHERE nonce != +?1 ORDER BY id DESC LIMIT 1) ), changed (name) AS (SELECT lease FROM recorded WHERE type NOT IN ('written', 'fenced') AND token > 0), wanted AS NOT MATERIALIZED (SELECT name FROM changed WHERE EXISTS (SELECT 1 FROM waiters)), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ), awaited AS MATERIALIZED ( SELECT w.lease, w.list FROM (SELECT DISTINCT low, high FROM (SELECT * FROM span LIMIT 16384)) s CROSS JOIN wants w ON w.lease >= s.low AND w.lease < s.high LIMIT 2048 ), called (ticket, is_first) AS ( SELECT min(coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?2), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64))), true FROM awaited w GROUP BY w.lease UNION ALL SELECT id, false FROM (SELECT id, holder FROM waiters WHERE list IN (SELECT list FROM awaited) LIMIT 4096) WHERE +?3 IS NOT NULL AND holder = +?3 ) UPDATE waiters SET called_at = iif(c.is_first, coalesce(called_at, (SELECT now FROM clock)), called_at), lapses_at = iif(c.is_first, min(lapses_at, (SELECT now FROM clock) + 10000), lapses_at) FROM (SELECT ticket, max(is_first) AS is_first FROM called GROUP BY ticket) c WHERE waiters.id = c.ticket RETURNING (SELECT now FROM clock) AS at, NULL AS watched, id AS ticket, NULL AS queue, NULL AS workers",
+            });
+            plan.add(true, Yield::Nothing, &[&nonce], &Sql {
+                name: "clear/move_tasks",
+                parameters: &["nonce"],
+                text: "WITH recorded AS NOT MATERIALIZED ( SELECT type, lease, token FROM events WHERE id > (SELECT id FROM events WHERE nonce != +?1 ORDER BY id DESC LIMIT 1) ), moved AS (SELECT DISTINCT lease, false AS uncounted FROM recorded WHERE type NOT IN ('written', 'fenced')) UPDATE tasks AS t SET was = t.status, nonce = +?1, uncounted = m.uncounted, token = l.token, status = CASE WHEN l.ended IS NULL THEN 'running' WHEN l.ended = 'completed' THEN 'completed' WHEN l.ended != 'expired' THEN 'ready' WHEN t.attempt < t.max_attempts THEN 'delayed' ELSE 'failed' END, attempt = CASE WHEN l.ended IS NULL THEN t.attempt + (t.status != 'running') WHEN l.ended IN ('completed', 'expired') THEN t.attempt ELSE iif(t.status = 'running', t.attempt - 1, 0) END, due_at = CASE WHEN l.ended IS NULL THEN l.expires_at WHEN l.ended = 'expired' THEN l.expires_at + iif(t.attempt < t.max_attempts, min(t.retry_ms << min(t.attempt - 1, 20), max(t.retry_ms, 3600000)), 0) ELSE (SELECT now FROM clock) END, last_error = iif(l.ended = 'expired', 'The lease expired before the worker finished.', t.last_error), unblocks = l.ended IS 'completed' AND EXISTS (SELECT 1 FROM dependencies WHERE prerequisite = t.lease) FROM moved m CROSS JOIN leases l ON l.name = m.lease WHERE t.lease = m.lease AND (t.status = 'running' OR (l.ended IS NULL AND t.token IS NOT l.token) OR (t.status = 'completed' AND l.ended = 'released'))",
+            });
+            plan.add(true, Yield::Ring, &[&nonce], &Sql {
+                name: "clear/count_tasks",
+                parameters: &["nonce"],
+                text: "WITH recorded AS NOT MATERIALIZED ( SELECT type, lease, token FROM events WHERE id > (SELECT id FROM events WHERE nonce != +?1 ORDER BY id DESC LIMIT 1) ), changed AS (SELECT * FROM tasks WHERE lease IN (SELECT lease FROM recorded) AND nonce = +?1) INSERT INTO queues (name, blocked, delayed, ready, running, completed, failed, cancelled, wakes) SELECT queue, sum((status = 'blocked') - (was IS 'blocked')), sum((status = 'delayed') - (was IS 'delayed')), sum((status = 'ready') - (was IS 'ready')), sum((status = 'running') - (was IS 'running')), sum((status = 'completed') - (was IS 'completed')), sum((status = 'failed') - (was IS 'failed')), sum((status = 'cancelled') - (was IS 'cancelled')), sum(status IS NOT was AND (status IN ('ready', 'delayed') OR unblocks OR (was IS 'running' AND names IS NOT NULL))) FROM changed WHERE true GROUP BY +queue ON CONFLICT (name) DO UPDATE SET blocked = blocked + excluded.blocked, delayed = delayed + excluded.delayed, ready = ready + excluded.ready, running = running + excluded.running, completed = completed + excluded.completed, failed = failed + excluded.failed, cancelled = cancelled + excluded.cancelled, wakes = excluded.wakes RETURNING (SELECT now FROM clock) AS at, NULL AS watched, NULL AS ticket, (SELECT q.name FROM idle_queues q WHERE q.name = queues.name AND q.lapses_at > (SELECT now FROM clock)) AS queue, iif(wakes + delayed + ready + running = 0, NULL, wakes) AS workers",
+            });
+            plan.add(true, Yield::Nothing, &[&prefix, &restore], &Sql {
+                name: "clear/note_rewrite",
+                parameters: &["prefix", "restore"],
+                text: "UPDATE counter SET rewrites = rewrites + 1 WHERE EXISTS (WITH own_row AS NOT MATERIALIZED (SELECT * FROM closed WHERE prefix = +?1 AND restore IS +?2), overlapping AS NOT MATERIALIZED ( WITH wanted (name) AS (SELECT +?1 UNION ALL SELECT char(1) || +?1), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT l.* FROM (SELECT low, high FROM span WHERE +?1 != '' UNION ALL SELECT '', '' || x'f5' WHERE +?1 = '') s CROSS JOIN leases l INDEXED BY leases_unended ON l.name >= s.low AND l.name < s.high WHERE l.ended IS NULL ) SELECT 1 FROM own_row WHERE clearing AND NOT EXISTS (SELECT 1 FROM overlapping))",
+            });
+            plan.add(true, Yield::Nothing, &[&prefix, &restore, &step], &Sql {
+                name: "clear/delete_state",
+                parameters: &["prefix", "restore", "step"],
+                text: "DELETE FROM state WHERE rowid IN ( SELECT id FROM ( SELECT id, sum(bytes) OVER (ROWS UNBOUNDED PRECEDING) AS total FROM (SELECT rowid AS id, coalesce(octet_length(value), 0) AS bytes FROM state WHERE EXISTS (WITH own_row AS NOT MATERIALIZED (SELECT * FROM closed WHERE prefix = +?1 AND restore IS +?2), overlapping AS NOT MATERIALIZED ( WITH wanted (name) AS (SELECT +?1 UNION ALL SELECT char(1) || +?1), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT l.* FROM (SELECT low, high FROM span WHERE +?1 != '' UNION ALL SELECT '', '' || x'f5' WHERE +?1 = '') s CROSS JOIN leases l INDEXED BY leases_unended ON l.name >= s.low AND l.name < s.high WHERE l.ended IS NULL ) SELECT 1 FROM own_row WHERE clearing AND NOT EXISTS (SELECT 1 FROM overlapping)) AND lease >= +?1 AND lease < +?1 || x'f5' LIMIT +?3)) WHERE total <= 32000000 )",
+            });
+            plan.add(true, Yield::Nothing, &[&prefix, &restore, &step], &Sql {
+                name: "clear/delete_dependencies",
+                parameters: &["prefix", "restore", "step"],
+                text: "WITH doomed AS NOT MATERIALIZED ( SELECT id FROM tasks WHERE EXISTS (WITH own_row AS NOT MATERIALIZED (SELECT * FROM closed WHERE prefix = +?1 AND restore IS +?2), overlapping AS NOT MATERIALIZED ( WITH wanted (name) AS (SELECT +?1 UNION ALL SELECT char(1) || +?1), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT l.* FROM (SELECT low, high FROM span WHERE +?1 != '' UNION ALL SELECT '', '' || x'f5' WHERE +?1 = '') s CROSS JOIN leases l INDEXED BY leases_unended ON l.name >= s.low AND l.name < s.high WHERE l.ended IS NULL ) SELECT 1 FROM own_row WHERE clearing AND NOT EXISTS (SELECT 1 FROM overlapping)) AND lease >= +?1 AND lease < +?1 || x'f5' ORDER BY lease LIMIT +?3 / 4 ) DELETE FROM dependencies WHERE (prerequisite, task) IN ( SELECT d.prerequisite, d.task FROM doomed t CROSS JOIN dependencies d ON d.task = t.id LIMIT +?3 )",
+            });
+            plan.add(true, Yield::Nothing, &[&prefix, &restore, &step], &Sql {
+                name: "clear/delete_tasks",
+                parameters: &["prefix", "restore", "step"],
+                text: "WITH doomed AS NOT MATERIALIZED ( SELECT id FROM tasks WHERE EXISTS (WITH own_row AS NOT MATERIALIZED (SELECT * FROM closed WHERE prefix = +?1 AND restore IS +?2), overlapping AS NOT MATERIALIZED ( WITH wanted (name) AS (SELECT +?1 UNION ALL SELECT char(1) || +?1), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT l.* FROM (SELECT low, high FROM span WHERE +?1 != '' UNION ALL SELECT '', '' || x'f5' WHERE +?1 = '') s CROSS JOIN leases l INDEXED BY leases_unended ON l.name >= s.low AND l.name < s.high WHERE l.ended IS NULL ) SELECT 1 FROM own_row WHERE clearing AND NOT EXISTS (SELECT 1 FROM overlapping)) AND lease >= +?1 AND lease < +?1 || x'f5' ORDER BY lease LIMIT +?3 / 4 ) DELETE FROM tasks WHERE id IN (SELECT id FROM doomed t WHERE NOT EXISTS (SELECT 1 FROM dependencies WHERE task = t.id))",
+            });
+            plan.add(true, Yield::Nothing, &[&prefix, &restore, &step], &Sql {
+                name: "clear/delete_queues",
+                parameters: &["prefix", "restore", "step"],
+                text: "DELETE FROM queues WHERE name IN ( SELECT name FROM queues WHERE EXISTS (WITH own_row AS NOT MATERIALIZED (SELECT * FROM closed WHERE prefix = +?1 AND restore IS +?2), overlapping AS NOT MATERIALIZED ( WITH wanted (name) AS (SELECT +?1 UNION ALL SELECT char(1) || +?1), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT l.* FROM (SELECT low, high FROM span WHERE +?1 != '' UNION ALL SELECT '', '' || x'f5' WHERE +?1 = '') s CROSS JOIN leases l INDEXED BY leases_unended ON l.name >= s.low AND l.name < s.high WHERE l.ended IS NULL ) SELECT 1 FROM own_row WHERE clearing AND NOT EXISTS (SELECT 1 FROM overlapping)) AND NOT EXISTS (SELECT 1 FROM tasks WHERE lease >= +?1 AND lease < +?1 || x'f5') AND name >= +?1 AND name < +?1 || x'f5' LIMIT +?3 )",
+            });
+            plan.add(true, Yield::Nothing, &[&prefix, &restore, &step], &Sql {
+                name: "clear/delete_leases",
+                parameters: &["prefix", "restore", "step"],
+                text: "DELETE FROM leases WHERE name IN ( SELECT name FROM leases WHERE EXISTS (WITH own_row AS NOT MATERIALIZED (SELECT * FROM closed WHERE prefix = +?1 AND restore IS +?2), overlapping AS NOT MATERIALIZED ( WITH wanted (name) AS (SELECT +?1 UNION ALL SELECT char(1) || +?1), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT l.* FROM (SELECT low, high FROM span WHERE +?1 != '' UNION ALL SELECT '', '' || x'f5' WHERE +?1 = '') s CROSS JOIN leases l INDEXED BY leases_unended ON l.name >= s.low AND l.name < s.high WHERE l.ended IS NULL ) SELECT 1 FROM own_row WHERE clearing AND NOT EXISTS (SELECT 1 FROM overlapping)) AND name >= +?1 AND name < +?1 || x'f5' LIMIT +?3 )",
+            });
+            plan.add(true, Yield::Nothing, &[&prefix, &restore], &Sql {
+                name: "clear/note_cleared",
+                parameters: &["prefix", "restore"],
+                text: "WITH stored (lease) AS NOT MATERIALIZED ( SELECT lease FROM state WHERE lease >= +?1 AND lease < +?1 || x'f5' UNION ALL SELECT coalesce(shares, name) FROM leases WHERE name >= +?1 AND name < +?1 || x'f5' UNION ALL SELECT name FROM queues WHERE name >= +?1 AND name < +?1 || x'f5' ) UPDATE closed SET clearing = false WHERE prefix = +?1 AND restore = +?2 AND EXISTS (WITH own_row AS NOT MATERIALIZED (SELECT * FROM closed WHERE prefix = +?1 AND restore IS +?2), overlapping AS NOT MATERIALIZED ( WITH wanted (name) AS (SELECT +?1 UNION ALL SELECT char(1) || +?1), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT l.* FROM (SELECT low, high FROM span WHERE +?1 != '' UNION ALL SELECT '', '' || x'f5' WHERE +?1 = '') s CROSS JOIN leases l INDEXED BY leases_unended ON l.name >= s.low AND l.name < s.high WHERE l.ended IS NULL ) SELECT 1 FROM own_row WHERE clearing AND NOT EXISTS (SELECT 1 FROM overlapping)) AND NOT EXISTS (SELECT 1 FROM stored)",
+            });
+            plan.add(true, Yield::Answer, &[&prefix, &restore], &Sql {
+                name: "clear/left",
+                parameters: &["prefix", "restore"],
+                text: "WITH own_row AS NOT MATERIALIZED (SELECT * FROM closed WHERE prefix = +?1 AND restore IS +?2), overlapping AS NOT MATERIALIZED ( WITH wanted (name) AS (SELECT +?1 UNION ALL SELECT char(1) || +?1), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT l.* FROM (SELECT low, high FROM span WHERE +?1 != '' UNION ALL SELECT '', '' || x'f5' WHERE +?1 = '') s CROSS JOIN leases l INDEXED BY leases_unended ON l.name >= s.low AND l.name < s.high WHERE l.ended IS NULL ), stored (lease) AS NOT MATERIALIZED ( SELECT lease FROM state WHERE lease >= +?1 AND lease < +?1 || x'f5' UNION ALL SELECT coalesce(shares, name) FROM leases WHERE name >= +?1 AND name < +?1 || x'f5' UNION ALL SELECT name FROM queues WHERE name >= +?1 AND name < +?1 || x'f5' ) SELECT EXISTS (SELECT 1 FROM overlapping) OR (clearing AND EXISTS (SELECT 1 FROM stored)) AS more FROM own_row",
+            });
+            plan.statements
+        }
+    }
+
+    pub struct Rows {
+        pub left: Option<Left>,
+    }
+
+    impl Rows {
+        pub fn read(returned: &Returned) -> Result<Self, Unreadable> {
+            Ok(Self {
+                left: returned.optional("clear/left")?,
+            })
+        }
+    }
+}
+
+pub mod close {
+    use super::shared::*;
+
+    #[derive(Deserialize)]
+    pub struct Obstacle {
+        pub prefix: String,
+        #[serde(deserialize_with = "flag")] pub is_restoring: bool,
+    }
+
+    pub struct Params<'a> {
+        pub closes: bool,
+        pub discards: bool,
+        pub max_closed: u64,
+        pub prefix: &'a str,
+    }
+
+    impl<'a> Params<'a> {
+        pub fn plan(self) -> Vec<Statement> {
+            let max_closed = Param::from(self.max_closed);
+            let prefix = Param::from(self.prefix);
+            let mut plan = Plan::default();
+            plan.add(self.closes, Yield::Nothing, &[&prefix, &max_closed], &Sql {
+                name: "close/decide",
+                parameters: &["prefix", "max_closed"],
+                text: "WITH obstacle AS NOT MATERIALIZED ( WITH closed_around AS NOT MATERIALIZED (SELECT * FROM closed WHERE prefix < +?1 AND +?1 < prefix || x'f5') SELECT prefix, restore FROM closed_around WHERE NOT EXISTS (SELECT 1 FROM closed WHERE prefix = +?1 AND restore IS NULL) UNION ALL SELECT prefix, restore FROM closed WHERE prefix >= +?1 AND prefix < +?1 || x'f5' AND restore IS NOT NULL ) INSERT INTO closed (prefix, clearing) SELECT +?1, false WHERE NOT EXISTS (SELECT 1 FROM obstacle) AND (SELECT count(*) FROM closed) < +?2 ON CONFLICT DO NOTHING",
+            });
+            plan.add(self.discards, Yield::Nothing, &[&prefix], &Sql {
+                name: "close/discard",
+                parameters: &["prefix"],
+                text: "WITH obstacle AS NOT MATERIALIZED ( WITH closed_around AS NOT MATERIALIZED (SELECT * FROM closed WHERE prefix < +?1 AND +?1 < prefix || x'f5') SELECT prefix, restore FROM closed_around WHERE NOT EXISTS (SELECT 1 FROM closed WHERE prefix = +?1 AND restore IS NULL) UNION ALL SELECT prefix, restore FROM closed WHERE prefix >= +?1 AND prefix < +?1 || x'f5' AND restore IS NOT NULL ) UPDATE closed SET clearing = true WHERE prefix = +?1 AND restore IS NULL AND NOT EXISTS (SELECT 1 FROM obstacle)",
+            });
+            plan.add(true, Yield::Answer, &[&prefix], &Sql {
+                name: "close/obstacle",
+                parameters: &["prefix"],
+                text: "WITH obstacle AS NOT MATERIALIZED ( WITH closed_around AS NOT MATERIALIZED (SELECT * FROM closed WHERE prefix < +?1 AND +?1 < prefix || x'f5') SELECT prefix, restore FROM closed_around WHERE NOT EXISTS (SELECT 1 FROM closed WHERE prefix = +?1 AND restore IS NULL) UNION ALL SELECT prefix, restore FROM closed WHERE prefix >= +?1 AND prefix < +?1 || x'f5' AND restore IS NOT NULL ) SELECT prefix, restore IS NOT NULL AS is_restoring FROM obstacle LIMIT 1",
+            });
+            plan.statements
+        }
+    }
+
+    pub struct Rows {
+        pub obstacle: Option<Obstacle>,
+    }
+
+    impl Rows {
+        pub fn read(returned: &Returned) -> Result<Self, Unreadable> {
+            Ok(Self {
+                obstacle: returned.optional("close/obstacle")?,
+            })
+        }
+    }
+}
+
 pub mod create_key {
     use super::shared::*;
 
@@ -859,16 +997,9 @@ pub mod create_key {
 pub mod delete_key {
     use super::shared::*;
 
+    #[derive(Deserialize)]
     pub struct Deleted {
         pub id: String,
-    }
-
-    impl Row for Deleted {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                id: columns.get("id")?,
-            })
-        }
     }
 
     pub struct Params<'a> {
@@ -915,40 +1046,20 @@ pub mod delete_key {
 pub mod end {
     use super::shared::*;
 
+    #[derive(Deserialize)]
     pub struct Answer {
-        pub known: bool,
-        pub applied: bool,
-        pub done: bool,
-        pub fault: Option<Code>,
-        pub holder: Option<String>,
-        pub reserved_until: Option<u64>,
+        #[serde(deserialize_with = "flag")] pub known: bool,
+        #[serde(deserialize_with = "flag")] pub applied: bool,
+        #[serde(deserialize_with = "flag")] pub done: bool,
+        #[serde(deserialize_with = "nullable")] pub fault: Option<Code>,
+        #[serde(deserialize_with = "nullable")] pub holder: Option<String>,
+        #[serde(deserialize_with = "nullable")] pub reserved_until: Option<u64>,
     }
 
-    impl Row for Answer {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                known: columns.flag("known")?,
-                applied: columns.flag("applied")?,
-                done: columns.flag("done")?,
-                fault: columns.get("fault")?,
-                holder: columns.get("holder")?,
-                reserved_until: columns.get("reserved_until")?,
-            })
-        }
-    }
-
+    #[derive(Deserialize)]
     pub struct Failure {
         pub status: String,
         pub attempt: u64,
-    }
-
-    impl Row for Failure {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                status: columns.get("status")?,
-                attempt: columns.get("attempt")?,
-            })
-        }
     }
 
     pub struct Params<'a> {
@@ -1066,20 +1177,12 @@ pub mod end {
 pub mod enqueue {
     use super::shared::*;
 
+    #[derive(Deserialize)]
     pub struct Answer {
-        pub known: bool,
-        pub unknown: Option<String>,
-        pub added: Vec<String>,
-    }
-
-    impl Row for Answer {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                known: columns.flag("known")?,
-                unknown: columns.get("unknown")?,
-                added: columns.json("added")?,
-            })
-        }
+        #[serde(deserialize_with = "flag")] pub known: bool,
+        #[serde(deserialize_with = "nullable")] pub closed: Option<Code>,
+        #[serde(deserialize_with = "nullable")] pub unknown: Option<String>,
+        #[serde(deserialize_with = "parsed")] pub added: Vec<String>,
     }
 
     #[derive(Serialize)]
@@ -1123,7 +1226,7 @@ pub mod enqueue {
             plan.add(true, Yield::Nothing, &[&queue, &prerequisites, &tasks, &nonce, &write_lease, &key_id, &write_key, &write_nonce], &Sql {
                 name: "enqueue/decide",
                 parameters: &["queue", "prerequisites", "tasks", "nonce", "write_lease", "key_id", "write_key", "write_nonce"],
-                text: "WITH unknown_prerequisite (lease) AS NOT MATERIALIZED ( SELECT +?1 || value FROM json_each(+?2) WHERE NOT EXISTS (SELECT 1 FROM tasks WHERE lease = +?1 || value) ), new AS NOT MATERIALIZED ( SELECT +?1 || (value ->> 'id') AS lease, value ->> 'priority' AS priority, value ->> 'delay_ms' AS delay_ms, value ->> 'max_attempts' AS max_attempts, value ->> 'retry_ms' AS retry_ms, value -> 'after' AS after, value -> 'with' AS needs, value ->> 'payload' AS payload FROM json_each(+?3) ) INSERT INTO tasks (lease, queue, status, priority, due_at, attempt, max_attempts, retry_ms, token, nonce, prerequisites, names, payload) SELECT n.lease, +?1, CASE WHEN l.ended = 'completed' THEN 'completed' WHEN l.name IS NOT NULL THEN 'running' WHEN EXISTS (SELECT 1 FROM json_each(n.after) a WHERE NOT EXISTS (SELECT 1 FROM leases WHERE name = +?1 || a.value AND ended = 'completed')) THEN 'blocked' ELSE iif(n.delay_ms > 0, 'delayed', 'ready') END, n.priority, (SELECT now FROM clock) + iif(l.name IS NULL, n.delay_ms, 0), l.name IS NOT NULL, n.max_attempts, n.retry_ms, l.token, +?4, json_array_length(n.after), iif(n.needs = '[]', NULL, '[' || json_quote(n.lease) || ',' || substr(n.needs, 2)), n.payload FROM new n LEFT JOIN leases l ON l.name = n.lease AND (l.ended = 'completed' OR (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter))) WHERE NOT EXISTS (SELECT 1 FROM unknown_prerequisite) AND iif(+?5 IS NULL, EXISTS (SELECT 1 FROM live_keys WHERE id = +?6), EXISTS (SELECT 1 FROM state WHERE lease = +?5 AND key = +?7 AND nonce = +?8)) ON CONFLICT (lease) DO NOTHING",
+                text: "WITH unknown_prerequisite (lease) AS NOT MATERIALIZED ( SELECT +?1 || value FROM json_each(+?2) WHERE NOT EXISTS (SELECT 1 FROM tasks WHERE lease = +?1 || value) ), new AS NOT MATERIALIZED ( SELECT +?1 || (value ->> 'id') AS lease, value ->> 'priority' AS priority, value ->> 'delay_ms' AS delay_ms, value ->> 'max_attempts' AS max_attempts, value ->> 'retry_ms' AS retry_ms, value -> 'after' AS after, value -> 'with' AS needs, value ->> 'payload' AS payload FROM json_each(+?3) ) INSERT INTO tasks (lease, queue, status, priority, due_at, attempt, max_attempts, retry_ms, token, nonce, prerequisites, names, payload) SELECT n.lease, +?1, CASE WHEN l.ended = 'completed' THEN 'completed' WHEN l.name IS NOT NULL THEN 'running' WHEN EXISTS (SELECT 1 FROM json_each(n.after) a WHERE NOT EXISTS (SELECT 1 FROM leases WHERE name = +?1 || a.value AND ended = 'completed')) THEN 'blocked' ELSE iif(n.delay_ms > 0, 'delayed', 'ready') END, n.priority, (SELECT now FROM clock) + iif(l.name IS NULL, n.delay_ms, 0), l.name IS NOT NULL, n.max_attempts, n.retry_ms, l.token, +?4, json_array_length(n.after), iif(n.needs = '[]', NULL, '[' || json_quote(n.lease) || ',' || substr(n.needs, 2)), n.payload FROM new n LEFT JOIN leases l ON l.name = n.lease AND (l.ended = 'completed' OR (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter))) WHERE (SELECT iif(restore IS NULL, 'moved', 'restoring') FROM closed WHERE +?1 >= prefix AND +?1 < prefix || x'f5') IS NULL AND NOT EXISTS (SELECT 1 FROM unknown_prerequisite) AND iif(+?5 IS NULL, EXISTS (SELECT 1 FROM live_keys WHERE id = +?6), EXISTS (SELECT 1 FROM state WHERE lease = +?5 AND key = +?7 AND nonce = +?8)) ON CONFLICT (lease) DO NOTHING",
             });
             plan.add(self.has_dependencies, Yield::Nothing, &[&queue, &tasks, &nonce], &Sql {
                 name: "enqueue/depend",
@@ -1138,12 +1241,12 @@ pub mod enqueue {
             plan.add(true, Yield::Ring, &[&nonce, &queue, &principal], &Sql {
                 name: "enqueue/events",
                 parameters: &["nonce", "queue", "principal"],
-                text: "WITH changed AS NOT MATERIALIZED ( SELECT * FROM tasks WHERE id > coalesce((SELECT id FROM tasks WHERE nonce IS NOT +?1 ORDER BY id DESC LIMIT 1), 0) ), happened AS ( SELECT 'enqueued', +?2, 0, '', +?3, NULL, json_object('count', count(*)) FROM changed HAVING count(*) > 0 ) INSERT INTO events (nonce, at, type, lease, token, holder, principal, secret_hash, detail) SELECT +?1, (SELECT now FROM clock), * FROM happened WHERE true ON CONFLICT DO NOTHING RETURNING at, iif(EXISTS (SELECT 1 FROM watchers w WHERE w.is_prefix = 0 AND w.name = events.lease AND w.lapses_at > events.at) OR (SELECT events.lease < w.name || x'f5' AND w.lapses_at > events.at FROM watchers w WHERE w.is_prefix = 1 AND w.name <= events.lease ORDER BY w.name DESC LIMIT 1), lease, NULL) AS watched, NULL AS ticket, iif(secret_hash IS NOT NULL AND substr(lease, -1) = '/', (SELECT q.name FROM idle_queues q WHERE q.name = events.lease AND q.lapses_at > events.at), NULL) AS queue, NULL AS workers",
+                text: "WITH changed AS NOT MATERIALIZED ( SELECT * FROM tasks WHERE id > coalesce((SELECT id FROM tasks WHERE nonce IS NOT +?1 ORDER BY id DESC LIMIT 1), 0) ), happened AS ( SELECT 'enqueued', +?2, 0, '', +?3, NULL, json_object('count', count(*), 'tasks', json_group_array(substr(lease, length(+?2) + 1))) FROM changed HAVING count(*) > 0 ) INSERT INTO events (nonce, at, type, lease, token, holder, principal, secret_hash, detail) SELECT +?1, (SELECT now FROM clock), * FROM happened WHERE true ON CONFLICT DO NOTHING RETURNING at, iif(EXISTS (SELECT 1 FROM watchers w WHERE w.is_prefix = 0 AND w.name = events.lease AND w.lapses_at > events.at) OR (SELECT events.lease < w.name || x'f5' AND w.lapses_at > events.at FROM watchers w WHERE w.is_prefix = 1 AND w.name <= events.lease ORDER BY w.name DESC LIMIT 1), lease, NULL) AS watched, NULL AS ticket, iif(secret_hash IS NOT NULL AND substr(lease, -1) = '/', (SELECT q.name FROM idle_queues q WHERE q.name = events.lease AND q.lapses_at > events.at), NULL) AS queue, NULL AS workers",
             });
             plan.add(self.answers, Yield::Answer, &[&queue, &prerequisites, &nonce, &key_id], &Sql {
                 name: "enqueue/answer",
                 parameters: &["queue", "prerequisites", "nonce", "key_id"],
-                text: "WITH unknown_prerequisite (lease) AS NOT MATERIALIZED ( SELECT +?1 || value FROM json_each(+?2) WHERE NOT EXISTS (SELECT 1 FROM tasks WHERE lease = +?1 || value) ), changed AS NOT MATERIALIZED ( SELECT * FROM tasks WHERE id > coalesce((SELECT id FROM tasks WHERE nonce IS NOT +?3 ORDER BY id DESC LIMIT 1), 0) ) SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = +?4) AS known, (SELECT lease FROM unknown_prerequisite) AS unknown, (SELECT json_group_array(substr(lease, length(+?1) + 1)) FROM changed) AS added",
+                text: "WITH unknown_prerequisite (lease) AS NOT MATERIALIZED ( SELECT +?1 || value FROM json_each(+?2) WHERE NOT EXISTS (SELECT 1 FROM tasks WHERE lease = +?1 || value) ), changed AS NOT MATERIALIZED ( SELECT * FROM tasks WHERE id > coalesce((SELECT id FROM tasks WHERE nonce IS NOT +?3 ORDER BY id DESC LIMIT 1), 0) ) SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = +?4) AS known, (SELECT iif(restore IS NULL, 'moved', 'restoring') FROM closed WHERE +?1 >= prefix AND +?1 < prefix || x'f5') AS closed, (SELECT lease FROM unknown_prerequisite) AS unknown, (SELECT json_group_array(substr(lease, length(+?1) + 1)) FROM changed) AS added",
             });
             plan.statements
         }
@@ -1263,21 +1366,15 @@ pub mod entry {
 pub mod events {
     use super::shared::*;
 
+    #[derive(Deserialize)]
     pub struct Deleted {
         pub key_id: String,
     }
 
-    impl Row for Deleted {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                key_id: columns.get("key_id")?,
-            })
-        }
-    }
-
+    #[derive(Deserialize)]
     pub struct Event {
-        pub last_scanned: bool,
-        pub fits: bool,
+        #[serde(deserialize_with = "flag")] pub last_scanned: bool,
+        #[serde(deserialize_with = "flag")] pub fits: bool,
         pub id: u64,
         pub nonce: u64,
         pub at: u64,
@@ -1286,39 +1383,13 @@ pub mod events {
         pub token: u64,
         pub holder: String,
         pub principal: String,
-        pub detail: Option<String>,
+        #[serde(deserialize_with = "nullable")] pub detail: Option<String>,
     }
 
-    impl Row for Event {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                last_scanned: columns.flag("last_scanned")?,
-                fits: columns.flag("fits")?,
-                id: columns.get("id")?,
-                nonce: columns.get("nonce")?,
-                at: columns.get("at")?,
-                r#type: columns.get("type")?,
-                lease: columns.get("lease")?,
-                token: columns.get("token")?,
-                holder: columns.get("holder")?,
-                principal: columns.get("principal")?,
-                detail: columns.get("detail")?,
-            })
-        }
-    }
-
+    #[derive(Deserialize)]
     pub struct Started {
         pub now: u64,
-        pub watched_until: Option<u64>,
-    }
-
-    impl Row for Started {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                now: columns.get("now")?,
-                watched_until: columns.get("watched_until")?,
-            })
-        }
+        #[serde(deserialize_with = "nullable")] pub watched_until: Option<u64>,
     }
 
     pub struct Params<'a> {
@@ -1418,11 +1489,12 @@ pub mod events {
 pub mod holders {
     use super::shared::*;
 
+    #[derive(Deserialize)]
     pub struct Holder {
-        pub last_scanned: bool,
+        #[serde(deserialize_with = "flag")] pub last_scanned: bool,
         pub lease: String,
-        pub is_live: bool,
-        pub shared: bool,
+        #[serde(deserialize_with = "flag")] pub is_live: bool,
+        #[serde(deserialize_with = "flag")] pub shared: bool,
         pub holder: String,
         pub principal: String,
         pub token: u64,
@@ -1430,28 +1502,8 @@ pub mod holders {
         pub acquired_at: u64,
         pub expires_at: u64,
         pub remaining_ms: u64,
-        pub meta: Option<String>,
-        pub needs: Option<String>,
-    }
-
-    impl Row for Holder {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                last_scanned: columns.flag("last_scanned")?,
-                lease: columns.get("lease")?,
-                is_live: columns.flag("is_live")?,
-                shared: columns.flag("shared")?,
-                holder: columns.get("holder")?,
-                principal: columns.get("principal")?,
-                token: columns.get("token")?,
-                ttl_ms: columns.get("ttl_ms")?,
-                acquired_at: columns.get("acquired_at")?,
-                expires_at: columns.get("expires_at")?,
-                remaining_ms: columns.get("remaining_ms")?,
-                meta: columns.get("meta")?,
-                needs: columns.get("needs")?,
-            })
-        }
+        #[serde(deserialize_with = "nullable")] pub meta: Option<String>,
+        #[serde(deserialize_with = "nullable")] pub needs: Option<String>,
     }
 
     pub struct Params<'a> {
@@ -1559,20 +1611,11 @@ pub mod keys {
 pub mod lease {
     use super::shared::*;
 
+    #[derive(Deserialize)]
     pub struct Waiter {
         pub holder: String,
         pub principal: String,
         pub since: u64,
-    }
-
-    impl Row for Waiter {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                holder: columns.get("holder")?,
-                principal: columns.get("principal")?,
-                since: columns.get("since")?,
-            })
-        }
     }
 
     pub struct Params<'a> {
@@ -1683,16 +1726,9 @@ pub mod leases {
 pub mod leave {
     use super::shared::*;
 
+    #[derive(Deserialize)]
     pub struct Left {
         pub id: u64,
-    }
-
-    impl Row for Left {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                id: columns.get("id")?,
-            })
-        }
     }
 
     pub struct Params<'a> {
@@ -1751,82 +1787,40 @@ pub mod leave {
 pub mod obstacles {
     use super::shared::*;
 
+    #[derive(Deserialize)]
     pub struct Conflict {
         pub lease: String,
         pub holder: String,
-        pub shared: bool,
+        #[serde(deserialize_with = "flag")] pub shared: bool,
         pub expires_at: u64,
-        pub meta: Option<String>,
+        #[serde(deserialize_with = "nullable")] pub meta: Option<String>,
     }
 
-    impl Row for Conflict {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                lease: columns.get("lease")?,
-                holder: columns.get("holder")?,
-                shared: columns.flag("shared")?,
-                expires_at: columns.get("expires_at")?,
-                meta: columns.get("meta")?,
-            })
-        }
-    }
-
+    #[derive(Deserialize)]
     pub struct Outlook {
-        pub due_at: Option<u64>,
-        pub unblocks: bool,
+        #[serde(deserialize_with = "nullable")] pub due_at: Option<u64>,
+        #[serde(deserialize_with = "flag")] pub unblocks: bool,
     }
 
-    impl Row for Outlook {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                due_at: columns.get("due_at")?,
-                unblocks: columns.flag("unblocks")?,
-            })
-        }
-    }
-
+    #[derive(Deserialize)]
     pub struct Refusal {
-        pub known: bool,
-        pub needs_full_form: bool,
+        #[serde(deserialize_with = "flag")] pub known: bool,
+        #[serde(deserialize_with = "flag")] pub needs_full_form: bool,
         pub now: u64,
-        pub final_code: Option<Code>,
-        pub final_lease: Option<String>,
-        pub task_status: Option<String>,
-        pub unsettled: bool,
-        pub is_free: bool,
-        pub reason: Option<Reason>,
-        pub conflicts: Vec<Conflict>,
-        pub waiting: Vec<Waiting>,
-        pub clears_at: Option<u64>,
-        pub stalled_since: Option<u64>,
-        pub ticket: Option<u64>,
+        #[serde(deserialize_with = "nullable")] pub final_code: Option<Code>,
+        #[serde(deserialize_with = "nullable")] pub final_lease: Option<String>,
+        #[serde(deserialize_with = "nullable")] pub task_status: Option<String>,
+        #[serde(deserialize_with = "flag")] pub unsettled: bool,
+        #[serde(deserialize_with = "flag")] pub is_free: bool,
+        #[serde(deserialize_with = "nullable")] pub reason: Option<Reason>,
+        #[serde(deserialize_with = "parsed")] pub conflicts: Vec<Conflict>,
+        #[serde(deserialize_with = "parsed")] pub waiting: Vec<Waiting>,
+        #[serde(deserialize_with = "nullable")] pub clears_at: Option<u64>,
+        #[serde(deserialize_with = "nullable")] pub stalled_since: Option<u64>,
+        #[serde(deserialize_with = "nullable")] pub ticket: Option<u64>,
         pub position: u64,
-        pub first_ticket: Option<u64>,
-        pub roll_called_at: Option<u64>,
-    }
-
-    impl Row for Refusal {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                known: columns.flag("known")?,
-                needs_full_form: columns.flag("needs_full_form")?,
-                now: columns.get("now")?,
-                final_code: columns.get("final_code")?,
-                final_lease: columns.get("final_lease")?,
-                task_status: columns.get("task_status")?,
-                unsettled: columns.flag("unsettled")?,
-                is_free: columns.flag("is_free")?,
-                reason: columns.get("reason")?,
-                conflicts: columns.rows("conflicts")?,
-                waiting: columns.rows("waiting")?,
-                clears_at: columns.get("clears_at")?,
-                stalled_since: columns.get("stalled_since")?,
-                ticket: columns.get("ticket")?,
-                position: columns.get("position")?,
-                first_ticket: columns.get("first_ticket")?,
-                roll_called_at: columns.get("roll_called_at")?,
-            })
-        }
+        #[serde(deserialize_with = "nullable")] pub first_ticket: Option<u64>,
+        #[serde(deserialize_with = "nullable")] pub roll_called_at: Option<u64>,
     }
 
     pub struct Params<'a> {
@@ -1894,10 +1888,10 @@ pub mod obstacles {
                 parameters: &["is_last", "linger_ms", "stay_ms", "secret_hash", "request", "key_id"],
                 text: "UPDATE waiters SET lapses_at = now + iif(+?1, +?2, +?3), called_at = NULL FROM clock WHERE secret_hash = +?4 AND request = +?5 AND lapses_at > now AND lapses_at <= now + +?3 + 1000 AND (+?1 OR called_at IS NOT NULL OR lapses_at < now + +?3 - 1000) AND EXISTS (SELECT 1 FROM live_keys WHERE id = +?6)",
             });
-            plan.add(true, Yield::Answer, &[&callers, &secret_hash, &request, &holder, &takeover, &principal, &queue, &key_id, &scope, &if_token, &names, &shared, &any, &has_waited, &limit, &together, &max_scan, &max_lists, &max_position, &is_brief, &has_tasks, &max_conflicts, &list], &Sql {
+            plan.add(true, Yield::Answer, &[&callers, &secret_hash, &request, &holder, &takeover, &principal, &queue, &names, &key_id, &scope, &if_token, &shared, &any, &has_waited, &limit, &together, &max_scan, &max_lists, &max_position, &is_brief, &has_tasks, &max_conflicts, &list], &Sql {
                 name: "obstacles/refusal",
-                parameters: &["callers", "secret_hash", "request", "holder", "takeover", "principal", "queue", "key_id", "scope", "if_token", "names", "shared", "any", "has_waited", "limit", "together", "max_scan", "max_lists", "max_position", "is_brief", "has_tasks", "max_conflicts", "list"],
-                text: "WITH callers AS NOT MATERIALIZED ( SELECT key AS number, value ->> 'secret_hash' AS secret_hash, value ->> 'request' AS request, value ->> 'holder' AS holder, value ->> 'ttl_ms' AS ttl_ms, value ->> 'meta' AS meta FROM json_each(+?1) ), place AS NOT MATERIALIZED ( SELECT id FROM waiters WHERE secret_hash = +?2 AND request = +?3 AND lapses_at > (SELECT now FROM clock) ), favoured AS NOT MATERIALIZED ( SELECT name FROM leases l WHERE (reserved_for = +?4 AND reserved_until > (SELECT now FROM clock)) OR (+?5 AND holder = +?4 AND principal = +?6 AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter))) ), final_refusal (code, lease) AS NOT MATERIALIZED ( SELECT 'secret_reused', NULL FROM (SELECT +?2 AS secret_hash) c WHERE (+?7 IS NOT NULL AND EXISTS (SELECT 1 FROM withdrawals WHERE secret_hash = c.secret_hash AND key_id = +?8 AND lapses_at > (SELECT now FROM clock))) OR EXISTS (SELECT 1 FROM waiters t WHERE t.secret_hash = c.secret_hash AND t.lapses_at > (SELECT now FROM clock) AND NOT NOT EXISTS (SELECT 1 FROM json_each(t.names) n WHERE NOT EXISTS (SELECT 1 FROM json_each(+?9) s WHERE n.key >= s.value AND n.key < s.value || x'f5'))) UNION ALL SELECT CASE WHEN l.ended = 'completed' THEN 'lease_completed' WHEN t.status IN ('blocked', 'failed', 'cancelled') OR (t.status = 'delayed' AND t.due_at > (SELECT now FROM clock) AND +?10 IS NULL AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = t.lease)) THEN 'not_ready' WHEN EXISTS (SELECT 1 FROM json_each(t.names) need WHERE NOT EXISTS ( SELECT 1 FROM json_each(+?9) s WHERE need.value >= s.value AND need.value < s.value || x'f5')) THEN 'forbidden' END AS code, n.value FROM json_each(+?11) n LEFT JOIN leases l ON l.name = n.value LEFT JOIN tasks t ON t.lease = n.value AND NOT +?12 WHERE (NOT +?13 OR +?9 != '[\"\"]') AND iif(+?13, code = 'forbidden', code IS NOT NULL) UNION ALL SELECT 'all_completed', NULL WHERE +?13 AND NOT EXISTS (SELECT 1 FROM json_each(+?11) n LEFT JOIN leases l ON l.name = n.value WHERE l.ended IS NOT 'completed') UNION ALL SELECT CASE WHEN l.token IS NULL OR l.token < +?10 THEN 'unknown_token' WHEN l.overtaken OR EXISTS ( WITH wanted (name) AS (SELECT value FROM json_each(+?11)), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT 1 FROM span s CROSS JOIN leases o ON o.name = s.low WHERE o.token > +?10) THEN 'stale_token' WHEN l.revoked OR l.token <= (SELECT recovered_token FROM counter) THEN 'lease_revoked' WHEN NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = l.secret_hash AND lease = l.name AND token = l.token) THEN 'unknown_token' END AS code, n.value FROM json_each(+?11) n LEFT JOIN leases l ON l.name = n.value WHERE +?10 IS NOT NULL AND code IS NOT NULL UNION ALL SELECT 'held', NULL WHERE +?14 AND NOT EXISTS (SELECT 1 FROM place) ), blocked_by_caller AS MATERIALIZED ( WITH wanted (name) AS ( SELECT coalesce(l.shares, l.name) FROM (SELECT * FROM leases INDEXED BY leases_by_holder WHERE holder = +?4 AND ended IS NULL LIMIT 1024) l WHERE l.principal = +?6 AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)) ), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ), held AS ( SELECT low, high, max(EXISTS (SELECT 1 FROM leases l WHERE l.name = s.name AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)))) AS is_exclusive FROM (SELECT * FROM span LIMIT 8192) s GROUP BY low, high ) SELECT w.list, w.shared, min(w.lease) AS lease, coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?2), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64)) AS ticket FROM (SELECT w.*, h.is_exclusive FROM held h CROSS JOIN wants w ON w.lease >= h.low AND w.lease < h.high LIMIT 2048) w WHERE w.is_exclusive OR NOT w.shared GROUP BY w.list HAVING count(DISTINCT w.lease) >= w.needs AND ticket IS NOT NULL ORDER BY ticket LIMIT 2048 ), choice (names) AS ( SELECT (SELECT json_group_array(DISTINCT coalesce(need.value, n.value)) FROM json_each(+?11) n LEFT JOIN tasks t ON t.lease = n.value AND NOT +?12 LEFT JOIN json_each(t.names) need) WHERE NOT +?13 AND +?7 IS NULL UNION ALL SELECT * FROM ( SELECT coalesce(t.names, json_array(n.value)) FROM json_each(+?11) n LEFT JOIN leases l ON l.name = n.value LEFT JOIN tasks t ON t.lease = n.value WHERE +?13 ORDER BY (l.reserved_for = +?4 AND l.reserved_until > (SELECT now FROM clock)) IS NOT true, l.token NULLS FIRST, n.key LIMIT 256) UNION ALL SELECT * FROM ( SELECT coalesce(t.names, json_array(t.lease)) FROM (SELECT * FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL AND name > +?7 AND name < +?7 || x'f5' LIMIT 256) l CROSS JOIN tasks t ON t.lease = l.name WHERE l.reserved_for = +?4 AND l.reserved_until > (SELECT now FROM clock) AND t.queue = +?7 ORDER BY t.priority DESC, t.due_at, t.id LIMIT 256) UNION ALL SELECT * FROM ( SELECT coalesce(t.names, json_array(t.lease)) FROM tasks t INDEXED BY tasks_in_order WHERE t.queue = +?7 AND t.status = 'ready' AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = t.lease) ORDER BY t.rank, t.due_at, t.id LIMIT +?15 + iif(+?16, 0, 64)) LIMIT 512 ), free (names) AS ( SELECT c.names FROM choice c WHERE NOT EXISTS ( WITH needed (name) AS NOT MATERIALIZED (SELECT value FROM json_each(c.names)), wanted (name) AS NOT MATERIALIZED ( SELECT name FROM needed UNION ALL SELECT char(1) || name FROM needed WHERE NOT +?12 AND EXISTS (SELECT 1 FROM leases INDEXED BY leases_unended WHERE ended IS NULL AND name < ' ') ), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT 1 FROM span s WHERE ((s.name < ' ' OR s.high > s.low || x'02') AND EXISTS (SELECT 1 FROM leases INDEXED BY leases_unended WHERE ended IS NULL AND name >= s.low AND name < s.high LIMIT 1 OFFSET +?17)) OR EXISTS (SELECT 1 FROM leases l INDEXED BY leases_unended WHERE l.ended IS NULL AND l.name >= s.low AND l.name < s.high AND ((l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)) AND NOT (+?5 AND l.holder = +?4 AND l.principal = +?6 AND coalesce(l.shares, l.name) IN (SELECT name FROM needed)))) OR (EXISTS (SELECT 1 FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL) AND (EXISTS (SELECT 1 FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL AND name >= s.low AND name < s.high LIMIT 1 OFFSET 256) OR EXISTS (SELECT 1 FROM leases l INDEXED BY leases_reserved WHERE l.reserved_for IS NOT NULL AND l.name >= s.low AND l.name < s.high AND (l.reserved_for != +?4 AND l.reserved_until > (SELECT now FROM clock))))) OR ((SELECT min(id) FROM waiters) < coalesce((SELECT id FROM place), 9e18) AND EXISTS (SELECT 1 FROM (SELECT * FROM wants WHERE lease >= s.low AND lease < s.high LIMIT +?18) w WHERE (NOT (+?12 AND w.shared) AND coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?2), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64)) < coalesce((SELECT id FROM place), 9e18) AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = s.name) AND w.list NOT IN (SELECT list FROM blocked_by_caller) AND NOT EXISTS ( SELECT 1 FROM (SELECT * FROM blocked_by_caller LIMIT 16) b WHERE b.ticket < coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?2), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64)) AND NOT (b.shared AND w.shared) AND (EXISTS (SELECT 1 FROM wants WHERE lease = w.lease AND list = b.list) OR (substr(b.lease, -1) = '/' AND w.lease > b.lease AND w.lease < b.lease || x'f5')))))) OR (s.low = s.name AND s.name > ' ' AND (EXISTS (SELECT 1 FROM leases WHERE name = s.name AND ended = 'completed') OR (json_array_length(c.names) > 1 AND NOT EXISTS (SELECT 1 FROM json_each(+?9) WHERE s.name >= value AND s.name < value || x'f5')) OR EXISTS (SELECT 1 FROM tasks t WHERE t.lease = s.name AND NOT +?12 AND (t.status NOT IN ('ready', 'delayed', 'running') OR (t.status = 'delayed' AND t.due_at > (SELECT now FROM clock) AND +?10 IS NULL AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = t.lease)) OR (t.status = 'running' AND NOT EXISTS (SELECT 1 FROM leases l WHERE l.name = t.lease AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)))))))) ) LIMIT +?15 ), needed (name) AS MATERIALIZED ( SELECT n.value FROM choice c CROSS JOIN json_each(c.names) n WHERE +?7 IS NULL UNION ALL SELECT +?7 || char(127) WHERE +?7 IS NOT NULL ), wanted (name) AS NOT MATERIALIZED ( SELECT name FROM needed UNION ALL SELECT char(1) || name FROM needed WHERE NOT +?12 AND EXISTS (SELECT 1 FROM leases INDEXED BY leases_unended WHERE ended IS NULL AND name < ' ') ), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ), found (name, reason, lease, until, blocks) AS MATERIALIZED ( SELECT ltrim(s.name, char(1)), 'held', l.name, l.expires_at, ((l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)) AND NOT (+?5 AND l.holder = +?4 AND l.principal = +?6 AND coalesce(l.shares, l.name) IN (SELECT name FROM needed))) FROM span s CROSS JOIN leases l ON l.name IN ( SELECT name FROM leases INDEXED BY leases_unended WHERE ended IS NULL AND name >= s.low AND name < s.high LIMIT +?17) UNION ALL SELECT s.name, 'reserved', l.name, l.reserved_until, (l.reserved_for != +?4 AND l.reserved_until > (SELECT now FROM clock)) FROM span s CROSS JOIN leases l ON l.name IN ( SELECT name FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL AND name >= s.low AND name < s.high LIMIT 256) WHERE EXISTS (SELECT 1 FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL) LIMIT 1024 ), ahead AS MATERIALIZED ( SELECT s.name, w.lease, w.list, w.roll_called_at, coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?2), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64)) AS ticket FROM span s CROSS JOIN wants w ON (w.lease, w.list) IN ( SELECT lease, list FROM wants WHERE lease >= s.low AND lease < s.high LIMIT +?18) WHERE (SELECT min(id) FROM waiters) < coalesce((SELECT id FROM place), 9e18) AND (NOT (+?12 AND w.shared) AND coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?2), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64)) < coalesce((SELECT id FROM place), 9e18) AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = s.name) AND w.list NOT IN (SELECT list FROM blocked_by_caller) AND NOT EXISTS ( SELECT 1 FROM (SELECT * FROM blocked_by_caller LIMIT 16) b WHERE b.ticket < coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?2), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64)) AND NOT (b.shared AND w.shared) AND (EXISTS (SELECT 1 FROM wants WHERE lease = w.lease AND list = b.list) OR (substr(b.lease, -1) = '/' AND w.lease > b.lease AND w.lease < b.lease || x'f5')))) LIMIT 2048 ), line AS NOT MATERIALIZED ( SELECT t.id, a.lease, t.holder, t.since, t.lapses_at FROM (SELECT list, min(lease) AS lease FROM ahead GROUP BY list) a CROSS JOIN waiters t ON t.list = a.list AND t.id < coalesce((SELECT id FROM place), 9e18) LIMIT +?19 ), clearing (at) AS ( SELECT max(until) FROM ( SELECT name, until FROM found WHERE blocks UNION ALL SELECT a.name, min(t.lapses_at, (SELECT now FROM clock) + 10000) FROM ahead a CROSS JOIN waiters t ON t.id = a.ticket) GROUP BY name ), stalled (since) AS ( SELECT coalesce( (SELECT min(called_at) FROM waiters WHERE list = a.list AND id <= a.ticket), (SELECT 0 FROM waiters WHERE id = a.ticket AND lapses_at <= (SELECT now FROM clock)), nullif(max(a.roll_called_at, (SELECT max(until) FROM found WHERE until <= (SELECT now FROM clock))), a.roll_called_at)) FROM ahead a WHERE a.name NOT IN (SELECT name FROM found WHERE blocks) ) SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = +?8) AS known, (+?20 AND ( EXISTS (SELECT 1 FROM json_each(+?11) n CROSS JOIN tasks t ON t.lease = n.value) OR EXISTS (SELECT 1 FROM callers c WHERE EXISTS (SELECT 1 FROM waiters WHERE secret_hash = c.secret_hash) OR (+?16 AND EXISTS (SELECT 1 FROM withdrawals WHERE secret_hash = c.secret_hash AND key_id = +?8 AND lapses_at > (SELECT now FROM clock))) OR EXISTS (SELECT 1 FROM grants p CROSS JOIN leases l ON l.name = coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) WHERE p.secret_hash = c.secret_hash AND l.ended IS NULL AND NOT (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)))))) AS needs_full_form, now, f.code AS final_code, f.lease AS final_lease, (SELECT t.status FROM needed n CROSS JOIN tasks t ON t.lease = n.name WHERE +?21 AND t.status NOT IN ('ready', 'running', 'completed') ORDER BY t.lease IS NOT f.lease) AS task_status, EXISTS (SELECT 1 FROM needed n CROSS JOIN tasks t ON t.lease = n.name WHERE +?21 AND iif(t.status = 'blocked', EXISTS (SELECT 1 FROM tasks INDEXED BY tasks_unblocking WHERE queue = t.queue AND unblocks = 1), t.status = 'running' AND t.due_at <= now AND NOT EXISTS (SELECT 1 FROM leases l WHERE l.name = t.lease AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter))))) AS unsettled, iif(+?13 OR NOT EXISTS (SELECT 1 FROM found WHERE blocks), EXISTS (SELECT 1 FROM free), false) AS is_free, coalesce((SELECT min(reason) FROM found WHERE blocks), (SELECT 'queued' FROM ahead)) AS reason, (SELECT json_group_array(json_object( 'lease', coalesce(l.shares, l.name), 'holder', iif(c.reason = 'held', l.holder, l.reserved_for), 'shared', l.shares IS NOT NULL, 'expires_at', c.until, 'meta', iif(c.reason = 'held', l.meta, NULL))) FROM (SELECT DISTINCT reason, lease, until FROM found WHERE blocks ORDER BY reason, lease LIMIT +?22) c CROSS JOIN leases l ON l.name = c.lease) AS conflicts, (SELECT json_group_array(json_object('lease', lease, 'holder', holder, 'since', since)) FROM (SELECT * FROM line WHERE NOT EXISTS (SELECT 1 FROM found WHERE blocks) AND lapses_at > (SELECT now FROM clock) ORDER BY id LIMIT 32)) AS waiting, (SELECT iif(+?13, min(at), max(at)) FROM clearing) AS clears_at, (SELECT min(since) FROM stalled) AS stalled_since, (SELECT id FROM place) AS ticket, iif(EXISTS (SELECT 1 FROM place), (SELECT count(*) FROM line WHERE lapses_at > now), 0) + 1 AS position, (SELECT min(ticket) FROM ahead WHERE list = +?23) AS first_ticket, (SELECT max(roll_called_at) FROM ahead WHERE list = +?23) AS roll_called_at FROM clock LEFT JOIN (SELECT * FROM final_refusal LIMIT 1) f WHERE NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = +?2) OR (+?20 AND ( EXISTS (SELECT 1 FROM json_each(+?11) n CROSS JOIN tasks t ON t.lease = n.value) OR EXISTS (SELECT 1 FROM callers c WHERE EXISTS (SELECT 1 FROM waiters WHERE secret_hash = c.secret_hash) OR (+?16 AND EXISTS (SELECT 1 FROM withdrawals WHERE secret_hash = c.secret_hash AND key_id = +?8 AND lapses_at > (SELECT now FROM clock))) OR EXISTS (SELECT 1 FROM grants p CROSS JOIN leases l ON l.name = coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) WHERE p.secret_hash = c.secret_hash AND l.ended IS NULL AND NOT (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter))))))",
+                parameters: &["callers", "secret_hash", "request", "holder", "takeover", "principal", "queue", "names", "key_id", "scope", "if_token", "shared", "any", "has_waited", "limit", "together", "max_scan", "max_lists", "max_position", "is_brief", "has_tasks", "max_conflicts", "list"],
+                text: "WITH callers AS NOT MATERIALIZED ( SELECT key AS number, value ->> 'secret_hash' AS secret_hash, value ->> 'request' AS request, value ->> 'holder' AS holder, value ->> 'ttl_ms' AS ttl_ms, value ->> 'meta' AS meta FROM json_each(+?1) ), place AS NOT MATERIALIZED ( SELECT id FROM waiters WHERE secret_hash = +?2 AND request = +?3 AND lapses_at > (SELECT now FROM clock) ), favoured AS NOT MATERIALIZED ( SELECT name FROM leases l WHERE (reserved_for = +?4 AND reserved_until > (SELECT now FROM clock)) OR (+?5 AND holder = +?4 AND principal = +?6 AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter))) ), final_refusal (code, lease) AS NOT MATERIALIZED ( SELECT * FROM ( SELECT iif(c.restore IS NULL, 'moved', 'restoring'), coalesce(need.value, n.value, +?7) AS name FROM closed c LEFT JOIN json_each(+?8) n LEFT JOIN tasks t ON t.lease = n.value LEFT JOIN json_each(t.names) need WHERE (name >= c.prefix AND name < c.prefix || x'f5') OR (+?7 IS NULL AND substr(name, -1) = '/' AND c.prefix > name AND c.prefix < name || x'f5') UNION ALL SELECT 'secret_reused', NULL FROM (SELECT +?2 AS secret_hash) c WHERE (+?7 IS NOT NULL AND EXISTS (SELECT 1 FROM withdrawals WHERE secret_hash = c.secret_hash AND key_id = +?9 AND lapses_at > (SELECT now FROM clock))) OR EXISTS (SELECT 1 FROM waiters t WHERE t.secret_hash = c.secret_hash AND t.lapses_at > (SELECT now FROM clock) AND NOT NOT EXISTS (SELECT 1 FROM json_each(t.names) n WHERE NOT EXISTS (SELECT 1 FROM json_each(+?10) s WHERE n.key >= s.value AND n.key < s.value || x'f5')))) UNION ALL SELECT CASE WHEN l.ended = 'completed' THEN 'lease_completed' WHEN t.status IN ('blocked', 'failed', 'cancelled') OR (t.status = 'delayed' AND t.due_at > (SELECT now FROM clock) AND +?11 IS NULL AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = t.lease)) THEN 'not_ready' WHEN EXISTS (SELECT 1 FROM json_each(t.names) need WHERE NOT EXISTS ( SELECT 1 FROM json_each(+?10) s WHERE need.value >= s.value AND need.value < s.value || x'f5')) THEN 'forbidden' END AS code, n.value FROM json_each(+?8) n LEFT JOIN leases l ON l.name = n.value LEFT JOIN tasks t ON t.lease = n.value AND NOT +?12 WHERE (NOT +?13 OR +?10 != '[\"\"]') AND iif(+?13, code = 'forbidden', code IS NOT NULL) UNION ALL SELECT 'all_completed', NULL WHERE +?13 AND NOT EXISTS (SELECT 1 FROM json_each(+?8) n LEFT JOIN leases l ON l.name = n.value WHERE l.ended IS NOT 'completed') UNION ALL SELECT CASE WHEN l.token IS NULL OR l.token < +?11 THEN 'unknown_token' WHEN l.overtaken OR EXISTS ( WITH wanted (name) AS (SELECT value FROM json_each(+?8)), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT 1 FROM span s CROSS JOIN leases o ON o.name = s.low WHERE o.token > +?11) THEN 'stale_token' WHEN l.revoked OR l.token <= (SELECT recovered_token FROM counter) THEN 'lease_revoked' WHEN NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = l.secret_hash AND lease = l.name AND token = l.token) THEN 'unknown_token' END AS code, n.value FROM json_each(+?8) n LEFT JOIN leases l ON l.name = n.value WHERE +?11 IS NOT NULL AND code IS NOT NULL UNION ALL SELECT 'held', NULL WHERE +?14 AND NOT EXISTS (SELECT 1 FROM place) ), blocked_by_caller AS MATERIALIZED ( WITH wanted (name) AS ( SELECT coalesce(l.shares, l.name) FROM (SELECT * FROM leases INDEXED BY leases_by_holder WHERE holder = +?4 AND ended IS NULL LIMIT 1024) l WHERE l.principal = +?6 AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)) ), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ), held AS ( SELECT low, high, max(EXISTS (SELECT 1 FROM leases l WHERE l.name = s.name AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)))) AS is_exclusive FROM (SELECT * FROM span LIMIT 8192) s GROUP BY low, high ) SELECT w.list, w.shared, min(w.lease) AS lease, coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?2), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64)) AS ticket FROM (SELECT w.*, h.is_exclusive FROM held h CROSS JOIN wants w ON w.lease >= h.low AND w.lease < h.high LIMIT 2048) w WHERE w.is_exclusive OR NOT w.shared GROUP BY w.list HAVING count(DISTINCT w.lease) >= w.needs AND ticket IS NOT NULL ORDER BY ticket LIMIT 2048 ), choice (names) AS ( SELECT (SELECT json_group_array(DISTINCT coalesce(need.value, n.value)) FROM json_each(+?8) n LEFT JOIN tasks t ON t.lease = n.value AND NOT +?12 LEFT JOIN json_each(t.names) need) WHERE NOT +?13 AND +?7 IS NULL UNION ALL SELECT * FROM ( SELECT coalesce(t.names, json_array(n.value)) FROM json_each(+?8) n LEFT JOIN leases l ON l.name = n.value LEFT JOIN tasks t ON t.lease = n.value WHERE +?13 ORDER BY (l.reserved_for = +?4 AND l.reserved_until > (SELECT now FROM clock)) IS NOT true, l.token NULLS FIRST, n.key LIMIT 256) UNION ALL SELECT * FROM ( SELECT coalesce(t.names, json_array(t.lease)) FROM (SELECT * FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL AND name > +?7 AND name < +?7 || x'f5' LIMIT 256) l CROSS JOIN tasks t ON t.lease = l.name WHERE l.reserved_for = +?4 AND l.reserved_until > (SELECT now FROM clock) AND t.queue = +?7 ORDER BY t.priority DESC, t.due_at, t.id LIMIT 256) UNION ALL SELECT * FROM ( SELECT coalesce(t.names, json_array(t.lease)) FROM tasks t INDEXED BY tasks_in_order WHERE t.queue = +?7 AND t.status = 'ready' AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = t.lease) ORDER BY t.rank, t.due_at, t.id LIMIT +?15 + iif(+?16, 0, 64)) LIMIT 512 ), free (names) AS ( SELECT c.names FROM choice c WHERE NOT EXISTS ( WITH needed (name) AS NOT MATERIALIZED (SELECT value FROM json_each(c.names)), wanted (name) AS NOT MATERIALIZED ( SELECT name FROM needed UNION ALL SELECT char(1) || name FROM needed WHERE NOT +?12 AND EXISTS (SELECT 1 FROM leases INDEXED BY leases_unended WHERE ended IS NULL AND name < ' ') ), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT 1 FROM span s WHERE ((s.name < ' ' OR s.high > s.low || x'02') AND EXISTS (SELECT 1 FROM leases INDEXED BY leases_unended WHERE ended IS NULL AND name >= s.low AND name < s.high LIMIT 1 OFFSET +?17)) OR EXISTS (SELECT 1 FROM leases l INDEXED BY leases_unended WHERE l.ended IS NULL AND l.name >= s.low AND l.name < s.high AND ((l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)) AND NOT (+?5 AND l.holder = +?4 AND l.principal = +?6 AND coalesce(l.shares, l.name) IN (SELECT name FROM needed)))) OR (EXISTS (SELECT 1 FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL) AND (EXISTS (SELECT 1 FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL AND name >= s.low AND name < s.high LIMIT 1 OFFSET 256) OR EXISTS (SELECT 1 FROM leases l INDEXED BY leases_reserved WHERE l.reserved_for IS NOT NULL AND l.name >= s.low AND l.name < s.high AND (l.reserved_for != +?4 AND l.reserved_until > (SELECT now FROM clock))))) OR ((SELECT min(id) FROM waiters) < coalesce((SELECT id FROM place), 9e18) AND EXISTS (SELECT 1 FROM (SELECT * FROM wants WHERE lease >= s.low AND lease < s.high LIMIT +?18) w WHERE (NOT (+?12 AND w.shared) AND coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?2), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64)) < coalesce((SELECT id FROM place), 9e18) AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = s.name) AND w.list NOT IN (SELECT list FROM blocked_by_caller) AND NOT EXISTS ( SELECT 1 FROM (SELECT * FROM blocked_by_caller LIMIT 16) b WHERE b.ticket < coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?2), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64)) AND NOT (b.shared AND w.shared) AND (EXISTS (SELECT 1 FROM wants WHERE lease = w.lease AND list = b.list) OR (substr(b.lease, -1) = '/' AND w.lease > b.lease AND w.lease < b.lease || x'f5')))))) OR (+?7 IS NOT NULL AND EXISTS (SELECT 1 FROM closed WHERE prefix >= s.low AND prefix < s.high)) OR (s.low = s.name AND s.name > ' ' AND (EXISTS (SELECT 1 FROM leases WHERE name = s.name AND ended = 'completed') OR (json_array_length(c.names) > 1 AND NOT EXISTS (SELECT 1 FROM json_each(+?10) WHERE s.name >= value AND s.name < value || x'f5')) OR EXISTS (SELECT 1 FROM tasks t WHERE t.lease = s.name AND NOT +?12 AND (t.status NOT IN ('ready', 'delayed', 'running') OR (t.status = 'delayed' AND t.due_at > (SELECT now FROM clock) AND +?11 IS NULL AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = t.lease)) OR (t.status = 'running' AND NOT EXISTS (SELECT 1 FROM leases l WHERE l.name = t.lease AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)))))))) ) LIMIT +?15 ), needed (name) AS MATERIALIZED ( SELECT n.value FROM choice c CROSS JOIN json_each(c.names) n WHERE +?7 IS NULL UNION ALL SELECT +?7 || char(127) WHERE +?7 IS NOT NULL ), wanted (name) AS NOT MATERIALIZED ( SELECT name FROM needed UNION ALL SELECT char(1) || name FROM needed WHERE NOT +?12 AND EXISTS (SELECT 1 FROM leases INDEXED BY leases_unended WHERE ended IS NULL AND name < ' ') ), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ), found (name, reason, lease, until, blocks) AS MATERIALIZED ( SELECT ltrim(s.name, char(1)), 'held', l.name, l.expires_at, ((l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)) AND NOT (+?5 AND l.holder = +?4 AND l.principal = +?6 AND coalesce(l.shares, l.name) IN (SELECT name FROM needed))) FROM span s CROSS JOIN leases l ON l.name IN ( SELECT name FROM leases INDEXED BY leases_unended WHERE ended IS NULL AND name >= s.low AND name < s.high LIMIT +?17) UNION ALL SELECT s.name, 'reserved', l.name, l.reserved_until, (l.reserved_for != +?4 AND l.reserved_until > (SELECT now FROM clock)) FROM span s CROSS JOIN leases l ON l.name IN ( SELECT name FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL AND name >= s.low AND name < s.high LIMIT 256) WHERE EXISTS (SELECT 1 FROM leases INDEXED BY leases_reserved WHERE reserved_for IS NOT NULL) LIMIT 1024 ), ahead AS MATERIALIZED ( SELECT s.name, w.lease, w.list, w.roll_called_at, coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?2), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64)) AS ticket FROM span s CROSS JOIN wants w ON (w.lease, w.list) IN ( SELECT lease, list FROM wants WHERE lease >= s.low AND lease < s.high LIMIT +?18) WHERE (SELECT min(id) FROM waiters) < coalesce((SELECT id FROM place), 9e18) AND (NOT (+?12 AND w.shared) AND coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?2), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64)) < coalesce((SELECT id FROM place), 9e18) AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = s.name) AND w.list NOT IN (SELECT list FROM blocked_by_caller) AND NOT EXISTS ( SELECT 1 FROM (SELECT * FROM blocked_by_caller LIMIT 16) b WHERE b.ticket < coalesce( (SELECT id FROM (SELECT id, lapses_at, secret_hash FROM waiters WHERE list = w.list ORDER BY id LIMIT 64) WHERE lapses_at > (SELECT now FROM clock) AND secret_hash IS NOT +?2), (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64)) AND NOT (b.shared AND w.shared) AND (EXISTS (SELECT 1 FROM wants WHERE lease = w.lease AND list = b.list) OR (substr(b.lease, -1) = '/' AND w.lease > b.lease AND w.lease < b.lease || x'f5')))) LIMIT 2048 ), line AS NOT MATERIALIZED ( SELECT t.id, a.lease, t.holder, t.since, t.lapses_at FROM (SELECT list, min(lease) AS lease FROM ahead GROUP BY list) a CROSS JOIN waiters t ON t.list = a.list AND t.id < coalesce((SELECT id FROM place), 9e18) LIMIT +?19 ), clearing (at) AS ( SELECT max(until) FROM ( SELECT name, until FROM found WHERE blocks UNION ALL SELECT a.name, min(t.lapses_at, (SELECT now FROM clock) + 10000) FROM ahead a CROSS JOIN waiters t ON t.id = a.ticket) GROUP BY name ), stalled (since) AS ( SELECT coalesce( (SELECT min(called_at) FROM waiters WHERE list = a.list AND id <= a.ticket), (SELECT 0 FROM waiters WHERE id = a.ticket AND lapses_at <= (SELECT now FROM clock)), nullif(max(a.roll_called_at, (SELECT max(until) FROM found WHERE until <= (SELECT now FROM clock))), a.roll_called_at)) FROM ahead a WHERE a.name NOT IN (SELECT name FROM found WHERE blocks) ) SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = +?9) AS known, (+?20 AND ( EXISTS (SELECT 1 FROM json_each(+?8) n CROSS JOIN tasks t ON t.lease = n.value) OR EXISTS (SELECT 1 FROM callers c WHERE EXISTS (SELECT 1 FROM waiters WHERE secret_hash = c.secret_hash) OR (+?16 AND EXISTS (SELECT 1 FROM withdrawals WHERE secret_hash = c.secret_hash AND key_id = +?9 AND lapses_at > (SELECT now FROM clock))) OR EXISTS (SELECT 1 FROM grants p CROSS JOIN leases l ON l.name = coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) WHERE p.secret_hash = c.secret_hash AND l.ended IS NULL AND NOT (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)))))) AS needs_full_form, now, f.code AS final_code, f.lease AS final_lease, (SELECT t.status FROM needed n CROSS JOIN tasks t ON t.lease = n.name WHERE +?21 AND t.status NOT IN ('ready', 'running', 'completed') ORDER BY t.lease IS NOT f.lease) AS task_status, EXISTS (SELECT 1 FROM needed n CROSS JOIN tasks t ON t.lease = n.name WHERE +?21 AND iif(t.status = 'blocked', EXISTS (SELECT 1 FROM tasks INDEXED BY tasks_unblocking WHERE queue = t.queue AND unblocks = 1), t.status = 'running' AND t.due_at <= now AND NOT EXISTS (SELECT 1 FROM leases l WHERE l.name = t.lease AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter))))) AS unsettled, iif(+?13 OR NOT EXISTS (SELECT 1 FROM found WHERE blocks), EXISTS (SELECT 1 FROM free), false) AS is_free, coalesce((SELECT min(reason) FROM found WHERE blocks), (SELECT 'queued' FROM ahead)) AS reason, (SELECT json_group_array(json_object( 'lease', coalesce(l.shares, l.name), 'holder', iif(c.reason = 'held', l.holder, l.reserved_for), 'shared', l.shares IS NOT NULL, 'expires_at', c.until, 'meta', iif(c.reason = 'held', l.meta, NULL))) FROM (SELECT DISTINCT reason, lease, until FROM found WHERE blocks ORDER BY reason, lease LIMIT +?22) c CROSS JOIN leases l ON l.name = c.lease) AS conflicts, (SELECT json_group_array(json_object('lease', lease, 'holder', holder, 'since', since)) FROM (SELECT * FROM line WHERE NOT EXISTS (SELECT 1 FROM found WHERE blocks) AND lapses_at > (SELECT now FROM clock) ORDER BY id LIMIT 32)) AS waiting, (SELECT iif(+?13, min(at), max(at)) FROM clearing) AS clears_at, (SELECT min(since) FROM stalled) AS stalled_since, (SELECT id FROM place) AS ticket, iif(EXISTS (SELECT 1 FROM place), (SELECT count(*) FROM line WHERE lapses_at > now), 0) + 1 AS position, (SELECT min(ticket) FROM ahead WHERE list = +?23) AS first_ticket, (SELECT max(roll_called_at) FROM ahead WHERE list = +?23) AS roll_called_at FROM clock LEFT JOIN (SELECT * FROM final_refusal LIMIT 1) f WHERE NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = +?2) OR (+?20 AND ( EXISTS (SELECT 1 FROM json_each(+?8) n CROSS JOIN tasks t ON t.lease = n.value) OR EXISTS (SELECT 1 FROM callers c WHERE EXISTS (SELECT 1 FROM waiters WHERE secret_hash = c.secret_hash) OR (+?16 AND EXISTS (SELECT 1 FROM withdrawals WHERE secret_hash = c.secret_hash AND key_id = +?9 AND lapses_at > (SELECT now FROM clock))) OR EXISTS (SELECT 1 FROM grants p CROSS JOIN leases l ON l.name = coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) WHERE p.secret_hash = c.secret_hash AND l.ended IS NULL AND NOT (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter))))))",
             });
             plan.add(self.from_queue, Yield::Answer, &[&queue], &Sql {
                 name: "obstacles/counts",
@@ -1977,20 +1971,11 @@ pub mod queues {
 pub mod recover {
     use super::shared::*;
 
+    #[derive(Deserialize)]
     pub struct Answer {
         pub revoked: u64,
         pub token_floor: u64,
-        pub more: bool,
-    }
-
-    impl Row for Answer {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                revoked: columns.get("revoked")?,
-                token_floor: columns.get("token_floor")?,
-                more: columns.flag("more")?,
-            })
-        }
+        #[serde(deserialize_with = "flag")] pub more: bool,
     }
 
     pub struct Params {
@@ -2130,24 +2115,13 @@ pub mod renew {
 pub mod reopen {
     use super::shared::*;
 
+    #[derive(Deserialize)]
     pub struct Answer {
-        pub known: bool,
-        pub applied: bool,
-        pub done: bool,
-        pub fault: Option<Code>,
-        pub holder: Option<String>,
-    }
-
-    impl Row for Answer {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                known: columns.flag("known")?,
-                applied: columns.flag("applied")?,
-                done: columns.flag("done")?,
-                fault: columns.get("fault")?,
-                holder: columns.get("holder")?,
-            })
-        }
+        #[serde(deserialize_with = "flag")] pub known: bool,
+        #[serde(deserialize_with = "flag")] pub applied: bool,
+        #[serde(deserialize_with = "flag")] pub done: bool,
+        #[serde(deserialize_with = "nullable")] pub fault: Option<Code>,
+        #[serde(deserialize_with = "nullable")] pub holder: Option<String>,
     }
 
     pub struct Params<'a> {
@@ -2212,6 +2186,211 @@ pub mod reopen {
     }
 }
 
+pub mod restore {
+    use super::shared::*;
+
+    #[derive(Deserialize)]
+    pub struct Answer {
+        #[serde(deserialize_with = "nullable")] pub position: Option<u64>,
+        #[serde(deserialize_with = "flag")] pub is_done: bool,
+    }
+
+    #[derive(Deserialize)]
+    pub struct Skipped {
+        pub name: String,
+    }
+
+    pub struct Params<'a> {
+        pub dependencies: &'a str,
+        pub finishes: bool,
+        pub has_keys: bool,
+        pub has_tasks: bool,
+        pub highest_token: u64,
+        pub keys: &'a str,
+        pub leases: &'a str,
+        pub moved: &'a str,
+        pub nonce: u64,
+        pub position: u64,
+        pub prefix: &'a str,
+        pub purged: &'a str,
+        pub removed: &'a str,
+        pub restore: Option<&'a str>,
+        pub step: u64,
+        pub tasks: &'a str,
+        pub values: &'a str,
+    }
+
+    impl<'a> Params<'a> {
+        pub fn plan(self) -> Vec<Statement> {
+            let dependencies = Param::from(self.dependencies);
+            let highest_token = Param::from(self.highest_token);
+            let keys = Param::from(self.keys);
+            let leases = Param::from(self.leases);
+            let moved = Param::from(self.moved);
+            let nonce = Param::from(self.nonce);
+            let position = Param::from(self.position);
+            let prefix = Param::from(self.prefix);
+            let purged = Param::from(self.purged);
+            let removed = Param::from(self.removed);
+            let restore = Param::from(self.restore);
+            let step = Param::from(self.step);
+            let tasks = Param::from(self.tasks);
+            let values = Param::from(self.values);
+            let mut plan = Plan::default();
+            plan.add(self.has_tasks, Yield::Nothing, &[&purged, &step, &tasks, &prefix, &restore, &position], &Sql {
+                name: "restore/drop_values",
+                parameters: &["purged", "step", "tasks", "prefix", "restore", "position"],
+                text: "WITH purged AS NOT MATERIALIZED ( SELECT json_extract(value, '$.lease') AS lease, json_extract(value, '$.met') AS met, coalesce(json_extract(value, '$.below'), '' || x'f5') AS below FROM json_each(+?1) ), old_values AS NOT MATERIALIZED ( SELECT s.rowid AS id, coalesce(octet_length(s.value), 0) AS bytes FROM purged p CROSS JOIN state s ON s.lease = p.lease AND s.key < p.below LIMIT +?2 ), old_dependencies AS NOT MATERIALIZED ( SELECT d.prerequisite, d.task FROM purged p CROSS JOIN dependencies d ON d.prerequisite = p.lease WHERE p.met UNION ALL SELECT d.prerequisite, d.task FROM (SELECT lease FROM purged UNION ALL SELECT json_extract(value, '$.lease') FROM json_each(+?3)) n CROSS JOIN tasks t ON t.lease = n.lease CROSS JOIN dependencies d ON d.task = t.id LIMIT +?2 ) DELETE FROM state WHERE rowid IN ( SELECT id FROM (SELECT id, sum(bytes) OVER (ROWS UNBOUNDED PRECEDING) AS total FROM old_values) WHERE total <= 32000000 AND EXISTS (SELECT 1 FROM closed WHERE prefix = +?4 AND restore = +?5 AND position = +?6 AND NOT clearing) )",
+            });
+            plan.add(self.has_tasks, Yield::Nothing, &[&purged, &step, &tasks, &prefix, &restore, &position], &Sql {
+                name: "restore/mark_dependents",
+                parameters: &["purged", "step", "tasks", "prefix", "restore", "position"],
+                text: "WITH purged AS NOT MATERIALIZED ( SELECT json_extract(value, '$.lease') AS lease, json_extract(value, '$.met') AS met, coalesce(json_extract(value, '$.below'), '' || x'f5') AS below FROM json_each(+?1) ), old_values AS NOT MATERIALIZED ( SELECT s.rowid AS id, coalesce(octet_length(s.value), 0) AS bytes FROM purged p CROSS JOIN state s ON s.lease = p.lease AND s.key < p.below LIMIT +?2 ), old_dependencies AS NOT MATERIALIZED ( SELECT d.prerequisite, d.task FROM purged p CROSS JOIN dependencies d ON d.prerequisite = p.lease WHERE p.met UNION ALL SELECT d.prerequisite, d.task FROM (SELECT lease FROM purged UNION ALL SELECT json_extract(value, '$.lease') FROM json_each(+?3)) n CROSS JOIN tasks t ON t.lease = n.lease CROSS JOIN dependencies d ON d.task = t.id LIMIT +?2 ) UPDATE tasks SET was = status, uncounted = true WHERE id IN (SELECT task FROM old_dependencies WHERE EXISTS (SELECT 1 FROM closed WHERE prefix = +?4 AND restore = +?5 AND position = +?6 AND NOT clearing))",
+            });
+            plan.add(self.has_tasks, Yield::Nothing, &[&purged, &step, &tasks, &prefix, &restore, &position], &Sql {
+                name: "restore/drop_dependencies",
+                parameters: &["purged", "step", "tasks", "prefix", "restore", "position"],
+                text: "WITH purged AS NOT MATERIALIZED ( SELECT json_extract(value, '$.lease') AS lease, json_extract(value, '$.met') AS met, coalesce(json_extract(value, '$.below'), '' || x'f5') AS below FROM json_each(+?1) ), old_values AS NOT MATERIALIZED ( SELECT s.rowid AS id, coalesce(octet_length(s.value), 0) AS bytes FROM purged p CROSS JOIN state s ON s.lease = p.lease AND s.key < p.below LIMIT +?2 ), old_dependencies AS NOT MATERIALIZED ( SELECT d.prerequisite, d.task FROM purged p CROSS JOIN dependencies d ON d.prerequisite = p.lease WHERE p.met UNION ALL SELECT d.prerequisite, d.task FROM (SELECT lease FROM purged UNION ALL SELECT json_extract(value, '$.lease') FROM json_each(+?3)) n CROSS JOIN tasks t ON t.lease = n.lease CROSS JOIN dependencies d ON d.task = t.id LIMIT +?2 ) DELETE FROM dependencies WHERE (prerequisite, task) IN (SELECT prerequisite, task FROM old_dependencies WHERE EXISTS (SELECT 1 FROM closed WHERE prefix = +?4 AND restore = +?5 AND position = +?6 AND NOT clearing))",
+            });
+            plan.add(self.has_tasks, Yield::Nothing, &[], &Sql {
+                name: "restore/unblock",
+                parameters: &[],
+                text: "UPDATE tasks INDEXED BY tasks_uncounted SET status = iif(due_at > (SELECT now FROM clock), 'delayed', 'ready') WHERE uncounted = 1 AND status = 'blocked' AND NOT EXISTS (SELECT 1 FROM dependencies WHERE task = tasks.id)",
+            });
+            plan.add(true, Yield::Nothing, &[&purged, &step, &tasks, &nonce, &prefix, &restore, &position], &Sql {
+                name: "restore/decide",
+                parameters: &["purged", "step", "tasks", "nonce", "prefix", "restore", "position"],
+                text: "WITH purged AS NOT MATERIALIZED ( SELECT json_extract(value, '$.lease') AS lease, json_extract(value, '$.met') AS met, coalesce(json_extract(value, '$.below'), '' || x'f5') AS below FROM json_each(+?1) ), old_values AS NOT MATERIALIZED ( SELECT s.rowid AS id, coalesce(octet_length(s.value), 0) AS bytes FROM purged p CROSS JOIN state s ON s.lease = p.lease AND s.key < p.below LIMIT +?2 ), old_dependencies AS NOT MATERIALIZED ( SELECT d.prerequisite, d.task FROM purged p CROSS JOIN dependencies d ON d.prerequisite = p.lease WHERE p.met UNION ALL SELECT d.prerequisite, d.task FROM (SELECT lease FROM purged UNION ALL SELECT json_extract(value, '$.lease') FROM json_each(+?3)) n CROSS JOIN tasks t ON t.lease = n.lease CROSS JOIN dependencies d ON d.task = t.id LIMIT +?2 ) UPDATE closed SET position = position + 1, nonce = +?4 WHERE prefix = +?5 AND EXISTS (SELECT 1 FROM closed WHERE prefix = +?5 AND restore = +?6 AND position = +?7 AND NOT clearing) AND NOT EXISTS (SELECT 1 FROM old_values) AND NOT EXISTS (SELECT 1 FROM old_dependencies)",
+            });
+            plan.add(true, Yield::Nothing, &[&highest_token, &prefix, &nonce], &Sql {
+                name: "restore/raise_counter",
+                parameters: &["highest_token", "prefix", "nonce"],
+                text: "UPDATE counter SET last_token = +?1 WHERE last_token < +?1 AND EXISTS (SELECT 1 FROM closed WHERE prefix = +?2 AND nonce = +?3)",
+            });
+            plan.add(self.has_tasks, Yield::Nothing, &[&purged, &prefix, &nonce], &Sql {
+                name: "restore/mark_purged",
+                parameters: &["purged", "prefix", "nonce"],
+                text: "WITH purged AS NOT MATERIALIZED ( SELECT json_extract(value, '$.lease') AS lease, json_extract(value, '$.met') AS met, coalesce(json_extract(value, '$.below'), '' || x'f5') AS below FROM json_each(+?1) ) UPDATE tasks SET was = iif(uncounted, was, status), uncounted = true, status = 'purged' WHERE lease IN (SELECT lease FROM purged WHERE EXISTS (SELECT 1 FROM closed WHERE prefix = +?2 AND nonce = +?3))",
+            });
+            plan.add(self.has_tasks, Yield::Ring, &[], &Sql {
+                name: "restore/count_removed",
+                parameters: &[],
+                text: "WITH changed AS (SELECT * FROM tasks INDEXED BY tasks_uncounted WHERE uncounted = 1) INSERT INTO queues (name, blocked, delayed, ready, running, completed, failed, cancelled, wakes) SELECT queue, sum((status = 'blocked') - (was IS 'blocked')), sum((status = 'delayed') - (was IS 'delayed')), sum((status = 'ready') - (was IS 'ready')), sum((status = 'running') - (was IS 'running')), sum((status = 'completed') - (was IS 'completed')), sum((status = 'failed') - (was IS 'failed')), sum((status = 'cancelled') - (was IS 'cancelled')), sum(status IS NOT was AND (status IN ('ready', 'delayed') OR unblocks OR (was IS 'running' AND names IS NOT NULL))) FROM changed WHERE true GROUP BY +queue ON CONFLICT (name) DO UPDATE SET blocked = blocked + excluded.blocked, delayed = delayed + excluded.delayed, ready = ready + excluded.ready, running = running + excluded.running, completed = completed + excluded.completed, failed = failed + excluded.failed, cancelled = cancelled + excluded.cancelled, wakes = excluded.wakes RETURNING (SELECT now FROM clock) AS at, NULL AS watched, NULL AS ticket, (SELECT q.name FROM idle_queues q WHERE q.name = queues.name AND q.lapses_at > (SELECT now FROM clock)) AS queue, iif(wakes + delayed + ready + running = 0, NULL, wakes) AS workers",
+            });
+            plan.add(self.has_tasks, Yield::Nothing, &[], &Sql {
+                name: "restore/remove_tasks",
+                parameters: &[],
+                text: "DELETE FROM tasks INDEXED BY tasks_uncounted WHERE uncounted = 1 AND status = 'purged'",
+            });
+            plan.add(self.has_tasks, Yield::Nothing, &[&purged, &prefix, &nonce], &Sql {
+                name: "restore/remove_queues",
+                parameters: &["purged", "prefix", "nonce"],
+                text: "WITH purged AS NOT MATERIALIZED ( SELECT json_extract(value, '$.lease') AS lease, json_extract(value, '$.met') AS met, coalesce(json_extract(value, '$.below'), '' || x'f5') AS below FROM json_each(+?1) ) DELETE FROM queues WHERE name IN (SELECT rtrim(lease, replace(lease, '/', '')) FROM purged WHERE EXISTS (SELECT 1 FROM closed WHERE prefix = +?2 AND nonce = +?3)) AND blocked + delayed + ready + running + completed + failed + cancelled = 0",
+            });
+            plan.add(self.has_tasks, Yield::Nothing, &[], &Sql {
+                name: "restore/unmark_removed",
+                parameters: &[],
+                text: "UPDATE tasks INDEXED BY tasks_uncounted SET uncounted = false WHERE uncounted = 1",
+            });
+            plan.add(true, Yield::Nothing, &[&removed, &prefix, &nonce], &Sql {
+                name: "restore/remove_leases",
+                parameters: &["removed", "prefix", "nonce"],
+                text: "WITH removed AS NOT MATERIALIZED ( SELECT json_extract(value, '$.lease') AS lease, json_extract(value, '$.key') AS key FROM json_each(+?1) WHERE EXISTS (SELECT 1 FROM closed WHERE prefix = +?2 AND nonce = +?3) ) DELETE FROM leases WHERE name IN (SELECT lease FROM removed WHERE key IS NULL)",
+            });
+            plan.add(true, Yield::Nothing, &[&removed, &prefix, &nonce], &Sql {
+                name: "restore/remove_values",
+                parameters: &["removed", "prefix", "nonce"],
+                text: "WITH removed AS NOT MATERIALIZED ( SELECT json_extract(value, '$.lease') AS lease, json_extract(value, '$.key') AS key FROM json_each(+?1) WHERE EXISTS (SELECT 1 FROM closed WHERE prefix = +?2 AND nonce = +?3) ) DELETE FROM state WHERE rowid IN (SELECT s.rowid FROM removed r CROSS JOIN state s ON s.lease = r.lease AND s.key = r.key)",
+            });
+            plan.add(true, Yield::Nothing, &[&leases, &prefix, &nonce], &Sql {
+                name: "restore/leases",
+                parameters: &["leases", "prefix", "nonce"],
+                text: "WITH restored AS NOT MATERIALIZED ( SELECT json_extract(value, '$.lease') AS name, json_extract(value, '$.token') AS token, json_extract(value, '$.secret_hash') AS secret_hash, json_extract(value, '$.ended') AS ended, value FROM json_each(+?1) WHERE EXISTS (SELECT 1 FROM closed WHERE prefix = +?2 AND nonce = +?3) ) INSERT OR REPLACE INTO leases (name, token, secret_hash, ended, revoked, overtaken, holder, principal, ttl_ms, acquired_at, expires_at, previous, meta) SELECT name, token, secret_hash, ended, ended = 'revoked', true, json_extract(value, '$.holder'), json_extract(value, '$.principal'), json_extract(value, '$.ttl_ms'), json_extract(value, '$.acquired_at'), json_extract(value, '$.expires_at'), json_extract(value, '$.previous'), json_extract(value, '$.meta') FROM restored",
+            });
+            plan.add(true, Yield::Nothing, &[&leases, &prefix, &nonce], &Sql {
+                name: "restore/note_endings",
+                parameters: &["leases", "prefix", "nonce"],
+                text: "WITH restored AS NOT MATERIALIZED ( SELECT json_extract(value, '$.lease') AS name, json_extract(value, '$.token') AS token, json_extract(value, '$.secret_hash') AS secret_hash, json_extract(value, '$.ended') AS ended, value FROM json_each(+?1) WHERE EXISTS (SELECT 1 FROM closed WHERE prefix = +?2 AND nonce = +?3) ) INSERT INTO endings (at, lease, token, secret_hash) SELECT (SELECT now FROM clock), name, token, secret_hash FROM restored WHERE ended != 'completed'",
+            });
+            plan.add(true, Yield::Nothing, &[&values, &prefix, &nonce], &Sql {
+                name: "restore/values",
+                parameters: &["values", "prefix", "nonce"],
+                text: "INSERT INTO state (lease, key, token, seq, digest, nonce, holder, written_at, value) SELECT json_extract(v.value, '$.lease'), json_extract(v.value, '$.key'), json_extract(v.value, '$.token'), json_extract(v.value, '$.seq'), '', 0, json_extract(v.value, '$.holder'), json_extract(v.value, '$.written_at'), coalesce((SELECT s.value FROM state s WHERE json_extract(v.value, '$.continues') AND s.lease = json_extract(v.value, '$.lease') AND s.key = json_extract(v.value, '$.key')), '') || json_extract(v.value, '$.text') FROM json_each(+?1) v WHERE EXISTS (SELECT 1 FROM closed WHERE prefix = +?2 AND nonce = +?3) ON CONFLICT (lease, key) DO UPDATE SET token = excluded.token, seq = excluded.seq, holder = excluded.holder, written_at = excluded.written_at, value = excluded.value",
+            });
+            plan.add(self.has_tasks, Yield::Nothing, &[&tasks, &prefix, &nonce], &Sql {
+                name: "restore/tasks",
+                parameters: &["tasks", "prefix", "nonce"],
+                text: "WITH new AS NOT MATERIALIZED ( SELECT json_extract(value, '$.lease') AS lease, json_extract(value, '$.status') AS status, value FROM json_each(+?1) ) INSERT INTO tasks (lease, queue, status, priority, due_at, attempt, max_attempts, retry_ms, token, prerequisites, names, last_error, payload, uncounted, unblocks) SELECT lease, rtrim(lease, replace(lease, '/', '')), status, json_extract(value, '$.priority'), iif(status = 'running', 0, json_extract(value, '$.due_at')), json_extract(value, '$.attempt'), json_extract(value, '$.max_attempts'), json_extract(value, '$.retry_ms'), json_extract(value, '$.token'), json_extract(value, '$.prerequisites'), json_extract(value, '$.names'), json_extract(value, '$.last_error'), json_extract(value, '$.payload'), true, status = 'completed' AND EXISTS (SELECT 1 FROM dependencies WHERE prerequisite = new.lease) FROM new WHERE EXISTS (SELECT 1 FROM closed WHERE prefix = +?2 AND nonce = +?3) ON CONFLICT (lease) DO UPDATE SET was = iif(uncounted, was, status), uncounted = true, status = excluded.status, priority = excluded.priority, due_at = excluded.due_at, attempt = excluded.attempt, max_attempts = excluded.max_attempts, retry_ms = excluded.retry_ms, token = excluded.token, prerequisites = excluded.prerequisites, names = excluded.names, last_error = excluded.last_error, payload = excluded.payload, unblocks = excluded.unblocks",
+            });
+            plan.add(self.has_tasks, Yield::Ring, &[], &Sql {
+                name: "restore/count",
+                parameters: &[],
+                text: "WITH changed AS (SELECT * FROM tasks INDEXED BY tasks_uncounted WHERE uncounted = 1) INSERT INTO queues (name, blocked, delayed, ready, running, completed, failed, cancelled, wakes) SELECT queue, sum((status = 'blocked') - (was IS 'blocked')), sum((status = 'delayed') - (was IS 'delayed')), sum((status = 'ready') - (was IS 'ready')), sum((status = 'running') - (was IS 'running')), sum((status = 'completed') - (was IS 'completed')), sum((status = 'failed') - (was IS 'failed')), sum((status = 'cancelled') - (was IS 'cancelled')), sum(status IS NOT was AND (status IN ('ready', 'delayed') OR unblocks OR (was IS 'running' AND names IS NOT NULL))) FROM changed WHERE true GROUP BY +queue ON CONFLICT (name) DO UPDATE SET blocked = blocked + excluded.blocked, delayed = delayed + excluded.delayed, ready = ready + excluded.ready, running = running + excluded.running, completed = completed + excluded.completed, failed = failed + excluded.failed, cancelled = cancelled + excluded.cancelled, wakes = excluded.wakes RETURNING (SELECT now FROM clock) AS at, NULL AS watched, NULL AS ticket, (SELECT q.name FROM idle_queues q WHERE q.name = queues.name AND q.lapses_at > (SELECT now FROM clock)) AS queue, iif(wakes + delayed + ready + running = 0, NULL, wakes) AS workers",
+            });
+            plan.add(self.has_tasks, Yield::Nothing, &[], &Sql {
+                name: "restore/unmark",
+                parameters: &[],
+                text: "UPDATE tasks INDEXED BY tasks_uncounted SET uncounted = false WHERE uncounted = 1",
+            });
+            plan.add(self.has_tasks, Yield::Nothing, &[&dependencies, &prefix, &nonce], &Sql {
+                name: "restore/depend",
+                parameters: &["dependencies", "prefix", "nonce"],
+                text: "WITH listed (prerequisite, task) AS NOT MATERIALIZED ( SELECT t.queue || a.value, t.id FROM json_each(+?1) d CROSS JOIN tasks t ON t.lease = json_extract(d.value, '$.lease') CROSS JOIN json_each(d.value, '$.after') a WHERE EXISTS (SELECT 1 FROM closed WHERE prefix = +?2 AND nonce = +?3) ) INSERT OR IGNORE INTO dependencies (prerequisite, task) SELECT * FROM listed",
+            });
+            plan.add(self.has_tasks, Yield::Nothing, &[&dependencies, &prefix, &nonce], &Sql {
+                name: "restore/note_met",
+                parameters: &["dependencies", "prefix", "nonce"],
+                text: "WITH listed (prerequisite, task) AS NOT MATERIALIZED ( SELECT t.queue || a.value, t.id FROM json_each(+?1) d CROSS JOIN tasks t ON t.lease = json_extract(d.value, '$.lease') CROSS JOIN json_each(d.value, '$.after') a WHERE EXISTS (SELECT 1 FROM closed WHERE prefix = +?2 AND nonce = +?3) ) UPDATE tasks SET unblocks = true WHERE lease IN (SELECT prerequisite FROM listed) AND status = 'completed'",
+            });
+            plan.add(self.has_keys, Yield::Nothing, &[&keys, &prefix, &nonce], &Sql {
+                name: "restore/keys",
+                parameters: &["keys", "prefix", "nonce"],
+                text: "INSERT OR IGNORE INTO api_keys (id, name, role, prefixes, created_at, created_by, expires_at) SELECT json_extract(value, '$.id'), json_extract(value, '$.name'), json_extract(value, '$.role'), json_extract(value, '$.prefixes'), json_extract(value, '$.created_at'), json_extract(value, '$.created_by'), json_extract(value, '$.expires_at') FROM json_each(+?1) WHERE EXISTS (SELECT 1 FROM closed WHERE prefix = +?2 AND nonce = +?3)",
+            });
+            plan.add(self.has_keys, Yield::Answer, &[&keys], &Sql {
+                name: "restore/skipped",
+                parameters: &["keys"],
+                text: "SELECT k.name FROM json_each(+?1) n CROSS JOIN api_keys k ON k.name = json_extract(n.value, '$.name') WHERE k.id != json_extract(n.value, '$.id')",
+            });
+            plan.add(true, Yield::Nothing, &[&moved, &prefix, &nonce], &Sql {
+                name: "restore/moved",
+                parameters: &["moved", "prefix", "nonce"],
+                text: "INSERT OR IGNORE INTO closed (prefix, clearing) SELECT value, false FROM json_each(+?1) WHERE EXISTS (SELECT 1 FROM closed WHERE prefix = +?2 AND nonce = +?3)",
+            });
+            plan.add(self.finishes, Yield::Nothing, &[&restore, &prefix, &nonce], &Sql {
+                name: "restore/note_restored",
+                parameters: &["restore", "prefix", "nonce"],
+                text: "UPDATE counter SET restored = +?1, restored_event = (SELECT max(id) FROM events) WHERE EXISTS (SELECT 1 FROM closed WHERE prefix = +?2 AND nonce = +?3)",
+            });
+            plan.add(self.finishes, Yield::Nothing, &[&prefix, &nonce], &Sql {
+                name: "restore/open",
+                parameters: &["prefix", "nonce"],
+                text: "DELETE FROM closed WHERE prefix = +?1 AND nonce = +?2",
+            });
+            plan.add(true, Yield::Answer, &[&prefix, &restore], &Sql {
+                name: "restore/answer",
+                parameters: &["prefix", "restore"],
+                text: "WITH own_row AS NOT MATERIALIZED (SELECT * FROM closed WHERE prefix = +?1 AND restore IS +?2) SELECT (SELECT position FROM own_row) AS position, restored IS +?2 AS is_done FROM counter",
+            });
+            plan.statements
+        }
+    }
+
+    pub struct Rows {
+        pub skipped: Vec<Skipped>,
+        pub answer: Answer,
+    }
+
+    impl Rows {
+        pub fn read(returned: &Returned) -> Result<Self, Unreadable> {
+            Ok(Self {
+                skipped: returned.many("restore/skipped")?,
+                answer: returned.one("restore/answer")?,
+            })
+        }
+    }
+}
+
 pub mod settle {
     use super::shared::*;
 
@@ -2234,7 +2413,7 @@ pub mod settle {
             plan.add(true, Yield::Ring, &[&ranges, &key_id, &limit, &step, &nonce], &Sql {
                 name: "settle/record_dead",
                 parameters: &["ranges", "key_id", "limit", "step", "nonce"],
-                text: "WITH ranges (low, high) AS NOT MATERIALIZED ( SELECT value ->> 'start', (value ->> 'prefix') || iif(value ->> 'exact', x'02', x'f5') FROM json_each(+?1) ), settled AS NOT MATERIALIZED ( SELECT q.name FROM ranges r CROSS JOIN queues q ON q.name >= r.low AND q.name < r.high WHERE EXISTS (SELECT 1 FROM live_keys WHERE id = +?2) LIMIT +?3 ), overdue AS ( SELECT t.lease FROM settled q CROSS JOIN tasks t ON t.queue = q.name AND t.status = 'running' AND t.rank = 0 AND t.due_at <= (SELECT now FROM clock) LIMIT +?4 ), unended AS (SELECT l.* FROM overdue o CROSS JOIN leases l ON l.name = o.lease WHERE l.ended IS NULL), happened AS ( SELECT CASE WHEN l.ended IS NOT NULL THEN replace(l.ended, 'failed', 'released') WHEN l.expires_at <= (SELECT now FROM clock) THEN 'expired' WHEN l.token <= (SELECT recovered_token FROM counter) THEN 'revoked' ELSE 'held' END, coalesce(l.shares, l.name), l.token, l.holder, iif(CASE WHEN l.ended IS NOT NULL THEN replace(l.ended, 'failed', 'released') WHEN l.expires_at <= (SELECT now FROM clock) THEN 'expired' WHEN l.token <= (SELECT recovered_token FROM counter) THEN 'revoked' ELSE 'held' END = 'expired', l.principal, 'root'), l.secret_hash, iif(CASE WHEN l.ended IS NOT NULL THEN replace(l.ended, 'failed', 'released') WHEN l.expires_at <= (SELECT now FROM clock) THEN 'expired' WHEN l.token <= (SELECT recovered_token FROM counter) THEN 'revoked' ELSE 'held' END = 'expired', json_object('expires_at', l.expires_at), json_object('reason', 'recover')) FROM unended l WHERE NOT (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)) ) INSERT INTO events (nonce, at, type, lease, token, holder, principal, secret_hash, detail) SELECT +?5, (SELECT now FROM clock), * FROM happened WHERE true ON CONFLICT DO NOTHING RETURNING at, iif(EXISTS (SELECT 1 FROM watchers w WHERE w.is_prefix = 0 AND w.name = events.lease AND w.lapses_at > events.at) OR (SELECT events.lease < w.name || x'f5' AND w.lapses_at > events.at FROM watchers w WHERE w.is_prefix = 1 AND w.name <= events.lease ORDER BY w.name DESC LIMIT 1), lease, NULL) AS watched, NULL AS ticket, iif(secret_hash IS NOT NULL AND substr(lease, -1) = '/', (SELECT q.name FROM idle_queues q WHERE q.name = events.lease AND q.lapses_at > events.at), NULL) AS queue, NULL AS workers",
+                text: "WITH ranges (low, high) AS NOT MATERIALIZED ( SELECT value ->> 'start', (value ->> 'prefix') || iif(value ->> 'exact', x'02', x'f5') FROM json_each(+?1) ), settled AS NOT MATERIALIZED ( SELECT q.name FROM ranges r CROSS JOIN queues q ON q.name >= r.low AND q.name < r.high WHERE EXISTS (SELECT 1 FROM live_keys WHERE id = +?2) AND NOT EXISTS (SELECT 1 FROM closed WHERE restore IS NOT NULL AND q.name >= prefix AND q.name < prefix || x'f5') LIMIT +?3 ), overdue AS ( SELECT t.lease FROM settled q CROSS JOIN tasks t ON t.queue = q.name AND t.status = 'running' AND t.rank = 0 AND t.due_at <= (SELECT now FROM clock) LIMIT +?4 ), unended AS (SELECT l.* FROM overdue o CROSS JOIN leases l ON l.name = o.lease WHERE l.ended IS NULL), happened AS ( SELECT CASE WHEN l.ended IS NOT NULL THEN replace(l.ended, 'failed', 'released') WHEN l.expires_at <= (SELECT now FROM clock) THEN 'expired' WHEN l.token <= (SELECT recovered_token FROM counter) THEN 'revoked' ELSE 'held' END, coalesce(l.shares, l.name), l.token, l.holder, iif(CASE WHEN l.ended IS NOT NULL THEN replace(l.ended, 'failed', 'released') WHEN l.expires_at <= (SELECT now FROM clock) THEN 'expired' WHEN l.token <= (SELECT recovered_token FROM counter) THEN 'revoked' ELSE 'held' END = 'expired', l.principal, 'root'), l.secret_hash, iif(CASE WHEN l.ended IS NOT NULL THEN replace(l.ended, 'failed', 'released') WHEN l.expires_at <= (SELECT now FROM clock) THEN 'expired' WHEN l.token <= (SELECT recovered_token FROM counter) THEN 'revoked' ELSE 'held' END = 'expired', json_object('expires_at', l.expires_at), json_object('reason', 'recover')) FROM unended l WHERE NOT (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)) ) INSERT INTO events (nonce, at, type, lease, token, holder, principal, secret_hash, detail) SELECT +?5, (SELECT now FROM clock), * FROM happened WHERE true ON CONFLICT DO NOTHING RETURNING at, iif(EXISTS (SELECT 1 FROM watchers w WHERE w.is_prefix = 0 AND w.name = events.lease AND w.lapses_at > events.at) OR (SELECT events.lease < w.name || x'f5' AND w.lapses_at > events.at FROM watchers w WHERE w.is_prefix = 1 AND w.name <= events.lease ORDER BY w.name DESC LIMIT 1), lease, NULL) AS watched, NULL AS ticket, iif(secret_hash IS NOT NULL AND substr(lease, -1) = '/', (SELECT q.name FROM idle_queues q WHERE q.name = events.lease AND q.lapses_at > events.at), NULL) AS queue, NULL AS workers",
             });
             plan.add(true, Yield::Nothing, &[&nonce], &Sql {
                 name: "settle/end_recorded",
@@ -2244,17 +2423,17 @@ pub mod settle {
             plan.add(true, Yield::Nothing, &[&ranges, &key_id, &limit, &step, &nonce], &Sql {
                 name: "settle/follow_grants",
                 parameters: &["ranges", "key_id", "limit", "step", "nonce"],
-                text: "WITH ranges (low, high) AS NOT MATERIALIZED ( SELECT value ->> 'start', (value ->> 'prefix') || iif(value ->> 'exact', x'02', x'f5') FROM json_each(+?1) ), settled AS NOT MATERIALIZED ( SELECT q.name FROM ranges r CROSS JOIN queues q ON q.name >= r.low AND q.name < r.high WHERE EXISTS (SELECT 1 FROM live_keys WHERE id = +?2) LIMIT +?3 ), overdue AS ( SELECT t.lease FROM settled q CROSS JOIN tasks t ON t.queue = q.name AND t.status = 'running' AND t.rank = 0 AND t.due_at <= (SELECT now FROM clock) LIMIT +?4 ), moved AS MATERIALIZED (SELECT lease, true AS uncounted FROM overdue) UPDATE tasks AS t SET was = t.status, nonce = +?5, uncounted = m.uncounted, token = l.token, status = CASE WHEN l.ended IS NULL THEN 'running' WHEN l.ended = 'completed' THEN 'completed' WHEN l.ended != 'expired' THEN 'ready' WHEN t.attempt < t.max_attempts THEN 'delayed' ELSE 'failed' END, attempt = CASE WHEN l.ended IS NULL THEN t.attempt + (t.status != 'running') WHEN l.ended IN ('completed', 'expired') THEN t.attempt ELSE iif(t.status = 'running', t.attempt - 1, 0) END, due_at = CASE WHEN l.ended IS NULL THEN l.expires_at WHEN l.ended = 'expired' THEN l.expires_at + iif(t.attempt < t.max_attempts, min(t.retry_ms << min(t.attempt - 1, 20), max(t.retry_ms, 3600000)), 0) ELSE (SELECT now FROM clock) END, last_error = iif(l.ended = 'expired', 'The lease expired before the worker finished.', t.last_error), unblocks = l.ended IS 'completed' AND EXISTS (SELECT 1 FROM dependencies WHERE prerequisite = t.lease) FROM moved m CROSS JOIN leases l ON l.name = m.lease WHERE t.lease = m.lease AND (t.status = 'running' OR (l.ended IS NULL AND t.token IS NOT l.token) OR (t.status = 'completed' AND l.ended = 'released'))",
+                text: "WITH ranges (low, high) AS NOT MATERIALIZED ( SELECT value ->> 'start', (value ->> 'prefix') || iif(value ->> 'exact', x'02', x'f5') FROM json_each(+?1) ), settled AS NOT MATERIALIZED ( SELECT q.name FROM ranges r CROSS JOIN queues q ON q.name >= r.low AND q.name < r.high WHERE EXISTS (SELECT 1 FROM live_keys WHERE id = +?2) AND NOT EXISTS (SELECT 1 FROM closed WHERE restore IS NOT NULL AND q.name >= prefix AND q.name < prefix || x'f5') LIMIT +?3 ), overdue AS ( SELECT t.lease FROM settled q CROSS JOIN tasks t ON t.queue = q.name AND t.status = 'running' AND t.rank = 0 AND t.due_at <= (SELECT now FROM clock) LIMIT +?4 ), moved AS MATERIALIZED (SELECT lease, true AS uncounted FROM overdue) UPDATE tasks AS t SET was = t.status, nonce = +?5, uncounted = m.uncounted, token = l.token, status = CASE WHEN l.ended IS NULL THEN 'running' WHEN l.ended = 'completed' THEN 'completed' WHEN l.ended != 'expired' THEN 'ready' WHEN t.attempt < t.max_attempts THEN 'delayed' ELSE 'failed' END, attempt = CASE WHEN l.ended IS NULL THEN t.attempt + (t.status != 'running') WHEN l.ended IN ('completed', 'expired') THEN t.attempt ELSE iif(t.status = 'running', t.attempt - 1, 0) END, due_at = CASE WHEN l.ended IS NULL THEN l.expires_at WHEN l.ended = 'expired' THEN l.expires_at + iif(t.attempt < t.max_attempts, min(t.retry_ms << min(t.attempt - 1, 20), max(t.retry_ms, 3600000)), 0) ELSE (SELECT now FROM clock) END, last_error = iif(l.ended = 'expired', 'The lease expired before the worker finished.', t.last_error), unblocks = l.ended IS 'completed' AND EXISTS (SELECT 1 FROM dependencies WHERE prerequisite = t.lease) FROM moved m CROSS JOIN leases l ON l.name = m.lease WHERE t.lease = m.lease AND (t.status = 'running' OR (l.ended IS NULL AND t.token IS NOT l.token) OR (t.status = 'completed' AND l.ended = 'released'))",
             });
             plan.add(true, Yield::Nothing, &[&ranges, &key_id, &limit, &step], &Sql {
                 name: "settle/make_ready",
                 parameters: &["ranges", "key_id", "limit", "step"],
-                text: "WITH ranges (low, high) AS NOT MATERIALIZED ( SELECT value ->> 'start', (value ->> 'prefix') || iif(value ->> 'exact', x'02', x'f5') FROM json_each(+?1) ), settled AS NOT MATERIALIZED ( SELECT q.name FROM ranges r CROSS JOIN queues q ON q.name >= r.low AND q.name < r.high WHERE EXISTS (SELECT 1 FROM live_keys WHERE id = +?2) LIMIT +?3 ), unblocking AS NOT MATERIALIZED ( SELECT t.id, t.lease FROM settled q CROSS JOIN tasks t INDEXED BY tasks_unblocking ON t.queue = q.name AND t.unblocks = 1 LIMIT +?4 ), met AS MATERIALIZED ( SELECT d.prerequisite, d.task FROM unblocking u CROSS JOIN dependencies d ON d.prerequisite = u.lease LIMIT +?4 ), due AS ( SELECT t.id FROM settled q CROSS JOIN tasks t ON t.queue = q.name AND t.status = 'delayed' AND t.rank = 0 AND t.due_at <= (SELECT now FROM clock) LIMIT +?4 ) UPDATE tasks SET was = iif(uncounted, was, status), uncounted = true, status = iif(due_at > (SELECT now FROM clock), 'delayed', 'ready'), due_at = iif(status = 'blocked', max(due_at, (SELECT now FROM clock)), due_at) WHERE id IN ( SELECT id FROM due UNION ALL SELECT t.id FROM (SELECT DISTINCT task FROM met) m CROSS JOIN tasks t ON t.id = m.task WHERE t.status = 'blocked' AND NOT EXISTS ( SELECT 1 FROM dependencies d WHERE d.task = t.id AND json_array(d.prerequisite, d.task) NOT IN (SELECT json_array(prerequisite, task) FROM met)) )",
+                text: "WITH ranges (low, high) AS NOT MATERIALIZED ( SELECT value ->> 'start', (value ->> 'prefix') || iif(value ->> 'exact', x'02', x'f5') FROM json_each(+?1) ), settled AS NOT MATERIALIZED ( SELECT q.name FROM ranges r CROSS JOIN queues q ON q.name >= r.low AND q.name < r.high WHERE EXISTS (SELECT 1 FROM live_keys WHERE id = +?2) AND NOT EXISTS (SELECT 1 FROM closed WHERE restore IS NOT NULL AND q.name >= prefix AND q.name < prefix || x'f5') LIMIT +?3 ), unblocking AS NOT MATERIALIZED ( SELECT t.id, t.lease FROM settled q CROSS JOIN tasks t INDEXED BY tasks_unblocking ON t.queue = q.name AND t.unblocks = 1 LIMIT +?4 ), met AS MATERIALIZED ( SELECT d.prerequisite, d.task FROM unblocking u CROSS JOIN dependencies d ON d.prerequisite = u.lease LIMIT +?4 ), due AS ( SELECT t.id FROM settled q CROSS JOIN tasks t ON t.queue = q.name AND t.status = 'delayed' AND t.rank = 0 AND t.due_at <= (SELECT now FROM clock) LIMIT +?4 ) UPDATE tasks SET was = iif(uncounted, was, status), uncounted = true, status = iif(due_at > (SELECT now FROM clock), 'delayed', 'ready'), due_at = iif(status = 'blocked', max(due_at, (SELECT now FROM clock)), due_at) WHERE id IN ( SELECT id FROM due UNION ALL SELECT t.id FROM (SELECT DISTINCT task FROM met) m CROSS JOIN tasks t ON t.id = m.task WHERE t.status = 'blocked' AND NOT EXISTS ( SELECT 1 FROM dependencies d WHERE d.task = t.id AND json_array(d.prerequisite, d.task) NOT IN (SELECT json_array(prerequisite, task) FROM met)) )",
             });
             plan.add(true, Yield::Nothing, &[&ranges, &key_id, &limit, &step], &Sql {
                 name: "settle/drop_met",
                 parameters: &["ranges", "key_id", "limit", "step"],
-                text: "WITH ranges (low, high) AS NOT MATERIALIZED ( SELECT value ->> 'start', (value ->> 'prefix') || iif(value ->> 'exact', x'02', x'f5') FROM json_each(+?1) ), settled AS NOT MATERIALIZED ( SELECT q.name FROM ranges r CROSS JOIN queues q ON q.name >= r.low AND q.name < r.high WHERE EXISTS (SELECT 1 FROM live_keys WHERE id = +?2) LIMIT +?3 ), unblocking AS NOT MATERIALIZED ( SELECT t.id, t.lease FROM settled q CROSS JOIN tasks t INDEXED BY tasks_unblocking ON t.queue = q.name AND t.unblocks = 1 LIMIT +?4 ), met AS MATERIALIZED ( SELECT d.prerequisite, d.task FROM unblocking u CROSS JOIN dependencies d ON d.prerequisite = u.lease LIMIT +?4 ) DELETE FROM dependencies WHERE (prerequisite, task) IN (SELECT prerequisite, task FROM met)",
+                text: "WITH ranges (low, high) AS NOT MATERIALIZED ( SELECT value ->> 'start', (value ->> 'prefix') || iif(value ->> 'exact', x'02', x'f5') FROM json_each(+?1) ), settled AS NOT MATERIALIZED ( SELECT q.name FROM ranges r CROSS JOIN queues q ON q.name >= r.low AND q.name < r.high WHERE EXISTS (SELECT 1 FROM live_keys WHERE id = +?2) AND NOT EXISTS (SELECT 1 FROM closed WHERE restore IS NOT NULL AND q.name >= prefix AND q.name < prefix || x'f5') LIMIT +?3 ), unblocking AS NOT MATERIALIZED ( SELECT t.id, t.lease FROM settled q CROSS JOIN tasks t INDEXED BY tasks_unblocking ON t.queue = q.name AND t.unblocks = 1 LIMIT +?4 ), met AS MATERIALIZED ( SELECT d.prerequisite, d.task FROM unblocking u CROSS JOIN dependencies d ON d.prerequisite = u.lease LIMIT +?4 ) DELETE FROM dependencies WHERE (prerequisite, task) IN (SELECT prerequisite, task FROM met)",
             });
             plan.add(true, Yield::Ring, &[], &Sql {
                 name: "settle/count",
@@ -2264,9 +2443,76 @@ pub mod settle {
             plan.add(true, Yield::Nothing, &[&ranges, &key_id, &limit, &step], &Sql {
                 name: "settle/unmark",
                 parameters: &["ranges", "key_id", "limit", "step"],
-                text: "WITH ranges (low, high) AS NOT MATERIALIZED ( SELECT value ->> 'start', (value ->> 'prefix') || iif(value ->> 'exact', x'02', x'f5') FROM json_each(+?1) ), settled AS NOT MATERIALIZED ( SELECT q.name FROM ranges r CROSS JOIN queues q ON q.name >= r.low AND q.name < r.high WHERE EXISTS (SELECT 1 FROM live_keys WHERE id = +?2) LIMIT +?3 ), unblocking AS NOT MATERIALIZED ( SELECT t.id, t.lease FROM settled q CROSS JOIN tasks t INDEXED BY tasks_unblocking ON t.queue = q.name AND t.unblocks = 1 LIMIT +?4 ) UPDATE tasks SET uncounted = false, unblocks = unblocks AND EXISTS (SELECT 1 FROM dependencies WHERE prerequisite = tasks.lease) WHERE id IN (SELECT id FROM tasks INDEXED BY tasks_uncounted WHERE uncounted = 1 UNION ALL SELECT id FROM unblocking)",
+                text: "WITH ranges (low, high) AS NOT MATERIALIZED ( SELECT value ->> 'start', (value ->> 'prefix') || iif(value ->> 'exact', x'02', x'f5') FROM json_each(+?1) ), settled AS NOT MATERIALIZED ( SELECT q.name FROM ranges r CROSS JOIN queues q ON q.name >= r.low AND q.name < r.high WHERE EXISTS (SELECT 1 FROM live_keys WHERE id = +?2) AND NOT EXISTS (SELECT 1 FROM closed WHERE restore IS NOT NULL AND q.name >= prefix AND q.name < prefix || x'f5') LIMIT +?3 ), unblocking AS NOT MATERIALIZED ( SELECT t.id, t.lease FROM settled q CROSS JOIN tasks t INDEXED BY tasks_unblocking ON t.queue = q.name AND t.unblocks = 1 LIMIT +?4 ) UPDATE tasks SET uncounted = false, unblocks = unblocks AND EXISTS (SELECT 1 FROM dependencies WHERE prerequisite = tasks.lease) WHERE id IN (SELECT id FROM tasks INDEXED BY tasks_uncounted WHERE uncounted = 1 UNION ALL SELECT id FROM unblocking)",
             });
             plan.statements
+        }
+    }
+}
+
+pub mod start_restore {
+    use super::shared::*;
+
+    #[derive(Deserialize)]
+    pub struct Answer {
+        #[serde(deserialize_with = "nullable")] pub position: Option<u64>,
+        #[serde(deserialize_with = "flag")] pub is_done: bool,
+        #[serde(deserialize_with = "flag")] pub was_done: bool,
+        #[serde(deserialize_with = "nullable")] pub around: Option<String>,
+        #[serde(deserialize_with = "nullable")] pub closed: Option<String>,
+        #[serde(deserialize_with = "flag")] pub is_restoring: bool,
+        #[serde(deserialize_with = "nullable")] pub occupant: Option<String>,
+    }
+
+    pub struct Params<'a> {
+        pub nonce: u64,
+        pub prefix: &'a str,
+        pub replace: bool,
+        pub restore: Option<&'a str>,
+        pub token_floor: u64,
+    }
+
+    impl<'a> Params<'a> {
+        pub fn plan(self) -> Vec<Statement> {
+            let nonce = Param::from(self.nonce);
+            let prefix = Param::from(self.prefix);
+            let replace = Param::from(self.replace);
+            let restore = Param::from(self.restore);
+            let token_floor = Param::from(self.token_floor);
+            let mut plan = Plan::default();
+            plan.add(true, Yield::Nothing, &[&prefix, &restore, &replace, &nonce], &Sql {
+                name: "start_restore/decide",
+                parameters: &["prefix", "restore", "replace", "nonce"],
+                text: "WITH closed_around AS NOT MATERIALIZED (SELECT * FROM closed WHERE prefix < +?1 AND +?1 < prefix || x'f5'), overlapping AS NOT MATERIALIZED ( WITH wanted (name) AS (SELECT +?1 UNION ALL SELECT char(1) || +?1), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT l.* FROM (SELECT low, high FROM span WHERE +?1 != '' UNION ALL SELECT '', '' || x'f5' WHERE +?1 = '') s CROSS JOIN leases l INDEXED BY leases_unended ON l.name >= s.low AND l.name < s.high WHERE l.ended IS NULL ), stored (lease) AS NOT MATERIALIZED ( SELECT lease FROM state WHERE lease >= +?1 AND lease < +?1 || x'f5' UNION ALL SELECT coalesce(shares, name) FROM leases WHERE name >= +?1 AND name < +?1 || x'f5' UNION ALL SELECT name FROM queues WHERE name >= +?1 AND name < +?1 || x'f5' ), closed_within AS NOT MATERIALIZED (SELECT * FROM closed WHERE prefix >= +?1 AND prefix < +?1 || x'f5'), occupant (lease) AS NOT MATERIALIZED (SELECT coalesce(shares, name) FROM overlapping UNION ALL SELECT lease FROM stored), done AS NOT MATERIALIZED ( SELECT 1 FROM counter WHERE restored = +?2 AND (+?3 OR (restored_event = (SELECT max(id) FROM events) AND NOT EXISTS (SELECT 1 FROM closed WHERE prefix = +?1))) ) INSERT INTO closed (prefix, restore, clearing, nonce) SELECT +?1, +?2, true, +?4 WHERE NOT EXISTS (SELECT 1 FROM done) AND NOT EXISTS (SELECT 1 FROM closed_around) AND (+?3 OR NOT (EXISTS (SELECT 1 FROM closed_within) OR EXISTS (SELECT 1 FROM occupant))) ON CONFLICT (prefix) DO UPDATE SET restore = excluded.restore, clearing = true, position = 0, nonce = excluded.nonce WHERE restore IS NOT excluded.restore",
+            });
+            plan.add(true, Yield::Nothing, &[&prefix, &nonce], &Sql {
+                name: "start_restore/supersede",
+                parameters: &["prefix", "nonce"],
+                text: "DELETE FROM closed WHERE prefix > +?1 AND prefix < +?1 || x'f5' AND restore IS NOT NULL AND EXISTS (SELECT 1 FROM closed WHERE prefix = +?1 AND nonce = +?2)",
+            });
+            plan.add(true, Yield::Nothing, &[&prefix, &restore, &replace, &token_floor], &Sql {
+                name: "start_restore/raise_counter",
+                parameters: &["prefix", "restore", "replace", "token_floor"],
+                text: "WITH own_row AS NOT MATERIALIZED (SELECT * FROM closed WHERE prefix = +?1 AND restore IS +?2), closed_around AS NOT MATERIALIZED (SELECT * FROM closed WHERE prefix < +?1 AND +?1 < prefix || x'f5'), overlapping AS NOT MATERIALIZED ( WITH wanted (name) AS (SELECT +?1 UNION ALL SELECT char(1) || +?1), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT l.* FROM (SELECT low, high FROM span WHERE +?1 != '' UNION ALL SELECT '', '' || x'f5' WHERE +?1 = '') s CROSS JOIN leases l INDEXED BY leases_unended ON l.name >= s.low AND l.name < s.high WHERE l.ended IS NULL ), stored (lease) AS NOT MATERIALIZED ( SELECT lease FROM state WHERE lease >= +?1 AND lease < +?1 || x'f5' UNION ALL SELECT coalesce(shares, name) FROM leases WHERE name >= +?1 AND name < +?1 || x'f5' UNION ALL SELECT name FROM queues WHERE name >= +?1 AND name < +?1 || x'f5' ), closed_within AS NOT MATERIALIZED (SELECT * FROM closed WHERE prefix >= +?1 AND prefix < +?1 || x'f5'), occupant (lease) AS NOT MATERIALIZED (SELECT coalesce(shares, name) FROM overlapping UNION ALL SELECT lease FROM stored), done AS NOT MATERIALIZED ( SELECT 1 FROM counter WHERE restored = +?2 AND (+?3 OR (restored_event = (SELECT max(id) FROM events) AND NOT EXISTS (SELECT 1 FROM closed WHERE prefix = +?1))) ) UPDATE counter SET last_token = max(last_token, +?4) WHERE EXISTS (SELECT 1 FROM own_row) OR EXISTS (SELECT 1 FROM done)",
+            });
+            plan.add(true, Yield::Answer, &[&prefix, &restore, &replace], &Sql {
+                name: "start_restore/answer",
+                parameters: &["prefix", "restore", "replace"],
+                text: "WITH own_row AS NOT MATERIALIZED (SELECT * FROM closed WHERE prefix = +?1 AND restore IS +?2), closed_around AS NOT MATERIALIZED (SELECT * FROM closed WHERE prefix < +?1 AND +?1 < prefix || x'f5'), overlapping AS NOT MATERIALIZED ( WITH wanted (name) AS (SELECT +?1 UNION ALL SELECT char(1) || +?1), span (name, low, high) AS ( WITH RECURSIVE path (name, low) AS ( SELECT name, substr(name, 1, instr(name || '/', '/')) FROM wanted UNION ALL SELECT name, substr(name, 1, length(low) + instr(substr(name, length(low) + 1) || '/', '/')) FROM path WHERE low != name ) SELECT name, low, low || iif(low = name AND substr(name, -1) = '/', x'f5', x'02') FROM path ) SELECT l.* FROM (SELECT low, high FROM span WHERE +?1 != '' UNION ALL SELECT '', '' || x'f5' WHERE +?1 = '') s CROSS JOIN leases l INDEXED BY leases_unended ON l.name >= s.low AND l.name < s.high WHERE l.ended IS NULL ), stored (lease) AS NOT MATERIALIZED ( SELECT lease FROM state WHERE lease >= +?1 AND lease < +?1 || x'f5' UNION ALL SELECT coalesce(shares, name) FROM leases WHERE name >= +?1 AND name < +?1 || x'f5' UNION ALL SELECT name FROM queues WHERE name >= +?1 AND name < +?1 || x'f5' ), closed_within AS NOT MATERIALIZED (SELECT * FROM closed WHERE prefix >= +?1 AND prefix < +?1 || x'f5'), occupant (lease) AS NOT MATERIALIZED (SELECT coalesce(shares, name) FROM overlapping UNION ALL SELECT lease FROM stored), done AS NOT MATERIALIZED ( SELECT 1 FROM counter WHERE restored = +?2 AND (+?3 OR (restored_event = (SELECT max(id) FROM events) AND NOT EXISTS (SELECT 1 FROM closed WHERE prefix = +?1))) ) SELECT (SELECT position FROM own_row) AS position, EXISTS (SELECT 1 FROM done) AS is_done, restored IS +?2 AS was_done, (SELECT prefix FROM closed_around) AS around, (SELECT prefix FROM closed_within) AS closed, coalesce((SELECT restore IS NOT NULL FROM closed_around), (SELECT restore IS NOT NULL FROM closed_within)) AS is_restoring, (SELECT lease FROM occupant) AS occupant FROM counter",
+            });
+            plan.statements
+        }
+    }
+
+    pub struct Rows {
+        pub answer: Answer,
+    }
+
+    impl Rows {
+        pub fn read(returned: &Returned) -> Result<Self, Unreadable> {
+            Ok(Self {
+                answer: returned.one("start_restore/answer")?,
+            })
         }
     }
 }
@@ -2274,6 +2520,7 @@ pub mod settle {
 pub mod stats {
     use super::shared::*;
 
+    #[derive(Deserialize)]
     pub struct Scoped {
         pub now: u64,
         pub leases_held: u64,
@@ -2282,44 +2529,17 @@ pub mod stats {
         pub waiters: u64,
         pub longest_wait_ms: u64,
         pub writes_fenced: u64,
-        pub more: bool,
+        #[serde(deserialize_with = "flag")] pub more: bool,
     }
 
-    impl Row for Scoped {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                now: columns.get("now")?,
-                leases_held: columns.get("leases_held")?,
-                leases_overdue: columns.get("leases_overdue")?,
-                longest_hold_ms: columns.get("longest_hold_ms")?,
-                waiters: columns.get("waiters")?,
-                longest_wait_ms: columns.get("longest_wait_ms")?,
-                writes_fenced: columns.get("writes_fenced")?,
-                more: columns.flag("more")?,
-            })
-        }
-    }
-
+    #[derive(Deserialize)]
     pub struct Service {
-        pub events_total: std::collections::BTreeMap<String, u64>,
+        #[serde(deserialize_with = "parsed")] pub events_total: std::collections::BTreeMap<String, u64>,
         pub events_kept: u64,
         pub cleanup_backlog: u64,
-        pub cleaned_at: Option<u64>,
+        #[serde(deserialize_with = "nullable")] pub cleaned_at: Option<u64>,
         pub last_token: u64,
         pub token_lead_ms: u64,
-    }
-
-    impl Row for Service {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                events_total: columns.json("events_total")?,
-                events_kept: columns.get("events_kept")?,
-                cleanup_backlog: columns.get("cleanup_backlog")?,
-                cleaned_at: columns.get("cleaned_at")?,
-                last_token: columns.get("last_token")?,
-                token_lead_ms: columns.get("token_lead_ms")?,
-            })
-        }
     }
 
     pub struct Params<'a> {
@@ -2375,58 +2595,29 @@ pub mod stats {
 pub mod tasks {
     use super::shared::*;
 
+    #[derive(Deserialize)]
     pub struct Blocker {
         pub id: String,
         pub status: String,
     }
 
-    impl Row for Blocker {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                id: columns.get("id")?,
-                status: columns.get("status")?,
-            })
-        }
-    }
-
+    #[derive(Deserialize)]
     pub struct Task {
-        pub last_scanned: bool,
-        pub fits: bool,
+        #[serde(deserialize_with = "flag")] pub last_scanned: bool,
+        #[serde(deserialize_with = "flag")] pub fits: bool,
         pub position: String,
         pub lease: String,
         pub status: String,
         pub attempt: u64,
         pub max_attempts: u64,
         pub priority: i64,
-        pub holder: Option<String>,
-        pub token: Option<u64>,
-        pub last_error: Option<String>,
-        pub ready_at: Option<u64>,
-        pub blocked_by: Vec<Blocker>,
-        pub payload: Option<String>,
-        pub value: Option<String>,
-    }
-
-    impl Row for Task {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                last_scanned: columns.flag("last_scanned")?,
-                fits: columns.flag("fits")?,
-                position: columns.get("position")?,
-                lease: columns.get("lease")?,
-                status: columns.get("status")?,
-                attempt: columns.get("attempt")?,
-                max_attempts: columns.get("max_attempts")?,
-                priority: columns.get("priority")?,
-                holder: columns.get("holder")?,
-                token: columns.get("token")?,
-                last_error: columns.get("last_error")?,
-                ready_at: columns.get("ready_at")?,
-                blocked_by: columns.rows("blocked_by")?,
-                payload: columns.get("payload")?,
-                value: columns.get("value")?,
-            })
-        }
+        #[serde(deserialize_with = "nullable")] pub holder: Option<String>,
+        #[serde(deserialize_with = "nullable")] pub token: Option<u64>,
+        #[serde(deserialize_with = "nullable")] pub last_error: Option<String>,
+        #[serde(deserialize_with = "nullable")] pub ready_at: Option<u64>,
+        #[serde(deserialize_with = "parsed")] pub blocked_by: Vec<Blocker>,
+        #[serde(deserialize_with = "nullable")] pub payload: Option<String>,
+        #[serde(deserialize_with = "nullable")] pub value: Option<String>,
     }
 
     pub struct Params<'a> {
@@ -2545,16 +2736,9 @@ pub mod tidy {
 pub mod whoami {
     use super::shared::*;
 
+    #[derive(Deserialize)]
     pub struct Own {
-        pub expires_at: Option<u64>,
-    }
-
-    impl Row for Own {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                expires_at: columns.get("expires_at")?,
-            })
-        }
+        #[serde(deserialize_with = "nullable")] pub expires_at: Option<u64>,
     }
 
     pub struct Params<'a> {
@@ -2590,42 +2774,22 @@ pub mod whoami {
 pub mod write {
     use super::shared::*;
 
+    #[derive(Deserialize)]
     pub struct Answer {
-        pub known: bool,
-        pub applied: bool,
-        pub same_write: bool,
+        #[serde(deserialize_with = "flag")] pub known: bool,
+        #[serde(deserialize_with = "flag")] pub applied: bool,
+        #[serde(deserialize_with = "flag")] pub same_write: bool,
         pub highest_seq: u64,
-        pub fault: Option<Code>,
-        pub shared: bool,
-        pub holder: Option<String>,
-        pub remaining_ms: Option<u64>,
+        #[serde(deserialize_with = "nullable")] pub fault: Option<Code>,
+        #[serde(deserialize_with = "flag")] pub shared: bool,
+        #[serde(deserialize_with = "nullable")] pub holder: Option<String>,
+        #[serde(deserialize_with = "nullable")] pub remaining_ms: Option<u64>,
     }
 
-    impl Row for Answer {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                known: columns.flag("known")?,
-                applied: columns.flag("applied")?,
-                same_write: columns.flag("same_write")?,
-                highest_seq: columns.get("highest_seq")?,
-                fault: columns.get("fault")?,
-                shared: columns.flag("shared")?,
-                holder: columns.get("holder")?,
-                remaining_ms: columns.get("remaining_ms")?,
-            })
-        }
-    }
-
-    pub struct Unknown {
-        pub lease: String,
-    }
-
-    impl Row for Unknown {
-        fn read(columns: &Columns) -> Result<Self, Unreadable> {
-            Ok(Self {
-                lease: columns.get("lease")?,
-            })
-        }
+    #[derive(Deserialize)]
+    pub struct FollowUp {
+        #[serde(deserialize_with = "nullable")] pub closed: Option<Code>,
+        #[serde(deserialize_with = "nullable")] pub unknown: Option<String>,
     }
 
     pub struct Params<'a> {
@@ -2661,7 +2825,7 @@ pub mod write {
             plan.add(true, Yield::Nothing, &[&presented, &queue, &prerequisites, &changes, &nonce, &together], &Sql {
                 name: "write/decide",
                 parameters: &["presented", "queue", "prerequisites", "changes", "nonce", "together"],
-                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ), unknown_prerequisite (lease) AS NOT MATERIALIZED ( SELECT +?2 || value FROM json_each(+?3) WHERE NOT EXISTS (SELECT 1 FROM tasks WHERE lease = +?2 || value) ), admitted AS MATERIALIZED ( SELECT p.lease, p.token, p.seq, p.digest, p.request, l.holder FROM presented p CROSS JOIN leases l ON l.name = p.lease WHERE l.token = p.token AND l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter) AND l.secret_hash = p.secret_hash AND EXISTS (SELECT 1 FROM live_keys WHERE id = p.key_id) AND NOT EXISTS (SELECT 1 FROM json_each(+?4 -> p.request) c CROSS JOIN state s ON s.lease = p.lease AND s.key = c.key WHERE NOT (s.token, s.seq) < (p.token, p.seq)) ), refused AS ( SELECT 1 FROM presented p WHERE iif(p.seq IS NOT NULL, p.request NOT IN (SELECT request FROM admitted), NOT EXISTS (SELECT 1 FROM leases l WHERE l.name = coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) AND l.token = p.token AND l.secret_hash = p.secret_hash AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)))) ) INSERT INTO state (lease, key, token, seq, digest, nonce, holder, written_at, value) SELECT a.lease, change.key, a.token, a.seq, a.digest, +?5, a.holder, (SELECT now FROM clock), change.value FROM admitted a CROSS JOIN json_each(+?4 -> a.request) change WHERE (NOT +?6 OR NOT EXISTS (SELECT 1 FROM refused)) AND (+?2 IS NULL OR NOT EXISTS (SELECT 1 FROM unknown_prerequisite)) ON CONFLICT (lease, key) DO UPDATE SET token = excluded.token, seq = excluded.seq, digest = excluded.digest, nonce = excluded.nonce, holder = excluded.holder, written_at = excluded.written_at, value = excluded.value",
+                text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ), unknown_prerequisite (lease) AS NOT MATERIALIZED ( SELECT +?2 || value FROM json_each(+?3) WHERE NOT EXISTS (SELECT 1 FROM tasks WHERE lease = +?2 || value) ), admitted AS MATERIALIZED ( SELECT p.lease, p.token, p.seq, p.digest, p.request, l.holder FROM presented p CROSS JOIN leases l ON l.name = p.lease WHERE l.token = p.token AND l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter) AND l.secret_hash = p.secret_hash AND EXISTS (SELECT 1 FROM live_keys WHERE id = p.key_id) AND NOT EXISTS (SELECT 1 FROM json_each(+?4 -> p.request) c CROSS JOIN state s ON s.lease = p.lease AND s.key = c.key WHERE NOT (s.token, s.seq) < (p.token, p.seq)) ), refused AS ( SELECT 1 FROM presented p WHERE iif(p.seq IS NOT NULL, p.request NOT IN (SELECT request FROM admitted), NOT EXISTS (SELECT 1 FROM leases l WHERE l.name = coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) AND l.token = p.token AND l.secret_hash = p.secret_hash AND (l.ended IS NULL AND l.expires_at > (SELECT now FROM clock) AND l.token > (SELECT recovered_token FROM counter)))) ) INSERT INTO state (lease, key, token, seq, digest, nonce, holder, written_at, value) SELECT a.lease, change.key, a.token, a.seq, a.digest, +?5, a.holder, (SELECT now FROM clock), change.value FROM admitted a CROSS JOIN json_each(+?4 -> a.request) change WHERE (NOT +?6 OR NOT EXISTS (SELECT 1 FROM refused)) AND (+?2 IS NULL OR ((SELECT iif(restore IS NULL, 'moved', 'restoring') FROM closed WHERE +?2 >= prefix AND +?2 < prefix || x'f5') IS NULL AND NOT EXISTS (SELECT 1 FROM unknown_prerequisite))) ON CONFLICT (lease, key) DO UPDATE SET token = excluded.token, seq = excluded.seq, digest = excluded.digest, nonce = excluded.nonce, holder = excluded.holder, written_at = excluded.written_at, value = excluded.value",
             });
             plan.add(self.renews, Yield::Nothing, &[&presented, &nonce], &Sql {
                 name: "write/then_renew",
@@ -2719,9 +2883,9 @@ pub mod write {
                 text: "WITH presented AS NOT MATERIALIZED ( SELECT rowid AS place, value ->> 'request' AS request, value ->> 'key_id' AS key_id, value ->> 'principal' AS principal, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash, value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending, value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews, value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys FROM json_each(+?1) ) SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = p.key_id) AS known, first.nonce = +?2 AS applied, iif(first.nonce IS NOT +?2 AND first.digest = p.digest, (SELECT min(s.digest IS p.digest) FROM json_each(p.keys) k LEFT JOIN state s ON s.lease = p.lease AND s.key = k.value), false) AS same_write, iif(first.nonce IS NOT +?2 AND p.seq IS NOT NULL AND l.token = p.token AND l.ended IS NULL, (SELECT max(iif(s.token = p.token, s.seq, 0)) FROM json_each(p.keys) k LEFT JOIN state s ON s.lease = p.lease AND s.key = k.value), 0) AS highest_seq, CASE WHEN l.token IS NULL OR p.token > l.token THEN 'unknown_token' WHEN p.token < l.token THEN 'stale_token' WHEN p.secret_hash != l.secret_hash THEN 'wrong_secret' ELSE 'lease_' || replace(l.ended, 'failed', 'released') END AS fault, l.shares IS NOT NULL AS shared, l.holder, max(0, l.expires_at - (SELECT now FROM clock)) AS remaining_ms FROM presented p LEFT JOIN leases l ON l.name = coalesce((SELECT share.name FROM leases share WHERE share.name = char(1) || p.lease || char(1) || p.token), p.lease) LEFT JOIN state first ON first.lease = p.lease AND first.key = p.first_key ORDER BY p.place",
             });
             plan.add(self.enqueues, Yield::Answer, &[&queue, &prerequisites], &Sql {
-                name: "write/unknown",
+                name: "write/follow_up",
                 parameters: &["queue", "prerequisites"],
-                text: "WITH unknown_prerequisite (lease) AS NOT MATERIALIZED ( SELECT +?1 || value FROM json_each(+?2) WHERE NOT EXISTS (SELECT 1 FROM tasks WHERE lease = +?1 || value) ) SELECT lease FROM unknown_prerequisite LIMIT 1",
+                text: "WITH unknown_prerequisite (lease) AS NOT MATERIALIZED ( SELECT +?1 || value FROM json_each(+?2) WHERE NOT EXISTS (SELECT 1 FROM tasks WHERE lease = +?1 || value) ) SELECT (SELECT iif(restore IS NULL, 'moved', 'restoring') FROM closed WHERE +?1 >= prefix AND +?1 < prefix || x'f5') AS closed, (SELECT lease FROM unknown_prerequisite) AS unknown",
             });
             plan.statements
         }
@@ -2729,14 +2893,14 @@ pub mod write {
 
     pub struct Rows {
         pub answer: Vec<Answer>,
-        pub unknown: Option<Unknown>,
+        pub follow_up: Option<FollowUp>,
     }
 
     impl Rows {
         pub fn read(returned: &Returned) -> Result<Self, Unreadable> {
             Ok(Self {
                 answer: returned.many("write/answer")?,
-                unknown: returned.optional("write/unknown")?,
+                follow_up: returned.optional("write/follow_up")?,
             })
         }
     }

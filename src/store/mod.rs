@@ -8,9 +8,11 @@
 //! nonce. Rust words the answer, and never chooses whether a change is made.
 
 mod acquire;
+mod backup;
 mod change_tasks;
 mod check;
 mod clean_up;
+mod close;
 mod end;
 mod enqueue;
 mod events;
@@ -24,12 +26,14 @@ mod leave;
 mod obstacles;
 mod op;
 mod page;
+mod parts;
 mod presented;
 mod queues;
 mod ranges;
 mod recover;
 mod renew;
 mod reopen;
+mod restore;
 mod rows;
 mod sharing;
 pub mod sql;

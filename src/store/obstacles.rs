@@ -1,6 +1,7 @@
 //! Why an acquire or a claim got nothing, and what its wait should do next.
 
 use super::acquire::{Derived, secret_reused};
+use super::close;
 use super::generated::obstacles as sql;
 use super::generated::shared::Queue;
 use super::op::{LineState, Op, Outcome, Pause, Tidy};
@@ -81,6 +82,10 @@ pub fn after_attempt(returned: &Returned, op: &Op, request: &Acquire) -> Result<
             let detail = "Every one of these leases is completed. There is no work left: stop.";
             Err(Refusal::new(Code::AllCompleted, detail))
         }
+        (Some(code @ (Code::Moved | Code::Restoring)), _) => Err(close::refusal(
+            code == Code::Restoring,
+            &row.final_lease.ok_or(Unreadable)?,
+        )),
         (Some(Code::NotReady), _) => Ok(not_ready(&row)),
         (Some(Code::Forbidden), _) => Err(Refusal::new(
             Code::Forbidden,

@@ -356,6 +356,10 @@ changed AS (SELECT * FROM tasks WHERE lease IN (SELECT lease FROM recorded) AND 
 WITH changed AS (SELECT * FROM tasks INDEXED BY tasks_uncounted WHERE uncounted = 1)
 {count}
 
+-- @piece closed_queue
+-- Why no task may be added to `:queue`, or NULL. close.sql and start_restore.sql close a prefix.
+(SELECT iif(restore IS NULL, 'moved', 'restoring') FROM closed WHERE :queue >= prefix AND :queue < prefix || x'f5')
+
 -- @piece unknown_prerequisite
 -- The tasks that new ones are to come after, and that do not exist.
 unknown_prerequisite (lease) AS NOT MATERIALIZED (

@@ -11,8 +11,9 @@ use super::rows::{self, Returned, Unreadable};
 use super::sharing::Run;
 use super::sql::{Statement, Yield};
 use super::{
-    acquire, change_tasks, check, clean_up, end, enqueue, events, holders, keys, leases, leave,
-    obstacles, queues, recover, renew, reopen, state, stats, tasks, tidy, write,
+    acquire, backup, change_tasks, check, clean_up, close, end, enqueue, events, holders, keys,
+    leases, leave, obstacles, queues, recover, renew, reopen, restore, state, stats, tasks, tidy,
+    write,
 };
 use crate::protocol::answer::{Answer, Reply};
 use crate::protocol::request::Request;
@@ -180,6 +181,10 @@ impl Step<'_> {
             Request::Keys(page) => keys::plan_list(op, page),
             Request::DeleteKey { id } => keys::plan_delete(op, id),
             Request::Recover { token_floor } => recover::plan(nonce(), *token_floor),
+            Request::Backup(request) => backup::plan(request),
+            Request::Close { prefix, discard } => close::plan(nonce(), prefix, *discard),
+            Request::StartRestore(request) => restore::plan_start(nonce, request),
+            Request::Restore(request) => restore::plan(nonce(), request),
             Request::CleanUp { retention_ms } => clean_up::plan(nonce(), *retention_ms),
         };
         self.statements.extend(own);
@@ -226,6 +231,10 @@ impl Step<'_> {
             Request::Keys(page) => keys::list(rows, page),
             Request::DeleteKey { .. } => keys::deleted(rows),
             Request::Recover { .. } => recover::outcome(rows),
+            Request::Backup(request) => backup::outcome(rows, request),
+            Request::Close { prefix, discard } => close::outcome(rows, prefix, *discard),
+            Request::StartRestore(_) => restore::started(rows),
+            Request::Restore(request) => restore::outcome(rows, request),
             Request::CleanUp { .. } => clean_up::outcome(rows),
         };
         vec![reply.into()]

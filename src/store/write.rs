@@ -109,21 +109,20 @@ pub fn plan(next_nonce: &mut dyn FnMut() -> u64, ops: &[&Op]) -> Vec<Statement> 
 }
 
 pub fn outcomes(returned: &Returned, ops: &[&Op]) -> Result<Vec<Reply>, Unreadable> {
-    let sql::Rows { answer, unknown } = sql::Rows::read(returned)?;
+    let sql::Rows { answer, follow_up } = sql::Rows::read(returned)?;
     let mut rows = answer.iter();
     let reply = |write: &Write, row: &sql::Answer| {
         require_key(row.known || row.applied)?;
         if row.applied || row.same_write {
             return Ok(Answer::Written(written(write, row)));
         }
-        let unknown = || {
-            unknown
-                .as_ref()
-                .map(|task| enqueue::unknown_prerequisite(&task.lease))
+        let unqueued = || {
+            let (row, tasks) = follow_up.as_ref().zip(write.enqueue.as_ref())?;
+            enqueue::refusal(tasks, row.closed, row.unknown.as_deref())
         };
         let refusal = lost(&write.grant, row, true)
             .or_else(|| outrun(write, row))
-            .or_else(unknown);
+            .or_else(unqueued);
         Err(refusal.unwrap_or_else(Refusal::undecided))
     };
     writes(ops)

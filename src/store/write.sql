@@ -14,7 +14,7 @@
 -- @param together flag
 -- @row Answer known flag, applied flag, same_write flag, highest_seq integer, fault Code?, shared flag, holder text?,
 --   remaining_ms integer?
--- @row Unknown lease text
+-- @row FollowUp closed Code?, unknown text?
 
 -- @statement decide
 WITH {presented}, {unknown_prerequisite},
@@ -40,7 +40,7 @@ INSERT INTO state (lease, key, token, seq, digest, nonce, holder, written_at, va
 SELECT a.lease, change.key, a.token, a.seq, a.digest, :nonce, a.holder, (SELECT now FROM clock), change.value
 FROM admitted a CROSS JOIN json_each(:changes -> a.request) change
 WHERE (NOT :together OR NOT EXISTS (SELECT 1 FROM refused))
-  AND (:queue IS NULL OR NOT EXISTS (SELECT 1 FROM unknown_prerequisite))
+  AND (:queue IS NULL OR ({closed_queue} IS NULL AND NOT EXISTS (SELECT 1 FROM unknown_prerequisite)))
 ON CONFLICT (lease, key) DO UPDATE SET
   token = excluded.token, seq = excluded.seq, digest = excluded.digest, nonce = excluded.nonce,
   holder = excluded.holder, written_at = excluded.written_at, value = excluded.value;
@@ -121,6 +121,6 @@ LEFT JOIN leases l ON l.name = {row_name}
 LEFT JOIN state first ON first.lease = p.lease AND first.key = p.first_key
 ORDER BY p.place;
 
--- @statement unknown if enqueues returns optional Unknown
+-- @statement follow_up if enqueues returns optional FollowUp
 WITH {unknown_prerequisite}
-SELECT lease FROM unknown_prerequisite LIMIT 1;
+SELECT {closed_queue} AS closed, (SELECT lease FROM unknown_prerequisite) AS unknown;

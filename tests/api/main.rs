@@ -1,5 +1,6 @@
 //! The service as its callers see it. One test program, so that it is linked once.
 
+mod backup;
 mod clock;
 mod compatibility;
 mod costs;

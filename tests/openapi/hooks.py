@@ -28,6 +28,10 @@ def before_call(context, case, kwargs):
             if LONGEST_WAIT_MS < wait_ms <= 60_000:
                 fields["wait_ms"] = LONGEST_WAIT_MS
 
+    if case.path == "/v1/restore/start" and isinstance(case.body, dict):
+        # A restore of the whole service would close it to every later request.
+        case.body["prefix"] = case.body.get("prefix") or "restored/"
+
     turn = next(turns[case.path])
     if turn % 2 == 0 and case.meta.generation.mode.is_positive:
         make_real(case, f"real-{case.operation.label}-{turn}")
@@ -49,6 +53,12 @@ def make_real(case, name):
         for index, write in enumerate(case.body["writes"]):
             grant = post("acquire", lease=f"{name}-{index}", holder="real", ttl_ms=600_000)
             write.update({field: grant[field] for field in ("lease", "token", "secret")})
+    elif case.path in ("/v1/close", "/v1/restore/start") and isinstance(case.body, dict):
+        case.body["prefix"] = f"real-closed-{case.path}-{next(turns['closed']) % 20}/"
+    elif case.path == "/v1/restore" and isinstance(case.body, dict):
+        restore = {"id": name, "prefix": f"{name}/"}
+        post("restore/start", **restore, token_floor=0)
+        case.body = {**restore, "position": 0, "finish": True}
     elif case.path in ("/v1/lease", "/v1/state"):
         post("write", **post("acquire", lease=name, holder="real", ttl_ms=600_000), set={"k": 1})
         case.query["lease"] = name

@@ -181,6 +181,26 @@ def keys(tour):
     tour.call("GET", "/v1/whoami", code="unauthorized", headers=bearer)
 
 
+def moving(tour):
+    prefix = {"prefix": "moving/"}
+    tour.post("write", **tour.acquire("moving/a"), set={"k": 1})
+    page = tour.get("backup", **prefix)
+    parts = page["parts"]
+    while page["next"]:
+        if page["must_close"]:
+            tour.post("close", **prefix)
+        page = tour.get("backup", **prefix, after=page["next"])
+        parts += page["parts"]
+    tour.post("acquire", "moved", lease="moving/a", holder="a")
+    restore = {**prefix, "id": "back", "token_floor": page["token_floor"]}
+    tour.post("restore/start", "not_empty", **restore)
+    tour.post("restore/start", **restore, replace=True)
+    tour.post("acquire", "restoring", lease="moving/a", holder="a")
+    for position, part in enumerate(parts):
+        tour.post("restore", **prefix, id="back", position=position, part=part)
+    tour.post("restore", **prefix, id="back", position=len(parts), finish=True)
+
+
 def mcp(tour):
     request = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
     tour.call("POST", "/mcp", request)
@@ -221,7 +241,7 @@ def server():
 @pytest.fixture(scope="module")
 def toured(server, document):
     checker = Checker(document)
-    operations = (writing, endings, several, waiting, holding, tasks, keys, mcp)
+    operations = (writing, endings, several, waiting, holding, tasks, keys, moving, mcp)
     for leg in (*operations, service, in_steps, failures):
         leg(Tour(server, checker))
     with serve("--rate-limit", "1") as limited:

@@ -10,6 +10,26 @@ export interface BatchResult {
   may_have_applied: boolean;
 }
 
+/** A page of a backup. */
+export interface BackupPage {
+  /** Keep these in order. Each is the `part` of one request to `/v1/restore`. */
+  parts: unknown[];
+  /** How many values and tasks the page has copied, for a progress bar. */
+  copied: number;
+  /** About how many the whole service has. */
+  estimate: number;
+  /** Once the copy is made, how many events are still to be followed. */
+  behind: number | null;
+  /** The backup of a prefix can go no further until `/v1/close` has closed it. */
+  must_close: boolean;
+  /** On the last page, the instant whose state the backup holds. */
+  taken_at: number | null;
+  /** The last page's is the `token_floor` to restore with. */
+  token_floor: number;
+  /** The `after` of the next page, or null if the backup is whole. */
+  next: string | null;
+}
+
 /** A task that another must come after. Its status is "purged" if it no longer exists. */
 export interface Blocker {
   id: string;
@@ -32,6 +52,13 @@ export interface ClaimedTask {
   max_attempts: number;
   /** Why the attempt before this one failed. */
   last_error: string | null;
+}
+
+/** A prefix that is closed for good. */
+export interface Closed {
+  closed: boolean;
+  /** Grants are left to revoke, or data to discard. Send the same request again. */
+  more: boolean;
 }
 
 /** Writes that all applied, on this attempt or an earlier one. */
@@ -341,6 +368,18 @@ export interface Reopened {
   reopened: boolean;
   /** An earlier attempt had already done this. */
   replayed: boolean;
+}
+
+/** How far a restore has got. */
+export interface RestoreProgress {
+  /** The part to send next, counted from 0. It means nothing once `done` is true. */
+  position: number;
+  /** Old data is still being removed. Send the same request again. */
+  more: boolean;
+  /** The restore has finished, and its names can be acquired. */
+  done: boolean;
+  /** The part's scoped keys that were left out, because other keys have their names. */
+  keys_skipped: string[];
 }
 
 /** A grant that an admin ended. */

@@ -2,6 +2,7 @@
 //!
 //! OpenAPI and the clients' types are generated from these, so doc comments here are for callers.
 
+mod backup;
 mod holding;
 mod tasks;
 
@@ -10,6 +11,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
+pub use self::backup::{BackupPage, Closed, RestoreProgress};
 pub use self::holding::{Holder, Holders, Mode, Waiting};
 pub use self::tasks::{
     Blocker, Changed, ClaimedTask, Counts, Enqueued, Failed, QueueInfo, QueuePage, TaskInfo,
@@ -68,6 +70,9 @@ pub enum Answer {
     Identity(Identity),
     Stats(Stats),
     Recovered(Recovered),
+    Backup(BackupPage),
+    Closed(Closed),
+    Restore(RestoreProgress),
     /// One step of clean-up, and whether another would find work.
     CleanedUp(CleanedUp),
     /// A waiter's poll, or a step of tidying, after which an attempt is worth making.

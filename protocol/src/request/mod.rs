@@ -2,6 +2,7 @@
 
 pub(crate) mod acquire;
 pub(crate) mod admin;
+pub(crate) mod backup;
 mod batch;
 pub(crate) mod commit;
 pub(crate) mod grant;
@@ -11,6 +12,7 @@ pub(crate) mod write;
 
 pub use acquire::{Acquire, FromQueue, Poll};
 pub use admin::NewKey;
+pub use backup::{Backup, BackupCursor, Restore, Stage, StartRestore};
 pub use batch::{BATCH, parse_batch};
 pub use commit::Commit;
 pub use grant::{Check, End, Ending, Leases, Presented, Renew, Reserve};
@@ -83,6 +85,13 @@ pub enum Request {
     Recover {
         token_floor: u64,
     },
+    Backup(Backup),
+    Close {
+        prefix: String,
+        discard: bool,
+    },
+    StartRestore(StartRestore),
+    Restore(Restore),
     /// One step of clean-up. Only the cron trigger makes this.
     CleanUp {
         retention_ms: u64,

@@ -21,9 +21,13 @@ const POSTS: &[&str] = &[
     "tasks/retry",
     "tasks/cancel",
     "tasks/purge",
+    "close",
+    "restore",
+    "restore/start",
 ];
 const GETS: &[&str] = &[
     "lease", "leases", "state", "events", "keys", "stats", "whoami", "holders", "tasks", "queues",
+    "backup",
 ];
 
 fn every_route(api: &Client) -> impl Iterator<Item = Answer> {

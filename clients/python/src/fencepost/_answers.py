@@ -17,6 +17,28 @@ class BatchResult:
 
 
 @dataclass(frozen=True)
+class BackupPage:
+    """A page of a backup."""
+
+    # Keep these in order. Each is the `part` of one request to `/v1/restore`.
+    parts: list[Any]
+    # How many values and tasks the page has copied, for a progress bar.
+    copied: int
+    # About how many the whole service has.
+    estimate: int
+    # Once the copy is made, how many events are still to be followed.
+    behind: int | None
+    # The backup of a prefix can go no further until `/v1/close` has closed it.
+    must_close: bool
+    # On the last page, the instant whose state the backup holds.
+    taken_at: int | None
+    # The last page's is the `token_floor` to restore with.
+    token_floor: int
+    # The `after` of the next page, or null if the backup is whole.
+    next: str | None
+
+
+@dataclass(frozen=True)
 class Blocker:
     """A task that another must come after. Its status is "purged" if it no longer exists."""
 
@@ -44,6 +66,15 @@ class ClaimedTask:
     max_attempts: int
     # Why the attempt before this one failed.
     last_error: str | None
+
+
+@dataclass(frozen=True)
+class Closed:
+    """A prefix that is closed for good."""
+
+    closed: bool
+    # Grants are left to revoke, or data to discard. Send the same request again.
+    more: bool
 
 
 @dataclass(frozen=True)
@@ -405,6 +436,20 @@ class Reopened:
     reopened: bool
     # An earlier attempt had already done this.
     replayed: bool
+
+
+@dataclass(frozen=True)
+class RestoreProgress:
+    """How far a restore has got."""
+
+    # The part to send next, counted from 0. It means nothing once `done` is true.
+    position: int
+    # Old data is still being removed. Send the same request again.
+    more: bool
+    # The restore has finished, and its names can be acquired.
+    done: bool
+    # The part's scoped keys that were left out, because other keys have their names.
+    keys_skipped: list[str]
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ mod acquire;
 mod admin;
 mod agent;
 mod answers;
+mod backup;
 mod batch;
 mod call;
 mod client;
@@ -50,10 +51,11 @@ mod write;
 
 pub use acquire::Acquire;
 pub use answers::{
-    Blocker, Check, ClaimedTask, Committed, Counts, Enqueued, Entry, Event, EventPage, Failed,
-    Health, Holder, Holders, Identity, Key, LeaseInfo, NewKey, Previous, QueueInfo, Recovered,
-    Released, Stats, TaskInfo, Waiter, Waiting, Written,
+    BackupPage, Blocker, Check, ClaimedTask, Closed, Committed, Counts, Enqueued, Entry, Event,
+    EventPage, Failed, Health, Holder, Holders, Identity, Key, LeaseInfo, NewKey, Previous,
+    QueueInfo, Recovered, Released, RestoreProgress, Stats, TaskInfo, Waiter, Waiting, Written,
 };
+pub use backup::Restore;
 pub use batch::BatchResult;
 pub use client::{Client, ClientBuilder};
 pub use commit::Commit;

@@ -98,6 +98,25 @@ export declare class Client {
     recover({ tokenFloor }?: {
         tokenFloor?: number;
     }): Promise<Answers.Recovered>;
+    /** A page of a backup. `after` is the `next` of the page before. Root key. */
+    backupPage(query?: {
+        prefix?: string;
+        limit?: number;
+        after?: string;
+    }): Promise<Answers.BackupPage>;
+    /** Closes a directory for good, or discards a closed one's data. Repeat while `more`. Root key. */
+    closePrefix(prefix: string, { discard }?: {
+        discard?: boolean;
+    }): Promise<Answers.Closed>;
+    /** Starts a restore, or finds where it has got to. Repeat while `more`. Root key. */
+    startRestore(id: string, tokenFloor: number, { prefix, replace }?: {
+        prefix?: string;
+        replace?: boolean;
+    }): Promise<Answers.RestoreProgress>;
+    /** Restores one part, or finishes the restore if `part` is null. Repeat while `more`. Root key. */
+    restorePart(id: string, position: number, part: unknown, { prefix }?: {
+        prefix?: string;
+    }): Promise<Answers.RestoreProgress>;
     /** Makes a key for the leases under `prefixes` (`[""]` is all of them). Admin. */
     createKey(name: string, role: Answers.Role, prefixes: readonly string[], { ttlMs }?: {
         ttlMs?: number;

@@ -169,6 +169,22 @@ export class Client {
         const outgoing = post("/v1/recover", { token_floor: tokenFloor });
         return (await call(this.#settings, outgoing, { resend: false })).body;
     }
+    /** A page of a backup. `after` is the `next` of the page before. Root key. */
+    backupPage(query = {}) {
+        return this.#ask(get("/v1/backup", query));
+    }
+    /** Closes a directory for good, or discards a closed one's data. Repeat while `more`. Root key. */
+    closePrefix(prefix, { discard } = {}) {
+        return this.#ask(post("/v1/close", { prefix, discard }));
+    }
+    /** Starts a restore, or finds where it has got to. Repeat while `more`. Root key. */
+    startRestore(id, tokenFloor, { prefix, replace } = {}) {
+        return this.#ask(post("/v1/restore/start", { id, token_floor: tokenFloor, prefix, replace }));
+    }
+    /** Restores one part, or finishes the restore if `part` is null. Repeat while `more`. Root key. */
+    restorePart(id, position, part, { prefix } = {}) {
+        return this.#ask(post("/v1/restore", { id, position, part, prefix, finish: part === null }));
+    }
     /** Makes a key for the leases under `prefixes` (`[""]` is all of them). Admin. */
     createKey(name, role, prefixes, { ttlMs } = {}) {
         return this.#ask(post("/v1/keys", { name, role, prefixes, ttl_ms: ttlMs }));

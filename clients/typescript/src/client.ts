@@ -245,6 +245,37 @@ export class Client {
     return (await call<Answers.Recovered>(this.#settings, outgoing, { resend: false })).body;
   }
 
+  /** A page of a backup. `after` is the `next` of the page before. Root key. */
+  backupPage(
+    query: { prefix?: string; limit?: number; after?: string } = {},
+  ): Promise<Answers.BackupPage> {
+    return this.#ask(get("/v1/backup", query));
+  }
+
+  /** Closes a directory for good, or discards a closed one's data. Repeat while `more`. Root key. */
+  closePrefix(prefix: string, { discard }: { discard?: boolean } = {}): Promise<Answers.Closed> {
+    return this.#ask(post("/v1/close", { prefix, discard }));
+  }
+
+  /** Starts a restore, or finds where it has got to. Repeat while `more`. Root key. */
+  startRestore(
+    id: string,
+    tokenFloor: number,
+    { prefix, replace }: { prefix?: string; replace?: boolean } = {},
+  ): Promise<Answers.RestoreProgress> {
+    return this.#ask(post("/v1/restore/start", { id, token_floor: tokenFloor, prefix, replace }));
+  }
+
+  /** Restores one part, or finishes the restore if `part` is null. Repeat while `more`. Root key. */
+  restorePart(
+    id: string,
+    position: number,
+    part: unknown,
+    { prefix }: { prefix?: string } = {},
+  ): Promise<Answers.RestoreProgress> {
+    return this.#ask(post("/v1/restore", { id, position, part, prefix, finish: part === null }));
+  }
+
   /** Makes a key for the leases under `prefixes` (`[""]` is all of them). Admin. */
   createKey(
     name: string,

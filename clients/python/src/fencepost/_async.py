@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from . import _acquire, _follow, _holding, _queues, _reads, _service, _writing
+from . import _acquire, _backup, _follow, _holding, _queues, _reads, _service, _writing
 from ._answers import Committed
 from ._errors import FencedError
 from ._event_loop import LoopRunner, awaiting, shielded, streaming, wait_for
@@ -217,6 +217,10 @@ class AsyncClient(BaseClient[LoopRunner]):
     revoke = awaiting(_service.revoke)
     reopen = awaiting(_service.reopen)
     recover = awaiting(_service.recover)
+    backup_page = awaiting(_backup.backup_page)
+    close_prefix = awaiting(_backup.close_prefix)
+    start_restore = awaiting(_backup.start_restore)
+    restore_part = awaiting(_backup.restore_part)
     create_key = awaiting(_service.create_key)
     list_keys = streaming(_service.list_keys)
     delete_key = awaiting(_service.delete_key)

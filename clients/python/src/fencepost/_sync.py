@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from . import _acquire, _follow, _holding, _queues, _reads, _service, _writing
+from . import _acquire, _backup, _follow, _holding, _queues, _reads, _service, _writing
 from ._answers import Committed
 from ._errors import FencedError
 from ._fork import PerProcess
@@ -177,6 +177,10 @@ class Client(BaseClient[ThreadRunner]):
     revoke = blocking(_service.revoke)
     reopen = blocking(_service.reopen)
     recover = blocking(_service.recover)
+    backup_page = blocking(_backup.backup_page)
+    close_prefix = blocking(_backup.close_prefix)
+    start_restore = blocking(_backup.start_restore)
+    restore_part = blocking(_backup.restore_part)
     create_key = blocking(_service.create_key)
     list_keys = paging(_service.list_keys)
     delete_key = blocking(_service.delete_key)

@@ -1,6 +1,7 @@
 //! The `fencepost` command, end to end on the real server.
 
 mod admin;
+mod backup;
 mod commit;
 mod grants;
 mod loss;

@@ -6,7 +6,7 @@ use clap::{Parser, Subcommand};
 
 use crate::args::{LeaseName, duration};
 use crate::{
-    admin, commit, exit, git, grants, history, holders, put, reads, repo, run, tasks, work,
+    admin, backup, commit, exit, git, grants, history, holders, put, reads, repo, run, tasks, work,
 };
 
 /// Leases with fencing tokens. Set FENCEPOST_URL and FENCEPOST_KEY first.
@@ -90,7 +90,13 @@ pub enum Command {
         #[arg(long)]
         token: u64,
     },
-    /// Revoke every grant, after a restore (root key)
+    /// Write the service's data to a file, or with --prefix move a directory out (root key)
+    Backup(backup::BackupArgs),
+    /// Load a backup, or with --prefix move a directory in (root key)
+    Restore(backup::restore::RestoreArgs),
+    /// Delete the data of a directory that has moved out (root key)
+    Discard(backup::DiscardArgs),
+    /// Revoke every grant, after going back with Time Travel (root key)
     Recover {
         /// Make all later tokens exceed this
         #[arg(long, value_name = "TOKEN")]

@@ -30,7 +30,8 @@ pub const FENCED: u8 = 76;
 pub const BAD_SETTING: u8 = 78;
 
 /// The flag for each name that the library or the service uses in an explanation.
-const FLAGS: [(&str, &str); 16] = [
+const FLAGS: [(&str, &str); 17] = [
+    ("`replace`", "--replace"),
     ("`ttl`", "--ttl"),
     ("`wait`", "--wait"),
     ("`lasting`", "--reserve"),

@@ -2,6 +2,7 @@
 
 mod admin;
 mod args;
+mod backup;
 mod commands;
 mod commit;
 mod exit;
@@ -81,6 +82,9 @@ fn dispatch(cli: Cli, out: Output) -> Result<(), Failure> {
         Command::Revoke(args) => admin::revoke(client, out, &args),
         Command::Reopen { lease, token } => admin::reopen(client, out, &lease, token),
         Command::Recover { token_floor, .. } => out.record(&client.recover(token_floor)?),
+        Command::Backup(args) => backup::backup(client, out, &args),
+        Command::Restore(args) => backup::restore::restore(client, out, &args),
+        Command::Discard(args) => backup::discard(client, out, &args),
         Command::Keys(command) => admin::keys(client, out, &command),
         Command::Batch => admin::batch(client, out),
         Command::Whoami => out.record(&client.whoami()?),

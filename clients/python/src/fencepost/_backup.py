@@ -1,0 +1,50 @@
+"""The steps of `fencepost backup` and `fencepost restore`. All need the root key."""
+
+from typing import Any
+
+from ._answers import BackupPage, Closed, RestoreProgress
+from ._building import build
+from ._call import get, post
+from ._plan import Plan
+from ._settings import Settings
+
+
+def backup_page(
+    settings: Settings,
+    *,
+    prefix: str | None = None,
+    limit: int | None = None,
+    after: str | None = None,
+) -> Plan[BackupPage]:
+    """A page of a backup. `after` is the `next` of the page before."""
+    answer = yield from get(settings, "/v1/backup", prefix=prefix, limit=limit, after=after)
+    return build(BackupPage, answer.body)
+
+
+def close_prefix(settings: Settings, prefix: str, *, discard: bool = False) -> Plan[Closed]:
+    """Closes a directory for good, or discards the data of a closed one. Repeat while `more`."""
+    answer = yield from post(settings, "/v1/close", prefix=prefix, discard=discard)
+    return build(Closed, answer.body)
+
+
+def start_restore(
+    settings: Settings,
+    id: str,
+    token_floor: int,
+    *,
+    prefix: str | None = None,
+    replace: bool = False,
+) -> Plan[RestoreProgress]:
+    """Starts a restore, or finds where it has got to. Repeat while `more`."""
+    fields = {"id": id, "prefix": prefix, "token_floor": token_floor, "replace": replace}
+    answer = yield from post(settings, "/v1/restore/start", **fields)
+    return build(RestoreProgress, answer.body)
+
+
+def restore_part(
+    settings: Settings, id: str, position: int, part: Any, *, prefix: str | None = None
+) -> Plan[RestoreProgress]:
+    """Restores one part, or finishes the restore if `part` is None. Repeat while `more`."""
+    fields = {"id": id, "prefix": prefix, "position": position, "part": part}
+    answer = yield from post(settings, "/v1/restore", **fields, finish=part is None)
+    return build(RestoreProgress, answer.body)

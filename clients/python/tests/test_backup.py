@@ -1,0 +1,26 @@
+"""A prefix moves out, and back in, by the client's own steps."""
+
+import pytest
+from fencepost import RawJson, RefusedError
+
+
+def test_a_prefix_moves_out_and_back(client, name):
+    prefix, text = f"{name}/", '{\n "é": "C:\\\\new", "n": 1.0}'
+    with client.lease(f"{prefix}board") as lease:
+        lease.write({"plan": RawJson(text)})
+    page = client.backup_page(prefix=prefix, limit=1)
+    parts = [*page.parts]
+    while page.next:
+        if page.must_close:
+            assert not client.close_prefix(prefix).more
+        page = client.backup_page(prefix=prefix, after=page.next)
+        parts += page.parts
+    client.close_prefix(prefix, discard=True)
+    assert client.get(lease.name, "plan") is None
+
+    with pytest.raises(RefusedError, match="moved away"):
+        client.start_restore(name, page.token_floor, prefix=prefix)
+    client.start_restore(name, page.token_floor, prefix=prefix, replace=True)
+    for position, part in enumerate([*parts, None]):
+        assert client.restore_part(name, position, part, prefix=prefix).done == (part is None)
+    assert client.get(lease.name, "plan").raw == text

@@ -1,0 +1,102 @@
+//! `restore`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use fencepost::{Client, Restore, RestoreProgress};
+use serde_json::json;
+
+use super::file::Verified;
+use super::progress;
+use crate::exit::Failure;
+use crate::output::Output;
+use crate::text;
+
+#[derive(Args)]
+pub struct RestoreArgs {
+    /// A file that `fencepost backup` wrote
+    file: PathBuf,
+    /// Move this directory in. It must be the one that `backup --prefix` moved out
+    #[arg(long, value_name = "DIRECTORY/")]
+    prefix: Option<String>,
+    /// First revoke the grants and delete the data that are there
+    #[arg(long)]
+    replace: bool,
+    /// Make all later tokens exceed this, as well as the backup's
+    #[arg(long, value_name = "TOKEN")]
+    token_floor: Option<u64>,
+}
+
+pub fn restore(client: &Client, out: Output, args: &RestoreArgs) -> Result<(), Failure> {
+    let bar = progress(out, "Checking the file");
+    bar.tick();
+    let file = Verified::open(&args.file)?;
+    let summary = &file.summary;
+    require_prefix(args.prefix.as_deref(), summary.prefix.as_deref())?;
+    // The same file goes on where it stopped. To replace, each run starts over.
+    let id = match args.replace {
+        true => format!("{}-{:x}", file.sha256, fastrand::u64(..)),
+        false => file.sha256.clone(),
+    };
+    let restore = Restore {
+        id: &id,
+        prefix: summary.prefix.as_deref(),
+    };
+    let token_floor = summary.token_floor.max(args.token_floor.unwrap_or(0));
+    bar.set_length(summary.parts);
+    bar.set_message("Making room");
+    let mut reached = step(|| client.start_restore(restore, token_floor, args.replace))?;
+
+    bar.set_message("Restoring");
+    let mut keys_skipped = Vec::new();
+    let mut send = |position, part: Option<&_>| {
+        if !reached.done && reached.position == position {
+            reached = step(|| client.restore_part(restore, position, part))?;
+            keys_skipped.append(&mut reached.keys_skipped);
+        }
+        bar.set_position(position);
+        Ok(reached.done)
+    };
+    let sent = (file.parts(|position, part| send(position, Some(part)).map(drop)))
+        .and_then(|()| send(summary.parts, None));
+    drop(bar);
+    if !sent.inspect_err(|_| out.note("The restore is unfinished. Run the same command again."))? {
+        let detail = "The service lost parts that it had taken. Run the same command again.";
+        return Err(Failure::Coded(69, "unavailable", detail.into()));
+    }
+    for name in &keys_skipped {
+        out.note(&format!(
+            "Left out the key {name:?}, since another key here has that name."
+        ));
+    }
+    let mut done = json!(summary);
+    done["keys_skipped"] = json!(keys_skipped);
+    let (what, at) = (
+        summary.prefix.as_deref().unwrap_or("the state"),
+        text::instant(summary.taken_at),
+    );
+    out.done(&done, &format!("Restored {what} of {at}."))
+}
+
+/// Repeats a request for as long as it has more to do.
+fn step(call: impl Fn() -> fencepost::Result<RestoreProgress>) -> Result<RestoreProgress, Failure> {
+    loop {
+        let progress = call()?;
+        if !progress.more {
+            return Ok(progress);
+        }
+    }
+}
+
+fn require_prefix(asked: Option<&str>, held: Option<&str>) -> Result<(), Failure> {
+    let detail = match (asked, held) {
+        (Some(asked), None) => format!(
+            "This is a backup of a whole service, which may still serve {asked}. To move that, use `fencepost backup --prefix`."
+        ),
+        (Some(asked), Some(held)) if asked != held => {
+            format!("This file holds the prefix {held}, not {asked}.")
+        }
+        _ => return Ok(()),
+    };
+    Err(Failure::Usage(detail))
+}

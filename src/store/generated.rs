@@ -12,50 +12,96 @@ pub mod shared {
         #[serde(skip_serializing_if = "Option::is_none")] pub meta: Option<&'a str>,
     }
 
-    #[derive(Deserialize)]
     pub struct Entry {
-        #[serde(deserialize_with = "flag")] pub last_scanned: bool,
+        pub last_scanned: bool,
         pub key: String,
         pub token: u64,
         pub seq: u64,
         pub holder: String,
         pub written_at: u64,
-        #[serde(deserialize_with = "nullable")] pub value: Option<String>,
+        pub value: Option<String>,
     }
 
-    #[derive(Deserialize)]
+    impl Row for Entry {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                last_scanned: columns.flag("last_scanned")?,
+                key: columns.get("key")?,
+                token: columns.get("token")?,
+                seq: columns.get("seq")?,
+                holder: columns.get("holder")?,
+                written_at: columns.get("written_at")?,
+                value: columns.get("value")?,
+            })
+        }
+    }
+
     pub struct Granted {
-        #[serde(deserialize_with = "flag")] pub known: bool,
-        #[serde(deserialize_with = "flag")] pub applied: bool,
-        #[serde(deserialize_with = "flag")] pub same_request: bool,
+        pub known: bool,
+        pub applied: bool,
+        pub same_request: bool,
         pub lease: String,
         pub token: u64,
-        #[serde(deserialize_with = "nullable")] pub fault: Option<Code>,
-        #[serde(deserialize_with = "flag")] pub shared: bool,
-        #[serde(deserialize_with = "nullable")] pub holder: Option<String>,
-        #[serde(deserialize_with = "nullable")] pub principal: Option<String>,
-        #[serde(deserialize_with = "nullable")] pub ttl_ms: Option<u64>,
-        #[serde(deserialize_with = "nullable")] pub acquired_at: Option<u64>,
-        #[serde(deserialize_with = "nullable")] pub expires_at: Option<u64>,
-        #[serde(deserialize_with = "nullable")] pub remaining_ms: Option<u64>,
-        #[serde(deserialize_with = "nullable")] pub previous: Option<String>,
+        pub fault: Option<Code>,
+        pub shared: bool,
+        pub holder: Option<String>,
+        pub principal: Option<String>,
+        pub ttl_ms: Option<u64>,
+        pub acquired_at: Option<u64>,
+        pub expires_at: Option<u64>,
+        pub remaining_ms: Option<u64>,
+        pub previous: Option<String>,
     }
 
-    #[derive(Deserialize)]
+    impl Row for Granted {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                known: columns.flag("known")?,
+                applied: columns.flag("applied")?,
+                same_request: columns.flag("same_request")?,
+                lease: columns.get("lease")?,
+                token: columns.get("token")?,
+                fault: columns.get("fault")?,
+                shared: columns.flag("shared")?,
+                holder: columns.get("holder")?,
+                principal: columns.get("principal")?,
+                ttl_ms: columns.get("ttl_ms")?,
+                acquired_at: columns.get("acquired_at")?,
+                expires_at: columns.get("expires_at")?,
+                remaining_ms: columns.get("remaining_ms")?,
+                previous: columns.get("previous")?,
+            })
+        }
+    }
+
     pub struct Key {
-        #[serde(deserialize_with = "flag")] pub last_scanned: bool,
+        pub last_scanned: bool,
         pub id: String,
         pub name: String,
         pub role: Role,
-        #[serde(deserialize_with = "parsed")] pub prefixes: Vec<String>,
+        pub prefixes: Vec<String>,
         pub created_at: u64,
         pub created_by: String,
-        #[serde(deserialize_with = "nullable")] pub expires_at: Option<u64>,
+        pub expires_at: Option<u64>,
     }
 
-    #[derive(Deserialize)]
+    impl Row for Key {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                last_scanned: columns.flag("last_scanned")?,
+                id: columns.get("id")?,
+                name: columns.get("name")?,
+                role: columns.get("role")?,
+                prefixes: columns.json("prefixes")?,
+                created_at: columns.get("created_at")?,
+                created_by: columns.get("created_by")?,
+                expires_at: columns.get("expires_at")?,
+            })
+        }
+    }
+
     pub struct Lease {
-        #[serde(deserialize_with = "flag")] pub last_scanned: bool,
+        pub last_scanned: bool,
         pub lease: String,
         pub status: String,
         pub holder: String,
@@ -65,10 +111,31 @@ pub mod shared {
         pub acquired_at: u64,
         pub expires_at: u64,
         pub remaining_ms: u64,
-        #[serde(deserialize_with = "nullable")] pub meta: Option<String>,
-        #[serde(deserialize_with = "nullable")] pub reserved_for: Option<String>,
-        #[serde(deserialize_with = "nullable")] pub reserved_until: Option<u64>,
+        pub meta: Option<String>,
+        pub reserved_for: Option<String>,
+        pub reserved_until: Option<u64>,
         pub waiters: u64,
+    }
+
+    impl Row for Lease {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                last_scanned: columns.flag("last_scanned")?,
+                lease: columns.get("lease")?,
+                status: columns.get("status")?,
+                holder: columns.get("holder")?,
+                principal: columns.get("principal")?,
+                token: columns.get("token")?,
+                ttl_ms: columns.get("ttl_ms")?,
+                acquired_at: columns.get("acquired_at")?,
+                expires_at: columns.get("expires_at")?,
+                remaining_ms: columns.get("remaining_ms")?,
+                meta: columns.get("meta")?,
+                reserved_for: columns.get("reserved_for")?,
+                reserved_until: columns.get("reserved_until")?,
+                waiters: columns.get("waiters")?,
+            })
+        }
     }
 
     #[derive(Serialize)]
@@ -88,7 +155,6 @@ pub mod shared {
         #[serde(skip_serializing_if = "Option::is_none")] pub detail: Option<WriteDetail<'a>>,
     }
 
-    #[derive(Deserialize)]
     pub struct Queue {
         pub queue: String,
         pub blocked: u64,
@@ -100,6 +166,21 @@ pub mod shared {
         pub cancelled: u64,
     }
 
+    impl Row for Queue {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                queue: columns.get("queue")?,
+                blocked: columns.get("blocked")?,
+                delayed: columns.get("delayed")?,
+                ready: columns.get("ready")?,
+                running: columns.get("running")?,
+                completed: columns.get("completed")?,
+                failed: columns.get("failed")?,
+                cancelled: columns.get("cancelled")?,
+            })
+        }
+    }
+
     #[derive(Serialize)]
     pub struct Range<'a> {
         pub start: &'a str,
@@ -107,27 +188,56 @@ pub mod shared {
         pub exact: bool,
     }
 
-    #[derive(Deserialize)]
     pub struct Reader {
-        #[serde(deserialize_with = "flag")] pub known: bool,
+        pub known: bool,
         pub id: u64,
         pub nonce: u64,
     }
 
-    #[derive(Deserialize)]
-    pub struct Ring {
-        pub at: u64,
-        #[serde(deserialize_with = "nullable")] pub watched: Option<String>,
-        #[serde(deserialize_with = "nullable")] pub ticket: Option<u64>,
-        #[serde(deserialize_with = "nullable")] pub queue: Option<String>,
-        #[serde(deserialize_with = "nullable")] pub workers: Option<u64>,
+    impl Row for Reader {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                known: columns.flag("known")?,
+                id: columns.get("id")?,
+                nonce: columns.get("nonce")?,
+            })
+        }
     }
 
-    #[derive(Deserialize)]
+    pub struct Ring {
+        pub at: u64,
+        pub watched: Option<String>,
+        pub ticket: Option<u64>,
+        pub queue: Option<String>,
+        pub workers: Option<u64>,
+    }
+
+    impl Row for Ring {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                at: columns.get("at")?,
+                watched: columns.get("watched")?,
+                ticket: columns.get("ticket")?,
+                queue: columns.get("queue")?,
+                workers: columns.get("workers")?,
+            })
+        }
+    }
+
     pub struct Waiting {
         pub lease: String,
         pub holder: String,
         pub since: u64,
+    }
+
+    impl Row for Waiting {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                lease: columns.get("lease")?,
+                holder: columns.get("holder")?,
+                since: columns.get("since")?,
+            })
+        }
     }
 
     #[derive(Serialize)]
@@ -141,20 +251,40 @@ pub mod shared {
 pub mod acquire {
     use super::shared::*;
 
-    #[derive(Deserialize)]
     pub struct Joined {
         pub id: u64,
     }
 
-    #[derive(Deserialize)]
+    impl Row for Joined {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                id: columns.get("id")?,
+            })
+        }
+    }
+
     pub struct Task {
         pub lease: String,
         pub queue: String,
         pub attempt: u64,
         pub max_attempts: u64,
-        #[serde(deserialize_with = "nullable")] pub names: Option<String>,
-        #[serde(deserialize_with = "nullable")] pub last_error: Option<String>,
-        #[serde(deserialize_with = "nullable")] pub payload: Option<String>,
+        pub names: Option<String>,
+        pub last_error: Option<String>,
+        pub payload: Option<String>,
+    }
+
+    impl Row for Task {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                lease: columns.get("lease")?,
+                queue: columns.get("queue")?,
+                attempt: columns.get("attempt")?,
+                max_attempts: columns.get("max_attempts")?,
+                names: columns.get("names")?,
+                last_error: columns.get("last_error")?,
+                payload: columns.get("payload")?,
+            })
+        }
     }
 
     pub struct Params<'a> {
@@ -316,44 +446,90 @@ pub mod acquire {
 pub mod backup {
     use super::shared::*;
 
-    #[derive(Deserialize)]
     pub struct Item {
-        #[serde(deserialize_with = "flag")] pub fits: bool,
+        pub fits: bool,
         pub position: u64,
-        #[serde(deserialize_with = "nullable")] pub lease: Option<String>,
-        #[serde(deserialize_with = "nullable")] pub key: Option<String>,
-        #[serde(deserialize_with = "nullable")] pub purge: Option<String>,
-        #[serde(deserialize_with = "flag")] pub rereads_tasks: bool,
-        #[serde(deserialize_with = "nullable")] pub lease_record: Option<String>,
-        #[serde(deserialize_with = "nullable")] pub task_id: Option<u64>,
-        #[serde(deserialize_with = "nullable")] pub task_record: Option<String>,
-        #[serde(deserialize_with = "parsed")] pub after: Vec<String>,
-        #[serde(deserialize_with = "nullable")] pub token: Option<u64>,
-        #[serde(deserialize_with = "nullable")] pub seq: Option<u64>,
-        #[serde(deserialize_with = "nullable")] pub holder: Option<String>,
-        #[serde(deserialize_with = "nullable")] pub written_at: Option<u64>,
-        #[serde(deserialize_with = "nullable")] pub value: Option<String>,
+        pub lease: Option<String>,
+        pub key: Option<String>,
+        pub purge: Option<String>,
+        pub rereads_tasks: bool,
+        pub lease_record: Option<String>,
+        pub task_id: Option<u64>,
+        pub task_record: Option<String>,
+        pub after: Vec<String>,
+        pub token: Option<u64>,
+        pub seq: Option<u64>,
+        pub holder: Option<String>,
+        pub written_at: Option<u64>,
+        pub value: Option<String>,
     }
 
-    #[derive(Deserialize)]
+    impl Row for Item {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                fits: columns.flag("fits")?,
+                position: columns.get("position")?,
+                lease: columns.get("lease")?,
+                key: columns.get("key")?,
+                purge: columns.get("purge")?,
+                rereads_tasks: columns.flag("rereads_tasks")?,
+                lease_record: columns.get("lease_record")?,
+                task_id: columns.get("task_id")?,
+                task_record: columns.get("task_record")?,
+                after: columns.json("after")?,
+                token: columns.get("token")?,
+                seq: columns.get("seq")?,
+                holder: columns.get("holder")?,
+                written_at: columns.get("written_at")?,
+                value: columns.get("value")?,
+            })
+        }
+    }
+
     pub struct KeyItem {
         pub name: String,
-        #[serde(deserialize_with = "nullable")] pub record: Option<String>,
+        pub record: Option<String>,
     }
 
-    #[derive(Deserialize)]
+    impl Row for KeyItem {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                name: columns.get("name")?,
+                record: columns.get("record")?,
+            })
+        }
+    }
+
     pub struct Source {
         pub now: u64,
         pub id: u64,
         pub nonce: u64,
         pub last_token: u64,
         pub rewrites: u64,
-        #[serde(deserialize_with = "flag")] pub is_continuous: bool,
+        pub is_continuous: bool,
         pub estimate: u64,
-        #[serde(deserialize_with = "flag")] pub is_closed: bool,
-        #[serde(deserialize_with = "nullable")] pub barred: Option<String>,
-        #[serde(deserialize_with = "flag")] pub is_restoring: bool,
-        #[serde(deserialize_with = "parsed")] pub moved: Vec<String>,
+        pub is_closed: bool,
+        pub barred: Option<String>,
+        pub is_restoring: bool,
+        pub moved: Vec<String>,
+    }
+
+    impl Row for Source {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                now: columns.get("now")?,
+                id: columns.get("id")?,
+                nonce: columns.get("nonce")?,
+                last_token: columns.get("last_token")?,
+                rewrites: columns.get("rewrites")?,
+                is_continuous: columns.flag("is_continuous")?,
+                estimate: columns.get("estimate")?,
+                is_closed: columns.flag("is_closed")?,
+                barred: columns.get("barred")?,
+                is_restoring: columns.flag("is_restoring")?,
+                moved: columns.json("moved")?,
+            })
+        }
     }
 
     pub struct Params<'a> {
@@ -451,11 +627,20 @@ pub mod backup {
 pub mod change_tasks {
     use super::shared::*;
 
-    #[derive(Deserialize)]
     pub struct Answer {
-        #[serde(deserialize_with = "flag")] pub known: bool,
+        pub known: bool,
         pub changed: u64,
-        #[serde(deserialize_with = "flag")] pub more: bool,
+        pub more: bool,
+    }
+
+    impl Row for Answer {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                known: columns.flag("known")?,
+                changed: columns.get("changed")?,
+                more: columns.flag("more")?,
+            })
+        }
     }
 
     pub struct Params<'a> {
@@ -575,14 +760,26 @@ pub mod change_tasks {
 pub mod check {
     use super::shared::*;
 
-    #[derive(Deserialize)]
     pub struct Answer {
-        #[serde(deserialize_with = "flag")] pub known: bool,
+        pub known: bool,
         pub lease: String,
-        #[serde(deserialize_with = "nullable")] pub fault: Option<Code>,
-        #[serde(deserialize_with = "flag")] pub shared: bool,
-        #[serde(deserialize_with = "nullable")] pub holder: Option<String>,
-        #[serde(deserialize_with = "nullable")] pub remaining_ms: Option<u64>,
+        pub fault: Option<Code>,
+        pub shared: bool,
+        pub holder: Option<String>,
+        pub remaining_ms: Option<u64>,
+    }
+
+    impl Row for Answer {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                known: columns.flag("known")?,
+                lease: columns.get("lease")?,
+                fault: columns.get("fault")?,
+                shared: columns.flag("shared")?,
+                holder: columns.get("holder")?,
+                remaining_ms: columns.get("remaining_ms")?,
+            })
+        }
     }
 
     pub struct Params<'a> {
@@ -618,9 +815,16 @@ pub mod check {
 pub mod clean_up {
     use super::shared::*;
 
-    #[derive(Deserialize)]
     pub struct Left {
-        #[serde(deserialize_with = "flag")] pub more: bool,
+        pub more: bool,
+    }
+
+    impl Row for Left {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                more: columns.flag("more")?,
+            })
+        }
     }
 
     pub struct Params {
@@ -774,9 +978,16 @@ pub mod clean_up {
 pub mod clear {
     use super::shared::*;
 
-    #[derive(Deserialize)]
     pub struct Left {
-        #[serde(deserialize_with = "flag")] pub more: bool,
+        pub more: bool,
+    }
+
+    impl Row for Left {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                more: columns.flag("more")?,
+            })
+        }
     }
 
     pub struct Params<'a> {
@@ -882,10 +1093,18 @@ pub mod clear {
 pub mod close {
     use super::shared::*;
 
-    #[derive(Deserialize)]
     pub struct Obstacle {
         pub prefix: String,
-        #[serde(deserialize_with = "flag")] pub is_restoring: bool,
+        pub is_restoring: bool,
+    }
+
+    impl Row for Obstacle {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                prefix: columns.get("prefix")?,
+                is_restoring: columns.flag("is_restoring")?,
+            })
+        }
     }
 
     pub struct Params<'a> {
@@ -997,9 +1216,16 @@ pub mod create_key {
 pub mod delete_key {
     use super::shared::*;
 
-    #[derive(Deserialize)]
     pub struct Deleted {
         pub id: String,
+    }
+
+    impl Row for Deleted {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                id: columns.get("id")?,
+            })
+        }
     }
 
     pub struct Params<'a> {
@@ -1046,20 +1272,40 @@ pub mod delete_key {
 pub mod end {
     use super::shared::*;
 
-    #[derive(Deserialize)]
     pub struct Answer {
-        #[serde(deserialize_with = "flag")] pub known: bool,
-        #[serde(deserialize_with = "flag")] pub applied: bool,
-        #[serde(deserialize_with = "flag")] pub done: bool,
-        #[serde(deserialize_with = "nullable")] pub fault: Option<Code>,
-        #[serde(deserialize_with = "nullable")] pub holder: Option<String>,
-        #[serde(deserialize_with = "nullable")] pub reserved_until: Option<u64>,
+        pub known: bool,
+        pub applied: bool,
+        pub done: bool,
+        pub fault: Option<Code>,
+        pub holder: Option<String>,
+        pub reserved_until: Option<u64>,
     }
 
-    #[derive(Deserialize)]
+    impl Row for Answer {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                known: columns.flag("known")?,
+                applied: columns.flag("applied")?,
+                done: columns.flag("done")?,
+                fault: columns.get("fault")?,
+                holder: columns.get("holder")?,
+                reserved_until: columns.get("reserved_until")?,
+            })
+        }
+    }
+
     pub struct Failure {
         pub status: String,
         pub attempt: u64,
+    }
+
+    impl Row for Failure {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                status: columns.get("status")?,
+                attempt: columns.get("attempt")?,
+            })
+        }
     }
 
     pub struct Params<'a> {
@@ -1177,12 +1423,22 @@ pub mod end {
 pub mod enqueue {
     use super::shared::*;
 
-    #[derive(Deserialize)]
     pub struct Answer {
-        #[serde(deserialize_with = "flag")] pub known: bool,
-        #[serde(deserialize_with = "nullable")] pub closed: Option<Code>,
-        #[serde(deserialize_with = "nullable")] pub unknown: Option<String>,
-        #[serde(deserialize_with = "parsed")] pub added: Vec<String>,
+        pub known: bool,
+        pub closed: Option<Code>,
+        pub unknown: Option<String>,
+        pub added: Vec<String>,
+    }
+
+    impl Row for Answer {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                known: columns.flag("known")?,
+                closed: columns.get("closed")?,
+                unknown: columns.get("unknown")?,
+                added: columns.json("added")?,
+            })
+        }
     }
 
     #[derive(Serialize)]
@@ -1366,15 +1622,21 @@ pub mod entry {
 pub mod events {
     use super::shared::*;
 
-    #[derive(Deserialize)]
     pub struct Deleted {
         pub key_id: String,
     }
 
-    #[derive(Deserialize)]
+    impl Row for Deleted {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                key_id: columns.get("key_id")?,
+            })
+        }
+    }
+
     pub struct Event {
-        #[serde(deserialize_with = "flag")] pub last_scanned: bool,
-        #[serde(deserialize_with = "flag")] pub fits: bool,
+        pub last_scanned: bool,
+        pub fits: bool,
         pub id: u64,
         pub nonce: u64,
         pub at: u64,
@@ -1383,13 +1645,39 @@ pub mod events {
         pub token: u64,
         pub holder: String,
         pub principal: String,
-        #[serde(deserialize_with = "nullable")] pub detail: Option<String>,
+        pub detail: Option<String>,
     }
 
-    #[derive(Deserialize)]
+    impl Row for Event {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                last_scanned: columns.flag("last_scanned")?,
+                fits: columns.flag("fits")?,
+                id: columns.get("id")?,
+                nonce: columns.get("nonce")?,
+                at: columns.get("at")?,
+                r#type: columns.get("type")?,
+                lease: columns.get("lease")?,
+                token: columns.get("token")?,
+                holder: columns.get("holder")?,
+                principal: columns.get("principal")?,
+                detail: columns.get("detail")?,
+            })
+        }
+    }
+
     pub struct Started {
         pub now: u64,
-        #[serde(deserialize_with = "nullable")] pub watched_until: Option<u64>,
+        pub watched_until: Option<u64>,
+    }
+
+    impl Row for Started {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                now: columns.get("now")?,
+                watched_until: columns.get("watched_until")?,
+            })
+        }
     }
 
     pub struct Params<'a> {
@@ -1489,12 +1777,11 @@ pub mod events {
 pub mod holders {
     use super::shared::*;
 
-    #[derive(Deserialize)]
     pub struct Holder {
-        #[serde(deserialize_with = "flag")] pub last_scanned: bool,
+        pub last_scanned: bool,
         pub lease: String,
-        #[serde(deserialize_with = "flag")] pub is_live: bool,
-        #[serde(deserialize_with = "flag")] pub shared: bool,
+        pub is_live: bool,
+        pub shared: bool,
         pub holder: String,
         pub principal: String,
         pub token: u64,
@@ -1502,8 +1789,28 @@ pub mod holders {
         pub acquired_at: u64,
         pub expires_at: u64,
         pub remaining_ms: u64,
-        #[serde(deserialize_with = "nullable")] pub meta: Option<String>,
-        #[serde(deserialize_with = "nullable")] pub needs: Option<String>,
+        pub meta: Option<String>,
+        pub needs: Option<String>,
+    }
+
+    impl Row for Holder {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                last_scanned: columns.flag("last_scanned")?,
+                lease: columns.get("lease")?,
+                is_live: columns.flag("is_live")?,
+                shared: columns.flag("shared")?,
+                holder: columns.get("holder")?,
+                principal: columns.get("principal")?,
+                token: columns.get("token")?,
+                ttl_ms: columns.get("ttl_ms")?,
+                acquired_at: columns.get("acquired_at")?,
+                expires_at: columns.get("expires_at")?,
+                remaining_ms: columns.get("remaining_ms")?,
+                meta: columns.get("meta")?,
+                needs: columns.get("needs")?,
+            })
+        }
     }
 
     pub struct Params<'a> {
@@ -1611,11 +1918,20 @@ pub mod keys {
 pub mod lease {
     use super::shared::*;
 
-    #[derive(Deserialize)]
     pub struct Waiter {
         pub holder: String,
         pub principal: String,
         pub since: u64,
+    }
+
+    impl Row for Waiter {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                holder: columns.get("holder")?,
+                principal: columns.get("principal")?,
+                since: columns.get("since")?,
+            })
+        }
     }
 
     pub struct Params<'a> {
@@ -1726,9 +2042,16 @@ pub mod leases {
 pub mod leave {
     use super::shared::*;
 
-    #[derive(Deserialize)]
     pub struct Left {
         pub id: u64,
+    }
+
+    impl Row for Left {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                id: columns.get("id")?,
+            })
+        }
     }
 
     pub struct Params<'a> {
@@ -1787,40 +2110,82 @@ pub mod leave {
 pub mod obstacles {
     use super::shared::*;
 
-    #[derive(Deserialize)]
     pub struct Conflict {
         pub lease: String,
         pub holder: String,
-        #[serde(deserialize_with = "flag")] pub shared: bool,
+        pub shared: bool,
         pub expires_at: u64,
-        #[serde(deserialize_with = "nullable")] pub meta: Option<String>,
+        pub meta: Option<String>,
     }
 
-    #[derive(Deserialize)]
+    impl Row for Conflict {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                lease: columns.get("lease")?,
+                holder: columns.get("holder")?,
+                shared: columns.flag("shared")?,
+                expires_at: columns.get("expires_at")?,
+                meta: columns.get("meta")?,
+            })
+        }
+    }
+
     pub struct Outlook {
-        #[serde(deserialize_with = "nullable")] pub due_at: Option<u64>,
-        #[serde(deserialize_with = "flag")] pub unblocks: bool,
+        pub due_at: Option<u64>,
+        pub unblocks: bool,
     }
 
-    #[derive(Deserialize)]
+    impl Row for Outlook {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                due_at: columns.get("due_at")?,
+                unblocks: columns.flag("unblocks")?,
+            })
+        }
+    }
+
     pub struct Refusal {
-        #[serde(deserialize_with = "flag")] pub known: bool,
-        #[serde(deserialize_with = "flag")] pub needs_full_form: bool,
+        pub known: bool,
+        pub needs_full_form: bool,
         pub now: u64,
-        #[serde(deserialize_with = "nullable")] pub final_code: Option<Code>,
-        #[serde(deserialize_with = "nullable")] pub final_lease: Option<String>,
-        #[serde(deserialize_with = "nullable")] pub task_status: Option<String>,
-        #[serde(deserialize_with = "flag")] pub unsettled: bool,
-        #[serde(deserialize_with = "flag")] pub is_free: bool,
-        #[serde(deserialize_with = "nullable")] pub reason: Option<Reason>,
-        #[serde(deserialize_with = "parsed")] pub conflicts: Vec<Conflict>,
-        #[serde(deserialize_with = "parsed")] pub waiting: Vec<Waiting>,
-        #[serde(deserialize_with = "nullable")] pub clears_at: Option<u64>,
-        #[serde(deserialize_with = "nullable")] pub stalled_since: Option<u64>,
-        #[serde(deserialize_with = "nullable")] pub ticket: Option<u64>,
+        pub final_code: Option<Code>,
+        pub final_lease: Option<String>,
+        pub task_status: Option<String>,
+        pub unsettled: bool,
+        pub is_free: bool,
+        pub reason: Option<Reason>,
+        pub conflicts: Vec<Conflict>,
+        pub waiting: Vec<Waiting>,
+        pub clears_at: Option<u64>,
+        pub stalled_since: Option<u64>,
+        pub ticket: Option<u64>,
         pub position: u64,
-        #[serde(deserialize_with = "nullable")] pub first_ticket: Option<u64>,
-        #[serde(deserialize_with = "nullable")] pub roll_called_at: Option<u64>,
+        pub first_ticket: Option<u64>,
+        pub roll_called_at: Option<u64>,
+    }
+
+    impl Row for Refusal {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                known: columns.flag("known")?,
+                needs_full_form: columns.flag("needs_full_form")?,
+                now: columns.get("now")?,
+                final_code: columns.get("final_code")?,
+                final_lease: columns.get("final_lease")?,
+                task_status: columns.get("task_status")?,
+                unsettled: columns.flag("unsettled")?,
+                is_free: columns.flag("is_free")?,
+                reason: columns.get("reason")?,
+                conflicts: columns.rows("conflicts")?,
+                waiting: columns.rows("waiting")?,
+                clears_at: columns.get("clears_at")?,
+                stalled_since: columns.get("stalled_since")?,
+                ticket: columns.get("ticket")?,
+                position: columns.get("position")?,
+                first_ticket: columns.get("first_ticket")?,
+                roll_called_at: columns.get("roll_called_at")?,
+            })
+        }
     }
 
     pub struct Params<'a> {
@@ -1971,11 +2336,20 @@ pub mod queues {
 pub mod recover {
     use super::shared::*;
 
-    #[derive(Deserialize)]
     pub struct Answer {
         pub revoked: u64,
         pub token_floor: u64,
-        #[serde(deserialize_with = "flag")] pub more: bool,
+        pub more: bool,
+    }
+
+    impl Row for Answer {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                revoked: columns.get("revoked")?,
+                token_floor: columns.get("token_floor")?,
+                more: columns.flag("more")?,
+            })
+        }
     }
 
     pub struct Params {
@@ -2115,13 +2489,24 @@ pub mod renew {
 pub mod reopen {
     use super::shared::*;
 
-    #[derive(Deserialize)]
     pub struct Answer {
-        #[serde(deserialize_with = "flag")] pub known: bool,
-        #[serde(deserialize_with = "flag")] pub applied: bool,
-        #[serde(deserialize_with = "flag")] pub done: bool,
-        #[serde(deserialize_with = "nullable")] pub fault: Option<Code>,
-        #[serde(deserialize_with = "nullable")] pub holder: Option<String>,
+        pub known: bool,
+        pub applied: bool,
+        pub done: bool,
+        pub fault: Option<Code>,
+        pub holder: Option<String>,
+    }
+
+    impl Row for Answer {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                known: columns.flag("known")?,
+                applied: columns.flag("applied")?,
+                done: columns.flag("done")?,
+                fault: columns.get("fault")?,
+                holder: columns.get("holder")?,
+            })
+        }
     }
 
     pub struct Params<'a> {
@@ -2189,15 +2574,30 @@ pub mod reopen {
 pub mod restore {
     use super::shared::*;
 
-    #[derive(Deserialize)]
     pub struct Answer {
-        #[serde(deserialize_with = "nullable")] pub position: Option<u64>,
-        #[serde(deserialize_with = "flag")] pub is_done: bool,
+        pub position: Option<u64>,
+        pub is_done: bool,
     }
 
-    #[derive(Deserialize)]
+    impl Row for Answer {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                position: columns.get("position")?,
+                is_done: columns.flag("is_done")?,
+            })
+        }
+    }
+
     pub struct Skipped {
         pub name: String,
+    }
+
+    impl Row for Skipped {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                name: columns.get("name")?,
+            })
+        }
     }
 
     pub struct Params<'a> {
@@ -2453,15 +2853,28 @@ pub mod settle {
 pub mod start_restore {
     use super::shared::*;
 
-    #[derive(Deserialize)]
     pub struct Answer {
-        #[serde(deserialize_with = "nullable")] pub position: Option<u64>,
-        #[serde(deserialize_with = "flag")] pub is_done: bool,
-        #[serde(deserialize_with = "flag")] pub was_done: bool,
-        #[serde(deserialize_with = "nullable")] pub around: Option<String>,
-        #[serde(deserialize_with = "nullable")] pub closed: Option<String>,
-        #[serde(deserialize_with = "flag")] pub is_restoring: bool,
-        #[serde(deserialize_with = "nullable")] pub occupant: Option<String>,
+        pub position: Option<u64>,
+        pub is_done: bool,
+        pub was_done: bool,
+        pub around: Option<String>,
+        pub closed: Option<String>,
+        pub is_restoring: bool,
+        pub occupant: Option<String>,
+    }
+
+    impl Row for Answer {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                position: columns.get("position")?,
+                is_done: columns.flag("is_done")?,
+                was_done: columns.flag("was_done")?,
+                around: columns.get("around")?,
+                closed: columns.get("closed")?,
+                is_restoring: columns.flag("is_restoring")?,
+                occupant: columns.get("occupant")?,
+            })
+        }
     }
 
     pub struct Params<'a> {
@@ -2520,7 +2933,6 @@ pub mod start_restore {
 pub mod stats {
     use super::shared::*;
 
-    #[derive(Deserialize)]
     pub struct Scoped {
         pub now: u64,
         pub leases_held: u64,
@@ -2529,17 +2941,44 @@ pub mod stats {
         pub waiters: u64,
         pub longest_wait_ms: u64,
         pub writes_fenced: u64,
-        #[serde(deserialize_with = "flag")] pub more: bool,
+        pub more: bool,
     }
 
-    #[derive(Deserialize)]
+    impl Row for Scoped {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                now: columns.get("now")?,
+                leases_held: columns.get("leases_held")?,
+                leases_overdue: columns.get("leases_overdue")?,
+                longest_hold_ms: columns.get("longest_hold_ms")?,
+                waiters: columns.get("waiters")?,
+                longest_wait_ms: columns.get("longest_wait_ms")?,
+                writes_fenced: columns.get("writes_fenced")?,
+                more: columns.flag("more")?,
+            })
+        }
+    }
+
     pub struct Service {
-        #[serde(deserialize_with = "parsed")] pub events_total: std::collections::BTreeMap<String, u64>,
+        pub events_total: std::collections::BTreeMap<String, u64>,
         pub events_kept: u64,
         pub cleanup_backlog: u64,
-        #[serde(deserialize_with = "nullable")] pub cleaned_at: Option<u64>,
+        pub cleaned_at: Option<u64>,
         pub last_token: u64,
         pub token_lead_ms: u64,
+    }
+
+    impl Row for Service {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                events_total: columns.json("events_total")?,
+                events_kept: columns.get("events_kept")?,
+                cleanup_backlog: columns.get("cleanup_backlog")?,
+                cleaned_at: columns.get("cleaned_at")?,
+                last_token: columns.get("last_token")?,
+                token_lead_ms: columns.get("token_lead_ms")?,
+            })
+        }
     }
 
     pub struct Params<'a> {
@@ -2595,29 +3034,58 @@ pub mod stats {
 pub mod tasks {
     use super::shared::*;
 
-    #[derive(Deserialize)]
     pub struct Blocker {
         pub id: String,
         pub status: String,
     }
 
-    #[derive(Deserialize)]
+    impl Row for Blocker {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                id: columns.get("id")?,
+                status: columns.get("status")?,
+            })
+        }
+    }
+
     pub struct Task {
-        #[serde(deserialize_with = "flag")] pub last_scanned: bool,
-        #[serde(deserialize_with = "flag")] pub fits: bool,
+        pub last_scanned: bool,
+        pub fits: bool,
         pub position: String,
         pub lease: String,
         pub status: String,
         pub attempt: u64,
         pub max_attempts: u64,
         pub priority: i64,
-        #[serde(deserialize_with = "nullable")] pub holder: Option<String>,
-        #[serde(deserialize_with = "nullable")] pub token: Option<u64>,
-        #[serde(deserialize_with = "nullable")] pub last_error: Option<String>,
-        #[serde(deserialize_with = "nullable")] pub ready_at: Option<u64>,
-        #[serde(deserialize_with = "parsed")] pub blocked_by: Vec<Blocker>,
-        #[serde(deserialize_with = "nullable")] pub payload: Option<String>,
-        #[serde(deserialize_with = "nullable")] pub value: Option<String>,
+        pub holder: Option<String>,
+        pub token: Option<u64>,
+        pub last_error: Option<String>,
+        pub ready_at: Option<u64>,
+        pub blocked_by: Vec<Blocker>,
+        pub payload: Option<String>,
+        pub value: Option<String>,
+    }
+
+    impl Row for Task {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                last_scanned: columns.flag("last_scanned")?,
+                fits: columns.flag("fits")?,
+                position: columns.get("position")?,
+                lease: columns.get("lease")?,
+                status: columns.get("status")?,
+                attempt: columns.get("attempt")?,
+                max_attempts: columns.get("max_attempts")?,
+                priority: columns.get("priority")?,
+                holder: columns.get("holder")?,
+                token: columns.get("token")?,
+                last_error: columns.get("last_error")?,
+                ready_at: columns.get("ready_at")?,
+                blocked_by: columns.rows("blocked_by")?,
+                payload: columns.get("payload")?,
+                value: columns.get("value")?,
+            })
+        }
     }
 
     pub struct Params<'a> {
@@ -2736,9 +3204,16 @@ pub mod tidy {
 pub mod whoami {
     use super::shared::*;
 
-    #[derive(Deserialize)]
     pub struct Own {
-        #[serde(deserialize_with = "nullable")] pub expires_at: Option<u64>,
+        pub expires_at: Option<u64>,
+    }
+
+    impl Row for Own {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                expires_at: columns.get("expires_at")?,
+            })
+        }
     }
 
     pub struct Params<'a> {
@@ -2774,22 +3249,44 @@ pub mod whoami {
 pub mod write {
     use super::shared::*;
 
-    #[derive(Deserialize)]
     pub struct Answer {
-        #[serde(deserialize_with = "flag")] pub known: bool,
-        #[serde(deserialize_with = "flag")] pub applied: bool,
-        #[serde(deserialize_with = "flag")] pub same_write: bool,
+        pub known: bool,
+        pub applied: bool,
+        pub same_write: bool,
         pub highest_seq: u64,
-        #[serde(deserialize_with = "nullable")] pub fault: Option<Code>,
-        #[serde(deserialize_with = "flag")] pub shared: bool,
-        #[serde(deserialize_with = "nullable")] pub holder: Option<String>,
-        #[serde(deserialize_with = "nullable")] pub remaining_ms: Option<u64>,
+        pub fault: Option<Code>,
+        pub shared: bool,
+        pub holder: Option<String>,
+        pub remaining_ms: Option<u64>,
     }
 
-    #[derive(Deserialize)]
+    impl Row for Answer {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                known: columns.flag("known")?,
+                applied: columns.flag("applied")?,
+                same_write: columns.flag("same_write")?,
+                highest_seq: columns.get("highest_seq")?,
+                fault: columns.get("fault")?,
+                shared: columns.flag("shared")?,
+                holder: columns.get("holder")?,
+                remaining_ms: columns.get("remaining_ms")?,
+            })
+        }
+    }
+
     pub struct FollowUp {
-        #[serde(deserialize_with = "nullable")] pub closed: Option<Code>,
-        #[serde(deserialize_with = "nullable")] pub unknown: Option<String>,
+        pub closed: Option<Code>,
+        pub unknown: Option<String>,
+    }
+
+    impl Row for FollowUp {
+        fn read(columns: &Columns) -> Result<Self, Unreadable> {
+            Ok(Self {
+                closed: columns.get("closed")?,
+                unknown: columns.get("unknown")?,
+            })
+        }
     }
 
     pub struct Params<'a> {

@@ -1,5 +1,5 @@
-// The Rust client: the shared scenarios, and in the slow tier installation outside the checkout.
-// The command's own tests run with the workspace's.
+// The Rust client: the shared scenarios, and in the slow tier the command's slow tests and
+// installation outside the checkout. The command's other tests run with the workspace's.
 
 /** @param {import("../lib/tools.mjs").Tools} tools */
 export async function test(tools) {
@@ -12,6 +12,7 @@ export async function test(tools) {
 
 /** @param {import("../lib/tools.mjs").Tools} tools */
 export async function slow(tools) {
+  await tools.run("cargo", ["test", "--workspace", "--test", "cli", "--", "--ignored"]);
   const options = ["--test", "--test-timeout=1800000", "--test-reporter=spec"];
   await tools.run("node", [...options, "clients/rust/tests/install.test.mjs"]);
 }

@@ -62,6 +62,11 @@ fn operations() {
 }
 
 #[test]
+fn backup() {
+    run_page("docs/backup.md");
+}
+
+#[test]
 fn a_page_that_shows_a_wrong_answer_fails() {
     let run = |shown: &str| {
         let page = format!(

@@ -31,7 +31,8 @@ CREATE TABLE IF NOT EXISTS state_copy (
 -- A copy that is older than the history cannot be brought up to date.
 DELETE FROM state_copy WHERE event < (SELECT min(id) FROM events);
 
-DELETE FROM state_next WHERE NOT EXISTS (SELECT 1 FROM state_copy);
+-- As a range, because SQLite would test a plain condition against every row.
+DELETE FROM state_next WHERE rowid <= iif(EXISTS (SELECT 1 FROM state_copy), 0, 9000000000000000000);
 
 INSERT OR IGNORE INTO state_copy SELECT 1, '', '', max(id) FROM events;
 

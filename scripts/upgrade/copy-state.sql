@@ -36,7 +36,7 @@ DELETE FROM state_next WHERE rowid IN (
   SELECT id FROM (
     SELECT id, sum(bytes) OVER (ROWS UNBOUNDED PRECEDING) AS total
     FROM (SELECT rowid AS id, coalesce(octet_length(value), 0) AS bytes FROM state_next
-          WHERE NOT EXISTS (SELECT 1 FROM state_copy) LIMIT 20000))
+          LIMIT iif(EXISTS (SELECT 1 FROM state_copy), 0, 20000)))
   WHERE total <= 32000000);
 
 INSERT OR IGNORE INTO state_copy

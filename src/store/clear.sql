@@ -38,12 +38,16 @@ closed_around AS NOT MATERIALIZED (SELECT * FROM closed WHERE prefix < :prefix A
 -- @piece may_delete
 EXISTS (WITH {own_row}, {overlapping} SELECT 1 FROM own_row WHERE clearing AND NOT EXISTS (SELECT 1 FROM overlapping))
 
+-- @piece allowance
+-- How many rows may go. As a limit, because SQLite would test a condition against every row.
+iif({may_delete}, :step, 0)
+
 -- @statement revoke returns many Ring
 WITH {own_row}, {overlapping},
 happened AS (
   SELECT 'revoked', coalesce(shares, name), token, holder, 'root', secret_hash,
          json_object('reason', iif(:restore IS NULL, 'moved', 'restore'))
-  FROM overlapping WHERE EXISTS (SELECT 1 FROM own_row) LIMIT :step
+  FROM overlapping LIMIT iif(EXISTS (SELECT 1 FROM own_row), :step, 0)
 )
 {record};
 
@@ -68,13 +72,13 @@ DELETE FROM state WHERE rowid IN (
   SELECT id FROM (
     SELECT id, sum(bytes) OVER (ROWS UNBOUNDED PRECEDING) AS total
     FROM (SELECT rowid AS id, coalesce(octet_length(value), 0) AS bytes FROM state
-          WHERE {may_delete} AND lease >= :prefix AND lease < :prefix || x'f5' LIMIT :step))
+          WHERE lease >= :prefix AND lease < :prefix || x'f5' LIMIT {allowance}))
   WHERE total <= 32000000
 );
 
 -- @statement delete_dependencies
 WITH doomed AS NOT MATERIALIZED (
-  SELECT id FROM tasks WHERE {may_delete} AND lease >= :prefix AND lease < :prefix || x'f5' ORDER BY lease LIMIT :step / 4
+  SELECT id FROM tasks WHERE lease >= :prefix AND lease < :prefix || x'f5' ORDER BY lease LIMIT {allowance}
 )
 DELETE FROM dependencies WHERE (prerequisite, task) IN (
   SELECT d.prerequisite, d.task FROM doomed t CROSS JOIN dependencies d ON d.task = t.id LIMIT :step
@@ -87,14 +91,13 @@ DELETE FROM tasks WHERE id IN (SELECT id FROM doomed t WHERE NOT EXISTS (SELECT 
 -- @statement delete_queues
 -- They go after the last task, so a prefix that has no queue has no task.
 DELETE FROM queues WHERE name IN (
-  SELECT name FROM queues
-  WHERE {may_delete} AND NOT EXISTS (SELECT 1 FROM tasks WHERE lease >= :prefix AND lease < :prefix || x'f5')
-    AND name >= :prefix AND name < :prefix || x'f5' LIMIT :step
+  SELECT name FROM queues WHERE name >= :prefix AND name < :prefix || x'f5'
+  LIMIT iif(EXISTS (SELECT 1 FROM tasks WHERE lease >= :prefix AND lease < :prefix || x'f5'), 0, {allowance})
 );
 
 -- @statement delete_leases
 DELETE FROM leases WHERE name IN (
-  SELECT name FROM leases WHERE {may_delete} AND name >= :prefix AND name < :prefix || x'f5' LIMIT :step
+  SELECT name FROM leases WHERE name >= :prefix AND name < :prefix || x'f5' LIMIT {allowance}
 );
 
 -- @statement note_cleared

@@ -76,18 +76,19 @@ pub fn after_attempt(returned: &Returned, op: &Op, request: &Acquire) -> Result<
     } = sql::Rows::read(returned)?;
     let row = refusal.ok_or(Unreadable)?;
     require_key(row.known)?;
+    let is_in_scope = (row.final_lease.as_ref()).is_some_and(|name| op.caller.scope().covers(name));
     match (row.final_code, outlook) {
         (Some(Code::SecretReused), _) => Err(secret_reused()),
         (Some(Code::AllCompleted), _) => {
             let detail = "Every one of these leases is completed. There is no work left: stop.";
             Err(Refusal::new(Code::AllCompleted, detail))
         }
-        (Some(code @ (Code::Moved | Code::Restoring)), _) => Err(close::refusal(
+        (Some(code @ (Code::Moved | Code::Restoring)), _) if is_in_scope => Err(close::refusal(
             code == Code::Restoring,
             &row.final_lease.ok_or(Unreadable)?,
         )),
         (Some(Code::NotReady), _) => Ok(not_ready(&row)),
-        (Some(Code::Forbidden), _) => Err(Refusal::new(
+        (Some(Code::Forbidden | Code::Moved | Code::Restoring), _) => Err(Refusal::new(
             Code::Forbidden,
             "This task needs another lease, which is outside this key's scope.",
         )),

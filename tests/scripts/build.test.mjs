@@ -24,7 +24,7 @@ function withFakeBuildTools(t) {
   project.fake("cache/worker-build-1.0.0/bin/worker-build", WORKER_BUILD);
   project.write("src/marker", "first");
   project.write("hold", "");
-  const env = { FENCEPOST_CACHE: project.path("cache") };
+  const env = { FENCEPOST_CACHE: project.path("cache"), FENCEPOST_NO_BUILD: undefined };
   return {
     project,
     build: (...args) => project.npm(["run", "build:worker", "--", ...args], env),

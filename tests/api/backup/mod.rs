@@ -1,6 +1,7 @@
 //! Backup, restore and moving a prefix. clients/rust/tests/cli/backup.rs has the file and the commands.
 
 mod changes;
+mod costs;
 mod moving;
 mod property;
 mod restoring;

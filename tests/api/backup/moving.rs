@@ -38,6 +38,10 @@ fn assert_closed(server: &Server) {
         answer.refused(409, "moved");
     }
     assert_eq!(server.state(&outside), json!({}));
+    let stranger = server.scoped("write", &[&needy.name]);
+    stranger
+        .try_hold(&needy.lease("a"), "a")
+        .refused(403, "forbidden");
     for name in ["org/team", "org/team-b/a", "org/other/"] {
         server.release(&server.hold(name, "a")).ok();
     }

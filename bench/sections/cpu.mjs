@@ -63,6 +63,7 @@ export async function measure({ quick, servers }) {
     const ops = grants.map((/** @type {object} */ it) => ({ op: "write", ...it, ...result }));
     await call("Complete them in a batch", "/v1/batch", { ops });
     await call("List 100 tasks", `/v1/tasks?queue=${queue}`);
+    await count("A run of clean-up", server.cron);
   }
 
   const wait_ms = quick ? 6000 : 60_000;

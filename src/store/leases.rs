@@ -15,6 +15,7 @@ pub fn plan_one(op: &Op, lease: &str) -> Vec<Statement> {
     one::Params {
         key_id: &op.caller.key_id,
         lease,
+        limit: 1,
     }
     .plan()
 }

@@ -24,7 +24,7 @@ page AS MATERIALIZED (
     AND (:status IS NULL OR :status = {status})
   LIMIT :limit + 1
 ),
-found (name, last_scanned) AS MATERIALIZED (
+found (name, last_scanned) AS (
   SELECT name, 0 FROM page
   UNION ALL
   SELECT iif((SELECT count(*) FROM page) > :limit, NULL, (SELECT name FROM scanned LIMIT 1 OFFSET :max_scan - 1)), 1

@@ -372,26 +372,32 @@ unknown_prerequisite (lease) AS NOT MATERIALIZED (
 
 -- @piece shown_leases
 -- A lease as reads show it, for each name that was `found`. All who wait for the
--- same names share a list, so each list is counted once.
+-- same names share a list. Each list is counted once, and each set of lists is added up once.
 awaited AS MATERIALIZED (
-  SELECT w.lease, w.list FROM found f CROSS JOIN wants w ON w.lease = f.name WHERE EXISTS (SELECT 1 FROM waiters) LIMIT 2048
+  SELECT f.*, (SELECT json_group_array(list)
+               FROM (SELECT list FROM wants WHERE lease = f.name LIMIT CAST(16384 / :limit AS INTEGER))) AS lists
+  FROM found f
 ),
-lists AS MATERIALIZED (SELECT DISTINCT list FROM awaited),
+sets AS MATERIALIZED (SELECT DISTINCT lists FROM awaited WHERE EXISTS (SELECT 1 FROM waiters)),
+lists AS MATERIALIZED (SELECT DISTINCT value AS list FROM sets CROSS JOIN json_each(sets.lists) LIMIT 2048),
 counted AS MATERIALIZED (
   SELECT list, (SELECT count(*) FROM (SELECT lapses_at FROM waiters WHERE list = a.list
                                       LIMIT (SELECT max(10000 / count(*), 16) FROM lists))
                 WHERE lapses_at > (SELECT now FROM clock)) AS waiters
   FROM lists a
+),
+totals AS MATERIALIZED (
+  SELECT s.lists, (SELECT sum(c.waiters) FROM json_each(s.lists) j CROSS JOIN counted c ON c.list = j.value) AS waiters
+  FROM sets s
 )
 SELECT f.last_scanned, l.name AS lease, {status} AS status,
        l.holder, l.principal, l.token, l.ttl_ms, l.acquired_at, l.expires_at,
        iif({is_live}, l.expires_at - now, 0) AS remaining_ms, l.meta,
        iif(l.reserved_until > now, l.reserved_for, NULL) AS reserved_for,
        iif(l.reserved_until > now, l.reserved_until, NULL) AS reserved_until,
-       coalesce(w.waiters, 0) AS waiters
-FROM (SELECT (SELECT now FROM clock) AS now LIMIT 1) CROSS JOIN found f CROSS JOIN leases l ON l.name = f.name
-LEFT JOIN (SELECT a.lease, sum(c.waiters) AS waiters FROM awaited a JOIN counted c ON c.list = a.list GROUP BY a.lease) w
-  ON w.lease = l.name
+       coalesce(t.waiters, 0) AS waiters
+FROM (SELECT (SELECT now FROM clock) AS now LIMIT 1) CROSS JOIN awaited f CROSS JOIN leases l ON l.name = f.name
+LEFT JOIN totals t ON t.lists = f.lists
 ORDER BY l.name, f.last_scanned
 
 -- @piece may_see_key

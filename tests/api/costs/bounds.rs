@@ -82,6 +82,21 @@ fn listing_256_leases_reads_at_most_twice_the_rows_while_500_claimers_wait() {
     assert!(crowded <= 2 * quiet, "{crowded} against {quiet}");
 }
 
+#[test]
+fn a_page_of_leases_stays_cheap_when_every_waiter_wants_other_names() {
+    let server = metered();
+    let leases = names(256);
+    server.call("acquire", many(&leases, "holder")).ok();
+    for pair in leases.windows(2).take(100) {
+        server.take_place(&many(pair, "pair"));
+    }
+    server.sql("UPDATE waiters SET lapses_at = lapses_at + 3600000", &[]);
+    let rows = rows_read(&server, 200, |api| {
+        api.get("/v1/leases", &[("limit", "256")])
+    });
+    assert!(rows < 10_000, "{rows}");
+}
+
 /// The requests that look at more than a page. Each must stop at its own bound.
 fn wide_requests(server: &Server, cursor: &str) -> Vec<(&'static str, u64)> {
     let get = |path, query: &[(&str, &str)]| rows_read(server, 200, |api| api.get(path, query));

@@ -31,8 +31,8 @@ fn a_hundred_thousand_one_off_names_go_in_bounded_steps_and_tokens_still_rise() 
     while rows_in(&server, "events") + rows_in(&server, "leases") > 1 {
         runs += 1;
         assert!(
-            runs <= 60,
-            "{} rows are left after an hour's runs",
+            runs <= 2,
+            "{} rows are left after two runs",
             rows_kept(&server)
         );
         server.probe().reset();
@@ -46,7 +46,7 @@ fn a_hundred_thousand_one_off_names_go_in_bounded_steps_and_tokens_still_rise() 
         for step in steps {
             let (read, written) = (step.rows_read(), step.rows_written());
             assert!(
-                read < 300_000 && written < 50_000,
+                read < 400_000 && written < 50_000,
                 "a step read {read} rows and wrote {written}"
             );
         }

@@ -1,8 +1,7 @@
 //! From a body's bytes to text that is safe to parse.
 
-use std::borrow::Cow;
-
-use encoding_rs::{Encoding, UTF_8};
+use encoding::all::UTF_8;
+use encoding::{DecoderTrap, Encoding};
 
 use super::limits;
 use super::refusal::{Code, Refusal};
@@ -16,14 +15,12 @@ pub fn too_large() -> Refusal {
 }
 
 /// Decodes UTF-8, or UTF-16 with a byte order mark, and checks size and nesting.
-pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Refusal> {
+pub fn decode(bytes: &[u8]) -> Result<String, Refusal> {
     if bytes.len() > limits::BODY_BYTES {
         return Err(too_large());
     }
-    let (text, encoding, is_malformed) = UTF_8.decode(bytes);
-    if is_malformed {
-        return Err(malformed(bytes, encoding));
-    }
+    let (text, encoding) = encoding::decode(bytes, DecoderTrap::Strict, UTF_8);
+    let text = text.map_err(|_| malformed(bytes, encoding))?;
     if text.len() > limits::BODY_BYTES {
         return Err(too_large());
     }
@@ -31,12 +28,12 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Refusal> {
     Ok(text)
 }
 
-fn malformed(bytes: &[u8], encoding: &Encoding) -> Refusal {
-    if encoding != UTF_8 {
+fn malformed(bytes: &[u8], encoding: &dyn Encoding) -> Refusal {
+    if encoding.name() != UTF_8.name() {
         return invalid("The body starts as UTF-16 and is not. Send it as UTF-8.".into());
     }
     let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    let offset = Encoding::utf8_valid_up_to(text);
+    let offset = text.utf8_chunks().next().map_or(0, |it| it.valid().len());
     invalid(format!(
         "The body is not UTF-8, from byte {offset} on. Send it as UTF-8."
     ))

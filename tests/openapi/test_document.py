@@ -17,6 +17,11 @@ EXAMPLES = {
     "queue": "a/",
     "tasks": [{"id": "a"}],
     "error": "a",
+    "prefix": "moved/",
+    "id": "a",
+    "token_floor": 0,
+    "position": 0,
+    "part": {},
     "writes": [{"lease": "a", "token": 1, "secret": "a-secret-of-enough-length", "set": {"k": 1}}],
 }
 

@@ -1,7 +1,22 @@
 //! What a simulated client can ask, in the simulation's own terms.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
 /// A lease name, key, holder or principal. All come from small fixed sets, so that clients collide.
 pub type Name = &'static str;
+
+/// The name with this text.
+pub fn intern(text: &str) -> Name {
+    thread_local!(static NAMES: RefCell<BTreeSet<Name>> = RefCell::default());
+    NAMES.with_borrow_mut(|names| {
+        names.get(text).copied().unwrap_or_else(|| {
+            let name: Name = String::from(text).leak();
+            names.insert(name);
+            name
+        })
+    })
+}
 
 /// The principal of the root key.
 pub const ROOT: Name = "root";
@@ -37,12 +52,13 @@ impl Token {
     }
 }
 
-/// Whether a request says `lease` or `leases`, and for the latter whether it wants all or any one.
+/// Whether a request names one lease, several, a list of which any one will do, or a queue.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Form {
     One,
     Several,
     Claim,
+    Queue,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -57,8 +73,36 @@ pub struct Acquire {
     pub wait_ms: i64,
     /// Not the first attempt of its request, so it ends if its place is gone. The Worker sets this.
     pub has_waited: bool,
+    /// The attempt may leave the decision to a fuller one, and change nothing. The Worker sets this too.
+    pub is_brief: bool,
     pub takeover: bool,
     pub if_token: Option<Token>,
+    pub shared: bool,
+    /// How many of a queue's tasks to claim.
+    pub limit: Option<usize>,
+    pub until_drained: bool,
+}
+
+impl Acquire {
+    /// An exclusive request for a second, with no wait and no option.
+    pub fn plain(form: Form, leases: &[Name], holder: Name, secret: Secret) -> Self {
+        Self {
+            form,
+            leases: leases.to_vec(),
+            holder,
+            secret,
+            ttl_ms: 1000,
+            meta: None,
+            wait_ms: 0,
+            has_waited: false,
+            is_brief: false,
+            takeover: false,
+            if_token: None,
+            shared: false,
+            limit: None,
+            until_drained: false,
+        }
+    }
 }
 
 /// A grant as its holder, or someone posing as its holder, presents it.
@@ -86,6 +130,59 @@ pub struct Write {
     /// In key order. `None` deletes.
     pub changes: Vec<(Name, Option<u32>)>,
     pub then: Option<Then>,
+    pub follow_up: Option<Enqueue>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Enqueue {
+    pub queue: Name,
+    pub tasks: Vec<NewTask>,
+}
+
+/// Tasks go by the names of their leases here, and by their ids only on the wire.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NewTask {
+    pub lease: Name,
+    pub payload: Option<u32>,
+    pub priority: i64,
+    pub delay_ms: i64,
+    pub after: Vec<Name>,
+    /// In order of name.
+    pub with: Vec<Name>,
+    pub max_attempts: i64,
+    pub retry_ms: i64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Fail {
+    pub grant: Presented,
+    pub error: Name,
+    pub retry_ms: Option<i64>,
+    pub is_final: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Action {
+    Retry,
+    Cancel,
+    Purge,
+}
+
+/// An administrator's change to the tasks named, or else to those with a status.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Change {
+    pub action: Action,
+    pub queue: Name,
+    pub tasks: Vec<Name>,
+    pub status: Option<Name>,
+}
+
+/// Which names a list of holders is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Around {
+    Lease(Name),
+    /// A prefix, and perhaps one holder.
+    Prefix(Name, Option<Name>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -97,6 +194,19 @@ pub struct Reserve {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Ask {
     Acquire(Acquire),
+    /// A waiter's look at what is in its way. Only the Worker asks this.
+    Poll {
+        acquire: Acquire,
+        /// If the call ends with this poll, how long its place is to last.
+        linger_ms: Option<i64>,
+    },
+    /// Clears the way for an acquire. Only the Worker asks this.
+    Tidy {
+        leases: Vec<Name>,
+        shared: bool,
+        /// Set if the roll is to be called.
+        stalled_since: Option<i64>,
+    },
     Renew {
         grant: Presented,
         ttl_ms: Option<i64>,
@@ -107,10 +217,31 @@ pub enum Ask {
         reserve: Option<Reserve>,
     },
     Write(Write),
+    Commit {
+        writes: Vec<Write>,
+        /// Each of one lease.
+        holds: Vec<Presented>,
+    },
     Check {
         lease: Name,
         token: Token,
+        secret: Option<Secret>,
+        covering: bool,
     },
+    Holders(Around),
+    Enqueue(Enqueue),
+    Fail(Fail),
+    Tasks {
+        queue: Name,
+        /// At most one of these two is set.
+        status: Option<Name>,
+        task: Option<Name>,
+        key: Option<Name>,
+    },
+    Queues {
+        prefix: Name,
+    },
+    Change(Change),
     Revoke {
         lease: Name,
         token: Token,
@@ -156,6 +287,8 @@ pub enum Ask {
     Keys,
     Recover {
         token_floor: Option<i64>,
+        /// How many ends one step records. The simulation lowers this from the Worker's thousands.
+        step: Option<usize>,
     },
     CleanUp,
 }
@@ -169,13 +302,28 @@ pub struct Call {
 impl Ask {
     pub fn name(&self) -> &'static str {
         match self {
-            Self::Acquire(Acquire {
-                form: Form::Claim, ..
-            }) => "claim",
-            Self::Acquire(_) => "acquire",
+            Self::Acquire(acquire) => match acquire.form {
+                Form::Claim => "claim",
+                Form::Queue => "claim-task",
+                _ if acquire.shared => "share",
+                _ => "acquire",
+            },
+            Self::Poll { .. } => "poll",
+            Self::Tidy { stalled_since, .. } => stalled_since.map_or("tidy", |_| "roll-call"),
+            Self::Commit { .. } => "commit",
+            Self::Holders(_) => "holders",
+            Self::Enqueue(_) => "enqueue",
+            Self::Fail(_) => "fail",
+            Self::Tasks { .. } => "tasks",
+            Self::Queues { .. } => "queues",
+            Self::Change(change) => match change.action {
+                Action::Retry => "retry",
+                Action::Cancel => "cancel",
+                Action::Purge => "purge",
+            },
             Self::Renew { .. } => "renew",
             Self::Release { .. } => "release",
-            Self::Write(_) => "write",
+            Self::Write(write) => write.follow_up.as_ref().map_or("write", |_| "follow-up"),
             Self::Check { .. } => "check",
             Self::Revoke { .. } => "revoke",
             Self::Reopen { .. } => "reopen",
@@ -207,42 +355,88 @@ impl Ask {
             | Reopen { .. } => true,
             Leave { .. } | MintKey { .. } | DeleteKey { .. } | Recover { .. } | CleanUp => true,
             Check { .. } | Lease { .. } | Leases { .. } | State { .. } | Entries { .. } => false,
+            Commit { .. } | Enqueue(_) | Fail(_) | Change(_) => true,
             Watch { .. } | Stats | Whoami | Keys => false,
+            Poll { .. } | Tidy { .. } | Holders(_) | Tasks { .. } | Queues { .. } => false,
         }
     }
 
-    /// The leases that the request names.
-    pub fn leases(&self) -> &[Name] {
-        match self {
-            Self::Acquire(Acquire { leases, .. }) => leases,
-            Self::Renew { grant, .. } | Self::Release { grant, .. } => &grant.leases,
-            Self::Write(Write { lease, .. })
-            | Self::Check { lease, .. }
+    /// The leases and queues that the request names.
+    pub fn leases(&self) -> Vec<Name> {
+        let mut names = match self {
+            Self::Acquire(Acquire { leases, .. }) => leases.clone(),
+            Self::Renew { grant, .. }
+            | Self::Release { grant, .. }
+            | Self::Fail(Fail { grant, .. }) => grant.leases.clone(),
+            Self::Commit { holds, .. } => holds.iter().map(|hold| hold.leases[0]).collect(),
+            Self::Check { lease, .. }
             | Self::Revoke { lease, .. }
             | Self::Reopen { lease, .. }
             | Self::Lease { lease }
             | Self::State { lease, .. }
-            | Self::Entries { lease } => std::slice::from_ref(lease),
+            | Self::Entries { lease }
+            | Self::Holders(Around::Lease(lease)) => vec![*lease],
+            Self::Tasks { queue, .. } | Self::Change(Change { queue, .. }) => vec![*queue],
+            _ => Vec::new(),
+        };
+        names.extend(self.writes().iter().map(|write| write.lease));
+        if let Some(Enqueue { queue, tasks }) = self.enqueues() {
+            names.push(queue);
+            names.extend(tasks.iter().flat_map(|task| &task.with));
+        }
+        names
+    }
+
+    pub fn writes(&self) -> &[Write] {
+        match self {
+            Self::Write(write) => std::slice::from_ref(write),
+            Self::Commit { writes, .. } => writes,
             _ => &[],
         }
     }
 
-    pub fn token_mut(&mut self) -> Option<&mut Token> {
+    /// The tasks that it adds, on their own or as a follow-up.
+    pub fn enqueues(&self) -> Option<&Enqueue> {
         match self {
-            Self::Acquire(acquire) => acquire.if_token.as_mut(),
-            Self::Renew { grant, .. } | Self::Release { grant, .. } => Some(&mut grant.token),
+            Self::Enqueue(enqueue) => Some(enqueue),
+            Self::Write(write) => write.follow_up.as_ref(),
+            _ => None,
+        }
+    }
+
+    pub fn tokens_mut(&mut self) -> Vec<&mut Token> {
+        match self {
+            Self::Acquire(acquire) => acquire.if_token.iter_mut().collect(),
+            Self::Renew { grant, .. }
+            | Self::Release { grant, .. }
+            | Self::Fail(Fail { grant, .. }) => vec![&mut grant.token],
             Self::Write(Write { token, .. })
             | Self::Check { token, .. }
             | Self::Revoke { token, .. }
-            | Self::Reopen { token, .. } => Some(token),
-            _ => None,
+            | Self::Reopen { token, .. } => vec![token],
+            Self::Commit { writes, holds } => (writes.iter_mut().map(|write| &mut write.token))
+                .chain(holds.iter_mut().map(|hold| &mut hold.token))
+                .collect(),
+            _ => Vec::new(),
         }
     }
 }
 
+/// Whether `name` is `directory` or lies under it.
+pub fn covers(directory: &str, name: &str) -> bool {
+    directory == name || (directory.ends_with('/') && name.starts_with(directory))
+}
+
+/// The queue that a lease of this name would be a task of, and its id there.
+pub fn split_task(name: Name) -> Option<(Name, Name)> {
+    Some(name.split_at(name.rfind('/')? + 1)).filter(|(_, id)| !id.is_empty())
+}
+
+pub fn task_id(name: Name) -> Name {
+    split_task(name).expect("a task is on a queue").1
+}
+
 /// Whether two lease names conflict: they are equal, or one is a directory above the other.
 pub fn overlap(a: &str, b: &str) -> bool {
-    let covers =
-        |directory: &str, name: &str| directory.ends_with('/') && name.starts_with(directory);
-    a == b || covers(a, b) || covers(b, a)
+    covers(a, b) || covers(b, a)
 }

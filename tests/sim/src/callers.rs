@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use fencepost_worker::auth::key_id;
-use fencepost_worker::protocol::request::Request as Parsed;
+use fencepost_worker::protocol::request::{self, Request as Parsed};
 use fencepost_worker::store::Op;
 use serde_json::Value;
 
-use crate::call::{Ask, Call, Name, ROOT, Secret};
+use crate::call::{Acquire, Ask, Call, Name, ROOT, Secret, intern};
 use crate::native::Request;
 use crate::wire::{self, Context};
 
@@ -46,7 +46,7 @@ impl Callers {
     /// The call with its token filled in. Nothing if shrinking has taken away its caller's key.
     pub fn resolve(&self, call: &Call) -> Option<Call> {
         let mut call = call.clone();
-        if let Some(token) = call.ask.token_mut() {
+        for token in call.ask.tokens_mut() {
             token.value = (self.tokens.get(&token.of).unwrap_or(&1) + token.offset).max(1);
         }
         self.keys.contains_key(call.by).then_some(call)
@@ -74,7 +74,22 @@ impl Callers {
             call.by = REPLACED;
         }
         match (&mut call.ask, &op.request) {
-            (Ask::Acquire(ask), Parsed::Acquire(attempt)) => ask.has_waited = attempt.has_waited,
+            (Ask::Acquire(ask), Parsed::Acquire(attempt)) => {
+                *ask = Acquire { is_brief: op.is_brief, ..so_far(ask, attempt) };
+            }
+            (Ask::Acquire(ask), Parsed::Poll(poll)) => {
+                call.ask = Ask::Poll {
+                    acquire: so_far(ask, &poll.request),
+                    linger_ms: poll.linger_ms.map(u64::cast_signed),
+                };
+            }
+            (ask, Parsed::Tidy { request, stalled_since }) => {
+                *ask = Ask::Tidy {
+                    leases: request.names().into_iter().map(intern).collect(),
+                    shared: request.shared,
+                    stalled_since: stalled_since.map(u64::cast_signed),
+                };
+            }
             (
                 Ask::MintKey {
                     name, is_repeat, ..
@@ -109,5 +124,14 @@ impl Callers {
             Ask::Watch { .. } => self.cursor = answer["next"].as_str().map(String::from),
             _ => {}
         }
+    }
+}
+
+/// `ask` at the point that its wait has reached.
+fn so_far(ask: &Acquire, attempt: &request::Acquire) -> Acquire {
+    Acquire {
+        has_waited: attempt.has_waited,
+        wait_ms: attempt.wait_ms.cast_signed(),
+        ..ask.clone()
     }
 }

@@ -39,7 +39,7 @@ impl Database {
 
     pub fn without_tables() -> Result<Self> {
         let connection = Connection::open_in_memory()?;
-        connection.set_prepared_statement_cache_capacity(256);
+        connection.set_prepared_statement_cache_capacity(512);
         connection.pragma_update(None, "temp_store", "memory")?;
         let clock = Arc::new(AtomicI64::new(EPOCH));
         let read = Arc::clone(&clock);
@@ -128,10 +128,11 @@ impl Database {
                 .collect()
         };
         let copy = |table: String| {
-            Ok((
-                table.clone(),
-                self.rows(&format!("SELECT * FROM {table}"), values)?,
-            ))
+            // This leaves out generated columns, which cannot be written.
+            let sql = format!("SELECT group_concat(name) FROM pragma_table_info('{table}')");
+            let columns: String = self.connection.query_row(&sql, [], |row| row.get(0))?;
+            let rows = self.rows(&format!("SELECT {columns} FROM {table}"), values)?;
+            Ok((table, rows))
         };
         tables
             .into_iter()

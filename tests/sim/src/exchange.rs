@@ -36,7 +36,8 @@ impl Exchange {
     /// Notes a committed attempt, which may be the Worker's own check of the caller's key.
     pub fn attempted(&mut self, ask: &Ask, answer: &Value) -> Result<(), String> {
         let is_effect = |part: &Value| {
-            part["code"].is_null() && part["replayed"] != true && part["left"] != false
+            let is_idle = part["try_again"] == true || part["left"] == false || part["added"] == 0 || part["changed"] == 0;
+            part["code"].is_null() && part["replayed"] != true && !is_idle
         };
         if ask.changes_data() {
             let done = parts(answer)
@@ -51,7 +52,12 @@ impl Exchange {
 
     /// Whether `answer` is one that the database gave, and so has been judged already.
     pub fn was_given(&self, answer: &Value) -> bool {
-        self.attempts.contains(answer)
+        // A recovery is answered with the total of its steps.
+        let is_last_step = |step: &Value| step["token_floor"] == answer["token_floor"];
+        match self.sent.ask {
+            Ask::Recover { .. } => self.attempts.iter().any(is_last_step),
+            _ => self.attempts.contains(answer),
+        }
     }
 
     pub fn answered(&mut self, answer: &Value) -> Result<(), String> {
@@ -77,7 +83,8 @@ impl Exchange {
 
 /// A release of several leases is answered for each. Any other call has one part.
 fn parts(answer: &Value) -> &[Value] {
-    (answer["results"].as_array()).map_or(std::slice::from_ref(answer), Vec::as_slice)
+    let each = answer["results"].as_array().filter(|_| answer["released"].is_boolean());
+    each.map_or(std::slice::from_ref(answer), Vec::as_slice)
 }
 
 /// Every refusal does, but a 503 `unavailable` only if it says so.

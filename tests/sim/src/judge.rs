@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::call::{Ask, Call};
 use crate::database::Database;
-use crate::guarantees::{Guarantees, Observed};
+use crate::guarantees::{Guarantees, Ledger, Observed};
 use crate::referee::Referee;
 use crate::tables::Tables;
 
@@ -18,6 +18,9 @@ pub enum Checkers {
 
 /// A checker's objection, or an error from SQLite.
 pub type Objection = Box<dyn std::error::Error>;
+
+/// What the checkers knew when a backup was taken.
+pub struct Checkpoint(Option<Referee>, Ledger);
 
 pub struct Judge {
     pub referee: Option<Referee>,
@@ -44,13 +47,23 @@ impl Judge {
         self.tables.last_token < self.guarantees.highest_token()
     }
 
-    /// Takes in that the database is back where it was when the referee was `earlier`.
-    pub fn restored(&mut self, db: &Database, earlier: Option<&Referee>) -> Result<(), Objection> {
+    /// How many rows an acquire might have to look through.
+    pub fn clutter(&self) -> usize {
+        let rows = self.tables.leases.values();
+        rows.filter(|row| row.ended.is_none() || row.reserved_until.is_some()).count()
+    }
+
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint(self.referee.clone(), self.guarantees.tasks.clone())
+    }
+
+    /// Takes in that the database is back where it was at `earlier`.
+    pub fn restored(&mut self, db: &Database, earlier: &Checkpoint) -> Result<(), Objection> {
         self.tables = Tables::read(db)?;
-        if let (Some(current), Some(earlier)) = (&mut self.referee, earlier) {
+        if let (Some(current), Some(earlier)) = (&mut self.referee, &earlier.0) {
             current.restore(earlier);
         }
-        self.guarantees.restored();
+        self.guarantees.restored(earlier.1.clone());
         Ok(())
     }
 
@@ -100,7 +113,7 @@ impl Judge {
             return Ok(());
         };
         for (call, answer) in calls.iter().zip(answers) {
-            referee.hear(call, answer.as_ref(), instants)?;
+            referee.hear(call, answer.as_ref(), instants, calls.len() > 1)?;
         }
         if let Some(kept) = &kept {
             referee.forget(kept)?;

@@ -56,6 +56,14 @@ impl RoundTrip {
         self.answer(Err(error.into()));
     }
 
+    /// Gives a parameter of one statement another value.
+    pub fn set_parameter(&mut self, statement: &str, parameter: &str, value: u64) {
+        let mut statements = self.transaction.statements.iter_mut();
+        let statement = (statements.find(|it| it.sql.name == statement)).expect("the statement is in the trip");
+        let index = (statement.sql.parameters().iter()).position(|&name| name == parameter);
+        statement.params[index.expect("the statement has the parameter")] = value.into();
+    }
+
     /// Runs the transaction and answers the Worker. An error is one of SQLite's own.
     pub fn run(&mut self, fault: &Fault, mutant: Option<&Mutant>) -> Result<Ran, String> {
         let transaction = &self.transaction;

@@ -1,11 +1,14 @@
 //! `npm run sim` and `npm run mutants`.
 
+use std::num::NonZeroUsize;
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::thread;
 use std::time::Instant;
 
 use clap::Parser;
 use fencepost_sim::mutant::MUTANTS;
-use fencepost_sim::{Checkers, Simulation};
+use fencepost_sim::{Checkers, Simulation, Tally};
 
 /// Also replaces SQLite's `malloc`, which the simulation keeps busy.
 #[global_allocator]
@@ -14,17 +17,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[derive(Parser)]
 enum Command {
     /// Check seeded histories against the model and the guarantees.
-    Run {
-        /// The first seed. In odd seeds requests share batches, and in even ones they do not.
-        #[arg(long, default_value_t = 0)]
-        seed: u64,
-        /// Go on to further seeds until this many operations have been checked.
-        #[arg(long, default_value_t = 10_000_000)]
-        operations: u64,
-        /// Stop after this many seconds, even with fewer operations checked.
-        #[arg(long)]
-        seconds: Option<u64>,
-    },
+    Run(Run),
     /// Weaken the guard in one way at a time, and show that each checker catches it.
     Mutants {
         /// Print each shrunk history.
@@ -33,13 +26,25 @@ enum Command {
     },
 }
 
+#[derive(clap::Args)]
+struct Run {
+    /// The first seed. In odd seeds requests share batches, and in even ones they do not.
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// Go on to further seeds until this many operations have been checked.
+    #[arg(long, default_value_t = 10_000_000)]
+    operations: u64,
+    /// Stop after this many seconds, even with fewer operations checked.
+    #[arg(long)]
+    seconds: Option<u64>,
+    /// How many seeds to play at once. By default, one for each core.
+    #[arg(long)]
+    threads: Option<NonZeroUsize>,
+}
+
 fn main() -> ExitCode {
     let passed = match Command::parse() {
-        Command::Run {
-            seed,
-            operations,
-            seconds,
-        } => run(seed, operations, seconds),
+        Command::Run(plan) => run(&plan),
         Command::Mutants { histories } => mutants(histories),
     };
     if passed {
@@ -49,38 +54,49 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(first: u64, operations: u64, seconds: Option<u64>) -> bool {
+fn run(plan: &Run) -> bool {
     let started = Instant::now();
-    let mut simulation = Simulation::new(None, Checkers::Both);
-    for seed in first..=u64::MAX {
-        if let Err(counterexample) = simulation.run(seed) {
-            print!("{}", simulation.tally);
-            println!("{counterexample}\nTo repeat it: npm run sim -- --seed {seed} --operations 1");
-            return false;
+    let (next_seed, done, has_failed) = (AtomicU64::new(plan.seed), AtomicU64::new(0), AtomicBool::new(false));
+    let progress = || {
+        let (first, last) = (plan.seed, next_seed.load(Relaxed) - 1);
+        let (done, seconds) = (done.load(Relaxed), started.elapsed().as_secs_f64());
+        format!("Seeds {first} to {last}: {done} operations in {seconds:.0} s, {:.0} a second", done as f64 / seconds)
+    };
+    let play = || {
+        let mut simulation = Simulation::new(None, Checkers::Both);
+        let has_time = || plan.seconds.is_none_or(|seconds| started.elapsed().as_secs() < seconds);
+        while done.load(Relaxed) < plan.operations && has_time() && !has_failed.load(Relaxed) {
+            let (seed, before) = (next_seed.fetch_add(1, Relaxed), simulation.tally.operations);
+            if let Err(finding) = simulation.search(seed)
+                && !has_failed.swap(true, Relaxed)
+            {
+                println!("{}To repeat it: npm run sim -- --seed {seed} --operations 1", simulation.explain(finding));
+            }
+            done.fetch_add(simulation.tally.operations - before, Relaxed);
+            if seed % 1000 == 999 {
+                eprintln!("{}", progress());
+            }
         }
-        let done = simulation.tally.operations;
-        let progress = || {
-            format!(
-                "Seeds {first} to {seed}: {done} operations, no objection, {:.0} s",
-                started.elapsed().as_secs_f64()
-            )
-        };
-        if done >= operations
-            || seconds.is_some_and(|seconds| started.elapsed().as_secs() >= seconds)
-        {
-            println!("{}{}", simulation.tally, progress());
-            break;
+        simulation.tally
+    };
+    let threads = (plan.threads.or(thread::available_parallelism().ok())).map_or(1, NonZeroUsize::get);
+    let mut tally = Tally::default();
+    thread::scope(|scope| {
+        let threads: Vec<_> = (0..plan.operations).take(threads).map(|_| scope.spawn(play)).collect();
+        for thread in threads {
+            tally.add(thread.join().expect("no thread panics"));
         }
-        if seed % 200 == 199 {
-            eprintln!("{}", progress());
-        }
+    });
+    let passed = !has_failed.load(Relaxed);
+    if passed {
+        println!("{tally}{}, and no objection", progress());
     }
-    true
+    passed
 }
 
 fn mutants(histories: bool) -> bool {
     let mut all_caught = true;
-    for mutant in &MUTANTS {
+    for mutant in MUTANTS {
         println!("{}", mutant.name);
         for checkers in [Checkers::Model, Checkers::Guarantees] {
             let Some(finding) = mutant.find(checkers) else {

@@ -11,8 +11,8 @@ pub fn matches(expected: &Expected, actual: &Value) -> bool {
         (Value::Object(fields), Value::Object(_)) => fields.iter().all(|(name, field)| match name
             .as_str()
         {
-            "conflicts" => same_by_lease(field, &actual[name]),
-            "events" => same_by_lease(field, &actual[name]) && expiries_come_first(&actual[name]),
+            "conflicts" => same_by_grant(field, &actual[name]),
+            "events" => same_by_grant(field, &actual[name]) && ends_come_first(&actual[name]),
             _ => matches(field, &actual[name]),
         }),
         (Value::Array(expected), Value::Array(actual)) => {
@@ -27,11 +27,15 @@ pub fn matches(expected: &Expected, actual: &Value) -> bool {
     }
 }
 
-/// For lists whose order is promised only within one lease.
-fn same_by_lease(expected: &Value, actual: &Value) -> bool {
+/// For lists whose order is promised only within one grant.
+fn same_by_grant(expected: &Value, actual: &Value) -> bool {
     fn sorted(list: &Value) -> Vec<&Value> {
         let mut items: Vec<&Value> = list.as_array().into_iter().flatten().collect();
-        items.sort_by_key(|item| item["lease"].as_str());
+        items.sort_by_key(|item| {
+            let conflict = || (item["holder"].as_str(), item["expires_at"].as_i64(), item["meta"].as_i64());
+            let token = item["token"].as_i64();
+            (item["lease"].as_str(), token, token.is_none().then(conflict))
+        });
         items
     }
     let (expected, actual) = (sorted(expected), sorted(actual));
@@ -42,18 +46,18 @@ fn same_by_lease(expected: &Value, actual: &Value) -> bool {
             .all(|(expected, actual)| matches(expected, actual))
 }
 
-/// Across leases one order is promised: `expired` precedes the `acquired` of an overlapping successor.
-fn expiries_come_first(events: &Value) -> bool {
+/// Across grants one order is promised: an end precedes the `acquired` of an overlapping, exclusive successor.
+fn ends_come_first(events: &Value) -> bool {
     let mut acquired: Vec<(&str, i64)> = Vec::new();
     events.as_array().into_iter().flatten().all(|event| {
         let (lease, token) = (
             event["lease"].as_str().unwrap_or(""),
             event["token"].as_i64().unwrap_or(0),
         );
-        if event["type"] == "acquired" {
+        if event["type"] == "acquired" && event["mode"] != "shared" {
             acquired.push((lease, token));
         }
-        event["type"] != "expired"
+        !["expired", "revoked", "released", "failed"].contains(&event["type"].as_str().unwrap_or(""))
             || !acquired
                 .iter()
                 .any(|&(other, later)| later > token && overlap(lease, other))

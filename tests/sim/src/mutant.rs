@@ -12,105 +12,56 @@ const SEEDS: u64 = 300;
 
 pub struct Mutant {
     pub name: &'static str,
-    /// The statement that is changed, by its file under `src/store` and its name.
-    file: &'static str,
-    from: &'static str,
-    to: &'static str,
+    edits: &'static [Edit],
     /// Whether the write's check also runs ahead, in a transaction of its own.
     checks_early: bool,
 }
 
-const fn edit(
-    name: &'static str,
-    file: &'static str,
-    from: &'static str,
-    to: &'static str,
-) -> Mutant {
-    Mutant {
-        name,
-        file,
-        from,
-        to,
-        checks_early: false,
-    }
+/// A statement, by its file under `src/store` and its name; a pattern in it; and what replaces that.
+type Edit = (&'static str, &'static str, &'static str);
+
+const fn mutant(name: &'static str, edits: &'static [Edit]) -> Mutant {
+    Mutant { name, edits, checks_early: false }
 }
 
-pub static MUTANTS: [Mutant; 12] = [
-    edit(
-        "no liveness check",
-        "write/decide",
-        "AND l.ended IS NULL AND l.expires_at > (SELECT now FROM clock)",
-        "",
-    ),
-    edit(
-        "<= for <",
-        "write/decide",
-        "(s.token, s.seq) < (p.token, p.seq)",
-        "(s.token, s.seq) <= (p.token, p.seq)",
-    ),
-    edit(
-        "no secret check",
-        "write/decide",
-        "AND l.secret_hash = p.secret_hash",
-        "",
-    ),
-    edit(
-        "a counter per lease",
-        "acquire/decide",
-        "max(last_token + 1,",
-        "max(coalesce(last_granted, 0) + 1,",
-    ),
-    edit(
-        "no clock floor",
-        "acquire/decide",
-        "max(last_token + 1, now * 1000)",
-        "last_token + 1",
-    ),
+const WRITE: &str = "write/decide";
+const ACQUIRE: &str = "acquire/decide";
+
+#[rustfmt::skip]
+pub static MUTANTS: &[Mutant] = &[
+    mutant("no liveness check", &[(WRITE, "p.token AND l.ended IS NULL AND l.expires_at > (SELECT now FROM clock)", "p.token")]),
+    mutant("<= for <", &[(WRITE, "< (p.token, p.seq)", "<= (p.token, p.seq)")]),
+    mutant("no secret check", &[(WRITE, "AND l.secret_hash = p.secret_hash", "")]),
+    mutant("a counter per lease", &[(ACQUIRE, "max(last_token + 1,", "max(coalesce((SELECT token FROM leases WHERE name = m.name), 0) + 1,")]),
+    mutant("no clock floor", &[(ACQUIRE, "now * 1000", "0")]),
     Mutant {
         checks_early: true,
-        ..edit(
-            "check and write in two steps",
-            "write/decide",
-            "FROM admitted a",
-            "FROM (SELECT * FROM checked WHERE nonce = :nonce) a",
-        )
+        ..mutant("check and write in two steps", &[(WRITE, "FROM admitted a", "FROM (SELECT * FROM checked WHERE nonce = :nonce) a")])
     },
-    edit(
-        "then rerun on a replay",
-        "write/then_renew",
-        "s.written_at FROM presented p CROSS JOIN state s ON s.lease = p.lease AND s.key = p.first_key WHERE s.nonce = :nonce",
-        "(SELECT now FROM clock) AS written_at FROM presented p CROSS JOIN state s ON s.lease = p.lease AND s.key = p.first_key WHERE s.digest = p.digest",
-    ),
-    edit(
-        "a write at the deadline",
-        "write/decide",
-        "l.expires_at > (SELECT now FROM clock)",
-        "l.expires_at >= (SELECT now FROM clock)",
-    ),
-    edit(
-        "a held lease is granted",
-        "acquire/decide",
-        "NOT IN (SELECT name FROM blocker)",
-        "NOT NULL",
-    ),
-    edit(
-        "directories ignored",
-        "acquire/decide",
-        "x'f5', x'01')",
-        "x'01', x'01')",
-    ),
-    edit(
-        "a late revoke ends the successor",
-        "end/decide",
-        "AND leases.token = p.token",
-        "",
-    ),
-    edit(
-        "expiry by a fast clock",
-        "clean_up/sweep",
-        "expires_at <= (SELECT now FROM clock)",
-        "expires_at <= (SELECT now + 1000 FROM clock)",
-    ),
+    mutant("then rerun on a replay", &[
+        ("write/then_renew", "s.nonce = :nonce", "s.digest = p.digest"),
+        ("write/then_renew", "a.written_at", "(SELECT now FROM clock)"),
+    ]),
+    mutant("a write at the deadline", &[(WRITE, "l.expires_at >", "l.expires_at >=")]),
+    mutant("a held lease is granted", &[(ACQUIRE, "NOT (:takeover AND", "NOT (1 OR")]),
+    mutant("directories ignored", &[(ACQUIRE, "x'f5', x'02')", "x'02', x'02')")]),
+    mutant("a late revoke ends the successor", &[("end/decide", "AND l.token = p.token", "")]),
+    mutant("expiry by a fast clock", &[("clean_up/sweep", "FROM clock)", "+ 1000 FROM clock)")]),
+    mutant("a write after a recovery", &[(WRITE, "SELECT recovered_token", "SELECT 0")]),
+    mutant("shared grants ignored", &[(ACQUIRE, "WHERE NOT :shared", "WHERE 0")]),
+    mutant("a write under a shared grant", &[(WRITE, "l.name = p.lease", "coalesce(l.shares, l.name) = p.lease")]),
+    mutant("check ignores the secret", &[("check/answer", "p.secret_hash != l.secret_hash", "0")]),
+    mutant("check takes any grant as covering", &[("check/answer", "l.name = coalesce(", "l.token = p.token OR l.name = coalesce(")]),
+    mutant("a commit applies in part", &[(WRITE, "NOT :together", "1")]),
+    mutant("a commit ignores its holds", &[(WRITE, "iif(p.seq IS NOT NULL,", "p.seq IS NOT NULL AND iif(1,")]),
+    mutant("a dead worker's task is dropped", &[("settle/follow_grants", "THEN 'delayed'", "THEN 'failed'")]),
+    mutant("a completed task is claimed again", &[
+        (ACQUIRE, "ended = 'completed'", "ended = ''"),
+        (ACQUIRE, "'delayed', 'running')", "'delayed', 'running', 'completed')"),
+    ]),
+    mutant("dependencies ignored", &[("enqueue/decide", "THEN 'blocked'", "THEN 'ready'")]),
+    mutant("one attempt too many", &[("end/fail_task", ">= t.max_attempts", "> t.max_attempts")]),
+    mutant("a stale worker's follow-up", &[("enqueue/decide", "AND nonce = :write_nonce", "")]),
 ];
 
 impl Mutant {
@@ -135,11 +86,13 @@ impl Mutant {
         Some(caught)
     }
 
-    /// The weakened text of a statement, if this mutant changes it.
+    /// The weakened text of a statement, if this mutant changes it. It panics rather than leave the guard whole.
     pub(crate) fn rewrite(&self, sql: &Sql) -> Option<String> {
-        self.targets(sql).then(|| {
-            let (before, after) = self.split(sql, self.from);
-            format!("{before}{}{after}", numbered(sql, self.to))
+        let edits = self.edits.iter().filter(|(statement, ..)| *statement == sql.name);
+        edits.fold(None, |text: Option<String>, (_, pattern, replacement)| {
+            let (text, numbered_pattern) = (text.as_deref().unwrap_or(sql.text()), numbered(sql, pattern));
+            assert!(text.contains(&numbered_pattern), "mutant \"{}\": `{pattern}` has left the statement {}", self.name, sql.name);
+            Some(text.replace(&numbered_pattern, &numbered(sql, replacement)))
         })
     }
 
@@ -148,12 +101,12 @@ impl Mutant {
     pub(crate) fn run_early(&self, db: &Database, statements: &[&Statement]) -> Result<()> {
         for statement in statements
             .iter()
-            .filter(|statement| self.checks_early && self.targets(statement.sql))
+            .filter(|statement| self.checks_early && statement.sql.name == WRITE)
         {
-            let (check, _) = self.split(statement.sql, "INSERT INTO state");
+            let (check, _) = (statement.sql.text().split_once("INSERT INTO state")).expect("the write inserts");
             let keep = numbered(
                 statement.sql,
-                "INSERT INTO checked SELECT :nonce, * FROM admitted",
+                "INSERT INTO checked SELECT :nonce, lease, token, seq, digest, request, holder FROM admitted",
             );
             db.run(&format!("{check}{keep}"), statement)?;
         }
@@ -165,33 +118,19 @@ impl Mutant {
         db.execute("CREATE TEMP TABLE IF NOT EXISTS checked (nonce, lease, token, seq, digest, request, holder)")?;
         db.execute("DELETE FROM checked")
     }
-
-    fn targets(&self, sql: &Sql) -> bool {
-        sql.name == self.file
-    }
-
-    /// The text on either side of `pattern`. It panics rather than leave the guard whole.
-    fn split<'a>(&self, sql: &'a Sql, pattern: &str) -> (&'a str, &'a str) {
-        match sql
-            .text()
-            .split(&numbered(sql, pattern))
-            .collect::<Vec<_>>()[..]
-        {
-            [before, after] => (before, after),
-            _ => panic!(
-                "mutant \"{}\": `{pattern}` must occur exactly once in the statement {}",
-                self.name, self.file
-            ),
-        }
-    }
 }
 
-/// `text` with the statement's number for `:nonce`.
+/// `text` with the statement's number for each `:name`.
 fn numbered(sql: &Sql, text: &str) -> String {
-    match sql.parameters().iter().position(|&name| name == "nonce") {
-        Some(index) => text.replace(":nonce", &format!("+?{}", index + 1)),
-        None => text.into(),
-    }
+    let mut parts = text.split(':');
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |numbered, part| {
+        let length = part.find(|c: char| !c.is_alphanumeric() && c != '_');
+        let (name, rest) = part.split_at(length.unwrap_or(part.len()));
+        let index = sql.parameters().iter().position(|&other| other == name);
+        let index = index.unwrap_or_else(|| panic!("`:{name}` has left the statement {}", sql.name));
+        format!("{numbered}+?{}{rest}", index + 1)
+    })
 }
 
 #[cfg(test)]
@@ -199,9 +138,9 @@ mod tests {
     use super::*;
 
     #[test]
-    #[should_panic(expected = "must occur exactly once")]
+    #[should_panic(expected = "has left the statement")]
     fn a_mutant_whose_pattern_has_left_the_sql_fails_loudly() {
-        static OUTDATED: Mutant = edit("outdated", "acquire/decide", "no such text", "");
+        static OUTDATED: Mutant = mutant("outdated", &[(ACQUIRE, "no such text", "")]);
         OUTDATED.catch(Checkers::Both);
     }
 }

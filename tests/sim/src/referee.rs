@@ -1,16 +1,16 @@
 //! Holds the service to the model.
 //!
-//! When the clock moves inside a transaction, a call may take effect at any instant that the clock
-//! showed. The referee tries each, and keeps every state that would have given the answers heard.
-//! The tables then say which of those the service is in.
+//! When the clock moves inside a transaction, it may have done so between any two of a call's
+//! readings. The referee tries each way, and keeps every state that would have given the answers
+//! heard. The tables then say which of those the service is in.
 
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use crate::call::Call;
+use crate::call::{Ask, Call};
 use crate::matching::matches;
-use crate::model::{Kept, Model, Moment};
+use crate::model::{Kept, Model, Moment, Sharing};
 use crate::tables::Tables;
 
 #[derive(Clone)]
@@ -26,25 +26,30 @@ impl Referee {
         }
     }
 
-    /// Checks one answer. `None` is an undecided attempt, which needs the clock to have moved
-    /// and may change nothing but the caller's own place in the queue.
+    /// Checks one answer. `None` is an undecided attempt. `is_joined` says that the transaction
+    /// holds other calls too.
     pub fn hear(
         &mut self,
         call: &Call,
         answer: Option<&Value>,
         instants: &[i64],
+        is_joined: bool,
     ) -> Result<(), String> {
-        let moments = Moment::among(instants);
-        let may_be_undecided = answer.is_none() && moments.len() > 1;
         // A set, since a full batch under a restless clock can leave many thousands.
         let mut survivors = BTreeSet::new();
-        if may_be_undecided {
-            survivors.extend(self.possible.clone());
-        }
         let (answer, mut wanted) = (answer.unwrap_or(&Value::Null), Vec::new());
         for model in std::mem::take(&mut self.possible) {
-            for (mut model, &at) in std::iter::repeat_n(model, moments.len()).zip(&moments) {
-                let expected = model.apply(call, at);
+            let mut untried = Moment::first(instants, if is_joined { model.sharings(call, instants) } else { &[Sharing::None] });
+            let mut original = Some(model);
+            while let Some(mut at) = untried.pop() {
+                let is_last = untried.is_empty() && instants.len() == 1;
+                let copy = if is_last { original.take() } else { original.clone() };
+                let mut model = copy.expect("only the last try takes the original");
+                let expected = match &call.ask {
+                    Ask::Acquire(ask) if ask.is_brief && answer["try_again"] == true => model.put_off(call.by, ask, &mut at),
+                    _ => model.apply(call, &mut at),
+                };
+                untried.extend(at.variants());
                 if matches(&expected, answer) {
                     survivors.insert(model);
                 } else {
@@ -105,41 +110,27 @@ impl Referee {
 }
 
 fn agree(model: &Model, tables: &Tables) -> Result<(), String> {
-    let leases = model.leases.iter().map(|(&name, l)| {
-        (
-            name,
-            l.token,
-            l.expires_at,
-            l.ended.map(|e| e.status()),
-            l.reserved.map(|r| r.1),
-        )
+    let leases = model.leases.iter().map(|(&slot, l)| {
+        (slot, l.token, l.expires_at, l.ended.map(|e| e.name()), l.reserved.map(|r| r.1))
     });
-    let rows = tables.leases.iter().map(|(name, l)| {
-        (
-            name.as_str(),
-            l.token,
-            l.expires_at,
-            l.ended.as_deref(),
-            l.reserved_until,
-        )
-    });
-    same("leases", leases.collect(), rows.collect())?;
-    let rows = tables
-        .state
-        .iter()
-        .map(|((lease, key), row)| (lease.as_str(), key.as_str(), row.token, row.seq, row.value));
-    same("state", model.state().collect(), rows.collect())?;
-    same("the queue", model.places().collect(), tables.places.clone())
+    let rows = (tables.leases.iter()).map(|(&slot, l)| (slot, l.token, l.expires_at, l.ended, l.reserved_until));
+    same("leases", leases, rows)?;
+    let rows = (tables.state.iter()).map(|(&(lease, key), row)| (lease, key, row.token, row.seq, row.value));
+    same("state", model.state(), rows)?;
+    let rows = (tables.tasks.iter()).map(|(&name, row)| (name, row.status, row.attempt, row.due_at));
+    same("tasks", model.tasks(), rows)?;
+    same("the queue", model.places(), tables.places.iter().copied())
 }
 
 fn same<T: PartialEq + std::fmt::Debug>(
     what: &str,
-    expected: Vec<T>,
-    actual: Vec<T>,
+    expected: impl Iterator<Item = T> + Clone,
+    actual: impl Iterator<Item = T> + Clone,
 ) -> Result<(), String> {
-    if expected == actual {
+    if expected.clone().eq(actual.clone()) {
         return Ok(());
     }
+    let (expected, actual): (Vec<T>, Vec<T>) = (expected.collect(), actual.collect());
     Err(format!(
         "the tables have {what} as\n    {actual:?}\n  where the model expects\n    {expected:?}"
     ))

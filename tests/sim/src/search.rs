@@ -67,7 +67,7 @@ impl Simulation {
         self.reset();
         let mut world = World::new(&self.db, self.mutant, self.checkers, &mut self.tally);
         let mut played = Ok(());
-        while played.is_ok() && world.tally.operations < goal {
+        while played.is_ok() && world.tally.operations < goal && !world.has_outgrown_model {
             let step = generator.step();
             played = world.play(&step);
             for (call, answer) in world.answered.drain(..) {

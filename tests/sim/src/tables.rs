@@ -4,15 +4,16 @@ use std::collections::BTreeMap;
 
 use rusqlite::{Result, Row};
 
+use crate::call::{Name, intern};
 use crate::database::Database;
-use crate::model::Kept;
+use crate::model::{Kept, Slot};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct LeaseRow {
     pub token: i64,
     pub acquired_at: i64,
     pub expires_at: i64,
-    pub ended: Option<String>,
+    pub ended: Option<Name>,
     pub reserved_until: Option<i64>,
 }
 
@@ -25,64 +26,129 @@ pub struct StateRow {
     pub value: Option<u32>,
 }
 
+#[derive(Debug, PartialEq)]
+pub struct TaskRow {
+    pub status: Name,
+    pub attempt: i64,
+    pub due_at: i64,
+    pub token: Option<i64>,
+    /// It has a prerequisite that is not completed, or whose completion has yet to be passed on.
+    pub can_be_unblocked: bool,
+}
+
 #[derive(Debug, Default)]
 pub struct Tables {
     pub last_token: i64,
-    pub leases: BTreeMap<String, LeaseRow>,
-    pub state: BTreeMap<(String, String), StateRow>,
+    pub recovered_token: i64,
+    pub leases: BTreeMap<Slot, LeaseRow>,
+    pub state: BTreeMap<(Name, Name), StateRow>,
+    pub tasks: BTreeMap<Name, TaskRow>,
+    /// Each queue's counts, in the order of [`STATUSES`](crate::model::STATUSES).
+    pub queues: BTreeMap<Name, [i64; 7]>,
     /// When each place in the queue was taken and when it lapses, in order.
     pub places: Vec<(i64, i64)>,
     /// The view `live_leases`: names and tokens.
-    pub live: BTreeMap<String, i64>,
+    pub live: BTreeMap<Name, i64>,
 }
+
+const LEASES: &str = "SELECT coalesce(shares, name), iif(shares IS NULL, NULL, token),
+    token, acquired_at, expires_at, ended, reserved_until FROM leases";
+const STATE: &str = "SELECT lease, key, token, seq, nonce, CAST(value AS INTEGER) FROM state";
+const TASKS: &str = "SELECT lease, status, attempt, due_at, token,
+    status = 'blocked' AND EXISTS (
+      SELECT 1 FROM dependencies d LEFT JOIN tasks p ON p.lease = d.prerequisite
+      WHERE d.task = t.id AND (p.status IS NOT 'completed' OR p.unblocks))
+    FROM tasks t";
+const QUEUES: &str =
+    "SELECT name, blocked, delayed, ready, running, completed, failed, cancelled FROM queues";
 
 impl Tables {
     pub fn read(db: &Database) -> Result<Self> {
-        let lease = |row: &Row| {
-            let (token, acquired_at, expires_at) = (row.get(1)?, row.get(2)?, row.get(3)?);
-            Ok((
-                row.get(0)?,
-                LeaseRow {
-                    token,
-                    acquired_at,
-                    expires_at,
-                    ended: row.get(4)?,
-                    reserved_until: row.get(5)?,
-                },
-            ))
-        };
-        let entry = |row: &Row| {
-            let entry = StateRow {
-                token: row.get(2)?,
-                seq: row.get(3)?,
-                nonce: row.get(4)?,
-                value: row.get(5)?,
-            };
-            Ok(((row.get(0)?, row.get(1)?), entry))
-        };
+        let counter: Vec<(i64, i64)> =
+            db.rows("SELECT last_token, recovered_token FROM counter", |row| row.try_into())?;
         Ok(Self {
-            last_token: number(db, "SELECT last_token FROM counter")?,
-            leases: db.rows("SELECT name, token, acquired_at, expires_at, ended, nullif(reserved_until, 0) FROM leases", lease)?,
-            state: db.rows("SELECT lease, key, token, seq, nonce, CAST(value AS INTEGER) FROM state", entry)?,
-            places: db.rows("SELECT since, lapses_at FROM waiters WHERE lapses_at > 0 ORDER BY id", |row| row.try_into())?,
-            live: db.rows("SELECT name, token FROM live_leases", |row| row.try_into())?,
+            last_token: counter[0].0,
+            recovered_token: counter[0].1,
+            leases: db.rows(LEASES, lease)?,
+            state: db.rows(STATE, entry)?,
+            tasks: db.rows(TASKS, task)?,
+            queues: db.rows(QUEUES, queue)?,
+            places: db.rows("SELECT since, lapses_at FROM waiters ORDER BY id", |row| row.try_into())?,
+            live: db.rows("SELECT name, token FROM live_leases", name_and_token)?,
         })
     }
 
+    /// The latest exclusive grant of a lease.
+    pub fn exclusive(&self, name: Name) -> Option<&LeaseRow> {
+        self.leases.get(&(name, None))
+    }
+
+    /// The grant of a lease that has this token, shared or not.
+    pub fn grant(&self, name: Name, token: i64) -> Option<&LeaseRow> {
+        let row = self.leases.get(&(name, Some(token))).or(self.exclusive(name));
+        row.filter(|row| row.token == token)
+    }
+
+    pub fn is_live(&self, row: &LeaseRow, now: i64) -> bool {
+        row.ended.is_none() && now < row.expires_at && row.token > self.recovered_token
+    }
+
     pub fn kept(&self, db: &Database, finished: bool) -> Result<Kept> {
+        let events: Vec<i64> = db.rows("SELECT count(*) FROM events WHERE type != 'anchor'", |row| row.get(0))?;
         Ok(Kept {
-            grants: db.rows("SELECT lease, token FROM grants", |row| row.try_into())?,
-            leases: self.leases.keys().cloned().collect(),
-            keys: self.state.keys().cloned().collect(),
-            events: number(db, "SELECT count(*) FROM events WHERE type != 'anchor'")? as usize,
+            grants: db.rows("SELECT lease, token FROM grants", name_and_token)?,
+            leases: self.leases.keys().copied().collect(),
+            keys: self.state.keys().copied().collect(),
+            events: events[0] as usize,
             finished,
         })
     }
 }
 
-fn number(db: &Database, sql: &str) -> Result<i64> {
-    let rows: Vec<i64> = db.rows(sql, |row| row.get(0))?;
-    rows.first()
-        .copied()
-        .ok_or(rusqlite::Error::QueryReturnedNoRows)
+fn name(row: &Row, column: usize) -> Result<Name> {
+    Ok(intern(row.get_ref(column)?.as_str()?))
+}
+
+fn name_and_token(row: &Row) -> Result<(Name, i64)> {
+    Ok((name(row, 0)?, row.get(1)?))
+}
+
+fn lease(row: &Row) -> Result<(Slot, LeaseRow)> {
+    let lease = LeaseRow {
+        token: row.get(2)?,
+        acquired_at: row.get(3)?,
+        expires_at: row.get(4)?,
+        ended: row.get_ref(5)?.as_str_or_null()?.map(intern),
+        reserved_until: row.get(6)?,
+    };
+    Ok(((name(row, 0)?, row.get(1)?), lease))
+}
+
+fn entry(row: &Row) -> Result<((Name, Name), StateRow)> {
+    let entry = StateRow {
+        token: row.get(2)?,
+        seq: row.get(3)?,
+        nonce: row.get(4)?,
+        value: row.get(5)?,
+    };
+    Ok(((name(row, 0)?, name(row, 1)?), entry))
+}
+
+fn task(row: &Row) -> Result<(Name, TaskRow)> {
+    let task = TaskRow {
+        status: name(row, 1)?,
+        attempt: row.get(2)?,
+        due_at: row.get(3)?,
+        token: row.get(4)?,
+        can_be_unblocked: row.get(5)?,
+    };
+    Ok((name(row, 0)?, task))
+}
+
+fn queue(row: &Row) -> Result<(Name, [i64; 7])> {
+    let mut counts = [0; 7];
+    for (index, count) in counts.iter_mut().enumerate() {
+        *count = row.get(index + 1)?;
+    }
+    Ok((name(row, 0)?, counts))
 }

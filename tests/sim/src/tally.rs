@@ -22,6 +22,8 @@ impl Tally {
             Some("held") if answer["reason"] == "reserved" => "held:reserved",
             Some(code) => code,
             None if answer["replayed"] == true => "replayed",
+            None if answer["try_again"] == true => "try_again",
+            None if answer["more"] == true => "more",
             None => "ok",
         });
         self.operations += 1;
@@ -34,6 +36,18 @@ impl Tally {
 
     pub fn fault(&mut self, fault: &'static str) {
         *self.faults.entry(fault).or_default() += 1;
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.operations += other.operations;
+        for (operation, codes) in other.answers {
+            for (code, count) in codes {
+                *self.answers.entry(operation).or_default().entry(code).or_default() += count;
+            }
+        }
+        for (fault, count) in other.faults {
+            *self.faults.entry(fault).or_default() += count;
+        }
     }
 
     pub fn answers(&self, operation: &str, code: &str) -> u64 {

@@ -3,7 +3,7 @@
 use fencepost_worker::protocol::request::Kind;
 use serde_json::{Map, Value, json};
 
-use crate::call::{Acquire, Ask, Call, Form, Name, Presented, Reserve, Then, Write};
+use crate::call::{Acquire, Action, Around, Ask, Call, Change, Enqueue, Form, Name, NewTask, Presented, Reserve, Then, Write, task_id};
 use crate::model::scope;
 use crate::native::Request;
 
@@ -20,7 +20,7 @@ pub fn request(ask: &Ask, context: &Context) -> Option<Request> {
     if method == "POST" {
         return Some(Request::new(method, path).body(fields.to_string()));
     }
-    if let Some(id) = fields["id"].as_str() {
+    if let ("DELETE", Some(id)) = (method, fields["id"].as_str()) {
         return Some(Request::new(method, &path.replace("{id}", id)));
     }
     let mut request = Request::new(method, path);
@@ -45,9 +45,9 @@ pub fn batch(calls: &[Call], context: &Context) -> Request {
 
 /// The operation and its fields.
 fn encode(ask: &Ask, context: &Context) -> Option<(Kind, Value)> {
-    let (kind, mut fields) = match ask {
+    let (kind, fields) = match ask {
         Ask::Acquire(ask) => (
-            if ask.form == Form::Claim {
+            if matches!(ask.form, Form::Claim | Form::Queue) {
                 Kind::Claim
             } else {
                 Kind::Acquire
@@ -67,7 +67,31 @@ fn encode(ask: &Ask, context: &Context) -> Option<(Kind, Value)> {
             ),
         ),
         Ask::Write(ask) => (Kind::Write, write(ask)),
-        Ask::Check { lease, token } => (Kind::Check, json!({"lease": lease, "token": token.value})),
+        Ask::Commit { writes, holds } => {
+            let writes: Value = writes.iter().map(write).collect();
+            let holds: Value = holds.iter().map(|hold| presenting(hold, json!({}))).collect();
+            (Kind::Commit, json!({"writes": writes, "holds": holds}))
+        }
+        Ask::Check { lease, token, secret, covering } => (
+            Kind::Check,
+            json!({
+                "lease": lease, "token": token.value, "secret": secret.map(|secret| secret.text()),
+                "covering": covering.then_some(true),
+            }),
+        ),
+        Ask::Holders(Around::Lease(lease)) => (Kind::Holders, json!({"lease": lease})),
+        Ask::Holders(Around::Prefix(prefix, holder)) => (Kind::Holders, json!({"prefix": prefix, "holder": holder})),
+        Ask::Enqueue(ask) => (Kind::Enqueue, enqueue(ask)),
+        Ask::Fail(ask) => {
+            let fields = json!({"error": ask.error, "retry_ms": ask.retry_ms, "final": ask.is_final});
+            (Kind::Fail, presenting(&ask.grant, fields))
+        }
+        Ask::Tasks { queue, status, task, key } => (
+            Kind::Tasks,
+            json!({"queue": queue, "status": status, "id": task.map(task_id), "key": key}),
+        ),
+        Ask::Queues { prefix } => (Kind::Queues, json!({"prefix": prefix})),
+        Ask::Change(ask) => change(ask),
         Ask::Revoke {
             lease,
             token,
@@ -103,18 +127,49 @@ fn encode(ask: &Ask, context: &Context) -> Option<(Kind, Value)> {
         ),
         Ask::DeleteKey { name } => (Kind::DeleteKey, json!({"id": (context.key_id)(name)})),
         Ask::Keys => (Kind::Keys, json!({})),
-        Ask::Recover { token_floor } => (Kind::Recover, json!({"token_floor": token_floor})),
-        Ask::CleanUp => return None,
+        Ask::Recover { token_floor, .. } => (Kind::Recover, json!({"token_floor": token_floor})),
+        Ask::CleanUp | Ask::Poll { .. } | Ask::Tidy { .. } => return None,
     };
-    fields.as_object_mut()?.retain(|_, value| !value.is_null());
-    Some((kind, fields))
+    Some((kind, without_nulls(fields)))
+}
+
+fn without_nulls(mut fields: Value) -> Value {
+    if let Value::Object(fields) = &mut fields {
+        fields.retain(|_, value| !value.is_null());
+    }
+    fields
+}
+
+fn ids(tasks: &[Name]) -> Option<Value> {
+    (!tasks.is_empty()).then(|| tasks.iter().copied().map(task_id).collect())
+}
+
+fn enqueue(ask: &Enqueue) -> Value {
+    let task = |task: &NewTask| {
+        without_nulls(json!({
+            "id": task_id(task.lease), "payload": task.payload, "priority": task.priority, "delay_ms": task.delay_ms,
+            "after": ids(&task.after), "with": (!task.with.is_empty()).then_some(&task.with),
+            "max_attempts": task.max_attempts, "retry_ms": task.retry_ms,
+        }))
+    };
+    json!({"queue": ask.queue, "tasks": ask.tasks.iter().map(task).collect::<Value>()})
+}
+
+fn change(ask: &Change) -> (Kind, Value) {
+    let kind = match ask.action {
+        Action::Retry => Kind::RetryTasks,
+        Action::Cancel => Kind::CancelTasks,
+        Action::Purge => Kind::PurgeTasks,
+    };
+    (kind, json!({"queue": ask.queue, "ids": ids(&ask.tasks), "status": ask.status}))
 }
 
 fn acquire(ask: &Acquire) -> Value {
     let fields = json!({
         "holder": ask.holder, "secret": ask.secret.text(), "ttl_ms": ask.ttl_ms, "meta": ask.meta,
         "wait_ms": ask.wait_ms, "takeover": ask.takeover.then_some(true),
-        "if_token": ask.if_token.map(|token| token.value),
+        "if_token": ask.if_token.map(|token| token.value), "mode": ask.shared.then_some("shared"),
+        "limit": ask.limit, "until_drained": ask.until_drained.then_some(true),
     });
     naming(ask.form, &ask.leases, fields)
 }
@@ -136,15 +191,17 @@ fn write(ask: &Write) -> Value {
         Then::Release => "release",
         Then::Complete => "complete",
     });
-    json!({
+    without_nulls(json!({
         "lease": ask.lease, "token": ask.token.value, "secret": ask.secret.text(), "seq": ask.seq, "then": then,
         "set": (!set.is_empty()).then_some(set), "delete": (!delete.is_empty()).then_some(delete),
-    })
+        "enqueue": ask.follow_up.as_ref().map(enqueue),
+    }))
 }
 
 fn naming(form: Form, leases: &[Name], mut fields: Value) -> Value {
     match form {
         Form::One => fields["lease"] = json!(leases[0]),
+        Form::Queue => fields["queue"] = json!(leases[0]),
         Form::Several | Form::Claim => fields["leases"] = json!(leases),
     }
     fields

@@ -2,19 +2,19 @@
 
 use std::rc::Rc;
 
-use fencepost_worker::protocol::answer::Reply;
-use serde_json::Value;
+use fencepost_worker::protocol::answer::{Answer, Reply};
+use fencepost_worker::store::Op;
+use serde_json::{Value, json};
 
 use crate::call::{Ask, Call, ROOT};
 use crate::callers::{Callers, Keys, ROOT_KEY};
 use crate::database::{Backup, Database};
 use crate::exchange::Exchange;
 use crate::history::{Event, Failure, Fault, Step};
-use crate::judge::{Checkers, Judge, Objection};
+use crate::judge::{Checkers, Checkpoint, Judge, Objection};
 use crate::link::{Link, RoundTrip};
 use crate::mutant::Mutant;
 use crate::native::{Config, Native, Pending, Response};
-use crate::referee::Referee;
 use crate::tally::Tally;
 
 /// Longer than the longest wait, with the retries of its last attempt.
@@ -40,7 +40,9 @@ pub struct World<'a> {
     /// What is left of this turn's faults.
     faults: std::vec::IntoIter<Fault>,
     highest_clock: i64,
-    backup: Option<(Backup, Option<Referee>, Keys)>,
+    backup: Option<(Backup, Checkpoint, Keys)>,
+    /// The history has more grants than an acquire looks through, and should end.
+    pub has_outgrown_model: bool,
 }
 
 impl<'a> World<'a> {
@@ -68,6 +70,7 @@ impl<'a> World<'a> {
             faults: Vec::new().into_iter(),
             highest_clock: db.now(),
             backup: None,
+            has_outgrown_model: false,
         }
     }
 
@@ -85,8 +88,8 @@ impl<'a> World<'a> {
                 self.faults = Vec::new().into_iter();
             }
             Step::Backup => {
-                let (referee, keys) = (self.judge.referee.clone(), self.callers.keys.clone());
-                self.backup = Some((self.db.backup()?, referee, keys));
+                let (checkpoint, keys) = (self.judge.checkpoint(), self.callers.keys.clone());
+                self.backup = Some((self.db.backup()?, checkpoint, keys));
             }
             Step::Restore {
                 token_floor,
@@ -151,7 +154,7 @@ impl<'a> World<'a> {
     }
 
     fn restore(&mut self, token_floor: bool, meanwhile: &[Call]) -> Result<(), Objection> {
-        let Some((rows, referee, keys)) = &self.backup else {
+        let Some((rows, checkpoint, keys)) = &self.backup else {
             return Ok(());
         };
         self.db.restore(rows)?;
@@ -160,7 +163,7 @@ impl<'a> World<'a> {
             self.db.set_clock(self.highest_clock);
         }
         self.callers.keys.clone_from(keys);
-        self.judge.restored(&self.db, referee.as_ref())?;
+        self.judge.restored(&self.db, checkpoint)?;
         for exchange in self.exchanges.iter_mut().flatten() {
             exchange.spans_restore = true;
         }
@@ -169,7 +172,7 @@ impl<'a> World<'a> {
         let token_floor = token_floor.then(|| self.judge.guarantees.highest_token());
         let recover = Call {
             by: ROOT,
-            ask: Ask::Recover { token_floor },
+            ask: Ask::Recover { token_floor, step: None },
         };
         (meanwhile.iter().cloned().chain([recover]))
             .try_for_each(|call| self.happen(&Event::send(call)))
@@ -236,14 +239,22 @@ impl<'a> World<'a> {
         let mut fault = self.faults.next().unwrap_or_default();
         // Which invocation each operation belongs to, and which of its calls it is.
         let ops = &trip.transaction.ops;
-        let owners: Vec<(usize, usize)> = (ops.chunk_by(|a, b| a.0 == b.0))
-            .flat_map(|own| own.iter().enumerate().map(|(index, (id, _))| (*id, index)))
+        // A later trip of a batch has only its last call.
+        let owners: Vec<(usize, usize)> = (ops.iter().enumerate())
+            .map(|(index, &(id, _))| {
+                let to_come = ops[index..].iter().filter(|(other, _)| *other == id).count();
+                (id, self.exchanges[id].len() - to_come)
+            })
             .collect();
         let calls: Vec<Call> = (owners.iter().zip(ops))
             .map(|(&(id, index), (_, op))| {
                 self.callers.attempt(&self.exchanges[id][index].sent, op)
             })
             .collect();
+        self.respect_bounds(&calls, ops.iter().map(|(_, op)| op));
+        if let Ask::Recover { step: Some(step), .. } = calls[0].ask {
+            trip.set_parameter("recover/record_dead", "step", step as u64);
+        }
         // The model's watcher moves on with every page, so it must hear each.
         fault.failure.take_if(|_| is_watch(&calls[0]));
         self.note(|| format!("  transaction of #{}{fault}", trip.transaction.invocation));
@@ -291,6 +302,20 @@ impl<'a> World<'a> {
         Ok(self.judge.uphold(verdict)?)
     }
 
+    /// The model knows no bound on work. So where an acquire of three names might stop at its share
+    /// of 256 rows, the guarantees judge the rest of the history alone.
+    fn respect_bounds<'o>(&mut self, calls: &[Call], ops: impl Iterator<Item = &'o Op>) {
+        let bound = 256 / (3 * ops.map(|op| op.batch_size).max().unwrap_or(1) as usize);
+        let added = calls.iter().map(|call| match &call.ask {
+            Ask::Acquire(acquire) if acquire.shared => acquire.leases.len(),
+            _ => 0,
+        });
+        if !self.has_outgrown_model && self.judge.clutter() + added.sum::<usize>() > bound {
+            self.tally.fault("history cut short");
+            (self.has_outgrown_model, self.judge.referee) = (true, None);
+        }
+    }
+
     fn respond(&mut self, id: usize, response: &Response, is_batch: bool) -> Result<(), Objection> {
         let body: Value = serde_json::from_str(&response.body)?;
         for index in 0..self.exchanges[id].len() {
@@ -303,11 +328,13 @@ impl<'a> World<'a> {
             self.judge.uphold(exchange.answered(answer))?;
             if answer["status"].as_u64() >= Some(500) {
                 self.tally.fault("response of 5xx");
+            } else if answer["code"] == "rate_limited" {
+                self.tally.fault("request shed");
             } else if !exchange.was_given(answer) {
                 // The Worker answered by itself, which the model allows only for a refusal of scope.
                 self.tally.answer(exchange.sent.ask.name(), Some(answer));
                 if let Some(referee) = &mut self.judge.referee {
-                    referee.hear(&exchange.sent, Some(answer), &[self.db.now()])?;
+                    referee.hear(&exchange.sent, Some(answer), &[self.db.now()], false)?;
                 }
             }
             self.answered.push((exchange.asked.clone(), answer.clone()));
@@ -341,6 +368,7 @@ fn is_watch(call: &Call) -> bool {
 /// A reply as a client would parse it, or nothing if the attempt was undecided.
 fn read(reply: &Reply) -> serde_json::Result<Option<Value>> {
     let response = match reply {
+        Ok(Answer::TryAgain) => return Ok(Some(json!({"try_again": true}))),
         Ok(answer) => Response::json(200, answer),
         Err(refusal) if refusal.facts.changed_nothing => return Ok(None),
         Err(refusal) => refusal.into(),

@@ -146,14 +146,14 @@ fn no_statement_is_planned_again_when_its_parameters_change() {
 
 #[test]
 fn the_model_alone_catches_every_mutant() {
-    for mutant in &MUTANTS {
+    for mutant in MUTANTS {
         assert!(mutant.find(Checkers::Model).is_some(), "{}", mutant.name);
     }
 }
 
 #[test]
 fn the_guarantees_alone_catch_every_mutant() {
-    for mutant in &MUTANTS {
+    for mutant in MUTANTS {
         assert!(
             mutant.find(Checkers::Guarantees).is_some(),
             "{}",
@@ -184,16 +184,9 @@ fn a_failure_prints_its_seed_and_a_shrunk_history() {
 
 fn acquire(form: Form, leases: &[Name], secret: u32, ttl_ms: i64) -> Event {
     let ask = Ask::Acquire(Acquire {
-        form,
-        leases: leases.to_vec(),
-        holder: "ann",
-        secret: Secret(secret),
         ttl_ms,
-        meta: None,
         wait_ms: 1,
-        has_waited: false,
-        takeover: false,
-        if_token: None,
+        ..Acquire::plain(form, leases, "ann", Secret(secret))
     });
     Event::send(Call { by: ROOT, ask })
 }

@@ -5,6 +5,7 @@
 
 mod client;
 mod operator;
+mod tasks;
 
 use fastrand::Rng;
 use serde_json::Value;
@@ -14,9 +15,9 @@ use crate::history::{Error, Event, Failure, Fault, Slip, Step, Turn};
 use crate::model::{MEMORY_MS, PLACE_MS, RETENTION_MS, scope};
 use client::Client;
 
-/// Directories, what they cover, and near misses that they must not.
+/// Directories, what they cover, and near misses that they must not. One is also a task.
 const NAMES: [Name; 9] = [
-    "a", "b", "r/", "r/s/", "r/s/x", "r/s/y", "r/s2", "r/%", "r0",
+    "a", "b", "r/", "r/s/", "r/s/x", "r/s/t/", "r/s2", "r/%", "r0",
 ];
 const HOLDERS: [Name; 3] = ["ann", "ben", "cy"];
 const KEYS: [Name; 3] = ["k", "l", "m"];
@@ -38,10 +39,17 @@ const DEFINITE: [Error; 2] = [
 /// How many of a turn's round trips can meet a fault.
 const FAULTS_PER_TURN: usize = 4;
 
+/// The operations of a batch share a budget of rows, which more than this would often use up.
+const LONGEST_BATCH: usize = 5;
+
 /// Draws the parts of requests.
 struct Dice {
     rng: Rng,
     names: Vec<Name>,
+    queues: Vec<Name>,
+    /// In percent: how much of the work is on queues, and how many acquires are shared.
+    on_queues: u32,
+    shared: u32,
     secrets: u32,
     values: u32,
 }
@@ -63,7 +71,12 @@ impl Dice {
         chosen
     }
 
+    /// A lease, which may be a task.
     fn name(&mut self) -> Name {
+        if self.chance(self.on_queues) {
+            let queue = self.queue();
+            return self.task(queue);
+        }
         self.names[self.rng.usize(..self.names.len())]
     }
 
@@ -79,7 +92,7 @@ impl Dice {
 
     /// Whole seconds, like the clock's steps, so that the clock often lands exactly on a deadline.
     fn duration(&mut self) -> i64 {
-        self.pick(&[1000, 2000, 2000, 3000, 5000, 12_000, 60_000])
+        self.pick(&[1000, 2000, 2000, 3000, 3000, 5000, 5000, 12_000, 30_000])
     }
 }
 
@@ -121,10 +134,17 @@ impl Generator {
         let mut dice = Dice {
             rng: Rng::with_seed(seed),
             names: Vec::new(),
+            queues: Vec::new(),
+            on_queues: 0,
+            shared: 0,
             secrets: 0,
             values: 0,
         };
-        dice.names = dice.some(&NAMES, NAMES.len());
+        let choices = [dice.some(&NAMES, NAMES.len()), dice.some(&NAMES, NAMES.len())];
+        dice.names = choices.into_iter().max_by_key(Vec::len).unwrap_or_default();
+        dice.queues = dice.some(&tasks::QUEUES, 2);
+        dice.on_queues = dice.pick(&[0, 0, 40, 80, 80]);
+        dice.shared = dice.pick(&[0, 15, 50]);
         let mix = Mix {
             lose: dice.pick(&[0, 3, 10]),
             delay: dice.pick(&[0, 5, 15]),
@@ -140,7 +160,7 @@ impl Generator {
             slip: dice.pick(&[0, 0, 5, 20]),
             restore: dice.pick(&[0, 0, 1]),
         };
-        let clients = (0..dice.rng.usize(2..=6))
+        let clients = (0..dice.rng.usize(2..=8))
             .map(|_| Client::new(&mut dice))
             .collect();
         let mint = |name| {
@@ -207,11 +227,17 @@ impl Generator {
             };
         }
         let (isolate, count) = (self.dice.rng.usize(..2), self.dice.rng.usize(1..=8));
-        let calls: Vec<_> = (0..count).map(|_| self.arrival()).collect();
+        let calls: Vec<_> = match self.dice.rng.u32(..100) {
+            0..8 if self.dice.on_queues > 0 => self.crowd_of_claims(),
+            8..16 => self.crowd_under_one_grant(count),
+            _ => Vec::new(),
+        };
+        let calls = if calls.is_empty() { (0..count).map(|_| self.arrival()).collect() } else { calls };
         let by = calls[0].by;
         if fits_batch(&calls[0], by) && self.strikes("batch request", 20) {
-            let (calls, others): (_, Vec<_>) =
+            let (mut calls, mut others): (Vec<_>, Vec<_>) =
                 calls.into_iter().partition(|call| fits_batch(call, by));
+            others.extend(calls.drain(calls.len().min(LONGEST_BATCH)..));
             if !others.is_empty() {
                 self.agenda.push(
                     Event::Send {
@@ -224,6 +250,23 @@ impl Generator {
             return Event::SendBatch { isolate, calls };
         }
         Event::Send { isolate, calls }
+    }
+
+    /// Every client that is free to claims from one queue.
+    fn crowd_of_claims(&mut self) -> Vec<Call> {
+        let (queue, is_alike) = (self.dice.queue(), self.dice.chance(70));
+        let claim = |client: &mut Client| client.claim(queue, is_alike, &mut self.dice);
+        let calls: Vec<_> = self.clients.iter_mut().filter_map(claim).collect();
+        self.faults.extend(calls.get(2).map(|_| "crowd of claims"));
+        calls
+    }
+
+    /// One client uses its grant from many threads.
+    fn crowd_under_one_grant(&mut self, count: usize) -> Vec<Call> {
+        let index = self.dice.rng.usize(..self.clients.len());
+        let calls = self.clients[index].burst(count, &mut self.dice);
+        self.faults.extend(calls.get(2).map(|_| "crowd under one grant"));
+        calls
     }
 
     fn fault(&mut self) -> Fault {
@@ -335,9 +378,11 @@ impl Generator {
 fn fits_batch(call: &Call, by: Name) -> bool {
     let is_batchable = match &call.ask {
         Ask::Acquire(acquire) => acquire.wait_ms == 0,
-        Ask::Entries { .. } => false,
-        Ask::Leave { .. } => true,
-        other => !other.leases().is_empty(),
+        Ask::Write(write) => write.follow_up.is_none(),
+        Ask::Leave { .. } | Ask::Renew { .. } | Ask::Release { .. } | Ask::Fail(_) => true,
+        Ask::Revoke { .. } | Ask::Reopen { .. } => true,
+        Ask::Check { .. } | Ask::Lease { .. } | Ask::State { .. } => true,
+        _ => false,
     };
     let in_scope = |lease: &Name| lease.starts_with(scope(by));
     is_batchable && call.by == by && call.ask.leases().iter().all(in_scope)

@@ -1,12 +1,18 @@
 //! Everyone who holds no grant: readers, administrators and the cron.
 
 use super::client::{reserve, token};
-use super::{Dice, HOLDERS, KEYS, PRINCIPALS};
-use crate::call::{Ask, Call, Name, ROOT, Secret};
+use super::{Dice, HOLDERS, KEYS, PRINCIPALS, tasks};
+use crate::call::{Around, Ask, Call, Name, ROOT, Secret};
+
+pub const PREFIXES: [Name; 5] = ["", "", "r/", "r/%", "a"];
 
 /// A read, or an administrator's request about one of the grants `seen`.
 pub fn request(dice: &mut Dice, seen: &[(Name, Secret)]) -> Call {
-    let lease = dice.name();
+    if dice.chance(dice.on_queues * 3 / 4) {
+        return tasks::request(dice);
+    }
+    let recent = seen.iter().rev().nth(dice.rng.usize(..6)).filter(|_| dice.chance(60));
+    let lease = recent.map_or_else(|| dice.name(), |&(name, _)| name);
     let mut own = seen.iter().rev().filter(|(name, _)| *name == lease);
     let secret = own
         .nth(dice.pick(&[0, 0, 0, 0, 1]))
@@ -17,17 +23,22 @@ pub fn request(dice: &mut Dice, seen: &[(Name, Secret)]) -> Call {
             token: token(secret, dice),
             reserve: dice.chance(40).then(|| reserve(dice)),
         },
-        20..52 => Ask::Reopen {
+        20..46 => Ask::Reopen {
             lease,
             token: token(secret, dice),
         },
-        52..58 => Ask::Check {
+        46..52 => Ask::Check {
             lease,
             token: token(secret, dice),
+            secret: None,
+            covering: dice.chance(30),
         },
-        58..74 => Ask::Lease { lease },
+        52..58 => Ask::Holders(Around::Lease(lease)),
+        58..62 => Ask::Holders(Around::Prefix(dice.pick(&PREFIXES), dice.chance(60).then(|| dice.pick(&HOLDERS)))),
+        62..63 => return Call { by: ROOT, ask: recover(dice) },
+        63..74 => Ask::Lease { lease },
         74..80 => Ask::Leases {
-            prefix: dice.pick(&["", "", "r/", "r/%", "a"]),
+            prefix: dice.pick(&PREFIXES),
             status: dice
                 .chance(40)
                 .then(|| dice.pick(&["held", "expired", "released", "revoked", "completed"])),
@@ -41,13 +52,17 @@ pub fn request(dice: &mut Dice, seen: &[(Name, Secret)]) -> Call {
         96..99 => Ask::Stats,
         _ => Ask::Whoami,
     };
-    Call {
-        by: if dice.chance(80) {
-            ROOT
-        } else {
-            dice.pick(&PRINCIPALS)
-        },
-        ask,
+    Call { by: principal(dice), ask }
+}
+
+pub fn principal(dice: &mut Dice) -> Name {
+    if dice.chance(80) { ROOT } else { dice.pick(&PRINCIPALS) }
+}
+
+fn recover(dice: &mut Dice) -> Ask {
+    Ask::Recover {
+        token_floor: None,
+        step: dice.pick(&[None, Some(1), Some(1), Some(2)]),
     }
 }
 
@@ -66,7 +81,7 @@ pub fn upkeep(dice: &mut Dice) -> Call {
         },
         88..93 => Ask::DeleteKey { name },
         93..97 => Ask::Keys,
-        _ => Ask::Recover { token_floor: None },
+        _ => recover(dice),
     };
     Call { by: ROOT, ask }
 }

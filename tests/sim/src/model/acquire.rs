@@ -1,173 +1,168 @@
-//! Acquire and claim.
+//! Acquire and claim: what is granted, and the answer of a secret that has a grant.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
 
-use serde_json::json;
+use super::lease::one_or_several;
+use super::{Acquisition, Ending, Expected, Lease, List, Model, Moment, Part, Sharing, Want, Wish, refusal, refuse_lost, try_again};
+use crate::call::{Acquire, Form, Name, covers, overlap, split_task};
 
-use super::{Acquisition, Ending, Expected, Lease, Model, Moment, Place, Wish, lost, refusal};
-use crate::call::{Acquire, Form, Name, overlap};
+/// An acquire, with who asks it.
+pub(super) struct Asking<'a> {
+    pub by: Name,
+    pub ask: &'a Acquire,
+    pub wish: Wish,
+}
 
-impl Model {
-    pub(super) fn acquire(&mut self, by: Name, ask: &Acquire, at: Moment) -> Expected {
+impl<'a> Asking<'a> {
+    pub fn new(by: Name, ask: &'a Acquire) -> Self {
+        let want = match ask.form {
+            Form::Claim => Want::AnyOne,
+            Form::Queue => Want::Task,
+            _ if ask.shared => Want::AllShared,
+            _ => Want::All,
+        };
+        let leases = ask.leases.iter().copied().collect();
         let wish = Wish {
             holder: ask.holder,
-            leases: ask.leases.iter().copied().collect(),
-            claim: ask.form == Form::Claim,
+            list: List { want, leases },
         };
-        let settled = self.settle(by, ask, &wish, at);
-        if self.is_admitted(by, at.lapse) {
-            let stands = |place: &Place| {
-                settled.is_none() && place.wish == wish && at.lapse < place.lapses_at
-            };
-            self.queue
-                .retain(|place| place.secret != ask.secret || stands(place));
+        Self { by, ask, wish }
+    }
+
+    pub fn queue(&self) -> Option<Name> {
+        (self.ask.form == Form::Queue).then(|| self.ask.leases[0])
+    }
+
+    pub fn owns(&self, lease: &Lease) -> bool {
+        (lease.principal, lease.holder) == (self.by, self.ask.holder)
+    }
+}
+
+impl Model {
+    /// All that a brief attempt does if it leaves the decision to a full one.
+    pub fn put_off(&mut self, by: Name, ask: &Acquire, at: &mut Moment) -> Expected {
+        self.history.span = at.span();
+        if ask.form == Form::Queue && at.sharing != Sharing::IsSettled {
+            self.settle(by, |queue| queue == ask.leases[0], at);
         }
-        settled.unwrap_or_else(|| {
-            if self.is_admitted(by, at.timer) && !self.has_lost_place(ask, &wish, at.timer) {
-                self.keep_place(by, ask, &wish, at.timer);
+        try_again()
+    }
+
+    pub(super) fn acquire(&mut self, by: Name, ask: &Acquire, at: &mut Moment) -> Expected {
+        let asking = &Asking::new(by, ask);
+        self.put_off(by, ask, at);
+        let is_full = !ask.is_brief || asking.queue().is_some();
+        let mark = self.history.len();
+        let is_replay = self.acquisitions.contains_key(&ask.secret);
+        let now = at.read();
+        if self.is_admitted(by, now) && (is_full || !is_replay) {
+            if is_replay {
+                self.record_lost(asking, now);
+            } else if self.final_refusal(asking, now).is_none() {
+                let names = self.choose(asking, now);
+                if !names.is_empty() {
+                    self.issue(asking, &names, now);
+                }
             }
-            self.held(by, ask, &wish, at.report)
-        })
+        }
+        if asking.queue().is_some() || (is_full && ask.leases.iter().any(|name| split_task(name).is_some())) {
+            self.follow_grants(mark, at);
+        }
+        if asking.queue().is_none() {
+            self.keep_or_give_up_place(asking, at);
+        }
+
+        let now = at.read();
+        let known = self.acquisitions.get(&ask.secret);
+        if (is_replay || known.is_none()) && !self.is_admitted(by, now) {
+            return refusal("unauthorized");
+        }
+        match known {
+            Some(known) if is_replay && !is_full && self.has_dead_part(known, at.read()) => try_again(),
+            None => self.refuse(asking, now),
+            Some(known) if known.wish != asking.wish => refusal("secret_reused"),
+            Some(known) => self.granted(ask, known, is_replay, now),
+        }
     }
 
-    /// A grant, a replay, or a refusal that waiting would not change.
-    fn settle(&mut self, by: Name, ask: &Acquire, wish: &Wish, at: Moment) -> Option<Expected> {
-        let admitted = self.is_admitted(by, at.now);
-        if let Some(known) = self.acquisitions.get(&ask.secret) {
-            return Some(match (admitted, known.wish == *wish) {
-                (false, _) => refusal("unauthorized"),
-                (true, false) => refusal("secret_reused"),
-                (true, true) => self.replay(ask, at),
-            });
-        }
-        let open = self.uncompleted(ask);
-        if wish.claim && open.is_empty() {
-            return Some(refusal("all_completed"));
-        }
-        if !wish.claim && open.len() < ask.leases.len() {
-            return Some(refusal("lease_completed"));
-        }
-        if let Some(refused) = ask
-            .if_token
-            .and_then(|token| self.refuse_resume(ask.leases[0], token.value))
-        {
-            return Some(refused);
-        }
-        let eligible = admitted && !self.has_lost_place(ask, wish, at.now);
-        let names = self.choose(by, ask, wish, at.now).filter(|_| eligible)?;
-        self.issue(by, ask, wish.clone(), &names, at.now);
-        Some(self.grants(ask.form, &names, false, at.report))
-    }
-
-    fn uncompleted(&self, ask: &Acquire) -> Vec<Name> {
-        let completed = |name: &Name| {
-            self.leases
-                .get(name)
-                .is_some_and(|lease| lease.ended == Some(Ending::Completed))
-        };
-        ask.leases
-            .iter()
-            .copied()
-            .filter(|name| !completed(name))
-            .collect()
-    }
-
-    /// The leases that the caller can have now, if any.
-    pub(super) fn choose(
-        &self,
-        by: Name,
-        ask: &Acquire,
-        wish: &Wish,
-        now: i64,
-    ) -> Option<Vec<Name>> {
-        let open = self.uncompleted(ask);
-        let is_free = |name: &Name| self.obstacles(by, ask, wish, name, now).is_empty();
-        if !wish.claim {
-            return open.iter().all(is_free).then_some(open);
-        }
-        let rank = |name: &Name| {
-            (
-                !self.is_reserved_for(name, ask.holder, now),
-                self.leases.get(name).map(|lease| lease.token),
-            )
-        };
-        open.into_iter()
-            .filter(is_free)
-            .min_by_key(rank)
-            .map(|name| vec![name])
-    }
-
-    fn replay(&mut self, ask: &Acquire, at: Moment) -> Expected {
-        let known = &self.acquisitions[&ask.secret];
-        let token = known.token;
-        let granted = |name: &Name| ask.form != Form::Claim || known.parts.contains_key(name);
-        let names: Vec<Name> = ask.leases.iter().copied().filter(granted).collect();
-        let lost = lost(ask.form, &names, |name| {
-            if self.remembers(name, token, ask.secret) {
-                self.judge(name, token, ask.secret, at.now)
-            } else {
-                Err("unknown_token")
+    /// The sets of names that would satisfy the request, best first.
+    pub(super) fn choices(&self, asking: &Asking, now: i64) -> Vec<Vec<Name>> {
+        let Acquire { leases, holder, .. } = asking.ask;
+        let is_not_reserved = |name| !self.is_reserved_for(name, holder, now);
+        let mut candidates = leases.clone();
+        match asking.wish.list.want {
+            Want::AllShared => return vec![candidates],
+            Want::All => {
+                let mut names: Vec<_> = leases.iter().flat_map(|name| self.with_needs(name)).collect();
+                names.sort_unstable();
+                names.dedup();
+                return vec![names];
             }
+            Want::AnyOne => candidates.sort_by_key(|name| {
+                (is_not_reserved(name), self.exclusive(name).map(|lease| lease.token))
+            }),
+            Want::Task => {
+                let mut tasks: Vec<_> = self.tasks_of(leases[0]).collect();
+                tasks.retain(|(name, task)| task.status == "ready" || !is_not_reserved(name));
+                tasks.sort_by_key(|(name, task)| {
+                    (is_not_reserved(name), Reverse(task.spec.priority), task.due_at, task.number)
+                });
+                candidates = tasks.into_iter().map(|(name, _)| name).collect();
+            }
+        }
+        candidates.into_iter().map(|name| self.with_needs(name)).collect()
+    }
+
+    /// The names that the caller can have now. Of two tasks whose leases overlap, the later is left.
+    pub(super) fn choose(&self, asking: &Asking, now: i64) -> Vec<Name> {
+        let mut free = self.choices(asking, now).into_iter().filter(|names| self.is_free(asking, names, now));
+        let (mut passed, mut chosen) = (Vec::new(), Vec::new());
+        for names in free.by_ref().take(asking.ask.limit.unwrap_or(1)) {
+            if !names.iter().any(|name| passed.iter().any(|other: &Name| overlap(name, other))) {
+                chosen.extend(&names);
+            }
+            passed.extend(names);
+        }
+        chosen
+    }
+
+    /// A repeated request that is refused for an expiry makes that final.
+    fn record_lost(&mut self, asking: &Asking, now: i64) {
+        let known = self.acquisitions[&asking.ask.secret].clone();
+        for name in known.parts.keys().filter(|_| known.wish == asking.wish) {
+            if let Ok(slot) = self.find(name, known.token, None) {
+                self.record_if_dead(slot, now);
+            }
+        }
+    }
+
+    fn has_dead_part(&self, known: &Acquisition, now: i64) -> bool {
+        let mut unended = (known.parts.keys()).filter_map(|name| self.find_unended(name, known.token, None).ok());
+        unended.any(|slot| !self.leases[&slot].is_live(now))
+    }
+
+    fn issue(&mut self, asking: &Asking, names: &[Name], now: i64) {
+        let &Asking { by, ask, .. } = asking;
+        let displaced = self.slots(|(other, share), lease| {
+            let is_taken_over = ask.takeover && asking.owns(lease) && names.contains(&other);
+            let conflicts = !(ask.shared && share.is_some()) || is_taken_over;
+            conflicts && lease.ended.is_none() && names.iter().any(|name| overlap(other, name))
         });
-        lost.unwrap_or_else(|| self.grants(ask.form, &names, true, at.report))
-    }
-
-    pub(super) fn grants(&self, form: Form, names: &[Name], replayed: bool, now: i64) -> Expected {
-        if form != Form::Several {
-            return self.grant(names[0], replayed, now);
-        }
-        let lease = &self.leases[names[0]];
-        let mut answer =
-            json!({"token": lease.token, "secret": lease.secret.text(), "replayed": replayed});
-        answer["grants"] = names
-            .iter()
-            .map(|name| self.grant(name, replayed, now))
-            .collect();
-        answer
-    }
-
-    /// The refusal of `if_token`, if any. The protocol does not rank the reasons for a forgotten grant.
-    fn refuse_resume(&self, name: Name, token: i64) -> Option<Expected> {
-        let lease = match self.latest(name, token) {
-            Ok(lease) => lease,
-            Err(code) => return Some(refusal(code)),
-        };
-        let overtaken = self
-            .ever_granted
-            .iter()
-            .any(|(other, &since)| since > token && overlap(other, name));
-        let revoked = lease.revoked || token <= self.recovered_through;
-        let reasons = [("stale_token", overtaken), ("lease_revoked", revoked)];
-        let mut codes = reasons
-            .into_iter()
-            .filter_map(|(code, applies)| applies.then_some(code));
-        if self.remembers(name, token, lease.secret) {
-            return codes.next().map(refusal);
-        }
-        Some(json!({"status": 409, "code": codes.chain(["unknown_token"]).collect::<Vec<_>>()}))
-    }
-
-    fn issue(&mut self, by: Name, ask: &Acquire, wish: Wish, names: &[Name], now: i64) {
-        let in_the_way = |other: &Name| names.iter().any(|name| overlap(other, name));
-        for other in self
-            .leases
-            .keys()
-            .copied()
-            .filter(in_the_way)
-            .collect::<Vec<_>>()
-        {
-            self.record_expiry(other, now);
-            if self.leases[other].ended.is_none() {
-                self.end(other, Ending::Revoked, by);
+        for &slot in &displaced {
+            self.record_if_dead(slot, now);
+            if self.leases[&slot].ended.is_none() {
+                self.end(slot, Ending::Revoked, Some(by));
             }
         }
+        let above = self.slots(|(other, _), _| names.iter().any(|name| covers(other, name)));
+        for slot in displaced.into_iter().chain(above).filter(|_| !ask.shared) {
+            self.lease_mut(slot).overtaken = true;
+        }
+
         let token = (self.last_token + 1).max(now * 1000);
         self.last_token = token;
         for &name in names {
-            let previous = self
-                .leases
-                .get(name)
-                .and_then(|old| Some((old.holder, old.token, old.ended?)));
+            let previous = (self.exclusive(name)).and_then(|old| Some((old.holder, old.token, old.ended?)));
             let lease = Lease {
                 token,
                 holder: ask.holder,
@@ -183,20 +178,59 @@ impl Model {
                 reserved: None,
                 revoked: false,
                 reopened: false,
+                recovered: false,
+                overtaken: false,
             };
-            self.leases.insert(name, lease);
-            self.ever_granted.insert(name, token);
-            self.log("acquired", name, by);
+            let slot = (name, ask.shared.then_some(token));
+            self.leases.insert(slot, lease);
+            self.ever_granted.extend((!ask.shared).then_some((name, token)));
+            self.log("acquired", slot, Some(by));
         }
-        let parts = names.iter().map(|&name| (name, None)).collect();
-        self.acquisitions.insert(
-            ask.secret,
-            Acquisition {
-                wish,
-                token,
-                parts,
-                fenced: BTreeSet::new(),
-            },
-        );
+        let acquisition = Acquisition {
+            wish: asking.wish.clone(),
+            token,
+            parts: names.iter().map(|&name| (name, Part::default())).collect(),
+        };
+        self.acquisitions.insert(ask.secret, acquisition.into());
+    }
+
+    /// The answer for a secret that has acquired, by this attempt or an earlier one.
+    fn granted(&self, ask: &Acquire, known: &Acquisition, replayed: bool, now: i64) -> Expected {
+        let task = |name: Name| self.tasks.get(name).filter(|task| task.token == Some(known.token));
+        let mut names = ask.leases.clone();
+        match ask.form {
+            Form::One | Form::Several => {}
+            Form::Claim => {
+                // The list may also name a lease that the chosen task needs.
+                names.retain(|name| known.parts.contains_key(name));
+                names.sort_by_key(|name| task(name).is_none_or(|task| task.spec.with.is_empty()));
+                names.truncate(1);
+            }
+            Form::Queue => {
+                names = known.parts.keys().copied().collect();
+                names.retain(|name| split_task(name).is_some_and(|(queue, _)| queue == ask.leases[0]));
+                names.sort_by_key(|name| task(name).map(|task| (Reverse(task.spec.priority), task.number)));
+            }
+        }
+        if names.is_empty() {
+            return refusal("secret_reused");
+        }
+        let slot = |name: Name| match known.parts.get(name) {
+            Some(_) => self.find_unended(name, known.token, Some(ask.secret)),
+            None => Err("unknown_token"),
+        };
+        let is_several = ask.form == Form::Several || ask.limit.is_some();
+        let lost: Vec<_> = names.iter().filter_map(|&name| Some((name, slot(name).err()?))).collect();
+        let show = |name| Some(self.grant(slot(name).ok()?, replayed, now));
+        let with_task = |&name: &Name| {
+            let mut grant = show(name)?;
+            let needs = task(name).map(|task| &task.spec.with).filter(|needs| !needs.is_empty());
+            let also = needs.map(|needs| needs.iter().copied().filter_map(show).collect::<Vec<_>>());
+            grant["task"] = task(name).map(|task| task.show()).into();
+            grant["also"] = also.into();
+            Some(grant)
+        };
+        refuse_lost(&lost, is_several)
+            .unwrap_or_else(|| one_or_several(names.iter().filter_map(with_task).collect(), is_several))
     }
 }

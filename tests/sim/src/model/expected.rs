@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::call::{Form, Name};
+use crate::call::Name;
 
 /// The fields that an answer must have. A refusal has a `code`, or a list of those allowed.
 pub type Expected = Value;
@@ -10,8 +10,14 @@ pub type Expected = Value;
 /// What held the caller up was gone by the time of the answer, so the Worker tries again.
 pub const UNDECIDED: Expected = Value::Null;
 
+/// The answer of a poll or a step of tidying, after which an attempt is worth making.
+pub fn try_again() -> Expected {
+    json!({"try_again": true})
+}
+
 pub fn refusal(code: &str) -> Expected {
     let status = match code {
+        "invalid_request" => 400,
         "unauthorized" => 401,
         "wrong_secret" | "forbidden" => 403,
         "not_found" => 404,
@@ -21,30 +27,14 @@ pub fn refusal(code: &str) -> Expected {
     json!({"code": code, "status": status})
 }
 
-/// Judges every lease of a grant, and gives the refusal if any is lost.
-pub fn lost(
-    form: Form,
-    names: &[Name],
-    mut judge: impl FnMut(Name) -> Result<(), &'static str>,
-) -> Option<Expected> {
-    let lost: Vec<_> = names
-        .iter()
-        .filter_map(|&name| Some((name, judge(name).err()?)))
-        .collect();
+/// The refusal for the first of the leases that are `lost`, which lists them all if `is_several`.
+pub fn refuse_lost(lost: &[(Name, Name)], is_several: bool) -> Option<Expected> {
     let mut answer = refusal(lost.first()?.1);
-    if form == Form::Several {
+    if is_several {
         answer["lost"] = lost
             .iter()
             .map(|(lease, code)| json!({"lease": lease, "code": code}))
             .collect();
     }
     Some(answer)
-}
-
-pub fn claims_no_effect(answer: &Expected) -> bool {
-    let each = answer["results"].as_array();
-    *answer == UNDECIDED
-        || !answer["code"].is_null()
-        || answer["replayed"] == true
-        || each.is_some_and(|each| each.iter().all(claims_no_effect))
 }

@@ -1,44 +1,68 @@
 //! The model's view of the clock.
 
-/// When a call takes effect. The fields are equal unless the clock moved during its transaction,
-/// and then each is one of the instants that the clock showed, in this order.
-#[derive(Clone, Copy, Debug)]
-pub struct Moment {
-    /// The one instant at which everything is decided.
-    pub now: i64,
-    /// By when the caller's own place in the queue has lapsed.
-    pub lapse: i64,
-    /// From when a reservation or a place in the queue is counted.
-    pub timer: i64,
-    /// As of when the answer gives `remaining_ms`, a list, or the reasons for `held`.
-    pub report: i64,
-    /// The earliest and the latest instant, between which the call's events are dated.
-    pub span: (i64, i64),
+/// One way in which a call may have met the clock.
+///
+/// A call reads the clock once for its decision, and again for each later stage: to time a place or
+/// a reservation, to record an expiry, to word the answer. All readings are equal unless the clock
+/// moved during the transaction.
+#[derive(Clone)]
+pub struct Moment<'a> {
+    /// What the clock showed, in order.
+    instants: &'a [i64],
+    /// Before which of the call's readings each move of the clock came. Any other came after them all.
+    moves: Vec<usize>,
+    readings: usize,
+    pub sharing: Sharing,
 }
 
-impl Moment {
-    /// Every way to place the readings among `instants`, in order.
-    pub fn among(instants: &[i64]) -> Vec<Self> {
-        let span = instants
-            .iter()
-            .fold((i64::MAX, i64::MIN), |(low, high), &instant| {
-                (low.min(instant), high.max(instant))
-            });
-        let from = |first: usize| instants.iter().copied().enumerate().skip(first);
-        let mut moments = Vec::new();
-        for (index, now) in from(0) {
-            for (index, lapse) in from(index) {
-                for (index, timer) in from(index) {
-                    moments.extend(from(index).map(|(_, report)| Self {
-                        now,
-                        lapse,
-                        timer,
-                        report,
-                        span,
-                    }));
-                }
-            }
-        }
-        moments
+/// What it may mean for a call that it shares statements with others.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sharing {
+    None,
+    /// A write that records an expiry leaves the waiters and the lease's task to find that out for
+    /// themselves. Beside a write that ends a grant, it may tell them at once.
+    TellsWaiters,
+    TellsTasksToo,
+    /// Claims that go together bring their queue up to date only once.
+    IsSettled,
+}
+
+impl<'a> Moment<'a> {
+    /// The ways in which the clock moves only after the call.
+    pub fn first(instants: &'a [i64], sharings: &[Sharing]) -> Vec<Self> {
+        let way = |&sharing| Self {
+            instants,
+            moves: Vec::new(),
+            readings: 0,
+            sharing,
+        };
+        sharings.iter().map(way).collect()
+    }
+
+    /// Once a call has been applied: the ways in which the next move came before one of its readings.
+    pub fn variants(&self) -> impl Iterator<Item = Self> {
+        let has_move = self.moves.len() + 1 < self.instants.len();
+        let readings = self.moves.last().copied().unwrap_or(0)..self.readings;
+        readings.filter(move |_| has_move).map(|reading| Self {
+            moves: [&self.moves[..], &[reading]].concat(),
+            readings: 0,
+            ..*self
+        })
+    }
+
+    pub fn read(&mut self) -> i64 {
+        self.readings += 1;
+        self.last()
+    }
+
+    /// The latest reading again.
+    pub fn last(&self) -> i64 {
+        self.instants[self.moves.partition_point(|&before| before < self.readings)]
+    }
+
+    /// The earliest and the latest instant, between which the call's events are dated.
+    pub fn span(&self) -> (i64, i64) {
+        let widen = |(low, high): (i64, i64), &instant| (low.min(instant), high.max(instant));
+        self.instants.iter().fold((i64::MAX, i64::MIN), widen)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use super::{Ending, Expected, MEMORY_MS, Model, Moment, RETENTION_MS, refusal};
+use super::{Ending, Expected, MEMORY_MS, Model, Moment, RETENTION_MS, Slot, refusal};
 use crate::call::{Name, ROOT};
 
 /// What the database still has after a clean-up step.
@@ -13,9 +13,9 @@ use crate::call::{Name, ROOT};
 /// that nothing went too soon or stayed too long, and forgets the same.
 #[derive(Debug)]
 pub struct Kept {
-    pub grants: BTreeSet<(String, i64)>,
-    pub leases: BTreeSet<String>,
-    pub keys: BTreeSet<(String, String)>,
+    pub grants: BTreeSet<(Name, i64)>,
+    pub leases: BTreeSet<Slot>,
+    pub keys: BTreeSet<(Name, Name)>,
     pub events: usize,
     /// Whether the step said that it had left nothing to do.
     pub finished: bool,
@@ -33,13 +33,17 @@ impl Model {
         name: Name,
         ttl_ms: Option<i64>,
         is_repeat: bool,
-        now: i64,
+        at: &mut Moment,
     ) -> Expected {
-        if is_repeat && self.key_is_valid(name, now) {
-            return json!({"name": name, "expires_at": self.keys[name], "created_by": ROOT});
+        if !self.key_is_valid(name, at.read()) {
+            self.keys.remove(name);
+            self.withdrawals.retain(|&(_, by), _| by != name);
         }
-        if self.key_is_valid(name, now) {
-            return refusal("name_taken");
+        let now = at.read();
+        match self.keys.get(name) {
+            Some(expires_at) if is_repeat => return json!({"name": name, "expires_at": expires_at, "created_by": ROOT}),
+            Some(_) => return refusal("name_taken"),
+            None => {}
         }
         let expires_at = ttl_ms.map(|ttl_ms| now + ttl_ms);
         self.keys.insert(name, expires_at);
@@ -69,31 +73,37 @@ impl Model {
         restored
     }
 
-    pub(super) fn recover(&mut self, token_floor: Option<i64>, now: i64) -> Expected {
-        let mut revoked = 0;
-        for name in self.names() {
-            self.record_expiry(name, now);
-            if self.leases[name].ended.is_none() {
-                self.end(name, Ending::Revoked, ROOT);
-                revoked += 1;
-            }
-            self.lease_mut(name).reserved = None;
+    /// Fences every grant at once, and records the ends of `step` of them, the shared ones first.
+    pub(super) fn recover(&mut self, token_floor: Option<i64>, step: Option<usize>, at: &mut Moment) -> Expected {
+        self.last_token = self.last_token.max(token_floor.unwrap_or(0));
+        for lease in self.leases.values_mut() {
+            (lease.recovered, lease.reserved) = (true, None);
         }
         self.queue.clear();
-        self.last_token = self.last_token.max(token_floor.unwrap_or(0));
-        self.recovered_through = self.last_token;
-        json!({"revoked": revoked, "token_floor": self.last_token})
+
+        let (mark, now) = (self.history.len(), at.read());
+        let mut unended = self.slots(|_, lease| lease.ended.is_none());
+        unended.sort_by_key(|slot| slot.1.is_none());
+        let left = unended.split_off(step.unwrap_or(usize::MAX).min(unended.len()));
+        unended.iter().for_each(|&slot| self.record_if_dead(slot, now));
+        self.follow_grants(mark, at);
+        let revoked = unended.iter().filter(|slot| self.leases[slot].revoked).count();
+        json!({"revoked": revoked, "token_floor": self.last_token, "more": left.first().map(|_| true)})
     }
 
-    pub(super) fn clean_up(&mut self, at: Moment) -> Expected {
-        for name in self.names() {
-            self.record_expiry(name, at.now);
-            let lease = self.lease_mut(name);
-            lease.reserved = lease.reservation(at.timer);
+    pub(super) fn clean_up(&mut self, at: &mut Moment) -> Expected {
+        let now = at.read();
+        for slot in self.slots(|_, _| true) {
+            self.record_if_dead(slot, now);
         }
-        self.queue.retain(|place| at.timer < place.lapses_at);
+        let now = at.read();
+        for lease in self.leases.values_mut() {
+            lease.reserved = lease.reservation(now);
+        }
+        self.queue.retain(|place| place.stands(now));
+        self.withdrawals.retain(|_, until| now < *until);
         self.keys
-            .retain(|_, deadline| deadline.is_none_or(|deadline| at.timer < deadline));
+            .retain(|_, deadline| deadline.is_none_or(|deadline| now < deadline));
         json!({})
     }
 
@@ -110,15 +120,16 @@ impl Model {
         let overdue = self.history.surely_dating_from(earliest - MEMORY_MS);
         for acquisition in self.acquisitions.values_mut() {
             let token = acquisition.token;
-            for (name, end) in acquisition.parts.clone() {
-                if kept.grants.contains(&(name.to_owned(), token)) {
-                    if kept.finished && end.is_some_and(|(_, event)| event < overdue) {
+            for (name, part) in acquisition.parts.clone() {
+                let end = part.end_event;
+                if kept.grants.contains(&(name, token)) {
+                    if kept.finished && end.is_some_and(|event| event < overdue) {
                         return Err(format!(
                             "clean-up left the long-ended grant {token} of {name}"
                         ));
                     }
                 } else if end
-                    .is_some_and(|(_, event)| self.history.may_date_from(event, latest - MEMORY_MS))
+                    .is_some_and(|event| self.history.may_date_from(event, latest - MEMORY_MS))
                 {
                     acquisition.parts.remove(name);
                 } else {
@@ -136,14 +147,17 @@ impl Model {
     fn forget_leases(&mut self, kept: &Kept) -> Result<(), String> {
         let (earliest, latest) = self.history.span;
         let overdue = self.history.surely_dating_from(earliest - MEMORY_MS);
-        for name in self.names() {
-            let lease = &self.leases[name];
+        for slot @ (name, share) in self.slots(|_, _| true) {
+            let lease = &self.leases[&slot];
+            // A running task has yet to be told how its grant ended. Its lease may then stay until a purge.
+            let task = self.tasks.get(name).filter(|_| share.is_none());
             let removable = lease
                 .ended
                 .is_some_and(|ending| ending != Ending::Completed)
-                && lease.reserved.is_none();
-            if kept.leases.contains(name) {
-                if kept.finished && removable && overdue == self.history.len() {
+                && lease.reserved.is_none()
+                && task.is_none_or(|task| task.status != "running");
+            if kept.leases.contains(&slot) {
+                if kept.finished && removable && task.is_none() && overdue == self.history.len() {
                     return Err(format!("clean-up left the long-ended lease {name}"));
                 }
             } else if removable
@@ -151,7 +165,7 @@ impl Model {
                     .history
                     .may_date_from(lease.end_event, latest - MEMORY_MS)
             {
-                self.leases.remove(name);
+                self.leases.remove(&slot);
             } else {
                 return Err(format!(
                     "clean-up removed the lease {name}, which it must keep"
@@ -165,9 +179,9 @@ impl Model {
         for (name, key) in self.entries.keys().copied().collect::<Vec<_>>() {
             let entry = &self.entries[&(name, key)];
             let removable = entry.value.is_none()
-                && !self.remembers(name, entry.write.token.value, entry.write.secret);
+                && self.part(name, entry.token, entry.secret).is_none();
             match (
-                kept.keys.contains(&(name.to_owned(), key.to_owned())),
+                kept.keys.contains(&(name, key)),
                 removable,
             ) {
                 (false, true) => drop(self.entries.remove(&(name, key))),
@@ -202,9 +216,5 @@ impl Model {
         }
         history.trimmed = trimmed;
         Ok(())
-    }
-
-    fn names(&self) -> Vec<Name> {
-        self.leases.keys().copied().collect()
     }
 }

@@ -1,102 +1,233 @@
-//! The fenced write.
+//! The fenced write, and the commit of several.
+
+use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use super::{Ending, Entry, Event, Expected, Model, Moment, refusal};
-use crate::call::{Name, Then, Write};
+use super::{CopyOnWrite, Ending, Event, Expected, Model, Moment, Sharing, Slot, UNDECIDED, refusal, refuse_lost};
+use crate::call::{Name, Presented, Secret, Then, Token, Write, split_task};
 
-impl Model {
-    pub(super) fn write(&mut self, by: Name, write: &Write, at: Moment) -> Expected {
-        let now = at.now;
-        let Write {
-            lease: name,
-            secret,
-            seq,
-            ..
-        } = *write;
-        let token = write.token.value;
-        let verdict = self.judge(name, token, secret, now);
-        let carried = || {
-            write
-                .changes
-                .iter()
-                .map(|&(key, _)| self.entries.get(&(name, key)).map(|entry| &entry.write))
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Entry {
+    pub token: i64,
+    pub seq: i64,
+    /// None in a delete marker.
+    pub value: Option<u32>,
+    pub secret: Secret,
+    pub holder: Name,
+    pub written_at: i64,
+    origin: CopyOnWrite<Origin>,
+}
+
+/// All that a request must have in common with an earlier one to be a replay of it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Origin {
+    writes: Vec<Write>,
+    /// Only a commit has any, even if none is listed.
+    holds: Option<BTreeSet<(Name, i64, Secret)>>,
+}
+
+impl Origin {
+    fn of(writes: &[Write], holds: Option<&[Presented]>) -> CopyOnWrite<Self> {
+        let by_value = |write: &Write| Write {
+            token: Token {
+                value: write.token.value,
+                ..Token::of(write.secret)
+            },
+            ..write.clone()
         };
-        let replayed = carried().all(|last| last.is_some_and(|last| last.is_same(write)));
-        let used = carried()
-            .flatten()
-            .filter(|last| last.token.value == token)
-            .map(|last| last.seq)
-            .max();
-
-        if !replayed {
-            if let Err(code) = verdict {
-                if self.is_admitted(by, at.timer) {
-                    self.log_fenced(by, write);
-                }
-                return refusal(code);
-            }
-            if let Some(used) = used.filter(|&used| used >= seq) {
-                let mut answer = refusal("seq_used");
-                answer["next_seq"] = json!(used + 1);
-                return answer;
-            }
-            self.store(by, write, now);
-        }
-        let remaining_ms = self
-            .latest(name, token)
-            .map_or(0, |lease| lease.remaining_ms(at.report));
-        json!({
-            "token": token, "seq": seq, "next_seq": seq + 1, "replayed": replayed,
-            "live": remaining_ms > 0, "remaining_ms": remaining_ms,
-        })
+        let hold = |hold: &Presented| (hold.leases[0], hold.token.value, hold.secret);
+        let origin = Self {
+            writes: writes.iter().map(by_value).collect(),
+            holds: holds.map(|holds| holds.iter().map(hold).collect()),
+        };
+        origin.into()
     }
 
-    fn store(&mut self, by: Name, write: &Write, now: i64) {
-        let name = write.lease;
-        let holder = self.leases[name].holder;
-        for &(key, value) in &write.changes {
-            self.entries.insert(
-                (name, key),
-                Entry {
+    fn holds(&self) -> impl Iterator<Item = (Name, i64, Secret)> {
+        self.holds.iter().flatten().copied()
+    }
+}
+
+impl Model {
+    /// Each key, delete markers included, with its token, seq and value.
+    pub fn state(&self) -> impl Iterator<Item = (Name, Name, i64, i64, Option<u32>)> + Clone {
+        (self.entries.iter()).map(|(&(lease, key), e)| (lease, key, e.token, e.seq, e.value))
+    }
+
+    /// Whether `write` may record an expiry.
+    pub(super) fn may_find_dead(&self, write: &Write, instants: &[i64]) -> bool {
+        let slot = self.find_unended(write.lease, write.token.value, Some(write.secret));
+        slot.is_ok_and(|slot| instants.iter().any(|&now| !self.leases[&slot].is_live(now)))
+    }
+
+    pub(super) fn write(&mut self, by: Name, write: &Write, at: &mut Moment) -> Expected {
+        let origin = Origin::of(std::slice::from_ref(write), None);
+        let can_follow = (write.follow_up.as_ref()).is_none_or(|tasks| self.has_prerequisites(tasks));
+        let is_applied = self.transact(by, &origin, can_follow, at);
+        let answer = match self.outcome(by, &origin, is_applied, at.read()) {
+            Ok(mut results) => results.remove(0),
+            Err(UNDECIDED) if !can_follow => refusal("invalid_request"),
+            Err(refused) => refused,
+        };
+        if let Some(tasks) = write.follow_up.as_ref().filter(|_| is_applied) {
+            self.add_tasks(by, tasks, at.read());
+        }
+        answer
+    }
+
+    pub(super) fn commit(&mut self, by: Name, writes: &[Write], holds: &[Presented], at: &mut Moment) -> Expected {
+        let origin = Origin::of(writes, Some(holds));
+        let is_applied = self.transact(by, &origin, true, at);
+        let now = at.read();
+        let mut lost = self.lost_writes(writes);
+        let fault = |hold: &Presented| {
+            let found = self.find_unended(hold.leases[0], hold.token.value, Some(hold.secret));
+            Some((hold.leases[0], found.err()?))
+        };
+        lost.extend(holds.iter().filter_map(fault));
+        match self.outcome(by, &origin, is_applied, now) {
+            Ok(results) => json!({"results": results, "replayed": !is_applied}),
+            Err(refused) if refused["code"] == "unauthorized" => refused,
+            Err(refused) => refuse_lost(&lost, true).unwrap_or(refused),
+        }
+    }
+
+    /// Applies all of the writes or none, with all that follows from that, and says which.
+    fn transact(&mut self, by: Name, origin: &CopyOnWrite<Origin>, is_possible: bool, at: &mut Moment) -> bool {
+        let mark = self.history.len();
+        let now = at.read();
+        let is_admitted = |write: &Write| {
+            let slot = self.find_live(write.lease, write.token.value, Some(write.secret), now);
+            slot == Ok((write.lease, None)) && self.highest_seq(write) < write.seq
+        };
+        let is_held = |(name, token, secret)| self.find_live(name, token, Some(secret), now).is_ok();
+        let is_applied = is_possible && self.is_admitted(by, now) && origin.writes.iter().all(is_admitted) && origin.holds().all(is_held);
+        if is_applied {
+            self.store(by, origin, now, at);
+        }
+
+        let refused = origin.writes.iter().filter(|_| !is_applied);
+        let unsure: Vec<_> = (refused.clone().map(|it| (it.lease, it.token.value, it.secret))).chain(origin.holds()).collect();
+        if !unsure.is_empty() {
+            let now = at.read();
+            for (name, token, secret) in unsure {
+                self.expire(by, name, token, secret, now);
+            }
+        }
+        if !is_applied && self.admits(by, at) {
+            refused.for_each(|write| self.log_fenced(by, write, origin));
+        }
+        let mut ending = origin.writes.iter().filter(|write| ending_of(write).is_some());
+        if at.sharing != Sharing::None || ending.clone().next().is_some() {
+            self.wake(mark, at);
+        }
+        if at.sharing == Sharing::TellsTasksToo || ending.any(|write| split_task(write.lease).is_some()) {
+            self.follow_grants(mark, at);
+        }
+        is_applied
+    }
+
+    fn store(&mut self, by: Name, origin: &CopyOnWrite<Origin>, now: i64, at: &mut Moment) {
+        let mut renewed = Vec::new();
+        for write in &origin.writes {
+            let slot = (write.lease, None);
+            for &(key, value) in &write.changes {
+                let entry = Entry {
+                    token: write.token.value,
+                    seq: write.seq,
                     value,
-                    write: write.clone(),
-                    holder,
+                    secret: write.secret,
+                    holder: self.leases[&slot].holder,
                     written_at: now,
-                },
-            );
+                    origin: origin.clone(),
+                };
+                self.entries.insert((write.lease, key), entry);
+            }
+            self.log("written", slot, Some(by));
+            if write.then == Some(Then::Renew) {
+                self.extend(slot, None, now);
+                renewed.push(slot);
+            }
         }
-        self.log("written", name, by);
-        match write.then {
-            Some(Then::Renew) => self.extend(name, None, now),
-            Some(Then::Release) => self.end(name, Ending::Released, by),
-            Some(Then::Complete) => self.end(name, Ending::Completed, by),
-            None => {}
+        self.extend_needs(&renewed, at);
+        let end = |write: &Write| {
+            self.give_up((write.lease, None), ending_of(write)?, by);
+            Some((write.lease, None))
+        };
+        let ended: Vec<Slot> = origin.writes.iter().filter_map(end).collect();
+        self.free_needs(by, &ended, true, at);
+    }
+
+    /// The answer for each write, or the refusal. A commit's holds are left to the caller.
+    fn outcome(&self, by: Name, origin: &CopyOnWrite<Origin>, is_applied: bool, now: i64) -> Result<Vec<Expected>, Expected> {
+        let writes = &origin.writes;
+        if !is_applied && !self.is_admitted(by, now) {
+            return Err(refusal("unauthorized"));
         }
+        if !writes.iter().all(|write| self.carries(write, origin)) {
+            let outrun = || {
+                let write = writes.iter().find(|write| self.highest_seq(write) >= write.seq)?;
+                Some(json!({"status": 409, "code": "seq_used", "next_seq": self.highest_seq(write) + 1}))
+            };
+            let refused = refuse_lost(&self.lost_writes(writes), false).or_else(outrun);
+            return Err(refused.unwrap_or(UNDECIDED));
+        }
+        let written = |&Write { lease, token, seq, .. }: &Write| {
+            let slot = self.find_unended(lease, token.value, None);
+            let remaining_ms = slot.map_or(0, |slot| self.leases[&slot].remaining_ms(now));
+            json!({
+                "token": token.value, "seq": seq, "next_seq": seq + 1, "replayed": !is_applied,
+                "live": remaining_ms > 0, "remaining_ms": remaining_ms,
+            })
+        };
+        Ok(writes.iter().map(written).collect())
+    }
+
+    fn lost_writes(&self, writes: &[Write]) -> Vec<(Name, Name)> {
+        let fault = |write: &Write| match self.find_unended(write.lease, write.token.value, Some(write.secret)) {
+            Err(code) => Some((write.lease, code)),
+            Ok((_, share)) => share.map(|_| (write.lease, "lease_shared")),
+        };
+        writes.iter().filter_map(fault).collect()
+    }
+
+    fn entries_of(&self, write: &Write) -> impl Iterator<Item = Option<&Entry>> {
+        (write.changes.iter()).map(|&(key, _)| self.entries.get(&(write.lease, key)))
+    }
+
+    /// Whether every key of `write` still has what this very request put there.
+    fn carries(&self, write: &Write, origin: &CopyOnWrite<Origin>) -> bool {
+        (self.entries_of(write)).all(|entry| entry.is_some_and(|entry| entry.origin == *origin))
+    }
+
+    /// The highest seq that the write's grant has put on any of its keys.
+    fn highest_seq(&self, write: &Write) -> i64 {
+        let own = self.entries_of(write).flatten().filter(|entry| entry.token == write.token.value);
+        own.map(|entry| entry.seq).max().unwrap_or(0)
     }
 
     /// A real grant's first write after its end goes into the history.
-    fn log_fenced(&mut self, by: Name, write: &Write) {
-        let Some(known) = self.acquisitions.get_mut(&write.secret) else {
-            return;
-        };
+    fn log_fenced(&mut self, by: Name, write: &Write, origin: &CopyOnWrite<Origin>) {
         let (lease, token) = (write.lease, write.token.value);
-        if known.token == token && known.parts.contains_key(lease) && known.fenced.insert(lease) {
-            let holder = known.wish.holder;
+        let is_first = (self.part(lease, token, write.secret)).is_some_and(|part| !part.has_been_fenced);
+        if is_first && self.find_unended(lease, token, None).is_err() && !self.carries(write, origin) {
+            self.part_mut(lease, write.secret).has_been_fenced = true;
             self.history.push(Event {
                 kind: "fenced",
                 lease,
                 token,
-                holder,
-                principal: by,
+                holder: self.acquisitions[&write.secret].wish.holder,
+                principal: Some(by),
             });
         }
     }
 }
 
-impl Write {
-    fn is_same(&self, other: &Self) -> bool {
-        let identity = |w: &Self| (w.token.value, w.secret, w.seq, w.then);
-        identity(self) == identity(other) && self.changes == other.changes
+fn ending_of(write: &Write) -> Option<Ending> {
+    match write.then? {
+        Then::Renew => None,
+        Then::Release => Some(Ending::Released),
+        Then::Complete => Some(Ending::Completed),
     }
 }

@@ -1,0 +1,104 @@
+//! Tasks to add, and what an operator does with a queue.
+
+use serde_json::Value;
+
+use super::operator::{PREFIXES, principal};
+use super::{Dice, KEYS};
+use crate::call::{Action, Ask, Call, Change, Enqueue, Name, NewTask, ROOT, intern, overlap};
+use crate::model::STATUSES;
+
+/// The second lies among the other leases, so that holding a directory can pause it.
+pub const QUEUES: [Name; 2] = ["q/", "r/s/"];
+const IDS: [Name; 7] = ["1", "2", "3", "4", "5", "6", "x"];
+/// The other leases that a task may need, in order of name.
+const NEEDS: [Name; 5] = ["a", "b", "r/", "r/%", "r/s2"];
+
+impl Dice {
+    pub fn queue(&mut self) -> Name {
+        self.queues[self.rng.usize(..self.queues.len())]
+    }
+
+    pub fn task(&mut self, queue: Name) -> Name {
+        self.tasks(queue, 1)[0]
+    }
+
+    fn tasks(&mut self, queue: Name, most: usize) -> Vec<Name> {
+        let ids = self.some(&IDS, most);
+        ids.into_iter().map(|id| intern(&format!("{queue}{id}"))).collect()
+    }
+}
+
+/// What a worker that has found no task does about that: it makes room for more, or adds some.
+pub fn replenish(queue: Name, counts: &Value, dice: &mut Dice) -> Ask {
+    let finished = STATUSES[4..].iter().filter_map(|status| counts[status].as_u64());
+    if finished.sum::<u64>() < 3 {
+        return Ask::Enqueue(enqueue(queue, dice));
+    }
+    change(Action::Purge, &STATUSES[4..], queue, dice)
+}
+
+pub fn enqueue(queue: Name, dice: &mut Dice) -> Enqueue {
+    let names = dice.tasks(queue, 5);
+    let task = |(index, &lease)| {
+        let after = match dice.rng.u32(..100) {
+            0..25 if index > 0 => dice.some(&names[..index], 2),
+            25..30 => dice.tasks(queue, 1),
+            _ => Vec::new(),
+        };
+        let mut with = if dice.chance(25) { dice.some(&NEEDS, 2) } else { Vec::new() };
+        with.retain(|need| !overlap(need, queue));
+        with.sort_unstable();
+        NewTask {
+            lease,
+            payload: dice.chance(70).then(|| dice.fresh_value()),
+            priority: dice.pick(&[0, 0, 0, 1, -1]),
+            delay_ms: dice.pick(&[0, 0, 0, 0, 1000, 3000]),
+            after,
+            with,
+            max_attempts: dice.pick(&[1, 2, 2, 3]),
+            retry_ms: dice.pick(&[0, 1000, 1000]),
+        }
+    };
+    let tasks = names.iter().enumerate().map(task).collect();
+    Enqueue { queue, tasks }
+}
+
+pub fn request(dice: &mut Dice) -> Call {
+    let queue = dice.queue();
+    let ask = match dice.rng.u32(..100) {
+        0..35 => Ask::Enqueue(enqueue(queue, dice)),
+        35..50 => {
+            let task = dice.chance(20).then(|| dice.task(queue));
+            Ask::Tasks {
+                queue,
+                task,
+                status: (task.is_none() && dice.chance(50)).then(|| dice.pick(&STATUSES)),
+                key: dice.chance(50).then(|| dice.pick(&KEYS)),
+            }
+        }
+        50..56 => Ask::Queues {
+            prefix: dice.pick(&PREFIXES),
+        },
+        56..66 => change(Action::Retry, &["failed", "cancelled", "delayed"], queue, dice),
+        66..74 => change(Action::Cancel, &STATUSES[..4], queue, dice),
+        _ => change(Action::Purge, &STATUSES[4..], queue, dice),
+    };
+    call(principal(dice), ask)
+}
+
+/// A purge judges its key twice, and one that expires in between has removed state but no task. The
+/// model does not follow that, so only the root key purges.
+pub fn call(by: Name, ask: Ask) -> Call {
+    let is_purge = matches!(&ask, Ask::Change(change) if change.action == Action::Purge);
+    Call { by: if is_purge { ROOT } else { by }, ask }
+}
+
+fn change(action: Action, statuses: &[Name], queue: Name, dice: &mut Dice) -> Ask {
+    let by_name = dice.chance(if action == Action::Purge { 20 } else { 50 });
+    Ask::Change(Change {
+        action,
+        queue,
+        tasks: if by_name { dice.tasks(queue, 3) } else { Vec::new() },
+        status: (!by_name && dice.chance(40)).then(|| dice.pick(statuses)),
+    })
+}

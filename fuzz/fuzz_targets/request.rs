@@ -13,7 +13,7 @@ use fencepost_worker::protocol::access::{Caller, Claims};
 use fencepost_worker::protocol::body;
 use fencepost_worker::protocol::fields::Fields;
 use fencepost_worker::protocol::refusal::Refusal;
-use fencepost_worker::protocol::request::{Mint, Request, parse_batch};
+use fencepost_worker::protocol::request::{Enqueue, Mint, Request, parse_batch};
 use fencepost_worker::store::sql::Param;
 use fencepost_worker::store::{Op, Trip};
 use serde_json::value::RawValue;
@@ -89,15 +89,15 @@ fn check_refused(refusal: &Refusal) {
 
 fn check_accepted(op: &Op) {
     op.request.leases().iter().for_each(|name| check_name(name));
-    if let Request::Write(write) = &op.request {
+    if let Request::Enqueue(enqueue) = &op.request {
+        check_tasks(enqueue);
+    }
+    for write in op.writes() {
+        write.enqueue.iter().for_each(check_tasks);
         assert!((1..=500).contains(&write.changes.len()));
         for (key, value) in &write.changes {
             check_name(key);
-            assert!(
-                value
-                    .iter()
-                    .all(|json| serde_json::from_str::<&RawValue>(json).is_ok())
-            );
+            check_json(value.as_deref());
         }
     }
     for statement in Trip::plan([op], &mut || 1).statements() {
@@ -110,6 +110,20 @@ fn check_accepted(op: &Op) {
             }
         }
     }
+}
+
+fn check_tasks(Enqueue { queue, tasks }: &Enqueue) {
+    assert!(queue.ends_with('/') && (1..=1000).contains(&tasks.len()));
+    for task in tasks {
+        check_name(&format!("{}{}", &**queue, &*task.id));
+        assert!(task.after.iter().chain([&task.id]).all(|id| !id.contains('/')));
+        task.with.iter().for_each(|name| check_name(name));
+        check_json(task.payload.as_deref());
+    }
+}
+
+fn check_json(json: Option<&str>) {
+    assert!(json.is_none_or(|json| serde_json::from_str::<&RawValue>(json).is_ok()));
 }
 
 fn check_name(name: &str) {

@@ -9,8 +9,9 @@ pub struct History {
     pub operations: Vec<Operation>,
     /// Each lease's state after the faults have stopped.
     pub finals: BTreeMap<String, Contents>,
-    /// The server's own event log.
+    /// The leases' part of the server's own event log.
     pub events: Vec<Event>,
+    pub tasks: crate::tasks::History,
     pub kills: usize,
     /// How often the proxy took each action.
     pub proxy: BTreeMap<String, u64>,

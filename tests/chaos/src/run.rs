@@ -6,10 +6,11 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use fencepost_support::{Proxy, Server, json};
+use fencepost_support::{Client, Proxy, Server, json};
 use serde::Deserialize;
 
 use crate::history::{Event, History, Operation, Outcome, Request};
+use crate::tasks::{self, QUEUE};
 use crate::wire::{self, TTL_MS};
 use crate::worker::{Progress, Worker};
 
@@ -30,6 +31,9 @@ pub struct Plan {
     /// Leases that they compete for at one time
     #[arg(long, default_value_t = 16, value_parser = clap::value_parser!(u32).range(1..))]
     pub leases: u32,
+    /// Workers on a queue of tasks, beside those clients
+    #[arg(long, default_value_t = 12)]
+    pub workers: u32,
     /// Seeds the clients' and the proxy's choices. Timing still differs from run to run
     #[arg(long, default_value_t = 1)]
     pub seed: u64,
@@ -45,25 +49,29 @@ pub fn run(server: &Server, plan: &Plan) -> History {
     let progress = Progress::new();
     let mut random = Rng::with_seed(plan.seed);
     let mut history = History::default();
+    let mut new_worker = |id, client: Client| Worker {
+        id,
+        leases: plan.leases,
+        client: client.with_timeout(Duration::from_secs(30)),
+        random: random.fork(),
+        progress: &progress,
+        seen: Vec::new(),
+    };
 
     thread::scope(|scope| {
         let _stop_even_on_panic = Stop(&progress);
-        let start = |id| {
-            let worker = Worker {
-                id,
-                leases: plan.leases,
-                client: server.at(proxy.url()).with_timeout(Duration::from_secs(30)),
-                random: random.fork(),
-                progress: &progress,
-                seen: Vec::new(),
-            };
-            scope.spawn(|| worker.work())
-        };
-        let workers: Vec<_> = (0..plan.clients).map(start).collect();
+        let mut behind_proxy = |id| new_worker(id, server.at(proxy.url()));
+        let clients = (0..plan.clients).map(&mut behind_proxy);
+        let clients: Vec<_> = clients.map(|client| scope.spawn(|| client.work())).collect();
+        let workers = (0..plan.workers).map(behind_proxy);
+        let workers: Vec<_> = workers.map(|worker| scope.spawn(|| worker.work_on_tasks())).collect();
         history.kills = disturb(server, plan, &progress);
         progress.stop.store(true, Relaxed);
+        for client in clients {
+            history.operations.extend(client.join().unwrap());
+        }
         for worker in workers {
-            history.operations.extend(worker.join().unwrap());
+            history.tasks.operations.extend(worker.join().unwrap());
         }
     });
     history.proxy = Deserialize::deserialize(proxy.counts()).unwrap();
@@ -72,7 +80,10 @@ pub fn run(server: &Server, plan: &Plan) -> History {
     drop(proxy);
     server.restart();
     read_finals(server, &progress, &mut history);
-    history.events = read_events(server);
+    let last_worker = new_worker(plan.workers, server.at(server.url()));
+    history.tasks.operations.extend(last_worker.drain());
+    history.tasks.finals = tasks::read_finals(server);
+    (history.tasks.events, history.events) = read_events(server).into_iter().partition(|event| event.lease.starts_with(QUEUE));
     history.operations.sort_by_key(|op| op.sent.ns);
     history
 }

@@ -37,7 +37,12 @@ pub fn send(client: &Client, session: &Session, request: &Request) -> Option<Ans
         }
         Request::Read => client.try_get("/v1/state", &[("lease", lease)]),
     };
-    answer.ok().filter(|answer| answer.code() != "unavailable")
+    decided(answer)
+}
+
+/// The answer, unless there is none or it says to send the request again.
+pub fn decided<E>(answer: Result<Answer, E>) -> Option<Answer> {
+    answer.ok().filter(|answer| !["unavailable", "rate_limited"].contains(&answer.code()))
 }
 
 pub fn outcome(request: &Request, answer: &Answer) -> Outcome {

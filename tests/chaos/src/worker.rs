@@ -5,7 +5,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant, SystemTime};
 
 use fastrand::Rng;
-use fencepost_support::{Client, unique};
+use fencepost_support::{Answer, Client, unique};
 
 use crate::history::{Contents, Moment, Operation, Outcome, Request, Then, Write};
 use crate::wire::{self, Session};
@@ -43,7 +43,7 @@ impl Progress {
         }
     }
 
-    fn fresh_number(&self) -> u64 {
+    pub fn fresh_number(&self) -> u64 {
         self.names.fetch_add(1, Relaxed)
     }
 }
@@ -129,10 +129,7 @@ impl Worker<'_> {
                 self.call(&holding.session, Request::Check { token });
             }
             if self.chance(PAUSE_PAST_LEASE) {
-                // Wakes from just before the deadline to well after a successor has started.
-                let wake_at = holding.expires_at + self.random.i64(-30..400);
-                let ms = (wake_at - self.progress.now().wall_ms).max(0);
-                sleep(Duration::from_millis(ms as u64));
+                self.sleep_past(holding.expires_at);
             }
             if self.chance(0.15)
                 && let Outcome::Renewed { expires_at } =
@@ -177,22 +174,9 @@ impl Worker<'_> {
 
     /// Sends a request until it is answered or the client gives up, and records it.
     fn call(&mut self, session: &Session, request: Request) -> Outcome {
-        // Tells a resend from a new request with the same body, for the proxy's repeated answers.
-        let id = format!("{}-{}", self.id, self.seen.len());
-        let client = self.client.with_header("x-request-id", &id);
         let sent = self.progress.now();
-        let mut resends = 0;
-        let (outcome, repeated) = loop {
-            if let Some(answer) = wire::send(&client, session, &request) {
-                let doubled = answer.header("x-proxy-action") == Some("repeat_request");
-                break (wire::outcome(&request, &answer), doubled || resends > 0);
-            }
-            if self.stopped() || (resends == 0 && self.chance(GIVE_UP_WHEN_UNANSWERED)) {
-                break (Outcome::Unknown, true);
-            }
-            resends += 1;
-            self.nap(10 << resends.min(6));
-        };
+        let (answer, repeated) = self.persist(|client| wire::send(client, session, &request));
+        let outcome = answer.map_or(Outcome::Unknown, |answer| wire::outcome(&request, &answer));
         self.seen.push(Operation {
             client: self.id,
             lease: session.lease.clone(),
@@ -202,19 +186,46 @@ impl Worker<'_> {
             ended: self.progress.now(),
             repeated,
         });
-        self.progress.operations.fetch_add(1, Relaxed);
         outcome
     }
 
-    fn stopped(&self) -> bool {
+    /// The answer, unless the client gave up first, and whether the server may have seen the request twice.
+    pub fn persist(&mut self, send: impl Fn(&Client) -> Option<Answer>) -> (Option<Answer>, bool) {
+        // Tells a resend from a new request with the same body, for the proxy's repeated answers.
+        let id = self.progress.fresh_number().to_string();
+        let client = self.client.with_header("x-request-id", &id);
+        let mut resends = 0;
+        let result = loop {
+            if let Some(answer) = send(&client) {
+                let doubled = answer.header("x-proxy-action") == Some("repeat_request");
+                break (Some(answer), doubled || resends > 0);
+            }
+            if self.stopped() || (resends == 0 && self.chance(GIVE_UP_WHEN_UNANSWERED)) {
+                break (None, true);
+            }
+            resends += 1;
+            self.nap(10 << resends.min(6));
+        };
+        self.progress.operations.fetch_add(1, Relaxed);
+        result
+    }
+
+    /// Wakes from just before the deadline to well after a successor has started.
+    pub fn sleep_past(&mut self, deadline: i64) {
+        let wake_at = deadline + self.random.i64(-30..400);
+        let ms = (wake_at - self.progress.now().wall_ms).max(0);
+        sleep(Duration::from_millis(ms as u64));
+    }
+
+    pub fn stopped(&self) -> bool {
         self.progress.stop.load(Relaxed)
     }
 
-    fn chance(&mut self, probability: f64) -> bool {
+    pub fn chance(&mut self, probability: f64) -> bool {
         self.random.f64() < probability
     }
 
-    fn nap(&mut self, up_to_ms: u64) {
+    pub fn nap(&mut self, up_to_ms: u64) {
         sleep(Duration::from_millis(self.random.u64(..up_to_ms)));
     }
 }

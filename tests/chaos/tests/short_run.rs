@@ -11,6 +11,7 @@ fn the_guarantees_hold_on_a_bad_network_through_kills() {
         kills: 3,
         clients: 32,
         leases: 16,
+        workers: 12,
         seed: 1,
     };
     let history = run(&workerd::start(), &plan);
@@ -24,6 +25,10 @@ fn the_guarantees_hold_on_a_bad_network_through_kills() {
         "write: replayed",
         "write: stale_token",
         "acquire: held",
+        "fail: ok",
+        "finish with a follow-up: ok",
+        "tasks: completed",
+        "tasks: failed",
         "proxy: late_request",
     ];
     for reached in must_reach {
@@ -54,10 +59,12 @@ fn a_fence_that_admits_any_token_is_caught() {
         kills: 0,
         clients: 32,
         leases: 16,
+        workers: 12,
         seed: 1,
     };
     let history = run(&server, &plan);
     assert_ne!(check::no_stale_write(&history), [""; 0]);
+    assert_ne!(check::no_stale_follow_up(&history), [""; 0]);
     let verdicts = check::linearizable(&history);
     assert!(
         verdicts

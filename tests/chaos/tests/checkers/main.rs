@@ -1,6 +1,7 @@
 //! The checks pass a sound history, and each rejects one doctored to break its promise.
 
 mod story;
+mod tasks;
 
 use fencepost_chaos::check;
 use fencepost_chaos::history::{Event, History, Operation, Outcome, Refusal, Request, Then};

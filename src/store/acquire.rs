@@ -202,17 +202,18 @@ fn reply(request: &Acquire, rows: &[Granted], tasks: &[sql::Task]) -> Reply {
             claimed.sort_by_key(|name| tasks.iter().position(|task| task.lease == *name));
             (claimed, from.limit.is_some())
         }
-        _ if request.any => (
-            request
-                .names()
-                .into_iter()
-                .filter(is_granted)
-                .take(1)
-                .collect(),
-            false,
-        ),
+        _ if request.any => {
+            // The list may also name a lease that the chosen task needs.
+            let has_needs = |name: &str| tasks.iter().any(|it| it.lease == name && it.names.is_some());
+            let granted = request.names().into_iter().filter(is_granted);
+            (Vec::from_iter(granted.min_by_key(|name| !has_needs(name))), false)
+        }
         _ => (request.names(), request.leases.is_several()),
     };
+    // Clean-up may have forgotten a task's grant, and not yet those of the other leases that it needed.
+    if names.is_empty() {
+        return Err(secret_reused());
+    }
     presented::require_held(&names, is_several, rows).map_err(|refusal| match request.any {
         true => Refusal {
             detail: used_claim(&refusal),

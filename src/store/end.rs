@@ -70,7 +70,7 @@ fn reply(request: &End, rows: Vec<sql::Answer>, failure: Option<sql::Failure>) -
         request.grant.leases.names().first(),
     ) {
         let detail = format!(
-            "Lease {} is not a task, so it cannot fail. Release it instead.",
+            "Lease {} was not claimed as a task, so it cannot fail. Release it instead.",
             quote(lease)
         );
         return Err(Refusal::new(Code::NotFound, detail));

@@ -127,4 +127,5 @@ SELECT coalesce(json_extract(e.detail, '$.status'), t.status) AS status,
 FROM presented p CROSS JOIN tasks t ON t.lease = p.lease
 LEFT JOIN events e ON e.id = (
   SELECT id FROM (SELECT id, type, token FROM events WHERE lease = p.lease ORDER BY id DESC LIMIT 256)
-  WHERE type = 'failed' AND token = p.token);
+  WHERE type = 'failed' AND token = p.token)
+WHERE t.token IS NOT NULL;

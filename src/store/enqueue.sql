@@ -14,27 +14,29 @@
 -- @row Answer known flag, closed Code?, unknown text?, added [text]
 
 -- @statement decide
--- A lease that is already held or completed makes a task that is running or completed.
+-- A lease that is already completed makes a task that is. One that is held makes a
+-- running task, unless that must wait for others.
 WITH {unknown_prerequisite},
 new AS NOT MATERIALIZED (
   SELECT :queue || (value ->> 'id') AS lease, value ->> 'priority' AS priority, value ->> 'delay_ms' AS delay_ms,
          value ->> 'max_attempts' AS max_attempts, value ->> 'retry_ms' AS retry_ms,
-         value -> 'after' AS after, value -> 'with' AS needs, value ->> 'payload' AS payload
-  FROM json_each(:tasks)
+         value -> 'after' AS after, value -> 'with' AS needs, value ->> 'payload' AS payload,
+         EXISTS (SELECT 1 FROM json_each(task.value, '$.after') a
+                 WHERE NOT EXISTS (SELECT 1 FROM leases WHERE name = :queue || a.value AND ended = 'completed')) AS waits
+  FROM json_each(:tasks) task
 )
 INSERT INTO tasks (lease, queue, status, priority, due_at, attempt, max_attempts, retry_ms, token, nonce,
-                   prerequisites, names, payload)
+                   unblocks, prerequisites, names, payload)
 SELECT n.lease, :queue,
        CASE WHEN l.ended = 'completed' THEN 'completed'
             WHEN l.name IS NOT NULL THEN 'running'
-            WHEN EXISTS (SELECT 1 FROM json_each(n.after) a
-                         WHERE NOT EXISTS (SELECT 1 FROM leases WHERE name = :queue || a.value AND ended = 'completed'))
-              THEN 'blocked'
+            WHEN n.waits THEN 'blocked'
             ELSE iif(n.delay_ms > 0, 'delayed', 'ready') END,
        n.priority, (SELECT now FROM clock) + iif(l.name IS NULL, n.delay_ms, 0), l.name IS NOT NULL,
-       n.max_attempts, n.retry_ms, l.token, :nonce, json_array_length(n.after),
-       iif(n.needs = '[]', NULL, '[' || json_quote(n.lease) || ',' || substr(n.needs, 2)), n.payload
-FROM new n LEFT JOIN leases l ON l.name = n.lease AND (l.ended = 'completed' OR {is_live})
+       n.max_attempts, n.retry_ms, l.token, :nonce,
+       l.ended IS 'completed' AND EXISTS (SELECT 1 FROM dependencies WHERE prerequisite = n.lease),
+       json_array_length(n.after), iif(n.needs = '[]', NULL, '[' || json_quote(n.lease) || ',' || substr(n.needs, 2)), n.payload
+FROM new n LEFT JOIN leases l ON l.name = n.lease AND (l.ended = 'completed' OR ({is_live} AND NOT n.waits))
 WHERE {closed_queue} IS NULL AND NOT EXISTS (SELECT 1 FROM unknown_prerequisite)
   AND iif(:write_lease IS NULL,
           EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id),
@@ -45,7 +47,7 @@ ON CONFLICT (lease) DO NOTHING;
 WITH {new}
 INSERT INTO dependencies (prerequisite, task)
 SELECT :queue || a.value, t.id FROM new n CROSS JOIN tasks t ON t.lease = n.lease CROSS JOIN json_each(n.after) a
-WHERE t.nonce = :nonce AND t.status = 'blocked'
+WHERE t.nonce = :nonce
   AND NOT EXISTS (SELECT 1 FROM leases WHERE name = :queue || a.value AND ended = 'completed')
 ON CONFLICT DO NOTHING;
 

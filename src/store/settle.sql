@@ -11,9 +11,10 @@
 
 -- @statement record_dead returns many Ring
 WITH {ranges},
+-- The key's deadline plays no part, so that every statement here works on the same queues.
 settled AS NOT MATERIALIZED (
   SELECT q.name FROM ranges r CROSS JOIN queues q ON q.name >= r.low AND q.name < r.high
-  WHERE EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id)
+  WHERE EXISTS (SELECT 1 FROM api_keys WHERE id = :key_id)
     -- A restore may have brought only some of a task's dependencies so far.
     AND NOT EXISTS (SELECT 1 FROM closed WHERE restore IS NOT NULL AND q.name >= prefix AND q.name < prefix || x'f5')
   LIMIT :limit

@@ -303,6 +303,7 @@ UPDATE tasks AS t SET
   was = t.status, nonce = :nonce, uncounted = m.uncounted, token = l.token,
   status = CASE WHEN l.ended IS NULL THEN 'running'
                 WHEN l.ended = 'completed' THEN 'completed'
+                WHEN t.status = 'completed' AND EXISTS (SELECT 1 FROM dependencies WHERE task = t.id) THEN 'blocked'
                 WHEN l.ended != 'expired' THEN 'ready'
                 WHEN t.attempt < t.max_attempts THEN 'delayed'
                 ELSE 'failed' END,
@@ -319,7 +320,8 @@ FROM moved m CROSS JOIN leases l ON l.name = m.lease
 WHERE t.lease = m.lease
   AND (t.status = 'running'
        OR (l.ended IS NULL AND t.token IS NOT l.token)
-       OR (t.status = 'completed' AND l.ended = 'released'))
+       -- It was reopened, or completed by a grant from before it was a task.
+       OR (t.status = 'completed') != (l.ended = 'completed'))
 
 -- @piece count
 -- Moves each `changed` task from one of its queue's counts to another. It wakes

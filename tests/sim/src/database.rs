@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::fs;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use fencepost_worker::store::sql::{Param, Statement};
 use rusqlite::functions::FunctionFlags;
 use rusqlite::types::{Value, ValueRef};
-use rusqlite::{Connection, Result, Row, StatementStatus, params_from_iter};
+use rusqlite::{Connection, Result, Row, StatementStatus, ffi, params_from_iter};
 
 /// The clock's first reading, in milliseconds.
 pub const EPOCH: i64 = 1_798_170_831_527;
@@ -157,6 +157,21 @@ impl Database {
         }
         Ok(())
     }
+}
+
+/// Makes SQLite allocate less and take no global lock. It has no effect once any database is open.
+///
+/// The Worker's statements open dozens of small temporary tables each, and by default every one of
+/// those reserves twenty pages.
+pub(crate) fn configure_for_speed() {
+    static ONCE: Once = Once::new();
+    // SAFETY: each option gets arguments of the types that it documents, and no other thread is in
+    // SQLite, since the simulation comes through here before it opens anything.
+    ONCE.call_once(|| unsafe {
+        ffi::sqlite3_config(ffi::SQLITE_CONFIG_MEMSTATUS, 0);
+        ffi::sqlite3_config(ffi::SQLITE_CONFIG_PAGECACHE, std::ptr::null_mut::<u8>(), 0, 0);
+        ffi::sqlite3_config(ffi::SQLITE_CONFIG_LOOKASIDE, 1200, 2000);
+    });
 }
 
 fn write_row(json: &mut String, row: &Row) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::rc::Rc;
 
-use crate::database::{Backup, Database, EPOCH};
+use crate::database::{Backup, Database, EPOCH, configure_for_speed};
 use crate::generate::Generator;
 use crate::history::Step;
 use crate::judge::Checkers;
@@ -42,6 +42,7 @@ pub struct Counterexample {
 
 impl Simulation {
     pub fn new(mutant: Option<&'static Mutant>, checkers: Checkers) -> Self {
+        configure_for_speed();
         let db = Database::open().expect("the migrations apply");
         let empty = db.backup().expect("the new tables can be read");
         Self {

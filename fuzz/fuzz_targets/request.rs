@@ -116,7 +116,12 @@ fn check_tasks(Enqueue { queue, tasks }: &Enqueue) {
     assert!(queue.ends_with('/') && (1..=1000).contains(&tasks.len()));
     for task in tasks {
         check_name(&format!("{}{}", &**queue, &*task.id));
-        assert!(task.after.iter().chain([&task.id]).all(|id| !id.contains('/')));
+        assert!(
+            task.after
+                .iter()
+                .chain([&task.id])
+                .all(|id| !id.contains('/'))
+        );
         task.with.iter().for_each(|name| check_name(name));
         check_json(task.payload.as_deref());
     }

@@ -204,9 +204,16 @@ fn reply(request: &Acquire, rows: &[Granted], tasks: &[sql::Task]) -> Reply {
         }
         _ if request.any => {
             // The list may also name a lease that the chosen task needs.
-            let has_needs = |name: &str| tasks.iter().any(|it| it.lease == name && it.names.is_some());
+            let has_needs = |name: &str| {
+                tasks
+                    .iter()
+                    .any(|it| it.lease == name && it.names.is_some())
+            };
             let granted = request.names().into_iter().filter(is_granted);
-            (Vec::from_iter(granted.min_by_key(|name| !has_needs(name))), false)
+            (
+                Vec::from_iter(granted.min_by_key(|name| !has_needs(name))),
+                false,
+            )
         }
         _ => (request.names(), request.leases.is_several()),
     };

@@ -9,7 +9,13 @@ pub fn report(history: &History) -> BTreeMap<String, u64> {
     let mut counts = BTreeMap::new();
     let of_tasks = history.tasks.operations.iter().map(task_label);
     let finals = (history.tasks.finals.values()).map(|last| format!("tasks: {}", last.status));
-    for label in history.operations.iter().map(label).chain(of_tasks).chain(finals) {
+    for label in history
+        .operations
+        .iter()
+        .map(label)
+        .chain(of_tasks)
+        .chain(finals)
+    {
         *counts.entry(label).or_default() += 1;
     }
     let unseen = history
@@ -17,11 +23,17 @@ pub fn report(history: &History) -> BTreeMap<String, u64> {
         .count()
         .saturating_sub(history.grants().len());
     let totals = [
-        ("operations", history.operations.len() + history.tasks.operations.len()),
+        (
+            "operations",
+            history.operations.len() + history.tasks.operations.len(),
+        ),
         ("kills", history.kills),
         ("leases", history.finals.len()),
         ("grants that expired", history.events_of("expired").count()),
-        ("claims that expired", history.tasks.events_of("expired").count()),
+        (
+            "claims that expired",
+            history.tasks.events_of("expired").count(),
+        ),
         ("grants that no client heard of", unseen),
     ];
     counts.extend(totals.map(|(name, count)| (format!("total: {name}"), count as u64)));
@@ -56,7 +68,9 @@ fn task_label(op: &tasks::Operation) -> String {
     let request = match op.request {
         tasks::Request::Enqueue(_) => "enqueue",
         tasks::Request::Claim => "claim",
-        tasks::Request::Finish { follow_up: None, .. } => "finish",
+        tasks::Request::Finish {
+            follow_up: None, ..
+        } => "finish",
         tasks::Request::Finish { .. } => "finish with a follow-up",
         tasks::Request::Fail { .. } => "fail",
     };

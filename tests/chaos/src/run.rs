@@ -62,9 +62,13 @@ pub fn run(server: &Server, plan: &Plan) -> History {
         let _stop_even_on_panic = Stop(&progress);
         let mut behind_proxy = |id| new_worker(id, server.at(proxy.url()));
         let clients = (0..plan.clients).map(&mut behind_proxy);
-        let clients: Vec<_> = clients.map(|client| scope.spawn(|| client.work())).collect();
+        let clients: Vec<_> = clients
+            .map(|client| scope.spawn(|| client.work()))
+            .collect();
         let workers = (0..plan.workers).map(behind_proxy);
-        let workers: Vec<_> = workers.map(|worker| scope.spawn(|| worker.work_on_tasks())).collect();
+        let workers: Vec<_> = workers
+            .map(|worker| scope.spawn(|| worker.work_on_tasks()))
+            .collect();
         history.kills = disturb(server, plan, &progress);
         progress.stop.store(true, Relaxed);
         for client in clients {
@@ -83,7 +87,9 @@ pub fn run(server: &Server, plan: &Plan) -> History {
     let last_worker = new_worker(plan.workers, server.at(server.url()));
     history.tasks.operations.extend(last_worker.drain());
     history.tasks.finals = tasks::read_finals(server);
-    (history.tasks.events, history.events) = read_events(server).into_iter().partition(|event| event.lease.starts_with(QUEUE));
+    (history.tasks.events, history.events) = read_events(server)
+        .into_iter()
+        .partition(|event| event.lease.starts_with(QUEUE));
     history.operations.sort_by_key(|op| op.sent.ns);
     history
 }

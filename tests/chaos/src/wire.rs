@@ -42,7 +42,9 @@ pub fn send(client: &Client, session: &Session, request: &Request) -> Option<Ans
 
 /// The answer, unless there is none or it says to send the request again.
 pub fn decided<E>(answer: Result<Answer, E>) -> Option<Answer> {
-    answer.ok().filter(|answer| !["unavailable", "rate_limited"].contains(&answer.code()))
+    answer
+        .ok()
+        .filter(|answer| !["unavailable", "rate_limited"].contains(&answer.code()))
 }
 
 pub fn outcome(request: &Request, answer: &Answer) -> Outcome {

@@ -75,7 +75,10 @@ impl Callers {
         }
         match (&mut call.ask, &op.request) {
             (Ask::Acquire(ask), Parsed::Acquire(attempt)) => {
-                *ask = Acquire { is_brief: op.is_brief, ..so_far(ask, attempt) };
+                *ask = Acquire {
+                    is_brief: op.is_brief,
+                    ..so_far(ask, attempt)
+                };
             }
             (Ask::Acquire(ask), Parsed::Poll(poll)) => {
                 call.ask = Ask::Poll {
@@ -83,7 +86,13 @@ impl Callers {
                     linger_ms: poll.linger_ms.map(u64::cast_signed),
                 };
             }
-            (ask, Parsed::Tidy { request, stalled_since }) => {
+            (
+                ask,
+                Parsed::Tidy {
+                    request,
+                    stalled_since,
+                },
+            ) => {
                 *ask = Ask::Tidy {
                     leases: request.names().into_iter().map(intern).collect(),
                     shared: request.shared,

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::fs;
 use std::path::Path;
-use std::sync::{Arc, Once};
 use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::{Arc, Once};
 
 use fencepost_worker::store::sql::{Param, Statement};
 use rusqlite::functions::FunctionFlags;
@@ -169,7 +169,12 @@ pub(crate) fn configure_for_speed() {
     // SQLite, since the simulation comes through here before it opens anything.
     ONCE.call_once(|| unsafe {
         ffi::sqlite3_config(ffi::SQLITE_CONFIG_MEMSTATUS, 0);
-        ffi::sqlite3_config(ffi::SQLITE_CONFIG_PAGECACHE, std::ptr::null_mut::<u8>(), 0, 0);
+        ffi::sqlite3_config(
+            ffi::SQLITE_CONFIG_PAGECACHE,
+            std::ptr::null_mut::<u8>(),
+            0,
+            0,
+        );
         ffi::sqlite3_config(ffi::SQLITE_CONFIG_LOOKASIDE, 1200, 2000);
     });
 }

@@ -36,7 +36,10 @@ impl Exchange {
     /// Notes a committed attempt, which may be the Worker's own check of the caller's key.
     pub fn attempted(&mut self, ask: &Ask, answer: &Value) -> Result<(), String> {
         let is_effect = |part: &Value| {
-            let is_idle = part["try_again"] == true || part["left"] == false || part["added"] == 0 || part["changed"] == 0;
+            let is_idle = part["try_again"] == true
+                || part["left"] == false
+                || part["added"] == 0
+                || part["changed"] == 0;
             part["code"].is_null() && part["replayed"] != true && !is_idle
         };
         if ask.changes_data() {
@@ -83,7 +86,9 @@ impl Exchange {
 
 /// A release of several leases is answered for each. Any other call has one part.
 fn parts(answer: &Value) -> &[Value] {
-    let each = answer["results"].as_array().filter(|_| answer["released"].is_boolean());
+    let each = answer["results"]
+        .as_array()
+        .filter(|_| answer["released"].is_boolean());
     each.map_or(std::slice::from_ref(answer), Vec::as_slice)
 }
 

@@ -50,7 +50,8 @@ impl Judge {
     /// How many rows an acquire might have to look through.
     pub fn clutter(&self) -> usize {
         let rows = self.tables.leases.values();
-        rows.filter(|row| row.ended.is_none() || row.reserved_until.is_some()).count()
+        rows.filter(|row| row.ended.is_none() || row.reserved_until.is_some())
+            .count()
     }
 
     pub fn checkpoint(&self) -> Checkpoint {

@@ -59,7 +59,8 @@ impl RoundTrip {
     /// Gives a parameter of one statement another value.
     pub fn set_parameter(&mut self, statement: &str, parameter: &str, value: u64) {
         let mut statements = self.transaction.statements.iter_mut();
-        let statement = (statements.find(|it| it.sql.name == statement)).expect("the statement is in the trip");
+        let statement =
+            (statements.find(|it| it.sql.name == statement)).expect("the statement is in the trip");
         let index = (statement.sql.parameters().iter()).position(|&name| name == parameter);
         statement.params[index.expect("the statement has the parameter")] = value.into();
     }

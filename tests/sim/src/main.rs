@@ -56,21 +56,34 @@ fn main() -> ExitCode {
 
 fn run(plan: &Run) -> bool {
     let started = Instant::now();
-    let (next_seed, done, has_failed) = (AtomicU64::new(plan.seed), AtomicU64::new(0), AtomicBool::new(false));
+    let (next_seed, done, has_failed) = (
+        AtomicU64::new(plan.seed),
+        AtomicU64::new(0),
+        AtomicBool::new(false),
+    );
     let progress = || {
         let (first, last) = (plan.seed, next_seed.load(Relaxed) - 1);
         let (done, seconds) = (done.load(Relaxed), started.elapsed().as_secs_f64());
-        format!("Seeds {first} to {last}: {done} operations in {seconds:.0} s, {:.0} a second", done as f64 / seconds)
+        format!(
+            "Seeds {first} to {last}: {done} operations in {seconds:.0} s, {:.0} a second",
+            done as f64 / seconds
+        )
     };
     let play = || {
         let mut simulation = Simulation::new(None, Checkers::Both);
-        let has_time = || plan.seconds.is_none_or(|seconds| started.elapsed().as_secs() < seconds);
+        let has_time = || {
+            plan.seconds
+                .is_none_or(|seconds| started.elapsed().as_secs() < seconds)
+        };
         while done.load(Relaxed) < plan.operations && has_time() && !has_failed.load(Relaxed) {
             let (seed, before) = (next_seed.fetch_add(1, Relaxed), simulation.tally.operations);
             if let Err(finding) = simulation.search(seed)
                 && !has_failed.swap(true, Relaxed)
             {
-                println!("{}To repeat it: npm run sim -- --seed {seed} --operations 1", simulation.explain(finding));
+                println!(
+                    "{}To repeat it: npm run sim -- --seed {seed} --operations 1",
+                    simulation.explain(finding)
+                );
             }
             done.fetch_add(simulation.tally.operations - before, Relaxed);
             if seed % 1000 == 999 {
@@ -79,10 +92,14 @@ fn run(plan: &Run) -> bool {
         }
         simulation.tally
     };
-    let threads = (plan.threads.or(thread::available_parallelism().ok())).map_or(1, NonZeroUsize::get);
+    let threads =
+        (plan.threads.or(thread::available_parallelism().ok())).map_or(1, NonZeroUsize::get);
     let mut tally = Tally::default();
     thread::scope(|scope| {
-        let threads: Vec<_> = (0..plan.operations).take(threads).map(|_| scope.spawn(play)).collect();
+        let threads: Vec<_> = (0..plan.operations)
+            .take(threads)
+            .map(|_| scope.spawn(play))
+            .collect();
         for thread in threads {
             tally.add(thread.join().expect("no thread panics"));
         }

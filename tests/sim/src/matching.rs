@@ -8,13 +8,13 @@ use crate::model::Expected;
 /// Whether `actual` has every field of `expected`. An absent field counts as null.
 pub fn matches(expected: &Expected, actual: &Value) -> bool {
     match (expected, actual) {
-        (Value::Object(fields), Value::Object(_)) => fields.iter().all(|(name, field)| match name
-            .as_str()
-        {
-            "conflicts" => same_by_grant(field, &actual[name]),
-            "events" => same_by_grant(field, &actual[name]) && ends_come_first(&actual[name]),
-            _ => matches(field, &actual[name]),
-        }),
+        (Value::Object(fields), Value::Object(_)) => {
+            fields.iter().all(|(name, field)| match name.as_str() {
+                "conflicts" => same_by_grant(field, &actual[name]),
+                "events" => same_by_grant(field, &actual[name]) && ends_come_first(&actual[name]),
+                _ => matches(field, &actual[name]),
+            })
+        }
         (Value::Array(expected), Value::Array(actual)) => {
             expected.len() == actual.len()
                 && expected
@@ -32,9 +32,19 @@ fn same_by_grant(expected: &Value, actual: &Value) -> bool {
     fn sorted(list: &Value) -> Vec<&Value> {
         let mut items: Vec<&Value> = list.as_array().into_iter().flatten().collect();
         items.sort_by_key(|item| {
-            let conflict = || (item["holder"].as_str(), item["expires_at"].as_i64(), item["meta"].as_i64());
+            let conflict = || {
+                (
+                    item["holder"].as_str(),
+                    item["expires_at"].as_i64(),
+                    item["meta"].as_i64(),
+                )
+            };
             let token = item["token"].as_i64();
-            (item["lease"].as_str(), token, token.is_none().then(conflict))
+            (
+                item["lease"].as_str(),
+                token,
+                token.is_none().then(conflict),
+            )
         });
         items
     }
@@ -57,7 +67,8 @@ fn ends_come_first(events: &Value) -> bool {
         if event["type"] == "acquired" && event["mode"] != "shared" {
             acquired.push((lease, token));
         }
-        !["expired", "revoked", "released", "failed"].contains(&event["type"].as_str().unwrap_or(""))
+        !["expired", "revoked", "released", "failed"]
+            .contains(&event["type"].as_str().unwrap_or(""))
             || !acquired
                 .iter()
                 .any(|&(other, later)| later > token && overlap(lease, other))

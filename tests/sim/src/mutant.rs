@@ -8,7 +8,7 @@ use crate::database::Database;
 use crate::{Checkers, Counterexample, Finding, Simulation};
 
 /// How many seeds a checker gets to catch a mutant.
-const SEEDS: u64 = 300;
+pub const SEEDS: u64 = 300;
 
 pub struct Mutant {
     pub name: &'static str,
@@ -21,7 +21,11 @@ pub struct Mutant {
 type Edit = (&'static str, &'static str, &'static str);
 
 const fn mutant(name: &'static str, edits: &'static [Edit]) -> Mutant {
-    Mutant { name, edits, checks_early: false }
+    Mutant {
+        name,
+        edits,
+        checks_early: false,
+    }
 }
 
 const WRITE: &str = "write/decide";
@@ -73,8 +77,17 @@ impl Mutant {
 
     /// The same without shrinking.
     pub fn find(&'static self, checkers: Checkers) -> Option<Finding> {
-        let mut simulation = Simulation::new(Some(self), checkers);
-        let caught = (0..SEEDS).find_map(|seed| simulation.search(seed).err())?;
+        self.find_with(&mut Simulation::new(None, checkers), 0..SEEDS)
+    }
+
+    /// The same among `seeds`, on a simulation that has its statements compiled already.
+    pub fn find_with(
+        &'static self,
+        simulation: &mut Simulation,
+        mut seeds: impl Iterator<Item = u64>,
+    ) -> Option<Finding> {
+        simulation.mutant = Some(self);
+        let caught = seeds.find_map(|seed| simulation.search(seed).err())?;
         let by_a_checker = ["model", "guarantee"]
             .iter()
             .any(|checker| caught.objection.starts_with(checker));
@@ -88,10 +101,21 @@ impl Mutant {
 
     /// The weakened text of a statement, if this mutant changes it. It panics rather than leave the guard whole.
     pub(crate) fn rewrite(&self, sql: &Sql) -> Option<String> {
-        let edits = self.edits.iter().filter(|(statement, ..)| *statement == sql.name);
+        let edits = self
+            .edits
+            .iter()
+            .filter(|(statement, ..)| *statement == sql.name);
         edits.fold(None, |text: Option<String>, (_, pattern, replacement)| {
-            let (text, numbered_pattern) = (text.as_deref().unwrap_or(sql.text()), numbered(sql, pattern));
-            assert!(text.contains(&numbered_pattern), "mutant \"{}\": `{pattern}` has left the statement {}", self.name, sql.name);
+            let (text, numbered_pattern) = (
+                text.as_deref().unwrap_or(sql.text()),
+                numbered(sql, pattern),
+            );
+            assert!(
+                text.contains(&numbered_pattern),
+                "mutant \"{}\": `{pattern}` has left the statement {}",
+                self.name,
+                sql.name
+            );
             Some(text.replace(&numbered_pattern, &numbered(sql, replacement)))
         })
     }
@@ -103,7 +127,8 @@ impl Mutant {
             .iter()
             .filter(|statement| self.checks_early && statement.sql.name == WRITE)
         {
-            let (check, _) = (statement.sql.text().split_once("INSERT INTO state")).expect("the write inserts");
+            let (check, _) =
+                (statement.sql.text().split_once("INSERT INTO state")).expect("the write inserts");
             let keep = numbered(
                 statement.sql,
                 "INSERT INTO checked SELECT :nonce, lease, token, seq, digest, request, holder FROM admitted",
@@ -128,7 +153,8 @@ fn numbered(sql: &Sql, text: &str) -> String {
         let length = part.find(|c: char| !c.is_alphanumeric() && c != '_');
         let (name, rest) = part.split_at(length.unwrap_or(part.len()));
         let index = sql.parameters().iter().position(|&other| other == name);
-        let index = index.unwrap_or_else(|| panic!("`:{name}` has left the statement {}", sql.name));
+        let index =
+            index.unwrap_or_else(|| panic!("`:{name}` has left the statement {}", sql.name));
         format!("{numbered}+?{}{rest}", index + 1)
     })
 }

@@ -39,14 +39,27 @@ impl Referee {
         let mut survivors = BTreeSet::new();
         let (answer, mut wanted) = (answer.unwrap_or(&Value::Null), Vec::new());
         for model in std::mem::take(&mut self.possible) {
-            let mut untried = Moment::first(instants, if is_joined { model.sharings(call, instants) } else { &[Sharing::None] });
+            let mut untried = Moment::first(
+                instants,
+                if is_joined {
+                    model.sharings(call, instants)
+                } else {
+                    &[Sharing::None]
+                },
+            );
             let mut original = Some(model);
             while let Some(mut at) = untried.pop() {
                 let is_last = untried.is_empty() && instants.len() == 1;
-                let copy = if is_last { original.take() } else { original.clone() };
+                let copy = if is_last {
+                    original.take()
+                } else {
+                    original.clone()
+                };
                 let mut model = copy.expect("only the last try takes the original");
                 let expected = match &call.ask {
-                    Ask::Acquire(ask) if ask.is_brief && answer["try_again"] == true => model.put_off(call.by, ask, &mut at),
+                    Ask::Acquire(ask) if ask.is_brief && answer["try_again"] == true => {
+                        model.put_off(call.by, ask, &mut at)
+                    }
                     _ => model.apply(call, &mut at),
                 };
                 untried.extend(at.variants());
@@ -111,13 +124,22 @@ impl Referee {
 
 fn agree(model: &Model, tables: &Tables) -> Result<(), String> {
     let leases = model.leases.iter().map(|(&slot, l)| {
-        (slot, l.token, l.expires_at, l.ended.map(|e| e.name()), l.reserved.map(|r| r.1))
+        (
+            slot,
+            l.token,
+            l.expires_at,
+            l.ended.map(|e| e.name()),
+            l.reserved.map(|r| r.1),
+        )
     });
-    let rows = (tables.leases.iter()).map(|(&slot, l)| (slot, l.token, l.expires_at, l.ended, l.reserved_until));
+    let rows = (tables.leases.iter())
+        .map(|(&slot, l)| (slot, l.token, l.expires_at, l.ended, l.reserved_until));
     same("leases", leases, rows)?;
-    let rows = (tables.state.iter()).map(|(&(lease, key), row)| (lease, key, row.token, row.seq, row.value));
+    let rows = (tables.state.iter())
+        .map(|(&(lease, key), row)| (lease, key, row.token, row.seq, row.value));
     same("state", model.state(), rows)?;
-    let rows = (tables.tasks.iter()).map(|(&name, row)| (name, row.status, row.attempt, row.due_at));
+    let rows =
+        (tables.tasks.iter()).map(|(&name, row)| (name, row.status, row.attempt, row.due_at));
     same("tasks", model.tasks(), rows)?;
     same("the queue", model.places(), tables.places.iter().copied())
 }

@@ -17,7 +17,7 @@ const OPERATIONS_PER_SEED: u64 = 500;
 
 pub struct Simulation {
     db: Rc<Database>,
-    mutant: Option<&'static Mutant>,
+    pub(crate) mutant: Option<&'static Mutant>,
     empty: Backup,
     checkers: Checkers,
     pub tally: Tally,

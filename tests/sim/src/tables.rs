@@ -64,8 +64,10 @@ const QUEUES: &str =
 
 impl Tables {
     pub fn read(db: &Database) -> Result<Self> {
-        let counter: Vec<(i64, i64)> =
-            db.rows("SELECT last_token, recovered_token FROM counter", |row| row.try_into())?;
+        let counter: Vec<(i64, i64)> = db
+            .rows("SELECT last_token, recovered_token FROM counter", |row| {
+                row.try_into()
+            })?;
         Ok(Self {
             last_token: counter[0].0,
             recovered_token: counter[0].1,
@@ -73,7 +75,9 @@ impl Tables {
             state: db.rows(STATE, entry)?,
             tasks: db.rows(TASKS, task)?,
             queues: db.rows(QUEUES, queue)?,
-            places: db.rows("SELECT since, lapses_at FROM waiters ORDER BY id", |row| row.try_into())?,
+            places: db.rows("SELECT since, lapses_at FROM waiters ORDER BY id", |row| {
+                row.try_into()
+            })?,
             live: db.rows("SELECT name, token FROM live_leases", name_and_token)?,
         })
     }
@@ -85,7 +89,10 @@ impl Tables {
 
     /// The grant of a lease that has this token, shared or not.
     pub fn grant(&self, name: Name, token: i64) -> Option<&LeaseRow> {
-        let row = self.leases.get(&(name, Some(token))).or(self.exclusive(name));
+        let row = self
+            .leases
+            .get(&(name, Some(token)))
+            .or(self.exclusive(name));
         row.filter(|row| row.token == token)
     }
 
@@ -94,7 +101,10 @@ impl Tables {
     }
 
     pub fn kept(&self, db: &Database, finished: bool) -> Result<Kept> {
-        let events: Vec<i64> = db.rows("SELECT count(*) FROM events WHERE type != 'anchor'", |row| row.get(0))?;
+        let events: Vec<i64> = db.rows(
+            "SELECT count(*) FROM events WHERE type != 'anchor'",
+            |row| row.get(0),
+        )?;
         Ok(Kept {
             grants: db.rows("SELECT lease, token FROM grants", name_and_token)?,
             leases: self.leases.keys().copied().collect(),

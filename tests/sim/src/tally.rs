@@ -42,7 +42,12 @@ impl Tally {
         self.operations += other.operations;
         for (operation, codes) in other.answers {
             for (code, count) in codes {
-                *self.answers.entry(operation).or_default().entry(code).or_default() += count;
+                *self
+                    .answers
+                    .entry(operation)
+                    .or_default()
+                    .entry(code)
+                    .or_default() += count;
             }
         }
         for (fault, count) in other.faults {

@@ -3,7 +3,10 @@
 use fencepost_worker::protocol::request::Kind;
 use serde_json::{Map, Value, json};
 
-use crate::call::{Acquire, Action, Around, Ask, Call, Change, Enqueue, Form, Name, NewTask, Presented, Reserve, Then, Write, task_id};
+use crate::call::{
+    Acquire, Action, Around, Ask, Call, Change, Enqueue, Form, Name, NewTask, Presented, Reserve,
+    Then, Write, task_id,
+};
 use crate::model::scope;
 use crate::native::Request;
 
@@ -69,10 +72,18 @@ fn encode(ask: &Ask, context: &Context) -> Option<(Kind, Value)> {
         Ask::Write(ask) => (Kind::Write, write(ask)),
         Ask::Commit { writes, holds } => {
             let writes: Value = writes.iter().map(write).collect();
-            let holds: Value = holds.iter().map(|hold| presenting(hold, json!({}))).collect();
+            let holds: Value = holds
+                .iter()
+                .map(|hold| presenting(hold, json!({})))
+                .collect();
             (Kind::Commit, json!({"writes": writes, "holds": holds}))
         }
-        Ask::Check { lease, token, secret, covering } => (
+        Ask::Check {
+            lease,
+            token,
+            secret,
+            covering,
+        } => (
             Kind::Check,
             json!({
                 "lease": lease, "token": token.value, "secret": secret.map(|secret| secret.text()),
@@ -80,13 +91,21 @@ fn encode(ask: &Ask, context: &Context) -> Option<(Kind, Value)> {
             }),
         ),
         Ask::Holders(Around::Lease(lease)) => (Kind::Holders, json!({"lease": lease})),
-        Ask::Holders(Around::Prefix(prefix, holder)) => (Kind::Holders, json!({"prefix": prefix, "holder": holder})),
+        Ask::Holders(Around::Prefix(prefix, holder)) => {
+            (Kind::Holders, json!({"prefix": prefix, "holder": holder}))
+        }
         Ask::Enqueue(ask) => (Kind::Enqueue, enqueue(ask)),
         Ask::Fail(ask) => {
-            let fields = json!({"error": ask.error, "retry_ms": ask.retry_ms, "final": ask.is_final});
+            let fields =
+                json!({"error": ask.error, "retry_ms": ask.retry_ms, "final": ask.is_final});
             (Kind::Fail, presenting(&ask.grant, fields))
         }
-        Ask::Tasks { queue, status, task, key } => (
+        Ask::Tasks {
+            queue,
+            status,
+            task,
+            key,
+        } => (
             Kind::Tasks,
             json!({"queue": queue, "status": status, "id": task.map(task_id), "key": key}),
         ),
@@ -161,7 +180,10 @@ fn change(ask: &Change) -> (Kind, Value) {
         Action::Cancel => Kind::CancelTasks,
         Action::Purge => Kind::PurgeTasks,
     };
-    (kind, json!({"queue": ask.queue, "ids": ids(&ask.tasks), "status": ask.status}))
+    (
+        kind,
+        json!({"queue": ask.queue, "ids": ids(&ask.tasks), "status": ask.status}),
+    )
 }
 
 fn acquire(ask: &Acquire) -> Value {

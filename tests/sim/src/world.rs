@@ -172,7 +172,10 @@ impl<'a> World<'a> {
         let token_floor = token_floor.then(|| self.judge.guarantees.highest_token());
         let recover = Call {
             by: ROOT,
-            ask: Ask::Recover { token_floor, step: None },
+            ask: Ask::Recover {
+                token_floor,
+                step: None,
+            },
         };
         (meanwhile.iter().cloned().chain([recover]))
             .try_for_each(|call| self.happen(&Event::send(call)))
@@ -242,7 +245,10 @@ impl<'a> World<'a> {
         // A later trip of a batch has only its last call.
         let owners: Vec<(usize, usize)> = (ops.iter().enumerate())
             .map(|(index, &(id, _))| {
-                let to_come = ops[index..].iter().filter(|(other, _)| *other == id).count();
+                let to_come = ops[index..]
+                    .iter()
+                    .filter(|(other, _)| *other == id)
+                    .count();
                 (id, self.exchanges[id].len() - to_come)
             })
             .collect();
@@ -252,7 +258,10 @@ impl<'a> World<'a> {
             })
             .collect();
         self.respect_bounds(&calls, ops.iter().map(|(_, op)| op));
-        if let Ask::Recover { step: Some(step), .. } = calls[0].ask {
+        if let Ask::Recover {
+            step: Some(step), ..
+        } = calls[0].ask
+        {
             trip.set_parameter("recover/record_dead", "step", step as u64);
         }
         // The model's watcher moves on with every page, so it must hear each.

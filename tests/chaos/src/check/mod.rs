@@ -9,7 +9,10 @@ mod writes;
 use crate::history::{History, Outcome};
 
 pub use linearizable::linearizable;
-pub use tasks::{dependencies_come_first, no_stale_follow_up, no_task_completed_twice, no_task_lost, no_task_tried_too_often};
+pub use tasks::{
+    dependencies_come_first, no_stale_follow_up, no_task_completed_twice, no_task_lost,
+    no_task_tried_too_often,
+};
 pub use tokens::tokens_rise;
 pub use writes::{no_stale_write, no_write_lost, nothing_applied_twice, refusals_change_nothing};
 
@@ -28,7 +31,10 @@ pub const CHECKS: [(&str, Check); 12] = [
     ("each lease's history is linearizable", linearizable),
     ("no task is lost", no_task_lost),
     ("no task is completed twice", no_task_completed_twice),
-    ("no task starts before its dependencies", dependencies_come_first),
+    (
+        "no task starts before its dependencies",
+        dependencies_come_first,
+    ),
     ("no task is tried past its limit", no_task_tried_too_often),
     ("no follow-up comes from a stale worker", no_stale_follow_up),
 ];
@@ -43,9 +49,15 @@ pub fn answers_expected(history: &History) -> Vec<String> {
             }
             _ => None,
         });
-    let of_tasks = history.tasks.operations.iter().filter_map(|op| match &op.outcome {
-        crate::tasks::Outcome::Unexpected(answer) => Some(format!("{:?} got {answer}", op.request)),
-        _ => None,
-    });
+    let of_tasks = history
+        .tasks
+        .operations
+        .iter()
+        .filter_map(|op| match &op.outcome {
+            crate::tasks::Outcome::Unexpected(answer) => {
+                Some(format!("{:?} got {answer}", op.request))
+            }
+            _ => None,
+        });
     unexpected.chain(of_tasks).collect()
 }

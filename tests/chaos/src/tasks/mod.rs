@@ -35,8 +35,15 @@ pub enum Request {
     Enqueue(Vec<Task>),
     Claim,
     /// Stores the token as the result, and completes the task.
-    Finish { id: String, token: u64, follow_up: Option<Task> },
-    Fail { id: String, token: u64 },
+    Finish {
+        id: String,
+        token: u64,
+        follow_up: Option<Task>,
+    },
+    Fail {
+        id: String,
+        token: u64,
+    },
 }
 
 /// No two requests add tasks with the same id.
@@ -50,7 +57,9 @@ pub struct Task {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Outcome {
     Claimed(Claim),
-    NoTask { drained: bool },
+    NoTask {
+        drained: bool,
+    },
     Done,
     Refused(Refusal),
     /// No answer came, and the worker gave up.
@@ -103,7 +112,11 @@ impl History {
 
     /// The events of one kind: where each stands in the log, its task's id, and its token.
     pub fn events_of(&self, kind: &str) -> impl Iterator<Item = (usize, &str, u64)> {
-        let own = self.events.iter().enumerate().filter(move |(_, event)| event.kind == kind);
+        let own = self
+            .events
+            .iter()
+            .enumerate()
+            .filter(move |(_, event)| event.kind == kind);
         own.map(|(index, event)| (index, event.lease.trim_start_matches(QUEUE), event.token))
     }
 }

@@ -37,7 +37,11 @@ impl Worker<'_> {
     }
 
     fn attempt(&mut self, claim: Claim) -> Request {
-        let Claim { id, token, expires_at } = claim;
+        let Claim {
+            id,
+            token,
+            expires_at,
+        } = claim;
         self.nap(50);
         let is_late = self.chance(OVERSLEEP);
         if is_late {
@@ -45,8 +49,13 @@ impl Worker<'_> {
         } else if self.chance(FAIL) {
             return Request::Fail { id, token };
         }
-        let follow_up = (is_late || self.chance(FOLLOW_UP)).then(|| self.new_task(vec![id.clone()]));
-        Request::Finish { id, token, follow_up }
+        let follow_up =
+            (is_late || self.chance(FOLLOW_UP)).then(|| self.new_task(vec![id.clone()]));
+        Request::Finish {
+            id,
+            token,
+            follow_up,
+        }
     }
 
     /// A few tasks, of which some come after others.
@@ -76,7 +85,15 @@ impl Worker<'_> {
             match self.call_queue(&secret, Request::Claim, &mut seen) {
                 Outcome::Claimed(Claim { id, token, .. }) => {
                     last_claim = Instant::now();
-                    self.call_queue(&secret, Request::Finish { id, token, follow_up: None }, &mut seen);
+                    self.call_queue(
+                        &secret,
+                        Request::Finish {
+                            id,
+                            token,
+                            follow_up: None,
+                        },
+                        &mut seen,
+                    );
                 }
                 Outcome::NoTask { drained: true } => break,
                 _ => {}
@@ -90,7 +107,9 @@ impl Worker<'_> {
         let sent = self.progress.now();
         let (answer, _) = self.persist(|client| wire::decided(client.try_post(path, body.clone())));
         let outcome = answer.map_or(Outcome::Unknown, |answer| {
-            expected(&request, &answer).unwrap_or_else(|| Outcome::Unexpected(format!("{} {}", answer.status, answer.text)))
+            expected(&request, &answer).unwrap_or_else(|| {
+                Outcome::Unexpected(format!("{} {}", answer.status, answer.text))
+            })
         });
         seen.push(Operation {
             request,
@@ -103,9 +122,12 @@ impl Worker<'_> {
 }
 
 fn encode(request: &Request, holder: &str, secret: &str) -> (&'static str, Value) {
-    let grant = |id, token| json!({"lease": format!("{QUEUE}{id}"), "token": token, "secret": secret});
+    let grant =
+        |id, token| json!({"lease": format!("{QUEUE}{id}"), "token": token, "secret": secret});
     let enqueue = |tasks: &[Task]| {
-        let each = tasks.iter().map(|task| with(&json!(task), json!({"retry_ms": 20})));
+        let each = tasks
+            .iter()
+            .map(|task| with(&json!(task), json!({"retry_ms": 20})));
         json!({"queue": QUEUE, "tasks": each.collect::<Value>()})
     };
     match request {
@@ -114,12 +136,19 @@ fn encode(request: &Request, holder: &str, secret: &str) -> (&'static str, Value
             "/v1/claim",
             json!({"queue": QUEUE, "holder": holder, "secret": secret, "ttl_ms": TTL_MS, "wait_ms": 100}),
         ),
-        Request::Finish { id, token, follow_up } => {
+        Request::Finish {
+            id,
+            token,
+            follow_up,
+        } => {
             let follow_up = follow_up.is_some().then(|| enqueue(follow_up.as_slice()));
             let write = json!({"set": {"result": token}, "then": "complete", "enqueue": follow_up});
             ("/v1/write", with(&grant(id, token), write))
         }
-        Request::Fail { id, token } => ("/v1/fail", with(&grant(id, token), json!({"error": "bad luck"}))),
+        Request::Fail { id, token } => (
+            "/v1/fail",
+            with(&grant(id, token), json!({"error": "bad luck"})),
+        ),
     }
 }
 
@@ -144,10 +173,18 @@ fn expected(request: &Request, answer: &Answer) -> Option<Outcome> {
 pub fn read_finals(client: &Client) -> BTreeMap<String, Final> {
     let (mut finals, mut after) = (BTreeMap::new(), String::new());
     loop {
-        let query = [("queue", QUEUE), ("key", "result"), ("limit", "1000"), ("after", &after)];
+        let query = [
+            ("queue", QUEUE),
+            ("key", "result"),
+            ("limit", "1000"),
+            ("after", &after),
+        ];
         let page = client.get("/v1/tasks", &query).ok();
         for task in page["tasks"].as_array().unwrap() {
-            finals.insert(task["id"].as_str().unwrap().into(), Final::deserialize(task).unwrap());
+            finals.insert(
+                task["id"].as_str().unwrap().into(),
+                Final::deserialize(task).unwrap(),
+            );
         }
         match page["next"].as_str() {
             Some(next) => after = next.into(),

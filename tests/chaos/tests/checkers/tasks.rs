@@ -59,14 +59,25 @@ fn end_as(history: &mut tasks::History, id: &str, status: &str, value: Option<u6
 /// A worker oversleeps on `first`, and another finishes it. `second` fails for good, which blocks `third`.
 fn story(change: impl FnOnce(&mut tasks::History)) -> impl FnOnce(&mut History) {
     let tasks = vec![task("first", &[], 2), task("second", &["first"], 1)];
-    let fail = Request::Fail { id: "second".into(), token: 30 };
+    let fail = Request::Fail {
+        id: "second".into(),
+        token: 30,
+    };
     let mut story = tasks::History {
         operations: vec![
             op(0, Request::Enqueue(tasks), Outcome::Done),
             claim(100, "first", 10),
             claim(1200, "first", 20),
-            op(1300, finish("first", 10, task("stale", &["second"], 1)), Outcome::Refused(Refusal::StaleToken)),
-            op(1400, finish("first", 20, task("third", &["second"], 1)), Outcome::Done),
+            op(
+                1300,
+                finish("first", 10, task("stale", &["second"], 1)),
+                Outcome::Refused(Refusal::StaleToken),
+            ),
+            op(
+                1400,
+                finish("first", 20, task("third", &["second"], 1)),
+                Outcome::Done,
+            ),
             claim(1500, "second", 30),
             op(1600, fail, Outcome::Done),
         ],
@@ -92,7 +103,11 @@ fn a_sound_history_of_tasks_passes() {
 
 #[test]
 fn an_unanswered_enqueue_need_not_have_applied() {
-    let unanswered = op(0, Request::Enqueue(vec![task("maybe", &[], 1)]), Outcome::Unknown);
+    let unanswered = op(
+        0,
+        Request::Enqueue(vec![task("maybe", &[], 1)]),
+        Outcome::Unknown,
+    );
     passes(doctored(story(|h| h.operations.push(unanswered))));
 }
 
@@ -105,16 +120,28 @@ fn an_unexpected_answer_to_a_worker_is_caught() {
 #[test]
 fn a_task_or_a_follow_up_that_is_gone_is_caught() {
     for id in ["second", "third"] {
-        rejects(check::no_task_lost, &format!("{id} was added"), story(|h| _ = h.finals.remove(id)));
+        rejects(
+            check::no_task_lost,
+            &format!("{id} was added"),
+            story(|h| _ = h.finals.remove(id)),
+        );
     }
 }
 
 #[test]
 fn a_task_that_the_drained_queue_left_behind_is_caught() {
     for status in ["running", "ready", "blocked", "completed"] {
-        rejects(check::no_task_lost, "second was added", story(|h| end_as(h, "second", status, None)));
+        rejects(
+            check::no_task_lost,
+            "second was added",
+            story(|h| end_as(h, "second", status, None)),
+        );
     }
-    rejects(check::no_task_lost, "third was added", story(|h| end_as(h, "third", "failed", None)));
+    rejects(
+        check::no_task_lost,
+        "third was added",
+        story(|h| end_as(h, "third", "failed", None)),
+    );
 }
 
 #[test]
@@ -135,15 +162,27 @@ fn a_second_completion_is_caught_in_the_answers_and_in_the_log() {
 fn a_claim_before_a_prerequisite_is_caught_in_the_answers_and_in_the_log() {
     let hurry = story(|h| h.operations[SECOND_CLAIMED] = claim(1350, "second", 30));
     rejects(check::dependencies_come_first, "a worker had second", hurry);
-    rejects(check::dependencies_come_first, "the log has second", story(|h| h.events.swap(2, 3)));
+    rejects(
+        check::dependencies_come_first,
+        "the log has second",
+        story(|h| h.events.swap(2, 3)),
+    );
 }
 
 #[test]
 fn an_attempt_past_the_limit_is_caught_in_the_answers_and_in_the_log() {
     let told = story(|h| h.operations.push(claim(1700, "second", 40)));
-    rejects(check::no_task_tried_too_often, "second was tried 2 times", told);
+    rejects(
+        check::no_task_tried_too_often,
+        "second was tried 2 times",
+        told,
+    );
     let unheard = story(|h| h.events.push(logged("acquired", "second", 40)));
-    rejects(check::no_task_tried_too_often, "second was tried 2 times", unheard);
+    rejects(
+        check::no_task_tried_too_often,
+        "second was tried 2 times",
+        unheard,
+    );
 }
 
 #[test]

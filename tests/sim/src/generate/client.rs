@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::{Dice, HOLDERS, KEYS, NAMES, PRINCIPALS, tasks};
 use crate::call::{
-    Acquire, Ask, Call, Fail, Form, Name, Presented, ROOT, Reserve, Secret, Then, Token, Write, covers, intern,
+    Acquire, Ask, Call, Fail, Form, Name, Presented, ROOT, Reserve, Secret, Then, Token, Write,
+    covers, intern,
 };
 use crate::model::scope;
 
@@ -20,6 +21,8 @@ pub struct Client {
     kept: Option<(Vec<Name>, Secret)>,
     /// The grant that it held before, to resume from.
     former: Option<(Name, Secret)>,
+    /// The one before that, which it may still believe it has read under.
+    older: Option<(Name, Secret)>,
     seq: i64,
     /// A request to send again: its outcome is unknown, or it is waiting in the queue.
     pending: Option<Ask>,
@@ -43,6 +46,7 @@ impl Client {
             is_sharing: false,
             kept: None,
             former: None,
+            older: None,
             seq: 0,
             pending: None,
             awaited: None,
@@ -56,15 +60,20 @@ impl Client {
             self.paused_turns -= 1;
             return None;
         }
-        if self.awaited.is_some() && dice.chance(50) {
+        // Those who have a grant are the busier, or nearly every request would be refused as held.
+        let is_idle =
+            self.grant.is_none() && !matches!(self.pending, Some(Ask::Enqueue(_) | Ask::Change(_)));
+        if (self.awaited.is_some() && dice.chance(60)) || (is_idle && dice.chance(70)) {
             return None;
         }
         self.awaited = None;
         let ask = match (self.pending.take(), self.grant.clone()) {
             (Some(ask), _) if dice.chance(65) => ask,
             (Some(Ask::Acquire(waiting)), _) if dice.chance(60) => self.stop_waiting(waiting, dice),
-            (_, Some((leases, secret))) if dice.chance(92) => self.use_grant(&leases, secret, dice),
-            _ if dice.chance(dice.on_queues * 3 / 4) => Ask::Acquire(self.claim_of(dice.queue(), dice)),
+            (_, Some((leases, secret))) if dice.chance(94) => self.use_grant(&leases, secret, dice),
+            _ if dice.chance(dice.on_queues * 3 / 4) => {
+                Ask::Acquire(self.claim_of(dice.queue(), dice))
+            }
             _ => Ask::Acquire(self.acquire(dice)),
         };
         Some(self.send(ask))
@@ -91,7 +100,10 @@ impl Client {
             } else {
                 self.use_grant(&leases, secret, dice)
             };
-            Call { by: self.principal, ask }
+            Call {
+                by: self.principal,
+                ask,
+            }
         };
         (0..count).map(call).collect()
     }
@@ -112,8 +124,11 @@ impl Client {
         match (&call.ask, code) {
             (Ask::Acquire(ask), None) => {
                 let leases = granted(answer);
-                self.former = Some((leases[0], ask.secret));
-                self.kept = self.grant.replace((leases.clone(), ask.secret)).or(self.kept.take());
+                self.older = self.former.replace((leases[0], ask.secret));
+                self.kept = self
+                    .grant
+                    .replace((leases.clone(), ask.secret))
+                    .or(self.kept.take());
                 self.is_sharing = ask.shared;
                 self.is_working = ask.form == Form::Queue || answer["task"].is_object();
                 return leases.into_iter().map(|name| (name, ask.secret)).collect();
@@ -126,7 +141,9 @@ impl Client {
             }
             (Ask::Acquire(_) | Ask::Leave { .. } | Ask::Check { .. }, _) => {}
             (Ask::Enqueue(_) | Ask::Change(_), _) | (_, Some("seq_used" | "lease_shared")) => {}
-            (Ask::Release { .. } | Ask::Fail(_), _) | (_, Some(_)) if dice.chance(80) => self.let_go(&call.ask.leases()),
+            (Ask::Release { .. } | Ask::Fail(_), _) | (_, Some(_)) if dice.chance(80) => {
+                self.let_go(&call.ask.leases())
+            }
             _ if answer["live"] == false && dice.chance(80) => self.let_go(&call.ask.leases()),
             _ => {}
         }
@@ -219,27 +236,37 @@ impl Client {
                 is_final: dice.chance(10),
             });
         }
-        let first = if self.is_sharing && dice.chance(80) { 45 } else { 0 };
+        let first = if self.is_sharing && dice.chance(80) {
+            52
+        } else {
+            0
+        };
         let kind = dice.rng.u32(first..100);
-        if kind >= 60 && dice.chance(if leases.len() > 1 { 50 } else { 5 }) {
+        if kind >= 66 && dice.chance(if leases.len() > 1 { 50 } else { 5 }) {
             (grant.form, grant.leases) = (Form::Several, dice.some(leases, 4));
         }
         match kind {
-            0..45 => {
+            0..52 => {
                 let mut write = self.write(&grant, dice);
-                write.follow_up = dice.chance(dice.on_queues / 3).then(|| tasks::enqueue(dice.queue(), dice));
+                write.follow_up = dice
+                    .chance(dice.on_queues / 3)
+                    .then(|| tasks::enqueue(dice.queue(), dice));
                 Ask::Write(write)
             }
-            45..53 => self.commit(leases, secret, dice),
-            53..60 => check(&grant, dice),
-            60..75 => Ask::Renew {
+            52..60 => self.commit(leases, secret, dice),
+            60..66 => check(&grant, dice),
+            66..80 => Ask::Renew {
                 grant,
                 ttl_ms: dice.chance(40).then(|| dice.duration()),
             },
             _ => {
                 let complete = dice.chance(if self.is_working { 50 } else { 4 });
                 let reserve = (!complete && dice.chance(25)).then(|| reserve(dice));
-                Ask::Release { grant, complete, reserve }
+                Ask::Release {
+                    grant,
+                    complete,
+                    reserve,
+                }
             }
         }
     }
@@ -256,7 +283,19 @@ impl Client {
                 }
             }
         }
-        let holds = grants.split_off(dice.rng.usize(1..=grants.len()));
+        let mut holds = grants.split_off(dice.rng.usize(1..=grants.len()));
+        let older = self.older.filter(|(name, _)| {
+            dice.chance(30)
+                && grants
+                    .iter()
+                    .chain(&holds)
+                    .all(|other| other.leases != [*name])
+        });
+        holds.extend(older.map(|(name, secret)| Presented {
+            leases: vec![name],
+            secret,
+            ..present(&[name], secret, dice)
+        }));
         let writes = grants.iter().map(|grant| self.write(grant, dice)).collect();
         Ask::Commit { writes, holds }
     }
@@ -294,7 +333,10 @@ impl Client {
 
 /// The leases in the answer to an acquire, with those that came with a task.
 fn granted(answer: &Value) -> Vec<Name> {
-    let within = ["grants", "also"].iter().filter_map(|field| answer[field].as_array()).flatten();
+    let within = ["grants", "also"]
+        .iter()
+        .filter_map(|field| answer[field].as_array())
+        .flatten();
     let mut names: Vec<Name> = answer["lease"].as_str().map(intern).into_iter().collect();
     for name in within.flat_map(granted) {
         if !names.contains(&name) {
@@ -308,9 +350,17 @@ fn granted(answer: &Value) -> Vec<Name> {
 fn present(leases: &[Name], secret: Secret, dice: &mut Dice) -> Presented {
     Presented {
         form: Form::One,
-        leases: vec![if dice.chance(3) { dice.name() } else { dice.pick(leases) }],
+        leases: vec![if dice.chance(3) {
+            dice.name()
+        } else {
+            dice.pick(leases)
+        }],
         token: token(secret, dice),
-        secret: if dice.chance(4) { Secret(dice.rng.u32(..=dice.secrets)) } else { secret },
+        secret: if dice.chance(4) {
+            Secret(dice.rng.u32(..=dice.secrets))
+        } else {
+            secret
+        },
     }
 }
 
@@ -319,7 +369,11 @@ fn check(grant: &Presented, dice: &mut Dice) -> Ask {
     let mut near = NAMES.to_vec();
     near.retain(|name| covers(grant.leases[0], name) || dice.chance(10));
     near.push(grant.leases[0]);
-    let secret = if dice.chance(15) { Secret(0) } else { grant.secret };
+    let secret = if dice.chance(35) {
+        Secret(0)
+    } else {
+        grant.secret
+    };
     Ask::Check {
         lease: dice.pick(&near),
         token: grant.token,

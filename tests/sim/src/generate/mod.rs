@@ -140,7 +140,10 @@ impl Generator {
             secrets: 0,
             values: 0,
         };
-        let choices = [dice.some(&NAMES, NAMES.len()), dice.some(&NAMES, NAMES.len())];
+        let choices = [
+            dice.some(&NAMES, NAMES.len()),
+            dice.some(&NAMES, NAMES.len()),
+        ];
         dice.names = choices.into_iter().max_by_key(Vec::len).unwrap_or_default();
         dice.queues = dice.some(&tasks::QUEUES, 2);
         dice.on_queues = dice.pick(&[0, 0, 40, 80, 80]);
@@ -154,11 +157,11 @@ impl Generator {
             land: dice.pick(&[2, 10, 20]),
             bell: dice.pick(&[0, 0, 20, 100]),
             pause: dice.pick(&[0, 2, 6]),
-            tick: dice.pick(&[4, 10, 25]),
+            tick: dice.pick(&[4, 10, 20]),
             back: dice.pick(&[0, 10, 30]),
             leap: dice.pick(&[0, 0, 3, 10]),
             slip: dice.pick(&[0, 0, 5, 20]),
-            restore: dice.pick(&[0, 0, 1]),
+            restore: dice.pick(&[0, 1, 2]),
         };
         let clients = (0..dice.rng.usize(2..=8))
             .map(|_| Client::new(&mut dice))
@@ -191,6 +194,18 @@ impl Generator {
         }
         if self.dice.chance(self.mix.restore) {
             return self.backup_or_restore();
+        }
+        if self.mix.stall > 0 && self.dice.chance(1) {
+            // A recovery whose second step is held up, so that clients meet fenced grants that have no recorded end.
+            let ask = Ask::Recover {
+                token_floor: None,
+                step: Some(1),
+            };
+            let stall = Fault {
+                failure: Some(Failure::Stall(None)),
+                ..Fault::default()
+            };
+            return Event::send(Call { by: ROOT, ask }).with([Fault::default(), stall]);
         }
         Step::Play(Turn {
             event: self.event(),
@@ -229,10 +244,14 @@ impl Generator {
         let (isolate, count) = (self.dice.rng.usize(..2), self.dice.rng.usize(1..=8));
         let calls: Vec<_> = match self.dice.rng.u32(..100) {
             0..8 if self.dice.on_queues > 0 => self.crowd_of_claims(),
-            8..16 => self.crowd_under_one_grant(count),
+            8..24 => self.crowd_under_one_grant(count),
             _ => Vec::new(),
         };
-        let calls = if calls.is_empty() { (0..count).map(|_| self.arrival()).collect() } else { calls };
+        let calls = if calls.is_empty() {
+            (0..count).map(|_| self.arrival()).collect()
+        } else {
+            calls
+        };
         let by = calls[0].by;
         if fits_batch(&calls[0], by) && self.strikes("batch request", 20) {
             let (mut calls, mut others): (Vec<_>, Vec<_>) =
@@ -265,7 +284,8 @@ impl Generator {
     fn crowd_under_one_grant(&mut self, count: usize) -> Vec<Call> {
         let index = self.dice.rng.usize(..self.clients.len());
         let calls = self.clients[index].burst(count, &mut self.dice);
-        self.faults.extend(calls.get(2).map(|_| "crowd under one grant"));
+        self.faults
+            .extend(calls.get(2).map(|_| "crowd under one grant"));
         calls
     }
 
@@ -313,7 +333,7 @@ impl Generator {
                     .swap_remove(self.dice.rng.usize(..self.in_flight.len()));
             }
             let index = self.dice.rng.usize(..self.clients.len());
-            let (call, sender) = if self.dice.chance(18) {
+            let (call, sender) = if self.dice.chance(9) {
                 (operator::request(&mut self.dice, &self.seen), None)
             } else if let Some(call) = self.clients[index].request(&mut self.dice) {
                 if self.strikes("pause", self.mix.pause) {

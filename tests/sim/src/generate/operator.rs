@@ -11,7 +11,11 @@ pub fn request(dice: &mut Dice, seen: &[(Name, Secret)]) -> Call {
     if dice.chance(dice.on_queues * 3 / 4) {
         return tasks::request(dice);
     }
-    let recent = seen.iter().rev().nth(dice.rng.usize(..6)).filter(|_| dice.chance(60));
+    let recent = seen
+        .iter()
+        .rev()
+        .nth(dice.rng.usize(..6))
+        .filter(|_| dice.chance(60));
     let lease = recent.map_or_else(|| dice.name(), |&(name, _)| name);
     let mut own = seen.iter().rev().filter(|(name, _)| *name == lease);
     let secret = own
@@ -34,8 +38,16 @@ pub fn request(dice: &mut Dice, seen: &[(Name, Secret)]) -> Call {
             covering: dice.chance(30),
         },
         52..58 => Ask::Holders(Around::Lease(lease)),
-        58..62 => Ask::Holders(Around::Prefix(dice.pick(&PREFIXES), dice.chance(60).then(|| dice.pick(&HOLDERS)))),
-        62..63 => return Call { by: ROOT, ask: recover(dice) },
+        58..62 => Ask::Holders(Around::Prefix(
+            dice.pick(&PREFIXES),
+            dice.chance(60).then(|| dice.pick(&HOLDERS)),
+        )),
+        62..63 => {
+            return Call {
+                by: ROOT,
+                ask: recover(dice),
+            };
+        }
         63..74 => Ask::Lease { lease },
         74..80 => Ask::Leases {
             prefix: dice.pick(&PREFIXES),
@@ -52,11 +64,18 @@ pub fn request(dice: &mut Dice, seen: &[(Name, Secret)]) -> Call {
         96..99 => Ask::Stats,
         _ => Ask::Whoami,
     };
-    Call { by: principal(dice), ask }
+    Call {
+        by: principal(dice),
+        ask,
+    }
 }
 
 pub fn principal(dice: &mut Dice) -> Name {
-    if dice.chance(80) { ROOT } else { dice.pick(&PRINCIPALS) }
+    if dice.chance(80) {
+        ROOT
+    } else {
+        dice.pick(&PRINCIPALS)
+    }
 }
 
 fn recover(dice: &mut Dice) -> Ask {

@@ -24,13 +24,17 @@ impl Dice {
 
     fn tasks(&mut self, queue: Name, most: usize) -> Vec<Name> {
         let ids = self.some(&IDS, most);
-        ids.into_iter().map(|id| intern(&format!("{queue}{id}"))).collect()
+        ids.into_iter()
+            .map(|id| intern(&format!("{queue}{id}")))
+            .collect()
     }
 }
 
 /// What a worker that has found no task does about that: it makes room for more, or adds some.
 pub fn replenish(queue: Name, counts: &Value, dice: &mut Dice) -> Ask {
-    let finished = STATUSES[4..].iter().filter_map(|status| counts[status].as_u64());
+    let finished = STATUSES[4..]
+        .iter()
+        .filter_map(|status| counts[status].as_u64());
     if finished.sum::<u64>() < 3 {
         return Ask::Enqueue(enqueue(queue, dice));
     }
@@ -45,7 +49,11 @@ pub fn enqueue(queue: Name, dice: &mut Dice) -> Enqueue {
             25..30 => dice.tasks(queue, 1),
             _ => Vec::new(),
         };
-        let mut with = if dice.chance(25) { dice.some(&NEEDS, 2) } else { Vec::new() };
+        let mut with = if dice.chance(25) {
+            dice.some(&NEEDS, 2)
+        } else {
+            Vec::new()
+        };
         with.retain(|need| !overlap(need, queue));
         with.sort_unstable();
         NewTask {
@@ -79,7 +87,12 @@ pub fn request(dice: &mut Dice) -> Call {
         50..56 => Ask::Queues {
             prefix: dice.pick(&PREFIXES),
         },
-        56..66 => change(Action::Retry, &["failed", "cancelled", "delayed"], queue, dice),
+        56..66 => change(
+            Action::Retry,
+            &["failed", "cancelled", "delayed"],
+            queue,
+            dice,
+        ),
         66..74 => change(Action::Cancel, &STATUSES[..4], queue, dice),
         _ => change(Action::Purge, &STATUSES[4..], queue, dice),
     };
@@ -90,7 +103,10 @@ pub fn request(dice: &mut Dice) -> Call {
 /// model does not follow that, so only the root key purges.
 pub fn call(by: Name, ask: Ask) -> Call {
     let is_purge = matches!(&ask, Ask::Change(change) if change.action == Action::Purge);
-    Call { by: if is_purge { ROOT } else { by }, ask }
+    Call {
+        by: if is_purge { ROOT } else { by },
+        ask,
+    }
 }
 
 fn change(action: Action, statuses: &[Name], queue: Name, dice: &mut Dice) -> Ask {
@@ -98,7 +114,11 @@ fn change(action: Action, statuses: &[Name], queue: Name, dice: &mut Dice) -> As
     Ask::Change(Change {
         action,
         queue,
-        tasks: if by_name { dice.tasks(queue, 3) } else { Vec::new() },
+        tasks: if by_name {
+            dice.tasks(queue, 3)
+        } else {
+            Vec::new()
+        },
         status: (!by_name && dice.chance(40)).then(|| dice.pick(statuses)),
     })
 }

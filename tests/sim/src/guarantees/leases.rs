@@ -6,9 +6,12 @@ use crate::call::{Action, Ask, Fail, Then, overlap};
 /// An exclusive grant overlaps no other, and nobody loses a live grant without cause.
 pub fn one_holder(step: &Observed) -> Verdict {
     // Unended, not just live: the clock may yet step back before their deadlines.
-    let unended: Vec<_> = (step.after.leases.iter()).filter(|(_, lease)| lease.ended.is_none()).collect();
+    let unended: Vec<_> = (step.after.leases.iter())
+        .filter(|(_, lease)| lease.ended.is_none())
+        .collect();
     for &(&(name, _), lease) in unended.iter().filter(|(slot, _)| slot.1.is_none()) {
-        let rival = (unended.iter()).find(|(other, rival)| rival.token != lease.token && overlap(name, other.0));
+        let rival = (unended.iter())
+            .find(|(other, rival)| rival.token != lease.token && overlap(name, other.0));
         require(rival.is_none(), || {
             format!("{name} is held at the same time as {rival:?}")
         })?;
@@ -16,10 +19,14 @@ pub fn one_holder(step: &Observed) -> Verdict {
     for (slot, old) in &step.before.leases {
         let is_kept = || {
             let new = step.after.leases.get(slot);
-            new.is_some_and(|new| new.token == old.token && new.ended.is_none_or(|how| how == "expired"))
+            new.is_some_and(|new| {
+                new.token == old.token && new.ended.is_none_or(|how| how == "expired")
+            })
         };
         require(
-            !step.before.is_live(old, step.latest()) || is_kept() || step.asks().any(|ask| may_end(ask, old.token)),
+            !step.before.is_live(old, step.latest())
+                || is_kept()
+                || step.asks().any(|ask| may_end(ask, old.token)),
             || format!("{} was taken from its live holder", slot.0),
         )?;
     }
@@ -33,7 +40,9 @@ fn may_end(ask: &Ask, token: i64) -> bool {
         Ask::Acquire(acquire) => acquire.takeover,
         Ask::Change(change) => change.action == Action::Cancel,
         Ask::Recover { .. } => true,
-        _ => (ask.writes().iter()).any(|write| write.token.value == token && matches!(write.then, Some(Then::Release | Then::Complete))),
+        _ => (ask.writes().iter()).any(|write| {
+            write.token.value == token && matches!(write.then, Some(Then::Release | Then::Complete))
+        }),
     }
 }
 
@@ -57,13 +66,18 @@ pub fn one_clock(step: &Observed) -> Verdict {
         })?;
     }
     for ((name, _), _, row) in step.written() {
-        let successor = (step.before.leases.iter()).find(|(other, lease)| lease.token > row.token && overlap(name, other.0));
+        let successor = (step.before.leases.iter())
+            .find(|(other, lease)| lease.token > row.token && overlap(name, other.0));
         require(successor.is_none(), || {
-            format!("{} wrote to {name} after {successor:?} was granted", row.token)
+            format!(
+                "{} wrote to {name} after {successor:?} was granted",
+                row.token
+            )
         })?;
     }
     let now = step.instants[step.instants.len() - 1];
-    let live = (step.after.leases.iter()).filter(|(slot, lease)| slot.1.is_none() && step.after.is_live(lease, now));
+    let live = (step.after.leases.iter())
+        .filter(|(slot, lease)| slot.1.is_none() && step.after.is_live(lease, now));
     let shown = (step.after.live.iter()).eq(live.map(|(slot, lease)| (&slot.0, &lease.token)));
     require(shown, || format!("live_leases shows {:?}", step.after.live))
 }

@@ -47,10 +47,12 @@ impl Guarantees {
         self.one_issuer(step).map_err(named("1, one issuer"))?;
         leases::one_holder(step).map_err(named("2, one holder"))?;
         (self.no_stale_write(step, highest_before)).map_err(named("3, no stale write"))?;
-        self.all_or_none(step).map_err(named("of commit, all or none"))?;
+        self.all_or_none(step)
+            .map_err(named("of commit, all or none"))?;
         self.safe_retries(step).map_err(named("4, safe retries"))?;
         leases::one_clock(step).map_err(named("5, no clock but the database's"))?;
-        (self.true_checks(step, highest_before)).map_err(named("of check, only a live grant passes"))?;
+        (self.true_checks(step, highest_before))
+            .map_err(named("of check, only a live grant passes"))?;
         self.tasks.check(step)
     }
 
@@ -103,20 +105,32 @@ impl Guarantees {
                 old.is_none_or(|old| (old.token, old.seq) < (token, seq)),
                 || format!("{}, not above what it carried", what()),
             )?;
-            let is_exclusive = step.before.exclusive(name).is_some_and(|row| row.token == token);
-            require(token > highest_before || (is_exclusive && step.was_live(name, token)), || {
-                format!("{}, by a grant that was not live and exclusive", what())
-            })?;
-            let by_holder = |w: &Write| (w.lease, w.token.value, w.seq) == (name, token, seq) && self.is_secret_of(token, w.secret);
+            let is_exclusive = step
+                .before
+                .exclusive(name)
+                .is_some_and(|row| row.token == token);
+            require(
+                token > highest_before || (is_exclusive && step.was_live(name, token)),
+                || format!("{}, by a grant that was not live and exclusive", what()),
+            )?;
+            let by_holder = |w: &Write| {
+                (w.lease, w.token.value, w.seq) == (name, token, seq)
+                    && self.is_secret_of(token, w.secret)
+            };
             require(step.asks().flat_map(Ask::writes).any(by_holder), || {
                 format!("{}, without the grant's secret", what())
             })?;
         }
         for (key, row) in &step.before.state {
-            let is_purged = || step.changes(Action::Purge) && step.before.tasks.contains_key(key.0) && !step.after.tasks.contains_key(key.0);
-            require(row.value.is_none() || step.after.state.contains_key(key) || is_purged(), || {
-                format!("the value of {key:?} is gone")
-            })?;
+            let is_purged = || {
+                step.changes(Action::Purge)
+                    && step.before.tasks.contains_key(key.0)
+                    && !step.after.tasks.contains_key(key.0)
+            };
+            require(
+                row.value.is_none() || step.after.state.contains_key(key) || is_purged(),
+                || format!("the value of {key:?} is gone"),
+            )?;
         }
         Ok(())
     }
@@ -128,16 +142,20 @@ impl Guarantees {
                     .acquired
                     .insert(acquire.secret, answer["token"].as_i64())
                     .is_none(),
-                Ask::Write(_) | Ask::Commit { .. } | Ask::Release { .. } | Ask::Revoke { .. } | Ask::Fail(_) => {
-                    self.effective.insert(ask.clone())
-                }
+                Ask::Write(_)
+                | Ask::Commit { .. }
+                | Ask::Release { .. }
+                | Ask::Revoke { .. }
+                | Ask::Fail(_) => self.effective.insert(ask.clone()),
                 _ => true,
             };
             require(is_first, || {
                 format!("a repeated {} took effect again", ask.name())
             })?;
         }
-        let inert = |answer: &Value| answer["code"].is_string() || answer["replayed"] == true || answer["try_again"] == true;
+        let inert = |answer: &Value| {
+            answer["code"].is_string() || answer["replayed"] == true || answer["try_again"] == true
+        };
         if !step.answers.iter().flatten().all(inert) {
             return Ok(());
         }
@@ -147,12 +165,19 @@ impl Guarantees {
         for (name, old, new) in step.leases() {
             let was_found_dead = |old: &LeaseRow| {
                 let is_fenced = old.token <= step.before.recovered_token;
-                let is_death = new.ended == Some("expired") || (is_fenced && new.ended == Some("revoked"));
-                is_death && *old == LeaseRow { ended: None, ..*new }
+                let is_death =
+                    new.ended == Some("expired") || (is_fenced && new.ended == Some("revoked"));
+                is_death
+                    && *old
+                        == LeaseRow {
+                            ended: None,
+                            ..*new
+                        }
             };
-            require(old.is_some_and(|old| old == new || was_found_dead(old)), || {
-                format!("a replay or a refusal changed {name}")
-            })?;
+            require(
+                old.is_some_and(|old| old == new || was_found_dead(old)),
+                || format!("a replay or a refusal changed {name}"),
+            )?;
         }
         Ok(())
     }
@@ -162,32 +187,46 @@ impl Guarantees {
         let Some(Ask::Commit { writes, holds }) = step.asks().next() else {
             return Ok(());
         };
-        let (written, asked) = (step.written().count(), writes.iter().map(|write| write.changes.len()).sum());
+        let (written, asked) = (
+            step.written().count(),
+            writes.iter().map(|write| write.changes.len()).sum(),
+        );
         let is_applied = step.effects().next().is_some();
         require(written == if is_applied { asked } else { 0 }, || {
             format!("it changed {written} of its {asked} keys, and was answered otherwise")
         })?;
         for hold in holds.iter().filter(|_| is_applied) {
             let (name, token) = (hold.leases[0], hold.token.value);
-            require(step.was_live(name, token) && self.is_secret_of(token, hold.secret), || {
-                format!("it applied, though its hold on {name} was lost")
-            })?;
+            require(
+                step.was_live(name, token) && self.is_secret_of(token, hold.secret),
+                || format!("it applied, though its hold on {name} was lost"),
+            )?;
         }
         Ok(())
     }
 
     fn true_checks(&self, step: &Observed, highest_before: i64) -> Verdict {
         for (ask, answer) in step.answered() {
-            let (&Ask::Check { lease, token, secret, covering }, Some(held)) = (ask, answer["lease"].as_str()) else {
+            let (
+                &Ask::Check {
+                    lease,
+                    token,
+                    secret,
+                    covering,
+                },
+                Some(held),
+            ) = (ask, answer["lease"].as_str())
+            else {
                 continue;
             };
             let token = token.value;
             let is_live = token > highest_before || step.was_live(intern(held), token);
             let is_proved = secret.is_none_or(|secret| self.is_secret_of(token, secret));
             let is_about_it = held == lease || (covering && covers(held, lease));
-            require(answer["live"] != true || (is_live && is_proved && is_about_it), || {
-                format!("{token} with {secret:?} passed for {lease}, as a grant of {held}")
-            })?;
+            require(
+                answer["live"] != true || (is_live && is_proved && is_about_it),
+                || format!("{token} with {secret:?} passed for {lease}, as a grant of {held}"),
+            )?;
         }
         Ok(())
     }

@@ -23,7 +23,11 @@ impl Observed<'_> {
     /// Whether a grant from before the transaction was live at any of its instants.
     pub(super) fn was_live(&self, name: Name, token: i64) -> bool {
         let row = self.before.grant(name, token);
-        row.is_some_and(|row| self.instants.iter().any(|&now| self.before.is_live(row, now)))
+        row.is_some_and(|row| {
+            self.instants
+                .iter()
+                .any(|&now| self.before.is_live(row, now))
+        })
     }
 
     pub(super) fn asks(&self) -> impl Iterator<Item = &Ask> {
@@ -40,7 +44,8 @@ impl Observed<'_> {
 
     /// The requests whose answers say that this attempt took effect in full.
     pub(super) fn effects(&self) -> impl Iterator<Item = (&Ask, &Value)> {
-        (self.answered()).filter(|(_, answer)| answer["replayed"] == false && answer["released"] != false)
+        (self.answered())
+            .filter(|(_, answer)| answer["replayed"] == false && answer["released"] != false)
     }
 
     /// Each grant's lease, with its row before the step and its row now.
@@ -49,8 +54,11 @@ impl Observed<'_> {
     }
 
     /// Each key that the step wrote, likewise.
-    pub(super) fn written(&self) -> impl Iterator<Item = ((Name, Name), Option<&StateRow>, &StateRow)> {
-        let rows = (self.after.state.iter()).map(|(key, new)| (*key, self.before.state.get(key), new));
+    pub(super) fn written(
+        &self,
+    ) -> impl Iterator<Item = ((Name, Name), Option<&StateRow>, &StateRow)> {
+        let rows =
+            (self.after.state.iter()).map(|(key, new)| (*key, self.before.state.get(key), new));
         rows.filter(|(_, old, new)| *old != Some(new))
     }
 }

@@ -3,7 +3,10 @@
 use std::cmp::Reverse;
 
 use super::lease::one_or_several;
-use super::{Acquisition, Ending, Expected, Lease, List, Model, Moment, Part, Sharing, Want, Wish, refusal, refuse_lost, try_again};
+use super::{
+    Acquisition, Ending, Expected, Lease, List, Model, Moment, Part, Sharing, Want, Wish, refusal,
+    refuse_lost, try_again,
+};
 use crate::call::{Acquire, Form, Name, covers, overlap, split_task};
 
 /// An acquire, with who asks it.
@@ -65,7 +68,9 @@ impl Model {
                 }
             }
         }
-        if asking.queue().is_some() || (is_full && ask.leases.iter().any(|name| split_task(name).is_some())) {
+        if asking.queue().is_some()
+            || (is_full && ask.leases.iter().any(|name| split_task(name).is_some()))
+        {
             self.follow_grants(mark, at);
         }
         if asking.queue().is_none() {
@@ -78,7 +83,9 @@ impl Model {
             return refusal("unauthorized");
         }
         match known {
-            Some(known) if is_replay && !is_full && self.has_dead_part(known, at.read()) => try_again(),
+            Some(known) if is_replay && !is_full && self.has_dead_part(known, at.read()) => {
+                try_again()
+            }
             None => self.refuse(asking, now),
             Some(known) if known.wish != asking.wish => refusal("secret_reused"),
             Some(known) => self.granted(ask, known, is_replay, now),
@@ -93,32 +100,52 @@ impl Model {
         match asking.wish.list.want {
             Want::AllShared => return vec![candidates],
             Want::All => {
-                let mut names: Vec<_> = leases.iter().flat_map(|name| self.with_needs(name)).collect();
+                let mut names: Vec<_> = leases
+                    .iter()
+                    .flat_map(|name| self.with_needs(name))
+                    .collect();
                 names.sort_unstable();
                 names.dedup();
                 return vec![names];
             }
             Want::AnyOne => candidates.sort_by_key(|name| {
-                (is_not_reserved(name), self.exclusive(name).map(|lease| lease.token))
+                (
+                    is_not_reserved(name),
+                    self.exclusive(name).map(|lease| lease.token),
+                )
             }),
             Want::Task => {
                 let mut tasks: Vec<_> = self.tasks_of(leases[0]).collect();
                 tasks.retain(|(name, task)| task.status == "ready" || !is_not_reserved(name));
                 tasks.sort_by_key(|(name, task)| {
-                    (is_not_reserved(name), Reverse(task.spec.priority), task.due_at, task.number)
+                    (
+                        is_not_reserved(name),
+                        Reverse(task.spec.priority),
+                        task.due_at,
+                        task.number,
+                    )
                 });
                 candidates = tasks.into_iter().map(|(name, _)| name).collect();
             }
         }
-        candidates.into_iter().map(|name| self.with_needs(name)).collect()
+        candidates
+            .into_iter()
+            .map(|name| self.with_needs(name))
+            .collect()
     }
 
     /// The names that the caller can have now. Of two tasks whose leases overlap, the later is left.
     pub(super) fn choose(&self, asking: &Asking, now: i64) -> Vec<Name> {
-        let mut free = self.choices(asking, now).into_iter().filter(|names| self.is_free(asking, names, now));
+        let mut free = self
+            .choices(asking, now)
+            .into_iter()
+            .filter(|names| self.is_free(asking, names, now));
         let (mut passed, mut chosen) = (Vec::new(), Vec::new());
         for names in free.by_ref().take(asking.ask.limit.unwrap_or(1)) {
-            if !names.iter().any(|name| passed.iter().any(|other: &Name| overlap(name, other))) {
+            if !names
+                .iter()
+                .any(|name| passed.iter().any(|other: &Name| overlap(name, other)))
+            {
                 chosen.extend(&names);
             }
             passed.extend(names);
@@ -137,7 +164,8 @@ impl Model {
     }
 
     fn has_dead_part(&self, known: &Acquisition, now: i64) -> bool {
-        let mut unended = (known.parts.keys()).filter_map(|name| self.find_unended(name, known.token, None).ok());
+        let mut unended =
+            (known.parts.keys()).filter_map(|name| self.find_unended(name, known.token, None).ok());
         unended.any(|slot| !self.leases[&slot].is_live(now))
     }
 
@@ -162,7 +190,8 @@ impl Model {
         let token = (self.last_token + 1).max(now * 1000);
         self.last_token = token;
         for &name in names {
-            let previous = (self.exclusive(name)).and_then(|old| Some((old.holder, old.token, old.ended?)));
+            let previous =
+                (self.exclusive(name)).and_then(|old| Some((old.holder, old.token, old.ended?)));
             let lease = Lease {
                 token,
                 holder: ask.holder,
@@ -183,7 +212,8 @@ impl Model {
             };
             let slot = (name, ask.shared.then_some(token));
             self.leases.insert(slot, lease);
-            self.ever_granted.extend((!ask.shared).then_some((name, token)));
+            self.ever_granted
+                .extend((!ask.shared).then_some((name, token)));
             self.log("acquired", slot, Some(by));
         }
         let acquisition = Acquisition {
@@ -196,7 +226,11 @@ impl Model {
 
     /// The answer for a secret that has acquired, by this attempt or an earlier one.
     fn granted(&self, ask: &Acquire, known: &Acquisition, replayed: bool, now: i64) -> Expected {
-        let task = |name: Name| self.tasks.get(name).filter(|task| task.token == Some(known.token));
+        let task = |name: Name| {
+            self.tasks
+                .get(name)
+                .filter(|task| task.token == Some(known.token))
+        };
         let mut names = ask.leases.clone();
         match ask.form {
             Form::One | Form::Several => {}
@@ -208,8 +242,12 @@ impl Model {
             }
             Form::Queue => {
                 names = known.parts.keys().copied().collect();
-                names.retain(|name| split_task(name).is_some_and(|(queue, _)| queue == ask.leases[0]));
-                names.sort_by_key(|name| task(name).map(|task| (Reverse(task.spec.priority), task.number)));
+                names.retain(|name| {
+                    split_task(name).is_some_and(|(queue, _)| queue == ask.leases[0])
+                });
+                names.sort_by_key(|name| {
+                    task(name).map(|task| (Reverse(task.spec.priority), task.number))
+                });
             }
         }
         if names.is_empty() {
@@ -220,17 +258,24 @@ impl Model {
             None => Err("unknown_token"),
         };
         let is_several = ask.form == Form::Several || ask.limit.is_some();
-        let lost: Vec<_> = names.iter().filter_map(|&name| Some((name, slot(name).err()?))).collect();
+        let lost: Vec<_> = names
+            .iter()
+            .filter_map(|&name| Some((name, slot(name).err()?)))
+            .collect();
         let show = |name| Some(self.grant(slot(name).ok()?, replayed, now));
         let with_task = |&name: &Name| {
             let mut grant = show(name)?;
-            let needs = task(name).map(|task| &task.spec.with).filter(|needs| !needs.is_empty());
-            let also = needs.map(|needs| needs.iter().copied().filter_map(show).collect::<Vec<_>>());
+            let needs = task(name)
+                .map(|task| &task.spec.with)
+                .filter(|needs| !needs.is_empty());
+            let also =
+                needs.map(|needs| needs.iter().copied().filter_map(show).collect::<Vec<_>>());
             grant["task"] = task(name).map(|task| task.show()).into();
             grant["also"] = also.into();
             Some(grant)
         };
-        refuse_lost(&lost, is_several)
-            .unwrap_or_else(|| one_or_several(names.iter().filter_map(with_task).collect(), is_several))
+        refuse_lost(&lost, is_several).unwrap_or_else(|| {
+            one_or_several(names.iter().filter_map(with_task).collect(), is_several)
+        })
     }
 }

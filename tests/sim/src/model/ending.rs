@@ -36,12 +36,30 @@ impl<'a> End<'a> {
 type Ended = Result<Expected, Name>;
 
 impl Model {
-    pub(super) fn renew(&mut self, by: Name, grant: &Presented, ttl_ms: Option<i64>, at: &mut Moment) -> Expected {
-        let (token, secret, is_several) = (grant.token.value, Some(grant.secret), grant.form == Form::Several);
+    pub(super) fn renew(
+        &mut self,
+        by: Name,
+        grant: &Presented,
+        ttl_ms: Option<i64>,
+        at: &mut Moment,
+    ) -> Expected {
+        let (token, secret, is_several) = (
+            grant.token.value,
+            Some(grant.secret),
+            grant.form == Form::Several,
+        );
         let now = at.read();
-        let live = grant.leases.iter().map(|name| self.find_live(name, token, secret, now).ok());
-        if let Some(slots) = live.collect::<Option<Vec<_>>>().filter(|_| self.is_admitted(by, now)) {
-            slots.iter().for_each(|&slot| self.extend(slot, ttl_ms, now));
+        let live = grant
+            .leases
+            .iter()
+            .map(|name| self.find_live(name, token, secret, now).ok());
+        if let Some(slots) = live
+            .collect::<Option<Vec<_>>>()
+            .filter(|_| self.is_admitted(by, now))
+        {
+            slots
+                .iter()
+                .for_each(|&slot| self.extend(slot, ttl_ms, now));
             self.extend_needs(&slots, at);
             let now = at.read();
             let grants = slots.iter().map(|&slot| self.grant(slot, false, now));
@@ -66,21 +84,42 @@ impl Model {
 
     /// A holder that finds its own grant dead makes that final.
     pub(super) fn expire(&mut self, by: Name, name: Name, token: i64, secret: Secret, now: i64) {
-        if let (Ok(slot), true) = (self.find(name, token, Some(secret)), self.is_admitted(by, now)) {
+        if let (Ok(slot), true) = (
+            self.find(name, token, Some(secret)),
+            self.is_admitted(by, now),
+        ) {
             self.record_if_dead(slot, now);
         }
     }
 
-    pub(super) fn release(&mut self, by: Name, grant: &Presented, complete: bool, reserve: Option<Reserve>, at: &mut Moment) -> Expected {
-        let ending = if complete { Ending::Completed } else { Ending::Released };
-        let results = match self.end_all(&End { reserve, ..End::of(by, grant, ending) }, at) {
+    pub(super) fn release(
+        &mut self,
+        by: Name,
+        grant: &Presented,
+        complete: bool,
+        reserve: Option<Reserve>,
+        at: &mut Moment,
+    ) -> Expected {
+        let ending = if complete {
+            Ending::Completed
+        } else {
+            Ending::Released
+        };
+        let results = match self.end_all(
+            &End {
+                reserve,
+                ..End::of(by, grant, ending)
+            },
+            at,
+        ) {
             Ok(results) if grant.form == Form::Several => results,
             other => return single(other, "released"),
         };
         let each = grant.leases.iter().zip(results).map(|(&lease, result)| {
             let (released, code) = (result.is_ok(), result.as_ref().err().copied());
             let mut part = result.unwrap_or_else(|_| json!({"replayed": false}));
-            (part["lease"], part["released"], part["code"]) = (lease.into(), released.into(), code.into());
+            (part["lease"], part["released"], part["code"]) =
+                (lease.into(), released.into(), code.into());
             part
         });
         let each: Vec<_> = each.collect();
@@ -88,7 +127,14 @@ impl Model {
         json!({"released": all("released"), "replayed": all("replayed"), "results": each})
     }
 
-    pub(super) fn revoke(&mut self, by: Name, name: Name, token: i64, reserve: Option<Reserve>, at: &mut Moment) -> Expected {
+    pub(super) fn revoke(
+        &mut self,
+        by: Name,
+        name: Name,
+        token: i64,
+        reserve: Option<Reserve>,
+        at: &mut Moment,
+    ) -> Expected {
         let end = End {
             by,
             names: &[name],
@@ -103,9 +149,21 @@ impl Model {
 
     pub(super) fn fail(&mut self, by: Name, fail: &Fail, at: &mut Moment) -> Expected {
         let Presented { token, secret, .. } = fail.grant;
-        let (name, end) = (fail.grant.leases[0], End::of(by, &fail.grant, Ending::Failed));
-        let ended = self.end_all(&End { fail: Some(fail), ..end }, at);
-        let is_task = self.tasks.get(name).is_some_and(|task| task.token.is_some());
+        let (name, end) = (
+            fail.grant.leases[0],
+            End::of(by, &fail.grant, Ending::Failed),
+        );
+        let ended = self.end_all(
+            &End {
+                fail: Some(fail),
+                ..end
+            },
+            at,
+        );
+        let is_task = self
+            .tasks
+            .get(name)
+            .is_some_and(|task| task.token.is_some());
         match ended.map(|mut results| results.remove(0)) {
             Err(UNDECIDED) if !is_task => refusal("not_found"),
             Err(refused) => refused,
@@ -113,7 +171,9 @@ impl Model {
             // A purge has come between the fail and this repeat of it.
             Ok(Ok(_)) if !is_task => refusal("unknown_token"),
             Ok(Ok(result)) => {
-                let failure = self.part(name, token.value, secret).and_then(|part| part.failure);
+                let failure = self
+                    .part(name, token.value, secret)
+                    .and_then(|part| part.failure);
                 let (status, attempt) = failure.expect("a fail is remembered with its grant");
                 json!({"status": status, "attempt": attempt, "replayed": result["replayed"]})
             }
@@ -124,9 +184,16 @@ impl Model {
     fn end_all(&mut self, end: &End, at: &mut Moment) -> Result<Vec<Ended>, Expected> {
         let mark = self.history.len();
         let now = at.read();
-        let ended: Vec<Slot> = end.names.iter().filter_map(|name| self.end_one(end, name, now)).collect();
+        let ended: Vec<Slot> = end
+            .names
+            .iter()
+            .filter_map(|name| self.end_one(end, name, now))
+            .collect();
         if let (Some(fail), [(name, _)]) = (end.fail, &ended[..]) {
             self.fail_task(name, fail, at.read());
+        }
+        if let (None, &[slot @ (_, None)]) = (end.secret, &ended[..]) {
+            self.revoke_together(end.by, slot, at);
         }
         self.free_needs(end.by, &ended, end.secret.is_some(), at);
 
@@ -153,7 +220,9 @@ impl Model {
             let is_applied = applied.contains(&name);
             if is_applied || self.was_done(end, name) {
                 let (holder, until) = reserved.filter(|_| is_applied).unzip();
-                return Ok(Ok(json!({"replayed": !is_applied, "reserved_for": holder, "reserved_until": until})));
+                return Ok(Ok(
+                    json!({"replayed": !is_applied, "reserved_for": holder, "reserved_until": until}),
+                ));
             }
             match self.find_unended(name, end.token, end.secret) {
                 Err(code) => Ok(Err(code)),
@@ -167,9 +236,16 @@ impl Model {
     /// The grant, if it ends as asked. One that is found dead is recorded as that.
     fn end_one(&mut self, end: &End, name: Name, now: i64) -> Option<Slot> {
         let slot = self.find_unended(name, end.token, end.secret).ok()?;
-        let is_plain = matches!(end.ending, Ending::Released | Ending::Revoked) && end.reserve.is_none();
-        let is_claimed = self.tasks.get(name).is_some_and(|task| task.token == Some(end.token));
-        if !self.is_admitted(end.by, now) || (slot.1.is_some() && !is_plain) || (end.fail.is_some() && !is_claimed) {
+        let is_plain =
+            matches!(end.ending, Ending::Released | Ending::Revoked) && end.reserve.is_none();
+        let is_claimed = self
+            .tasks
+            .get(name)
+            .is_some_and(|task| task.token == Some(end.token));
+        if !self.is_admitted(end.by, now)
+            || (slot.1.is_some() && !is_plain)
+            || (end.fail.is_some() && !is_claimed)
+        {
             return None;
         }
         match (self.leases[&slot].ending(now), end.secret) {
@@ -189,10 +265,13 @@ impl Model {
             return false;
         };
         let lease = self.leases[&slot];
-        let is_taken = self.leases.iter().any(|(&(other, share), rival)| match share {
-            None => covers(other, name) && rival.token > end.token,
-            Some(_) => overlap(other, name) && rival.ended.is_none(),
-        });
+        let is_taken = self
+            .leases
+            .iter()
+            .any(|(&(other, share), rival)| match share {
+                None => covers(other, name) && rival.token > end.token,
+                Some(_) => overlap(other, name) && rival.ended.is_none(),
+            });
         let is_open = match (end.secret, lease.ended) {
             (None, Some(Ending::Expired | Ending::Released | Ending::Failed)) => true,
             (Some(secret), Some(Ending::Expired)) => {
@@ -200,7 +279,12 @@ impl Model {
             }
             _ => false,
         };
-        if !is_open || is_taken || lease.revoked || lease.overtaken || !self.is_admitted(end.by, now) {
+        if !is_open
+            || is_taken
+            || lease.revoked
+            || lease.overtaken
+            || !self.is_admitted(end.by, now)
+        {
             return false;
         }
         match end.secret {
@@ -214,7 +298,8 @@ impl Model {
     /// Whether an earlier request has ended the grant in this way.
     fn was_done(&self, end: &End, name: Name) -> bool {
         match end.secret {
-            Some(secret) => (self.part(name, end.token, secret)).is_some_and(|part| part.given_up == Some(end.ending)),
+            Some(secret) => (self.part(name, end.token, secret))
+                .is_some_and(|part| part.given_up == Some(end.ending)),
             None => (self.find(name, end.token, None)).is_ok_and(|slot| self.leases[&slot].revoked),
         }
     }

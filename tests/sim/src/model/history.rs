@@ -74,7 +74,8 @@ impl History {
     /// The leases whose grants have begun or ended since the log was `mark` events long.
     pub fn changed_since(&self, mark: usize) -> Vec<Name> {
         let events = self.since(mark).map(|(event, _)| event);
-        let changes = events.filter(|event| event.token > 0 && !["written", "fenced"].contains(&event.kind));
+        let changes =
+            events.filter(|event| event.token > 0 && !["written", "fenced"].contains(&event.kind));
         let mut names: Vec<_> = changes.map(|event| event.lease).collect();
         names.sort_unstable();
         names.dedup();
@@ -101,7 +102,8 @@ impl History {
         };
         self.cursor = Cursor::After(self.len());
         let show = |(e, _): &Dated| {
-            let mut shown = json!({"type": e.kind, "lease": e.lease, "token": e.token, "holder": e.holder});
+            let mut shown =
+                json!({"type": e.kind, "lease": e.lease, "token": e.token, "holder": e.holder});
             if let Some(principal) = e.principal {
                 shown["principal"] = principal.into();
             }

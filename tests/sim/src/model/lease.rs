@@ -121,14 +121,26 @@ impl Model {
     }
 
     pub(super) fn slots(&self, mut keep: impl FnMut(Slot, &Lease) -> bool) -> Vec<Slot> {
-        let kept = self.leases.iter().filter(|(slot, lease)| keep(**slot, lease));
+        let kept = self
+            .leases
+            .iter()
+            .filter(|(slot, lease)| keep(**slot, lease));
         kept.map(|(slot, _)| *slot).collect()
     }
 
     /// The grant of `name` that has this token and, if one is given, this secret. It may have ended.
-    pub(super) fn find(&self, name: Name, token: i64, secret: Option<Secret>) -> Result<Slot, Name> {
+    pub(super) fn find(
+        &self,
+        name: Name,
+        token: i64,
+        secret: Option<Secret>,
+    ) -> Result<Slot, Name> {
         let shared = (name, Some(token));
-        let slot = if self.leases.contains_key(&shared) { shared } else { (name, None) };
+        let slot = if self.leases.contains_key(&shared) {
+            shared
+        } else {
+            (name, None)
+        };
         match self.leases.get(&slot) {
             Some(lease) if token < lease.token => Err("stale_token"),
             Some(lease) if token == lease.token => match secret {
@@ -140,13 +152,24 @@ impl Model {
     }
 
     /// The same grant, if it is live.
-    pub(super) fn find_live(&self, name: Name, token: i64, secret: Option<Secret>, now: i64) -> Result<Slot, Name> {
+    pub(super) fn find_live(
+        &self,
+        name: Name,
+        token: i64,
+        secret: Option<Secret>,
+        now: i64,
+    ) -> Result<Slot, Name> {
         let slot = self.find(name, token, secret)?;
         (self.leases[&slot].ending(now)).map_or(Ok(slot), |ending| Err(ending.code()))
     }
 
     /// The same grant, if no end of it has been recorded. Refusals go by this, which makes them final.
-    pub(super) fn find_unended(&self, name: Name, token: i64, secret: Option<Secret>) -> Result<Slot, Name> {
+    pub(super) fn find_unended(
+        &self,
+        name: Name,
+        token: i64,
+        secret: Option<Secret>,
+    ) -> Result<Slot, Name> {
         let slot = self.find(name, token, secret)?;
         (self.leases[&slot].ended).map_or(Ok(slot), |ending| Err(ending.code()))
     }
@@ -207,7 +230,8 @@ pub(super) fn one_or_several(mut grants: Vec<Expected>, is_several: bool) -> Exp
         return grants.pop().expect("something was granted");
     }
     let first = &grants[0];
-    let mut answer = json!({"token": first["token"], "secret": first["secret"], "replayed": first["replayed"]});
+    let mut answer =
+        json!({"token": first["token"], "secret": first["secret"], "replayed": first["replayed"]});
     answer["grants"] = grants.into();
     answer
 }

@@ -112,7 +112,9 @@ fn may_see(principal: Name, name: &str) -> bool {
 
 fn is_forbidden(Call { by, ask }: &Call) -> bool {
     match ask {
-        Ask::Leases { prefix, .. } | Ask::Queues { prefix } | Ask::Holders(Around::Prefix(prefix, _)) => {
+        Ask::Leases { prefix, .. }
+        | Ask::Queues { prefix }
+        | Ask::Holders(Around::Prefix(prefix, _)) => {
             !may_see(by, prefix) && !scope(by).starts_with(prefix)
         }
         _ => !ask.leases().iter().all(|name| may_see(by, name)),
@@ -128,24 +130,56 @@ impl Model {
         let by = call.by;
         match call.ask {
             Ask::Acquire(ref acquire) => self.acquire(by, acquire, at),
-            Ask::Poll { ref acquire, linger_ms } => self.poll(by, acquire, linger_ms, at),
-            Ask::Tidy { ref leases, shared, stalled_since } => self.tidy(by, leases, shared, stalled_since, at),
+            Ask::Poll {
+                ref acquire,
+                linger_ms,
+            } => self.poll(by, acquire, linger_ms, at),
+            Ask::Tidy {
+                ref leases,
+                shared,
+                stalled_since,
+            } => self.tidy(by, leases, shared, stalled_since, at),
             Ask::Leave { secret } => self.leave(by, secret, at),
             Ask::Renew { ref grant, ttl_ms } => self.renew(by, grant, ttl_ms, at),
-            Ask::Release { ref grant, complete, reserve } => self.release(by, grant, complete, reserve, at),
-            Ask::Revoke { lease, token, reserve } => self.revoke(by, lease, token.value, reserve, at),
+            Ask::Release {
+                ref grant,
+                complete,
+                reserve,
+            } => self.release(by, grant, complete, reserve, at),
+            Ask::Revoke {
+                lease,
+                token,
+                reserve,
+            } => self.revoke(by, lease, token.value, reserve, at),
             Ask::Fail(ref fail) => self.fail(by, fail, at),
             Ask::Reopen { lease, token } => self.reopen(by, lease, token.value, at),
             Ask::Write(ref write) => self.write(by, write, at),
-            Ask::Commit { ref writes, ref holds } => self.commit(by, writes, holds, at),
-            Ask::Check { lease, token, secret, covering } => self.check(by, lease, token.value, secret, covering, at.read()),
+            Ask::Commit {
+                ref writes,
+                ref holds,
+            } => self.commit(by, writes, holds, at),
+            Ask::Check {
+                lease,
+                token,
+                secret,
+                covering,
+            } => self.check(by, lease, token.value, secret, covering, at.read()),
             Ask::Enqueue(ref enqueue) => self.enqueue(by, enqueue, at),
             Ask::Change(ref change) => self.change_tasks(by, change, at),
-            Ask::Tasks { queue, status, task, key } => self.list_tasks(by, queue, status, task, key, at),
+            Ask::Tasks {
+                queue,
+                status,
+                task,
+                key,
+            } => self.list_tasks(by, queue, status, task, key, at),
             Ask::Queues { prefix } => self.list_queues(by, prefix, at),
             _ if !self.admits(by, at) => refusal("unauthorized"),
             Ask::Lease { lease } => self.read_lease(lease, at),
-            Ask::Leases { prefix, status, holder } => self.list_leases(by, prefix, status, holder, at.read()),
+            Ask::Leases {
+                prefix,
+                status,
+                holder,
+            } => self.list_leases(by, prefix, status, holder, at.read()),
             Ask::Holders(around) => self.list_holders(by, around, at),
             Ask::State { lease, key } => self.read_entry(lease, key),
             Ask::Entries { lease } => self.list_entries(lease),
@@ -154,7 +188,11 @@ impl Model {
             Ask::Whoami => {
                 json!({"name": by, "prefixes": [scope(by)], "expires_at": self.keys.get(by)})
             }
-            Ask::MintKey { name, ttl_ms, is_repeat } => self.mint_key(name, ttl_ms, is_repeat, at),
+            Ask::MintKey {
+                name,
+                ttl_ms,
+                is_repeat,
+            } => self.mint_key(name, ttl_ms, is_repeat, at),
             Ask::DeleteKey { name } => self.delete_key(name, at.read()),
             Ask::Keys => self.list_keys(at.read()),
             Ask::Recover { token_floor, step } => self.recover(token_floor, step, at),
@@ -168,7 +206,9 @@ impl Model {
             Ask::Write(write) if self.may_find_dead(write, instants) => {
                 &[Sharing::None, Sharing::TellsWaiters, Sharing::TellsTasksToo]
             }
-            Ask::Acquire(ask) if ask.is_brief && ask.form == Form::Queue && instants.len() > 1 => &[Sharing::None, Sharing::IsSettled],
+            Ask::Acquire(ask) if ask.is_brief && ask.form == Form::Queue && instants.len() > 1 => {
+                &[Sharing::None, Sharing::IsSettled]
+            }
             _ => &[Sharing::None],
         }
     }

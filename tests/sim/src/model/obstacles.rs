@@ -38,14 +38,17 @@ struct Blocked<'a> {
 
 impl Model {
     pub(super) fn is_reserved_for(&self, name: Name, holder: Name, now: i64) -> bool {
-        let reservation = self.exclusive(name).and_then(|lease| lease.reservation(now));
+        let reservation = self
+            .exclusive(name)
+            .and_then(|lease| lease.reservation(now));
         reservation.is_some_and(|(who, _)| who == holder)
     }
 
     /// Whether the caller goes ahead of those who wait for `name`.
     fn is_favoured(&self, asking: &Asking, name: Name, now: i64) -> bool {
         let is_own = |lease| asking.ask.takeover && asking.owns(lease) && lease.is_live(now);
-        self.is_reserved_for(name, asking.ask.holder, now) || self.exclusive(name).is_some_and(is_own)
+        self.is_reserved_for(name, asking.ask.holder, now)
+            || self.exclusive(name).is_some_and(is_own)
     }
 
     /// The task that an exclusive grant of `name` would start.
@@ -55,7 +58,8 @@ impl Model {
 
     /// Whether a task must wait. Its last holder, and one it is reserved for, may cut a delay short.
     fn is_unready(&self, asking: &Asking, task: &Task, now: i64) -> bool {
-        let may_be_early = asking.ask.if_token.is_some() || self.is_favoured(asking, task.spec.lease, now);
+        let may_be_early =
+            asking.ask.if_token.is_some() || self.is_favoured(asking, task.spec.lease, now);
         match task.status {
             "delayed" => now < task.due_at && !may_be_early,
             status => ["blocked", "failed", "cancelled"].contains(&status),
@@ -66,10 +70,13 @@ impl Model {
         let is_open = |&name: &Name| {
             // A task whose worker has gone must first be charged for that attempt.
             let is_abandoned = |task: &Task| {
-                task.status == "running" && !self.exclusive(name).is_some_and(|lease| lease.is_live(now))
+                task.status == "running"
+                    && !self.exclusive(name).is_some_and(|lease| lease.is_live(now))
             };
             let must_wait = |task| self.is_unready(asking, task, now) || is_abandoned(task);
-            may_see(asking.by, name) && !self.is_completed(name) && !self.task_for(asking, name).is_some_and(must_wait)
+            may_see(asking.by, name)
+                && !self.is_completed(name)
+                && !self.task_for(asking, name).is_some_and(must_wait)
         };
         names.iter().all(is_open) && self.obstacles(asking, names, now).is_empty()
     }
@@ -81,10 +88,15 @@ impl Model {
             if !names.iter().any(|name| overlap(slot.0, name)) || (ask.shared && slot.1.is_some()) {
                 continue;
             }
-            if lease.is_live(now) && !(ask.takeover && asking.owns(lease) && names.contains(&slot.0)) {
+            if lease.is_live(now)
+                && !(ask.takeover && asking.owns(lease) && names.contains(&slot.0))
+            {
                 found.insert(Obstacle::Held(slot));
             }
-            if lease.reservation(now).is_some_and(|(who, _)| who != ask.holder) {
+            if lease
+                .reservation(now)
+                .is_some_and(|(who, _)| who != ask.holder)
+            {
                 found.insert(Obstacle::Reserved(slot));
             }
         }
@@ -94,7 +106,10 @@ impl Model {
         let own_place = self.place_of(asking, now).unwrap_or(usize::MAX);
         let is_shared = |list: &List| list.want == Want::AllShared;
         for (&list, &first) in &lines {
-            if own_place <= first || (ask.shared && is_shared(list)) || blocked.iter().any(|it| it.list == list) {
+            if own_place <= first
+                || (ask.shared && is_shared(list))
+                || blocked.iter().any(|it| it.list == list)
+            {
                 continue;
             }
             for &lease in &list.leases {
@@ -103,7 +118,8 @@ impl Model {
                     let is_rival = it.list.leases.contains(lease) || covers(it.lease, lease);
                     it.first < first && is_rival && !(is_shared(it.list) && is_shared(list))
                 };
-                let is_wanted = |name: &Name| overlap(lease, name) && !self.is_favoured(asking, name, now);
+                let is_wanted =
+                    |name: &Name| overlap(lease, name) && !self.is_favoured(asking, name, now);
                 if names.iter().any(is_wanted) && !blocked.iter().any(is_behind) {
                     found.insert(Obstacle::Queued(list, lease));
                 }
@@ -113,7 +129,12 @@ impl Model {
     }
 
     /// Growing a hold: the lines that cannot be served while the caller keeps what it has.
-    fn blocked_by<'a>(&self, asking: &Asking, lines: &BTreeMap<&'a List, usize>, now: i64) -> Vec<Blocked<'a>> {
+    fn blocked_by<'a>(
+        &self,
+        asking: &Asking,
+        lines: &BTreeMap<&'a List, usize>,
+        now: i64,
+    ) -> Vec<Blocked<'a>> {
         let blocked = |(&list, &first): (&&'a List, &usize)| {
             let is_taken = |name: &&Name| {
                 self.leases.iter().any(|(&(held, share), lease)| {
@@ -122,7 +143,8 @@ impl Model {
                 })
             };
             let lease = *list.leases.iter().find(is_taken)?;
-            let is_stuck = list.want != Want::AnyOne || list.leases.iter().all(|name| is_taken(&name));
+            let is_stuck =
+                list.want != Want::AnyOne || list.leases.iter().all(|name| is_taken(&name));
             is_stuck.then_some(Blocked { list, first, lease })
         };
         lines.iter().filter_map(blocked).collect()
@@ -131,22 +153,30 @@ impl Model {
     /// A refusal that waiting on would not change.
     pub(super) fn final_refusal(&self, asking: &Asking, now: i64) -> Option<Expected> {
         let &Asking { by, ask, .. } = asking;
-        let is_anothers = (self.queue.iter()).any(|place| place.secret == ask.secret && place.stands(now) && !place.is_seen_by(by));
+        let is_anothers = (self.queue.iter())
+            .any(|place| place.secret == ask.secret && place.stands(now) && !place.is_seen_by(by));
         let has_left = (self.withdrawals.get(&(ask.secret, by))).is_some_and(|&until| now < until);
         if is_anothers || (has_left && asking.queue().is_some()) {
             return Some(refusal("secret_reused"));
         }
         let of_name = |&name: &Name| match self.task_for(asking, name) {
             _ if self.is_completed(name) => Some(refusal("lease_completed")),
-            Some(task) if self.is_unready(asking, task, now) => {
-                Some(json!({"status": 409, "code": "not_ready", "lease": name, "task_status": task.status}))
+            Some(task) if self.is_unready(asking, task, now) => Some(
+                json!({"status": 409, "code": "not_ready", "lease": name, "task_status": task.status}),
+            ),
+            Some(task) if !task.spec.with.iter().all(|need| may_see(by, need)) => {
+                Some(refusal("forbidden"))
             }
-            Some(task) if !task.spec.with.iter().all(|need| may_see(by, need)) => Some(refusal("forbidden")),
             _ => None,
         };
         let of_names = match asking.wish.list.want {
             Want::Task => None,
-            Want::AnyOne => (ask.leases.iter().all(|name| self.is_completed(name))).then(|| refusal("all_completed")),
+            Want::AnyOne if ask.leases.iter().all(|name| self.is_completed(name)) => {
+                Some(refusal("all_completed"))
+            }
+            // A claim passes over names that it cannot have, unless the key's scope is why.
+            Want::AnyOne => (ask.leases.iter().filter_map(of_name))
+                .find(|refused| refused["code"] == "forbidden"),
             Want::All | Want::AllShared => ask.leases.iter().find_map(of_name),
         };
         let has_lost_place = ask.has_waited && self.place_of(asking, now).is_none();
@@ -162,9 +192,15 @@ impl Model {
             Some(lease) if token < lease.token => return Some(refusal("stale_token")),
             _ => return Some(refusal("unknown_token")),
         };
-        let overtaken = (self.ever_granted.iter()).any(|(other, &since)| since > token && overlap(other, name));
-        let reasons = [("stale_token", overtaken), ("lease_revoked", lease.revoked || lease.recovered)];
-        let mut codes = reasons.into_iter().filter_map(|(code, applies)| applies.then_some(code));
+        let overtaken =
+            (self.ever_granted.iter()).any(|(other, &since)| since > token && overlap(other, name));
+        let reasons = [
+            ("stale_token", overtaken),
+            ("lease_revoked", lease.revoked || lease.recovered),
+        ];
+        let mut codes = reasons
+            .into_iter()
+            .filter_map(|(code, applies)| applies.then_some(code));
         if self.part(name, token, lease.secret).is_some() {
             return codes.next().map(refusal);
         }
@@ -192,7 +228,10 @@ impl Model {
             return self.held(asking, "held", now);
         }
         let is_waiting = |task: &Task| !["ready", "running", "completed"].contains(&task.status);
-        if names.iter().any(|name| self.tasks.get(name).is_some_and(is_waiting)) {
+        if names
+            .iter()
+            .any(|name| self.tasks.get(name).is_some_and(is_waiting))
+        {
             return refusal("not_ready");
         }
         let mut answer = self.held(asking, "held", now);
@@ -206,18 +245,25 @@ impl Model {
         let reason = obstacles.first().map_or(otherwise, Obstacle::reason);
         let own_place = self.place_of(asking, now);
         let earlier = self.queue[..own_place.unwrap_or(self.queue.len())].iter();
-        let ahead = earlier.filter(|place| place.stands(now)).filter_map(|place| {
-            obstacles.iter().find_map(|obstacle| match *obstacle {
-                Obstacle::Queued(list, lease) if *list == place.wish.list => Some((place, lease)),
-                _ => None,
-            })
-        });
-        let waiting = (ahead.clone().filter(|(_, lease)| may_see(asking.by, lease))).map(|(place, lease)| place.show(lease));
+        let ahead = earlier
+            .filter(|place| place.stands(now))
+            .filter_map(|place| {
+                obstacles.iter().find_map(|obstacle| match *obstacle {
+                    Obstacle::Queued(list, lease) if *list == place.wish.list => {
+                        Some((place, lease))
+                    }
+                    _ => None,
+                })
+            });
+        let waiting = (ahead.clone().filter(|(_, lease)| may_see(asking.by, lease)))
+            .map(|(place, lease)| place.show(lease));
         let mut answer = refusal("held");
         answer["reason"] = reason.into();
         answer["conflicts"] = self.conflicts(asking.by, &obstacles, now);
         answer["position"] = own_place.map(|_| ahead.count() + 1).into();
-        answer["waiting"] = (reason == "queued").then(|| waiting.collect::<Vec<_>>()).into();
+        answer["waiting"] = (reason == "queued")
+            .then(|| waiting.collect::<Vec<_>>())
+            .into();
         answer["more"] = Expected::Null;
         answer
     }
@@ -232,10 +278,12 @@ impl Model {
                 Obstacle::Reserved(slot) => (slot, self.leases[&slot].reserved?, None),
                 Obstacle::Queued(..) => return None,
             };
-            may_see(by, slot.0).then(|| json!({
-                "lease": slot.0, "holder": holder, "mode": mode(slot), "meta": meta,
-                "expires_at": until, "remaining_ms": until - now,
-            }))
+            may_see(by, slot.0).then(|| {
+                json!({
+                    "lease": slot.0, "holder": holder, "mode": mode(slot), "meta": meta,
+                    "expires_at": until, "remaining_ms": until - now,
+                })
+            })
         };
         obstacles.iter().filter_map(conflict).collect()
     }

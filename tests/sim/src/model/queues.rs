@@ -9,14 +9,23 @@ use crate::call::{Action, Change, Name, task_id};
 
 impl Model {
     fn counts(&self, queue: Name) -> Expected {
-        let count = |status| self.tasks_of(queue).filter(|(_, task)| task.status == status).count();
-        STATUSES.into_iter().map(|status| (status, count(status))).collect()
+        let count = |status| {
+            self.tasks_of(queue)
+                .filter(|(_, task)| task.status == status)
+                .count()
+        };
+        STATUSES
+            .into_iter()
+            .map(|status| (status, count(status)))
+            .collect()
     }
 
     pub(super) fn no_task(&self, queue: Name, now: i64) -> Expected {
         let tasks = || self.tasks_of(queue).map(|(_, task)| task);
         let is_timed = |task: &Task| ["delayed", "running"].contains(&task.status);
-        let more = tasks().any(|task| (is_timed(task) && task.due_at <= now) || !self.met_prerequisites(task).is_empty());
+        let more = tasks().any(|task| {
+            (is_timed(task) && task.due_at <= now) || !self.met_prerequisites(task).is_empty()
+        });
         let drained = !more && !tasks().any(|task| is_timed(task) || task.status == "ready");
         json!({"status": 409, "code": "no_task", "counts": self.counts(queue), "drained": drained, "more": more.then_some(true)})
     }
@@ -27,41 +36,78 @@ impl Model {
         if !self.admits(by, at) {
             return refusal("unauthorized");
         }
-        let queues: BTreeSet<Name> = self.tasks.values().map(Task::queue).filter(|queue| is_listed(queue)).collect();
+        let queues: BTreeSet<Name> = self
+            .tasks
+            .values()
+            .map(Task::queue)
+            .filter(|queue| is_listed(queue))
+            .collect();
         let show = |queue| json!({"queue": queue, "counts": self.counts(queue)});
         json!({"queues": queues.into_iter().map(show).collect::<Vec<_>>(), "next": null})
     }
 
-    pub(super) fn list_tasks(&mut self, by: Name, queue: Name, status: Option<Name>, only: Option<Name>, key: Option<Name>, at: &mut Moment) -> Expected {
+    pub(super) fn list_tasks(
+        &mut self,
+        by: Name,
+        queue: Name,
+        status: Option<Name>,
+        only: Option<Name>,
+        key: Option<Name>,
+        at: &mut Moment,
+    ) -> Expected {
         self.settle(by, |other| other == queue, at);
         if !self.admits(by, at) {
             return refusal("unauthorized");
         }
         let mut tasks: Vec<_> = self.tasks_of(queue).collect();
-        tasks.retain(|&(name, task)| status.is_none_or(|it| it == task.status) && only.is_none_or(|it| it == name));
+        tasks.retain(|&(name, task)| {
+            status.is_none_or(|it| it == task.status) && only.is_none_or(|it| it == name)
+        });
         if let Some(status) = status {
-            let rank = |task: &Task| if status == "ready" { -task.spec.priority } else { 0 };
+            let rank = |task: &Task| {
+                if status == "ready" {
+                    -task.spec.priority
+                } else {
+                    0
+                }
+            };
             tasks.sort_by_key(|(_, task)| (rank(task), task.due_at, task.number));
         }
         if only.is_some() && tasks.is_empty() {
             return refusal("not_found");
         }
-        let shown: Vec<_> = tasks.into_iter().map(|(name, task)| self.describe_task(name, task, key)).collect();
+        let shown: Vec<_> = tasks
+            .into_iter()
+            .map(|(name, task)| self.describe_task(name, task, key))
+            .collect();
         json!({"tasks": shown, "next": null})
     }
 
     fn describe_task(&self, name: Name, task: &Task, key: Option<Name>) -> Expected {
-        let status_of = |&name: &Name| (name, self.tasks.get(name).map_or("purged", |it| it.status));
-        let mut blockers: Vec<_> = task.waits_for.iter().filter(|_| task.status == "blocked").map(status_of).collect();
+        let status_of =
+            |&name: &Name| (name, self.tasks.get(name).map_or("purged", |it| it.status));
+        let mut blockers: Vec<_> = task
+            .waits_for
+            .iter()
+            .filter(|_| task.status == "blocked")
+            .map(status_of)
+            .collect();
         blockers.sort_by_key(|(_, status)| !["failed", "cancelled", "purged"].contains(status));
-        let (holder, token) = self.exclusive(name).map(|lease| (lease.holder, lease.token)).unzip();
+        let (holder, token) = self
+            .exclusive(name)
+            .map(|lease| (lease.holder, lease.token))
+            .unzip();
         let mut shown = task.show();
         shown["status"] = task.status.into();
         shown["priority"] = task.spec.priority.into();
         (shown["holder"], shown["token"]) = (holder.into(), token.into());
         shown["ready_at"] = (task.status == "delayed").then_some(task.due_at).into();
-        shown["blocked_by"] = (blockers.into_iter()).map(|(name, status)| json!({"id": task_id(name), "status": status})).collect();
-        shown["value"] = key.and_then(|key| self.entries.get(&(name, key))?.value).into();
+        shown["blocked_by"] = (blockers.into_iter())
+            .map(|(name, status)| json!({"id": task_id(name), "status": status}))
+            .collect();
+        shown["value"] = key
+            .and_then(|key| self.entries.get(&(name, key))?.value)
+            .into();
         shown
     }
 
@@ -74,7 +120,9 @@ impl Model {
             (Action::Purge, _) => &["completed", "failed", "cancelled"],
         };
         let is_named = |name| change.tasks.is_empty() || change.tasks.contains(&name);
-        let tasks = self.tasks_of(change.queue).filter(|&(name, task)| is_named(name) && statuses.contains(&task.status));
+        let tasks = self
+            .tasks_of(change.queue)
+            .filter(|&(name, task)| is_named(name) && statuses.contains(&task.status));
         tasks.map(|(name, _)| name).collect()
     }
 
@@ -128,7 +176,10 @@ impl Model {
     /// The lease and its state go with the task, unless somebody holds it.
     fn purge(&mut self, name: Name) {
         self.tasks.remove(name);
-        if self.exclusive(name).is_none_or(|lease| lease.ended.is_some()) {
+        if self
+            .exclusive(name)
+            .is_none_or(|lease| lease.ended.is_some())
+        {
             self.leases.remove(&(name, None));
             self.entries.retain(|&(lease, _), _| lease != name);
         }

@@ -8,12 +8,21 @@ use crate::call::{Around, Name, Secret, overlap};
 
 impl Model {
     /// The nearest live grant answers. Failing that, the lease that knows most about the token does.
-    pub(super) fn check(&self, by: Name, name: Name, token: i64, secret: Option<Secret>, covering: bool, now: i64) -> Expected {
+    pub(super) fn check(
+        &self,
+        by: Name,
+        name: Name,
+        token: i64,
+        secret: Option<Secret>,
+        covering: bool,
+        now: i64,
+    ) -> Expected {
         if !self.is_admitted(by, now) {
             return refusal("unauthorized");
         }
         let above = name.rmatch_indices('/').map(|(index, _)| &name[..=index]);
-        let names = std::iter::once(name).chain(above.filter(|above| covering && may_see(by, above)));
+        let names =
+            std::iter::once(name).chain(above.filter(|above| covering && may_see(by, above)));
         let found = names.map(|name| self.find_live(name, token, secret, now));
         let best = found.min_by_key(|found| match found {
             Ok(_) => 0,
@@ -37,7 +46,14 @@ impl Model {
         answer
     }
 
-    pub(super) fn list_leases(&self, by: Name, prefix: Name, status: Option<Name>, holder: Option<Name>, now: i64) -> Expected {
+    pub(super) fn list_leases(
+        &self,
+        by: Name,
+        prefix: Name,
+        status: Option<Name>,
+        holder: Option<Name>,
+        now: i64,
+    ) -> Expected {
         let listed = self.leases.iter().filter(|&(&(name, share), lease)| {
             share.is_none()
                 && name.starts_with(prefix)
@@ -46,7 +62,9 @@ impl Model {
                 && holder.is_none_or(|holder| holder == lease.holder)
         });
         let mut answer = json!({"next": null});
-        answer["leases"] = listed.map(|(slot, lease)| self.describe(slot.0, lease, now)).collect();
+        answer["leases"] = listed
+            .map(|(slot, lease)| self.describe(slot.0, lease, now))
+            .collect();
         answer
     }
 
@@ -55,10 +73,13 @@ impl Model {
             Around::Lease(lease) => (&move |name| overlap(name, lease), None),
             Around::Prefix(prefix, holder) => (&move |name| name.starts_with(prefix), holder),
         };
-        let is_listed = |name, holder| is_in_range(name) && may_see(by, name) && only.is_none_or(|it| it == holder);
+        let is_listed = |name, holder| {
+            is_in_range(name) && may_see(by, name) && only.is_none_or(|it| it == holder)
+        };
         let now = at.read();
         let list = |keep: &dyn Fn(Slot, &Lease) -> bool| -> Expected {
-            let mut slots = self.slots(|slot, lease| is_listed(slot.0, lease.holder) && keep(slot, lease));
+            let mut slots =
+                self.slots(|slot, lease| is_listed(slot.0, lease.holder) && keep(slot, lease));
             slots.sort_by_key(|slot| (slot.0, self.leases[slot].token));
             let show = |slot: Slot| {
                 let mut shown = self.leases[&slot].show_to_anyone(slot.0, now);
@@ -70,11 +91,24 @@ impl Model {
         let mut answer = json!({"more": false});
         answer["holders"] = list(&|_, lease| lease.is_live(now));
         answer["expired"] = list(&|(_, share), lease| {
-            only.is_some() && share.is_none() && lease.ending(now) == Some(Ending::Expired) && !lease.overtaken
+            only.is_some()
+                && share.is_none()
+                && lease.ending(now) == Some(Ending::Expired)
+                && !lease.overtaken
         });
         let now = at.read();
-        let waiting = |place: &Place| Some(place.show(place.names().find(|name| is_listed(name, place.wish.holder))?));
-        answer["waiting"] = (self.queue.iter().filter(|place| place.stands(now))).filter_map(waiting).collect();
+        let waiting = |place: &Place| {
+            Some(
+                place.show(
+                    place
+                        .names()
+                        .find(|name| is_listed(name, place.wish.holder))?,
+                ),
+            )
+        };
+        answer["waiting"] = (self.queue.iter().filter(|place| place.stands(now)))
+            .filter_map(waiting)
+            .collect();
         answer
     }
 
@@ -96,8 +130,12 @@ impl Model {
 
     pub(super) fn stats(&self, by: Name, now: i64) -> Expected {
         let unended = self.slots(|(name, _), lease| may_see(by, name) && lease.ended.is_none());
-        let held = unended.iter().filter(|slot| self.leases[slot].is_live(now)).count();
-        let waiting = |place: &&Place| place.stands(now) && place.names().any(|name| may_see(by, name));
+        let held = unended
+            .iter()
+            .filter(|slot| self.leases[slot].is_live(now))
+            .count();
+        let waiting =
+            |place: &&Place| place.stands(now) && place.names().any(|name| may_see(by, name));
         json!({
             "now": now, "leases_held": held, "leases_overdue": unended.len() - held,
             "waiters": self.queue.iter().filter(waiting).count(),
@@ -105,7 +143,8 @@ impl Model {
     }
 
     fn waiters(&self, name: Name, now: i64) -> impl Iterator<Item = &Place> {
-        (self.queue.iter()).filter(move |place| place.stands(now) && place.wish.list.leases.contains(name))
+        (self.queue.iter())
+            .filter(move |place| place.stands(now) && place.wish.list.leases.contains(name))
     }
 
     fn describe(&self, name: Name, lease: &Lease, now: i64) -> Expected {
@@ -113,14 +152,22 @@ impl Model {
         let mut shown = lease.show_to_anyone(name, now);
         shown["status"] = lease.status(now).into();
         shown["waiters"] = self.waiters(name, now).count().into();
-        (shown["reserved_for"], shown["reserved_until"]) = (reserved_for.into(), reserved_until.into());
+        (shown["reserved_for"], shown["reserved_until"]) =
+            (reserved_for.into(), reserved_until.into());
         shown
     }
 }
 
 impl Lease {
     fn show_to_anyone(&self, name: Name, now: i64) -> Expected {
-        let mut shown = self.show(name, if self.is_live(now) { self.remaining_ms(now) } else { 0 });
+        let mut shown = self.show(
+            name,
+            if self.is_live(now) {
+                self.remaining_ms(now)
+            } else {
+                0
+            },
+        );
         shown["meta"] = self.meta.into();
         shown["secret"] = Expected::Null;
         shown

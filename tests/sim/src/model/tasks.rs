@@ -7,7 +7,15 @@ use serde_json::json;
 use super::{CopyOnWrite, Ending, Expected, Model, Moment, Slot, refusal};
 use crate::call::{Enqueue, Fail, Name, NewTask, ROOT, split_task, task_id};
 
-pub const STATUSES: [Name; 7] = ["blocked", "delayed", "ready", "running", "completed", "failed", "cancelled"];
+pub const STATUSES: [Name; 7] = [
+    "blocked",
+    "delayed",
+    "ready",
+    "running",
+    "completed",
+    "failed",
+    "cancelled",
+];
 
 const EXPIRY_ERROR: Name = "The lease expired before the worker finished.";
 const LONGEST_RETRY_MS: i64 = 60 * 60 * 1000;
@@ -44,7 +52,11 @@ impl Task {
 
     /// Its status when nothing but its prerequisites could hold it back.
     pub fn ready_or_blocked(&self) -> Name {
-        if self.waits_for.is_empty() { "ready" } else { "blocked" }
+        if self.waits_for.is_empty() {
+            "ready"
+        } else {
+            "blocked"
+        }
     }
 
     /// Uses up the running attempt, which ended at `when`.
@@ -66,7 +78,10 @@ impl Model {
     }
 
     pub(super) fn tasks_of(&self, queue: Name) -> impl Iterator<Item = (Name, &Task)> {
-        let own = self.tasks.iter().filter(move |(_, task)| task.queue() == queue);
+        let own = self
+            .tasks
+            .iter()
+            .filter(move |(_, task)| task.queue() == queue);
         own.map(|(&name, task)| (name, task))
     }
 
@@ -94,10 +109,18 @@ impl Model {
         if !is_sound {
             return refusal("invalid_request");
         }
-        if added == 0 && ask.tasks.iter().any(|task| !before.contains_key(task.lease)) {
+        if added == 0
+            && ask
+                .tasks
+                .iter()
+                .any(|task| !before.contains_key(task.lease))
+        {
             return super::UNDECIDED;
         }
-        let existing = ask.tasks.iter().filter(|task| before.contains_key(task.lease));
+        let existing = ask
+            .tasks
+            .iter()
+            .filter(|task| before.contains_key(task.lease));
         json!({"added": added, "existing": existing.map(|task| task_id(task.lease)).collect::<Vec<_>>()})
     }
 
@@ -124,7 +147,12 @@ impl Model {
 
     /// A lease that is completed makes a completed task. One that is held makes a running one, unless it is blocked.
     fn new_task(&self, spec: &NewTask, now: i64) -> Task {
-        let waits_for: BTreeSet<_> = spec.after.iter().copied().filter(|name| !self.is_completed(name)).collect();
+        let waits_for: BTreeSet<_> = spec
+            .after
+            .iter()
+            .copied()
+            .filter(|name| !self.is_completed(name))
+            .collect();
         let lease = self.exclusive(spec.lease);
         let status = match lease {
             _ if self.is_completed(spec.lease) => "completed",
@@ -138,7 +166,12 @@ impl Model {
             status,
             due_at: now + grant.map_or(spec.delay_ms, |_| 0),
             attempt: grant.is_some().into(),
-            number: self.tasks.values().map(|task| task.number + 1).max().unwrap_or(0),
+            number: self
+                .tasks
+                .values()
+                .map(|task| task.number + 1)
+                .max()
+                .unwrap_or(0),
             token: grant.map(|lease| lease.token),
             last_error: None,
             waits_for,
@@ -164,13 +197,22 @@ impl Model {
         match (task.status, lease.ended) {
             // A takeover goes on with the same attempt.
             ("running", None) => task.due_at = lease.expires_at,
-            (_, None) => (task.status, task.attempt, task.due_at) = ("running", task.attempt + 1, lease.expires_at),
+            (_, None) => {
+                (task.status, task.attempt, task.due_at) =
+                    ("running", task.attempt + 1, lease.expires_at)
+            }
             ("completed", Some(Ending::Completed)) => return,
             (_, Some(Ending::Completed)) => (task.status, task.due_at) = ("completed", now),
-            ("running", Some(Ending::Expired)) => task.charge(EXPIRY_ERROR, lease.expires_at, None, false),
+            ("running", Some(Ending::Expired)) => {
+                task.charge(EXPIRY_ERROR, lease.expires_at, None, false)
+            }
             // A release or a revoke gives the attempt back, and a reopening all of them.
-            ("running", Some(_)) => (task.status, task.attempt, task.due_at) = ("ready", task.attempt - 1, now),
-            ("completed", Some(_)) => (task.status, task.attempt, task.due_at) = (task.ready_or_blocked(), 0, now),
+            ("running", Some(_)) => {
+                (task.status, task.attempt, task.due_at) = ("ready", task.attempt - 1, now)
+            }
+            ("completed", Some(_)) => {
+                (task.status, task.attempt, task.due_at) = (task.ready_or_blocked(), 0, now)
+            }
             _ => return,
         }
         task.token = Some(lease.token);
@@ -187,22 +229,41 @@ impl Model {
     fn needs(&self, slots: &[Slot], at: &mut Moment) -> Vec<(Slot, Slot)> {
         let mut pairs = Vec::new();
         for &own in slots.iter().filter(|slot| slot.1.is_none()) {
-            pairs.extend(self.with_needs(own.0)[1..].iter().map(|&need| ((need, None), own)));
+            pairs.extend(
+                self.with_needs(own.0)[1..]
+                    .iter()
+                    .map(|&need| ((need, None), own)),
+            );
         }
         let now = if pairs.is_empty() { 0 } else { at.read() };
-        pairs.retain(|&(need, own)| self.find_live(need.0, self.leases[&own].token, None, now).is_ok());
+        pairs.retain(|&(need, own)| {
+            self.find_live(need.0, self.leases[&own].token, None, now)
+                .is_ok()
+        });
         pairs
     }
 
     pub(super) fn extend_needs(&mut self, renewed: &[Slot], at: &mut Moment) {
         for (need, own) in self.needs(renewed, at) {
-            let deadline = self.leases[&own].expires_at.max(self.leases[&need].expires_at);
+            let deadline = self.leases[&own]
+                .expires_at
+                .max(self.leases[&need].expires_at);
             self.lease_mut(need).expires_at = deadline;
         }
     }
 
-    pub(super) fn free_needs(&mut self, by: Name, ended: &[Slot], by_holder: bool, at: &mut Moment) {
-        let needs: BTreeSet<Slot> = self.needs(ended, at).into_iter().map(|(need, _)| need).collect();
+    pub(super) fn free_needs(
+        &mut self,
+        by: Name,
+        ended: &[Slot],
+        by_holder: bool,
+        at: &mut Moment,
+    ) {
+        let needs: BTreeSet<Slot> = self
+            .needs(ended, at)
+            .into_iter()
+            .map(|(need, _)| need)
+            .collect();
         for need in needs {
             if by_holder {
                 self.give_up(need, Ending::Released, by);
@@ -212,9 +273,30 @@ impl Model {
         }
     }
 
+    /// A revoke of a running task, or of a lease that one needs, revokes all that was granted with it.
+    pub(super) fn revoke_together(&mut self, by: Name, revoked: Slot, at: &mut Moment) {
+        let token = self.leases[&revoked].token;
+        let running = (self.tasks.iter())
+            .filter(|(_, task)| task.status == "running" && task.token == Some(token));
+        let sets = running.map(|(name, _)| self.with_needs(name));
+        let names: Vec<Name> = sets
+            .filter(|names| names.contains(&revoked.0))
+            .flatten()
+            .collect();
+        let now = at.read();
+        for name in names {
+            if let Ok(slot) = self.find_live(name, token, None, now) {
+                self.end(slot, Ending::Revoked, Some(by));
+            }
+        }
+    }
+
     /// Brings some queues up to date with the clock and with completions, ahead of any look at them.
     pub(super) fn settle(&mut self, by: Name, is_chosen: impl Fn(Name) -> bool, at: &mut Moment) {
-        let chosen = self.tasks.iter().filter(|(_, task)| is_chosen(task.queue()));
+        let chosen = self
+            .tasks
+            .iter()
+            .filter(|(_, task)| is_chosen(task.queue()));
         let names: Vec<Name> = chosen.map(|(&name, _)| name).collect();
         if names.is_empty() || !(by == ROOT || self.keys.contains_key(by)) {
             return;
@@ -246,7 +328,11 @@ impl Model {
             let task = self.task_mut(name);
             task.waits_for = &task.waits_for - &met;
             if task.status == "blocked" && task.waits_for.is_empty() {
-                task.status = if now < task.due_at { "delayed" } else { "ready" };
+                task.status = if now < task.due_at {
+                    "delayed"
+                } else {
+                    "ready"
+                };
                 task.due_at = task.due_at.max(now);
             }
         }
@@ -254,7 +340,11 @@ impl Model {
 
     /// The completions that `task` has yet to be told of.
     pub(super) fn met_prerequisites(&self, task: &Task) -> BTreeSet<Name> {
-        let is_met = |name: &Name| self.tasks.get(name).is_some_and(|it| it.status == "completed");
+        let is_met = |name: &Name| {
+            self.tasks
+                .get(name)
+                .is_some_and(|it| it.status == "completed")
+        };
         task.waits_for.iter().copied().filter(is_met).collect()
     }
 }

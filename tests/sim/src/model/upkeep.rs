@@ -41,7 +41,9 @@ impl Model {
         }
         let now = at.read();
         match self.keys.get(name) {
-            Some(expires_at) if is_repeat => return json!({"name": name, "expires_at": expires_at, "created_by": ROOT}),
+            Some(expires_at) if is_repeat => {
+                return json!({"name": name, "expires_at": expires_at, "created_by": ROOT});
+            }
             Some(_) => return refusal("name_taken"),
             None => {}
         }
@@ -74,7 +76,12 @@ impl Model {
     }
 
     /// Fences every grant at once, and records the ends of `step` of them, the shared ones first.
-    pub(super) fn recover(&mut self, token_floor: Option<i64>, step: Option<usize>, at: &mut Moment) -> Expected {
+    pub(super) fn recover(
+        &mut self,
+        token_floor: Option<i64>,
+        step: Option<usize>,
+        at: &mut Moment,
+    ) -> Expected {
         self.last_token = self.last_token.max(token_floor.unwrap_or(0));
         for lease in self.leases.values_mut() {
             (lease.recovered, lease.reserved) = (true, None);
@@ -85,9 +92,14 @@ impl Model {
         let mut unended = self.slots(|_, lease| lease.ended.is_none());
         unended.sort_by_key(|slot| slot.1.is_none());
         let left = unended.split_off(step.unwrap_or(usize::MAX).min(unended.len()));
-        unended.iter().for_each(|&slot| self.record_if_dead(slot, now));
+        unended
+            .iter()
+            .for_each(|&slot| self.record_if_dead(slot, now));
         self.follow_grants(mark, at);
-        let revoked = unended.iter().filter(|slot| self.leases[slot].revoked).count();
+        let revoked = unended
+            .iter()
+            .filter(|slot| self.leases[slot].revoked)
+            .count();
         json!({"revoked": revoked, "token_floor": self.last_token, "more": left.first().map(|_| true)})
     }
 
@@ -178,12 +190,9 @@ impl Model {
     fn forget_markers(&mut self, kept: &Kept) -> Result<(), String> {
         for (name, key) in self.entries.keys().copied().collect::<Vec<_>>() {
             let entry = &self.entries[&(name, key)];
-            let removable = entry.value.is_none()
-                && self.part(name, entry.token, entry.secret).is_none();
-            match (
-                kept.keys.contains(&(name, key)),
-                removable,
-            ) {
+            let removable =
+                entry.value.is_none() && self.part(name, entry.token, entry.secret).is_none();
+            match (kept.keys.contains(&(name, key)), removable) {
                 (false, true) => drop(self.entries.remove(&(name, key))),
                 (false, false) => {
                     return Err(format!(

@@ -51,7 +51,9 @@ impl Place {
 impl Model {
     /// When each place in the queue was taken and when it lapses, in order.
     pub fn places(&self) -> impl Iterator<Item = (i64, i64)> + Clone {
-        self.queue.iter().map(|place| (place.since, place.lapses_at))
+        self.queue
+            .iter()
+            .map(|place| (place.since, place.lapses_at))
     }
 
     pub(super) fn place_of(&self, asking: &Asking, now: i64) -> Option<usize> {
@@ -81,7 +83,11 @@ impl Model {
         for place in self.queue.iter_mut() {
             let before = served.len();
             if place.stands(now) && Some(place.secret) != except {
-                served.extend(place.names().filter(|name| changed.iter().any(|other| overlap(name, other))));
+                served.extend(
+                    place
+                        .names()
+                        .filter(|name| changed.iter().any(|other| overlap(name, other))),
+                );
             }
             if served.len() > before {
                 place.is_called = true;
@@ -99,12 +105,23 @@ impl Model {
     }
 
     /// The index of the place of `secret`, if it `goes`.
-    fn going(&self, secret: Secret, goes: impl Fn(&Self, &Place, i64) -> bool, at: &mut Moment) -> Option<usize> {
-        self.index_of(secret).filter(|&index| goes(self, &self.queue[index], at.read()))
+    fn going(
+        &self,
+        secret: Secret,
+        goes: impl Fn(&Self, &Place, i64) -> bool,
+        at: &mut Moment,
+    ) -> Option<usize> {
+        self.index_of(secret)
+            .filter(|&index| goes(self, &self.queue[index], at.read()))
     }
 
     /// Calls those behind the place of `secret`, if it `goes`.
-    fn call_behind(&mut self, secret: Secret, goes: impl Fn(&Self, &Place, i64) -> bool, at: &mut Moment) {
+    fn call_behind(
+        &mut self,
+        secret: Secret,
+        goes: impl Fn(&Self, &Place, i64) -> bool,
+        at: &mut Moment,
+    ) {
         if let Some(index) = self.going(secret, goes, at) {
             let names: Vec<_> = self.queue[index].names().collect();
             self.call_next(&names, Some(secret), at.last());
@@ -114,10 +131,12 @@ impl Model {
     pub(super) fn keep_or_give_up_place(&mut self, asking: &Asking, at: &mut Moment) {
         let &Asking { by, ask, .. } = asking;
         let is_over = |model: &Self, now| {
-            model.acquisitions.contains_key(&ask.secret) || model.final_refusal(asking, now).is_some()
+            model.acquisitions.contains_key(&ask.secret)
+                || model.final_refusal(asking, now).is_some()
         };
         let goes = |model: &Self, place: &Place, now| {
-            let is_spent = || place.is_seen_by(by) && (place.wish != asking.wish || is_over(model, now));
+            let is_spent =
+                || place.is_seen_by(by) && (place.wish != asking.wish || is_over(model, now));
             model.is_admitted(by, now) && (!place.stands(now) || is_spent())
         };
         self.call_behind(ask.secret, goes, at);
@@ -135,7 +154,9 @@ impl Model {
         }
         let lapses_at = now + ask.wait_ms + PLACE_MS;
         match index.map(|index| &mut self.queue[index]) {
-            Some(place) if !ask.has_waited => (place.lapses_at, place.is_called) = (lapses_at, false),
+            Some(place) if !ask.has_waited => {
+                (place.lapses_at, place.is_called) = (lapses_at, false)
+            }
             Some(place) if place.needs_rewriting(lapses_at) => {
                 (place.lapses_at, place.is_called) = (lapses_at.max(place.lapses_at), false);
             }
@@ -153,25 +174,41 @@ impl Model {
 
     pub(super) fn leave(&mut self, by: Name, secret: Secret, at: &mut Moment) -> Expected {
         let is_admitted = self.admits(by, at);
-        let goes = |model: &Self, place: &Place, now| place.stands(now) && place.is_seen_by(by) && model.is_admitted(by, now);
+        let goes = |model: &Self, place: &Place, now| {
+            place.stands(now) && place.is_seen_by(by) && model.is_admitted(by, now)
+        };
         self.call_behind(secret, goes, at);
         // A wait for a task holds no place, so its secret is noted instead.
         let now = at.read();
-        let has_place = self.index_of(secret).is_some_and(|index| goes(self, &self.queue[index], now));
+        let has_place = self
+            .index_of(secret)
+            .is_some_and(|index| goes(self, &self.queue[index], now));
         if !has_place && self.is_admitted(by, now) {
             self.withdrawals.insert((secret, by), now + WITHDRAWAL_MS);
         }
-        match self.going(secret, goes, at).map(|index| self.queue.remove(index)) {
+        match self
+            .going(secret, goes, at)
+            .map(|index| self.queue.remove(index))
+        {
             None if !is_admitted => refusal("unauthorized"),
             place => json!({"left": place.is_some()}),
         }
     }
 
     /// Answers any call, and says what is still in the way. A poll is never granted anything.
-    pub(super) fn poll(&mut self, by: Name, ask: &Acquire, linger_ms: Option<i64>, at: &mut Moment) -> Expected {
+    pub(super) fn poll(
+        &mut self,
+        by: Name,
+        ask: &Acquire,
+        linger_ms: Option<i64>,
+        at: &mut Moment,
+    ) -> Expected {
         let asking = &Asking::new(by, ask);
         let now = at.read();
-        if let Some(index) = self.place_of(asking, now).filter(|_| ask.has_waited && self.is_admitted(by, now)) {
+        if let Some(index) = self
+            .place_of(asking, now)
+            .filter(|_| ask.has_waited && self.is_admitted(by, now))
+        {
             let (place, stays_until) = (&mut self.queue[index], now + ask.wait_ms + PLACE_MS);
             // A place that lasts longer belongs to a later call with the same secret.
             let is_this_calls = place.lapses_at <= stays_until + SLACK_MS;
@@ -182,7 +219,8 @@ impl Model {
         }
 
         let now = at.read();
-        let is_settled = self.acquisitions.contains_key(&ask.secret) || self.final_refusal(asking, now).is_some();
+        let is_settled = self.acquisitions.contains_key(&ask.secret)
+            || self.final_refusal(asking, now).is_some();
         if is_settled || !self.is_admitted(by, now) {
             return try_again();
         }
@@ -195,29 +233,50 @@ impl Model {
     }
 
     /// Records dead grants, removes lapsed places, and may call the roll.
-    pub(super) fn tidy(&mut self, by: Name, leases: &[Name], shared: bool, stalled_since: Option<i64>, at: &mut Moment) -> Expected {
-        let names: Vec<_> = leases.iter().flat_map(|name| self.with_needs(name)).collect();
+    pub(super) fn tidy(
+        &mut self,
+        by: Name,
+        leases: &[Name],
+        shared: bool,
+        stalled_since: Option<i64>,
+        at: &mut Moment,
+    ) -> Expected {
+        let names: Vec<_> = leases
+            .iter()
+            .flat_map(|name| self.with_needs(name))
+            .collect();
         let is_near = |other: Name| names.iter().any(|name| overlap(name, other));
         let now = at.read();
         if self.is_admitted(by, now) {
-            for slot in self.slots(|(other, share), _| is_near(other) && !(shared && share.is_some())) {
+            for slot in
+                self.slots(|(other, share), _| is_near(other) && !(shared && share.is_some()))
+            {
                 self.record_if_dead(slot, now);
             }
         }
         let now = at.read();
         if self.is_admitted(by, now) {
-            self.queue.retain(|place| place.stands(now) || !place.names().any(is_near));
+            self.queue
+                .retain(|place| place.stands(now) || !place.names().any(is_near));
         }
         if let Some((since, now)) = stalled_since.map(|since| (since, at.read()))
             && self.is_admitted(by, now)
         {
-            let line = self.queue.iter_mut().filter(|place| place.names().any(is_near));
+            let line = self
+                .queue
+                .iter_mut()
+                .filter(|place| place.names().any(is_near));
             for (place, number) in line.zip(1..) {
                 let due = (since + PLACE_MS).max(now + NOTICE_MS + number);
                 (place.lapses_at, place.is_called) = (place.lapses_at.min(due), false);
             }
         }
-        let is_named = |queue| leases.iter().filter_map(|name| split_task(name)).any(|(it, _)| it == queue);
+        let is_named = |queue| {
+            leases
+                .iter()
+                .filter_map(|name| split_task(name))
+                .any(|(it, _)| it == queue)
+        };
         self.settle(by, is_named, at);
         try_again()
     }

@@ -4,7 +4,10 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use super::{CopyOnWrite, Ending, Event, Expected, Model, Moment, Sharing, Slot, UNDECIDED, refusal, refuse_lost};
+use super::{
+    CopyOnWrite, Ending, Event, Expected, Model, Moment, Sharing, Slot, UNDECIDED, refusal,
+    refuse_lost,
+};
 use crate::call::{Name, Presented, Secret, Then, Token, Write, split_task};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -63,7 +66,8 @@ impl Model {
 
     pub(super) fn write(&mut self, by: Name, write: &Write, at: &mut Moment) -> Expected {
         let origin = Origin::of(std::slice::from_ref(write), None);
-        let can_follow = (write.follow_up.as_ref()).is_none_or(|tasks| self.has_prerequisites(tasks));
+        let can_follow =
+            (write.follow_up.as_ref()).is_none_or(|tasks| self.has_prerequisites(tasks));
         let is_applied = self.transact(by, &origin, can_follow, at);
         let answer = match self.outcome(by, &origin, is_applied, at.read()) {
             Ok(mut results) => results.remove(0),
@@ -76,7 +80,13 @@ impl Model {
         answer
     }
 
-    pub(super) fn commit(&mut self, by: Name, writes: &[Write], holds: &[Presented], at: &mut Moment) -> Expected {
+    pub(super) fn commit(
+        &mut self,
+        by: Name,
+        writes: &[Write],
+        holds: &[Presented],
+        at: &mut Moment,
+    ) -> Expected {
         let origin = Origin::of(writes, Some(holds));
         let is_applied = self.transact(by, &origin, true, at);
         let now = at.read();
@@ -94,21 +104,35 @@ impl Model {
     }
 
     /// Applies all of the writes or none, with all that follows from that, and says which.
-    fn transact(&mut self, by: Name, origin: &CopyOnWrite<Origin>, is_possible: bool, at: &mut Moment) -> bool {
+    fn transact(
+        &mut self,
+        by: Name,
+        origin: &CopyOnWrite<Origin>,
+        is_possible: bool,
+        at: &mut Moment,
+    ) -> bool {
         let mark = self.history.len();
         let now = at.read();
         let is_admitted = |write: &Write| {
             let slot = self.find_live(write.lease, write.token.value, Some(write.secret), now);
             slot == Ok((write.lease, None)) && self.highest_seq(write) < write.seq
         };
-        let is_held = |(name, token, secret)| self.find_live(name, token, Some(secret), now).is_ok();
-        let is_applied = is_possible && self.is_admitted(by, now) && origin.writes.iter().all(is_admitted) && origin.holds().all(is_held);
+        let is_held =
+            |(name, token, secret)| self.find_live(name, token, Some(secret), now).is_ok();
+        let is_applied = is_possible
+            && self.is_admitted(by, now)
+            && origin.writes.iter().all(is_admitted)
+            && origin.holds().all(is_held);
         if is_applied {
             self.store(by, origin, now, at);
         }
 
         let refused = origin.writes.iter().filter(|_| !is_applied);
-        let unsure: Vec<_> = (refused.clone().map(|it| (it.lease, it.token.value, it.secret))).chain(origin.holds()).collect();
+        let unsure: Vec<_> = (refused
+            .clone()
+            .map(|it| (it.lease, it.token.value, it.secret)))
+        .chain(origin.holds())
+        .collect();
         if !unsure.is_empty() {
             let now = at.read();
             for (name, token, secret) in unsure {
@@ -118,11 +142,16 @@ impl Model {
         if !is_applied && self.admits(by, at) {
             refused.for_each(|write| self.log_fenced(by, write, origin));
         }
-        let mut ending = origin.writes.iter().filter(|write| ending_of(write).is_some());
+        let mut ending = origin
+            .writes
+            .iter()
+            .filter(|write| ending_of(write).is_some());
         if at.sharing != Sharing::None || ending.clone().next().is_some() {
             self.wake(mark, at);
         }
-        if at.sharing == Sharing::TellsTasksToo || ending.any(|write| split_task(write.lease).is_some()) {
+        if at.sharing == Sharing::TellsTasksToo
+            || ending.any(|write| split_task(write.lease).is_some())
+        {
             self.follow_grants(mark, at);
         }
         is_applied
@@ -160,20 +189,32 @@ impl Model {
     }
 
     /// The answer for each write, or the refusal. A commit's holds are left to the caller.
-    fn outcome(&self, by: Name, origin: &CopyOnWrite<Origin>, is_applied: bool, now: i64) -> Result<Vec<Expected>, Expected> {
+    fn outcome(
+        &self,
+        by: Name,
+        origin: &CopyOnWrite<Origin>,
+        is_applied: bool,
+        now: i64,
+    ) -> Result<Vec<Expected>, Expected> {
         let writes = &origin.writes;
         if !is_applied && !self.is_admitted(by, now) {
             return Err(refusal("unauthorized"));
         }
         if !writes.iter().all(|write| self.carries(write, origin)) {
             let outrun = || {
-                let write = writes.iter().find(|write| self.highest_seq(write) >= write.seq)?;
-                Some(json!({"status": 409, "code": "seq_used", "next_seq": self.highest_seq(write) + 1}))
+                let write = writes
+                    .iter()
+                    .find(|write| self.highest_seq(write) >= write.seq)?;
+                Some(
+                    json!({"status": 409, "code": "seq_used", "next_seq": self.highest_seq(write) + 1}),
+                )
             };
             let refused = refuse_lost(&self.lost_writes(writes), false).or_else(outrun);
             return Err(refused.unwrap_or(UNDECIDED));
         }
-        let written = |&Write { lease, token, seq, .. }: &Write| {
+        let written = |&Write {
+                           lease, token, seq, ..
+                       }: &Write| {
             let slot = self.find_unended(lease, token.value, None);
             let remaining_ms = slot.map_or(0, |slot| self.leases[&slot].remaining_ms(now));
             json!({
@@ -185,7 +226,11 @@ impl Model {
     }
 
     fn lost_writes(&self, writes: &[Write]) -> Vec<(Name, Name)> {
-        let fault = |write: &Write| match self.find_unended(write.lease, write.token.value, Some(write.secret)) {
+        let fault = |write: &Write| match self.find_unended(
+            write.lease,
+            write.token.value,
+            Some(write.secret),
+        ) {
             Err(code) => Some((write.lease, code)),
             Ok((_, share)) => share.map(|_| (write.lease, "lease_shared")),
         };
@@ -203,15 +248,22 @@ impl Model {
 
     /// The highest seq that the write's grant has put on any of its keys.
     fn highest_seq(&self, write: &Write) -> i64 {
-        let own = self.entries_of(write).flatten().filter(|entry| entry.token == write.token.value);
+        let own = self
+            .entries_of(write)
+            .flatten()
+            .filter(|entry| entry.token == write.token.value);
         own.map(|entry| entry.seq).max().unwrap_or(0)
     }
 
     /// A real grant's first write after its end goes into the history.
     fn log_fenced(&mut self, by: Name, write: &Write, origin: &CopyOnWrite<Origin>) {
         let (lease, token) = (write.lease, write.token.value);
-        let is_first = (self.part(lease, token, write.secret)).is_some_and(|part| !part.has_been_fenced);
-        if is_first && self.find_unended(lease, token, None).is_err() && !self.carries(write, origin) {
+        let is_first =
+            (self.part(lease, token, write.secret)).is_some_and(|part| !part.has_been_fenced);
+        if is_first
+            && self.find_unended(lease, token, None).is_err()
+            && !self.carries(write, origin)
+        {
             self.part_mut(lease, write.secret).has_been_fenced = true;
             self.history.push(Event {
                 kind: "fenced",

@@ -1,0 +1,176 @@
+//! Single histories that the fixed seeds may miss. The checkers judge each.
+
+use std::cell::RefCell;
+
+use fencepost_sim::call::{
+    Acquire, Action, Ask, Call, Change, Enqueue, Fail, Form, Name, NewTask, Presented, ROOT,
+    Secret, Token,
+};
+use fencepost_sim::history::{Event, Fault, Slip, Step};
+use fencepost_sim::{Checkers, Simulation};
+
+#[track_caller]
+fn check(history: &[Step]) {
+    thread_local!(static SIMULATION: RefCell<Simulation> = Simulation::new(None, Checkers::Both).into());
+    let verdict = SIMULATION.with_borrow_mut(|simulation| simulation.check(history));
+    verdict.unwrap_or_else(|failure| panic!("{failure}"));
+}
+
+fn send(ask: Ask) -> Step {
+    Event::send(Call { by: ROOT, ask }).with([])
+}
+
+fn acquire(form: Form, leases: &[Name], secret: u32) -> Step {
+    send(Ask::Acquire(Acquire::plain(
+        form,
+        leases,
+        "ann",
+        Secret(secret),
+    )))
+}
+
+fn grant(lease: Name, secret: u32) -> Presented {
+    Presented {
+        form: Form::One,
+        leases: vec![lease],
+        token: Token::of(Secret(secret)),
+        secret: Secret(secret),
+    }
+}
+
+fn release(lease: Name, secret: u32, complete: bool) -> Step {
+    let grant = grant(lease, secret);
+    send(Ask::Release {
+        grant,
+        complete,
+        reserve: None,
+    })
+}
+
+fn enqueue(lease: Name, after: &[Name], with: &[Name]) -> Step {
+    let task = NewTask {
+        lease,
+        payload: None,
+        priority: 0,
+        delay_ms: 0,
+        after: after.to_vec(),
+        with: with.to_vec(),
+        max_attempts: 2,
+        retry_ms: 0,
+    };
+    send(Ask::Enqueue(Enqueue {
+        queue: "q/",
+        tasks: vec![task],
+    }))
+}
+
+fn change(action: Action, task: Name) -> Step {
+    send(Ask::Change(Change {
+        action,
+        queue: "q/",
+        tasks: vec![task],
+        status: None,
+    }))
+}
+
+#[test]
+fn a_task_whose_lease_is_already_held_still_waits_for_its_prerequisites() {
+    for complete in [false, true] {
+        let fail = Fail {
+            grant: grant("q/2", 1),
+            error: "no",
+            retry_ms: None,
+            is_final: false,
+        };
+        check(&[
+            acquire(Form::One, &["q/2"], 1),
+            enqueue("q/1", &[], &[]),
+            enqueue("q/2", &["q/1"], &[]),
+            send(Ask::Fail(fail)),
+            release("q/2", 1, complete),
+            send(Ask::Reopen {
+                lease: "q/2",
+                token: Token::of(Secret(1)),
+            }),
+            acquire(Form::One, &["q/2"], 2),
+        ]);
+    }
+}
+
+#[test]
+fn a_prerequisite_that_comes_back_completed_unblocks_those_that_wait_for_it() {
+    check(&[
+        enqueue("q/1", &[], &[]),
+        enqueue("q/2", &["q/1"], &[]),
+        change(Action::Cancel, "q/1"),
+        change(Action::Purge, "q/1"),
+        acquire(Form::One, &["q/1"], 1),
+        release("q/1", 1, true),
+        enqueue("q/1", &[], &[]),
+        acquire(Form::Queue, &["q/"], 2),
+    ]);
+}
+
+#[test]
+fn a_claim_of_a_list_answers_with_its_task_and_not_with_a_lease_that_the_task_needs() {
+    check(&[
+        acquire(Form::One, &["a"], 1),
+        release("a", 1, false),
+        enqueue("q/1", &[], &["a"]),
+        acquire(Form::Claim, &["a", "q/1"], 2),
+    ]);
+}
+
+#[test]
+fn a_key_that_the_clock_revives_within_a_transaction_leaves_no_task_blocked() {
+    let mint = Ask::MintKey {
+        name: "agent",
+        ttl_ms: Some(1000),
+        is_repeat: false,
+    };
+    let read = Call {
+        by: "agent",
+        ask: Ask::Queues { prefix: "" },
+    };
+    for gap in 0..6 {
+        let slips = vec![Slip { gap, ms: -1000 }];
+        check(&[
+            send(mint.clone()),
+            enqueue("q/1", &[], &[]),
+            enqueue("q/2", &["q/1"], &[]),
+            acquire(Form::Queue, &["q/"], 1),
+            release("q/1", 1, true),
+            Event::Clock(1000).with([]),
+            Event::send(read.clone()).with([Fault {
+                slips,
+                failure: None,
+            }]),
+        ]);
+    }
+}
+
+#[test]
+fn a_claim_is_not_told_to_wait_for_one_lease_when_another_fell_free_during_its_batch() {
+    let waiting = |form, leases, secret, ttl_ms| {
+        let ask = Acquire {
+            ttl_ms,
+            wait_ms: 1,
+            ..Acquire::plain(form, leases, "ann", Secret(secret))
+        };
+        Event::send(Call {
+            by: ROOT,
+            ask: Ask::Acquire(ask),
+        })
+    };
+    for gap in 0..16 {
+        let slips = vec![Slip { gap, ms: 1000 }];
+        check(&[
+            waiting(Form::One, &["a"], 1, 1000).with([]),
+            waiting(Form::One, &["b"], 2, 60_000).with([]),
+            waiting(Form::Claim, &["a", "b"], 3, 1000).with([Fault {
+                slips,
+                failure: None,
+            }]),
+        ]);
+    }
+}

@@ -1,0 +1,206 @@
+//! The simulation on fixed seeds, and the mutants that show its checkers can fail.
+
+mod histories;
+
+use std::sync::OnceLock;
+
+use fencepost_sim::mutant::{self, MUTANTS};
+use fencepost_sim::{Checkers, Simulation, Tally};
+
+/// Seeds of each kind.
+const SEEDS: u64 = 12;
+
+/// The answers that each operation must reach, in the two kinds of seeds together.
+#[rustfmt::skip]
+const ANSWERS: &[(&str, &str)] = &[
+    ("acquire", "ok replayed try_again held held:queued held:reserved secret_reused unauthorized forbidden not_ready unknown_token stale_token lease_expired lease_released lease_revoked lease_completed"),
+    ("share", "ok replayed held held:queued held:reserved"),
+    ("claim", "ok replayed held held:queued"),
+    ("claim-task", "ok replayed try_again no_task secret_reused lease_expired"),
+    ("poll", "try_again held held:queued no_task"),
+    ("tidy", "try_again"),
+    ("roll-call", "try_again"),
+    ("write", "ok replayed seq_used unauthorized unknown_token stale_token wrong_secret lease_shared lease_expired lease_released lease_revoked lease_completed"),
+    ("follow-up", "ok replayed stale_token lease_expired"),
+    ("commit", "ok replayed seq_used stale_token wrong_secret lease_shared lease_expired"),
+    ("renew", "ok unknown_token stale_token wrong_secret lease_expired lease_released lease_revoked lease_completed"),
+    ("release", "ok replayed unknown_token stale_token wrong_secret lease_shared lease_expired lease_revoked lease_completed"),
+    ("fail", "ok replayed not_found stale_token lease_expired"),
+    ("check", "ok unknown_token stale_token wrong_secret lease_expired lease_released lease_revoked lease_completed"),
+    ("revoke", "ok replayed unknown_token stale_token lease_expired lease_released lease_completed"),
+    ("reopen", "ok replayed unknown_token stale_token not_completed"),
+    ("enqueue", "ok invalid_request"),
+    ("retry", "ok"),
+    ("cancel", "ok"),
+    ("purge", "ok"),
+    ("tasks", "ok not_found"),
+    ("queues", "ok"),
+    ("holders", "ok"),
+    ("leave", "ok"),
+    ("lease", "ok not_found"),
+    ("leases", "ok"),
+    ("state", "ok not_found"),
+    ("entries", "ok"),
+    ("events", "ok"),
+    ("stats", "ok"),
+    ("whoami", "ok"),
+    ("mint-key", "ok name_taken"),
+    ("delete-key", "ok"),
+    ("recover", "ok more"),
+    ("clean-up", "ok"),
+];
+
+/// Those that take the longer run to reach.
+const RARE_ANSWERS: &[(&str, &str)] = &[
+    ("acquire", "undecided"),
+    ("claim", "held:reserved all_completed not_ready"),
+    ("follow-up", "invalid_request"),
+    ("events", "cursor_gone"),
+];
+
+const FAULTS: [&str; 14] = [
+    "pause",
+    "lost request",
+    "repeated request",
+    "reordered request",
+    "failure before commit",
+    "failure after commit",
+    "stall",
+    "landing after the response",
+    "response of 5xx",
+    "bell failure",
+    "clock forward",
+    "clock back",
+    "clock inside a batch",
+    "restore",
+];
+
+fn run(seeds: impl IntoIterator<Item = u64>) -> Result<Tally, String> {
+    let mut simulation = Simulation::new(None, Checkers::Both);
+    seeds
+        .into_iter()
+        .try_for_each(|seed| simulation.run(seed))
+        .map_err(|failure| failure.to_string())?;
+    Ok(simulation.tally)
+}
+
+/// Plays the fixed seeds of one kind, once for all the tests.
+fn tally(joined: bool) -> &'static Tally {
+    static RUNS: [OnceLock<Result<Tally, String>>; 2] = [OnceLock::new(), OnceLock::new()];
+    let outcome = RUNS[usize::from(joined)]
+        .get_or_init(|| run((0..SEEDS).map(|n| 2 * n + u64::from(joined))));
+    outcome
+        .as_ref()
+        .unwrap_or_else(|failure| panic!("{failure}"))
+}
+
+#[test]
+fn requests_sent_alone_obey_the_model_and_the_guarantees() {
+    assert_eq!(tally(false).faults("joined batch"), 0);
+}
+
+#[test]
+fn requests_joined_into_batches_obey_the_model_and_the_guarantees() {
+    for way in [
+        "joined batch",
+        "batch request",
+        "crowd of claims",
+        "crowd under one grant",
+    ] {
+        assert!(tally(true).faults(way) > 0, "{way}");
+    }
+}
+
+fn assert_reached(answers: &[(&str, &str)], tallies: &[&Tally]) {
+    let mut missed: Vec<_> = answers
+        .iter()
+        .flat_map(|&(operation, codes)| codes.split(' ').map(move |code| (operation, code)))
+        .collect();
+    missed.retain(|(operation, code)| {
+        tallies
+            .iter()
+            .all(|tally| tally.answers(operation, code) == 0)
+    });
+    assert!(missed.is_empty(), "never reached: {missed:?}");
+}
+
+#[test]
+fn every_operation_reaches_its_answers() {
+    assert_reached(ANSWERS, &[tally(true), tally(false)]);
+}
+
+#[test]
+#[ignore = "slow"]
+fn many_more_seeds_pass_and_reach_the_rare_answers() {
+    let tally = run(2 * SEEDS..200).unwrap_or_else(|failure| panic!("{failure}"));
+    assert_reached(RARE_ANSWERS, &[&tally]);
+}
+
+#[test]
+fn every_fault_strikes_both_kinds_of_seeds() {
+    for fault in FAULTS {
+        assert!(
+            tally(false).faults(fault) > 0 && tally(true).faults(fault) > 0,
+            "{fault}"
+        );
+    }
+}
+
+#[test]
+fn a_seed_plays_the_same_every_time() {
+    assert_eq!(run([1]).unwrap(), run([1]).unwrap());
+}
+
+#[test]
+fn no_statement_is_planned_again_when_its_parameters_change() {
+    let mut simulation = Simulation::new(None, Checkers::Both);
+    (0..3).for_each(|seed| simulation.run(seed).unwrap());
+    let replanned = simulation.database().replanned.take();
+    assert!(replanned.is_empty(), "{replanned:?}");
+}
+
+fn assert_catches_every_mutant(checkers: Checkers) {
+    let mut simulation = Simulation::new(None, checkers);
+    for mutant in MUTANTS {
+        let finding = mutant.find_with(&mut simulation, 0..mutant::SEEDS);
+        assert!(finding.is_some(), "{}", mutant.name);
+        println!("{}: seed {:?}", mutant.name, finding.map(|it| it.seed));
+    }
+}
+
+#[test]
+fn every_mutant_is_caught() {
+    assert_catches_every_mutant(Checkers::Both);
+}
+
+#[test]
+#[ignore = "slow"]
+fn the_model_alone_catches_every_mutant() {
+    assert_catches_every_mutant(Checkers::Model);
+}
+
+#[test]
+#[ignore = "slow"]
+fn the_guarantees_alone_catch_every_mutant() {
+    assert_catches_every_mutant(Checkers::Guarantees);
+}
+
+#[test]
+fn a_failure_prints_its_seed_and_a_shrunk_history() {
+    let mutant = MUTANTS
+        .iter()
+        .find(|mutant| mutant.name == "no secret check")
+        .unwrap();
+    let caught = mutant.catch(Checkers::Both).unwrap();
+    let report = caught.to_string();
+    assert!(
+        report.starts_with(&format!("Seed {} failed", caught.seed)),
+        "{report}"
+    );
+    assert!(
+        report.contains("acquire by") && report.contains("write by"),
+        "{report}"
+    );
+    let (played, left) = caught.steps;
+    assert!(left <= 4 && left < played, "{report}");
+}

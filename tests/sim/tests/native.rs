@@ -26,7 +26,7 @@ fn acquire(lease: &str, wait_ms: u64) -> Request {
 
 #[test]
 fn a_waiter_is_served_at_once_with_a_bell_and_at_its_next_poll_without() {
-    for (has_bell, delay_ms) in [(true, 0), (false, 4500)] {
+    for (has_bell, delay_ms) in [(true, 0), (false, 4200)] {
         let config = Config {
             has_bell,
             ..Config::new(KEY)

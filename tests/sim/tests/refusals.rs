@@ -144,6 +144,8 @@ fn an_acquire_that_may_still_land_is_not_refused_as_held() {
         let grant = server.hold();
         let body = json!({"lease": "a", "holder": "late", "secret": secret, "wait_ms": wait_ms});
         let answer = server.post("/v1/acquire", body, [Fate::Stalls]);
+        // A first try leaves a secret that has a place in the queue to a later one.
+        server.post("/v1/leave", json!({"secret": SECRET}), []);
         server.post("/v1/release", grant, []);
         server.lands_and_sets("leases", "holder", "late");
         assert_unknown(&answer, secret.is_some());

@@ -81,6 +81,11 @@ fn run(seeds: impl IntoIterator<Item = u64>) -> Result<Tally, String> {
         .into_iter()
         .try_for_each(|seed| simulation.run(seed))
         .map_err(|failure| failure.to_string())?;
+    let replanned = simulation.database().replanned.take();
+    assert!(
+        replanned.is_empty(),
+        "planned again for new parameters: {replanned:?}"
+    );
     Ok(simulation.tally)
 }
 
@@ -151,20 +156,11 @@ fn a_seed_plays_the_same_every_time() {
     assert_eq!(run([1]).unwrap(), run([1]).unwrap());
 }
 
-#[test]
-fn no_statement_is_planned_again_when_its_parameters_change() {
-    let mut simulation = Simulation::new(None, Checkers::Both);
-    (0..3).for_each(|seed| simulation.run(seed).unwrap());
-    let replanned = simulation.database().replanned.take();
-    assert!(replanned.is_empty(), "{replanned:?}");
-}
-
 fn assert_catches_every_mutant(checkers: Checkers) {
     let mut simulation = Simulation::new(None, checkers);
     for mutant in MUTANTS {
         let finding = mutant.find_with(&mut simulation, 0..mutant::SEEDS);
         assert!(finding.is_some(), "{}", mutant.name);
-        println!("{}: seed {:?}", mutant.name, finding.map(|it| it.seed));
     }
 }
 
@@ -189,7 +185,7 @@ fn the_guarantees_alone_catch_every_mutant() {
 fn a_failure_prints_its_seed_and_a_shrunk_history() {
     let mutant = MUTANTS
         .iter()
-        .find(|mutant| mutant.name == "no secret check")
+        .find(|mutant| mutant.name == "no liveness check")
         .unwrap();
     let caught = mutant.catch(Checkers::Both).unwrap();
     let report = caught.to_string();
@@ -198,9 +194,9 @@ fn a_failure_prints_its_seed_and_a_shrunk_history() {
         "{report}"
     );
     assert!(
-        report.contains("acquire by") && report.contains("write by"),
+        report.contains("POST /v1/") && report.contains("guarantee 3"),
         "{report}"
     );
     let (played, left) = caught.steps;
-    assert!(left <= 4 && left < played, "{report}");
+    assert!(left <= 5 && left < played, "{report}");
 }

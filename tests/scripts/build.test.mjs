@@ -22,9 +22,10 @@ function withFakeBuildTools(t) {
   project.write("cache/wasm-bindgen-cli-1.0.0/.installed", "");
   project.write("cache/worker-build-1.0.0/.installed", "");
   project.fake("cache/worker-build-1.0.0/bin/worker-build", WORKER_BUILD);
+  project.fake("node_modules/.bin/wasm-opt", "");
   project.write("src/marker", "first");
   project.write("hold", "");
-  const env = { FENCEPOST_CACHE: project.path("cache"), FENCEPOST_NO_BUILD: undefined };
+  const env = { FENCEPOST_CACHE: project.path("cache") };
   return {
     project,
     build: (...args) => project.npm(["run", "build:worker", "--", ...args], env),

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::ops::Deref;
 use std::path::Path;
+use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 use tempfile::TempDir;
@@ -38,7 +39,7 @@ pub struct Server {
     client: Client,
     control: Control,
     key: String,
-    workerd: Option<(Program, Option<Slot>)>,
+    workerd: Option<(Program, Option<Arc<Slot>>)>,
 }
 
 #[derive(Clone, Default)]
@@ -123,7 +124,7 @@ impl Builder {
         }
     }
 
-    pub(crate) fn launch_workerd(self, slot: Option<Slot>) -> Server {
+    pub(crate) fn launch_workerd(self, slot: Option<Arc<Slot>>) -> Server {
         let switches = [
             (self.has_probe, "--probe"),
             (self.lacks_bell, "--no-bell"),

@@ -45,6 +45,7 @@ pub fn plan(nonce: u64, op: &Op, request: &Enqueue, origin: Option<Origin>) -> V
         principal: op.caller.name(),
         queue: Some(&request.queue),
         tasks: tasks.collect(),
+        ids: request.tasks.iter().map(|task| &*task.id).collect(),
         prerequisites: request.prerequisites(),
         has_dependencies: request.tasks.iter().any(|task| !task.after.is_empty()),
         answers: origin.is_none(),
@@ -60,6 +61,9 @@ pub fn outcome(returned: &Returned, request: &Enqueue) -> Reply {
     require_key(row.known || !row.added.is_empty())?;
     if let Some(refusal) = refusal(request, row.closed, row.unknown.as_deref()) {
         return Err(refusal);
+    }
+    if row.is_undecided {
+        return Err(Refusal::undecided());
     }
     let mut added: BTreeSet<&str> = row.added.iter().map(String::as_str).collect();
     let existing = request.tasks.iter().filter(|task| !added.remove(&*task.id));

@@ -11,7 +11,8 @@
 -- @param write_lease text?
 -- @param write_key text?
 -- @param write_nonce integer?
--- @row Answer known flag, closed Code?, unknown text?, added [text]
+-- @param ids [text]
+-- @row Answer known flag, closed Code?, unknown text?, added [text], is_undecided flag
 
 -- @statement decide
 -- A lease that is already completed makes a task that is. One that is held makes a
@@ -72,4 +73,8 @@ happened AS (
 WITH {unknown_prerequisite}, {changed}
 SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id) AS known,
        {closed_queue} AS closed, (SELECT lease FROM unknown_prerequisite) AS unknown,
-       (SELECT json_group_array(substr(lease, length(:queue) + 1)) FROM changed) AS added;
+       (SELECT json_group_array(substr(lease, length(:queue) + 1)) FROM changed) AS added,
+       -- `decide` found the key expired, and the clock has since stepped back.
+       iif(EXISTS (SELECT 1 FROM changed), false,
+           EXISTS (SELECT 1 FROM json_each(:ids) WHERE NOT EXISTS (SELECT 1 FROM tasks WHERE lease = :queue || value)))
+         AS is_undecided;

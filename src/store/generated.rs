@@ -1428,6 +1428,7 @@ pub mod enqueue {
         pub closed: Option<Code>,
         pub unknown: Option<String>,
         pub added: Vec<String>,
+        pub is_undecided: bool,
     }
 
     impl Row for Answer {
@@ -1437,6 +1438,7 @@ pub mod enqueue {
                 closed: columns.get("closed")?,
                 unknown: columns.get("unknown")?,
                 added: columns.json("added")?,
+                is_undecided: columns.flag("is_undecided")?,
             })
         }
     }
@@ -1456,6 +1458,7 @@ pub mod enqueue {
     pub struct Params<'a> {
         pub answers: bool,
         pub has_dependencies: bool,
+        pub ids: Vec<&'a str>,
         pub key_id: &'a str,
         pub nonce: u64,
         pub prerequisites: Vec<&'a str>,
@@ -1469,6 +1472,7 @@ pub mod enqueue {
 
     impl<'a> Params<'a> {
         pub fn plan(self) -> Vec<Statement> {
+            let ids = Param::json(self.ids);
             let key_id = Param::from(self.key_id);
             let nonce = Param::from(self.nonce);
             let prerequisites = Param::json(self.prerequisites);
@@ -1499,10 +1503,10 @@ pub mod enqueue {
                 parameters: &["nonce", "queue", "principal"],
                 text: "WITH changed AS NOT MATERIALIZED ( SELECT * FROM tasks WHERE id > coalesce((SELECT id FROM tasks WHERE nonce IS NOT +?1 ORDER BY id DESC LIMIT 1), 0) ), happened AS ( SELECT 'enqueued', +?2, 0, '', +?3, NULL, json_object('count', count(*), 'tasks', json_group_array(substr(lease, length(+?2) + 1))) FROM changed HAVING count(*) > 0 ) INSERT INTO events (nonce, at, type, lease, token, holder, principal, secret_hash, detail) SELECT +?1, (SELECT now FROM clock), * FROM happened WHERE true ON CONFLICT DO NOTHING RETURNING at, iif(EXISTS (SELECT 1 FROM watchers w WHERE w.is_prefix = 0 AND w.name = events.lease AND w.lapses_at > events.at) OR (SELECT events.lease < w.name || x'f5' AND w.lapses_at > events.at FROM watchers w WHERE w.is_prefix = 1 AND w.name <= events.lease ORDER BY w.name DESC LIMIT 1), lease, NULL) AS watched, NULL AS ticket, iif(secret_hash IS NOT NULL AND substr(lease, -1) = '/', (SELECT q.name FROM idle_queues q WHERE q.name = events.lease AND q.lapses_at > events.at), NULL) AS queue, NULL AS workers",
             });
-            plan.add(self.answers, Yield::Answer, &[&queue, &prerequisites, &nonce, &key_id], &Sql {
+            plan.add(self.answers, Yield::Answer, &[&queue, &prerequisites, &nonce, &key_id, &ids], &Sql {
                 name: "enqueue/answer",
-                parameters: &["queue", "prerequisites", "nonce", "key_id"],
-                text: "WITH unknown_prerequisite (lease) AS NOT MATERIALIZED ( SELECT +?1 || value FROM json_each(+?2) WHERE NOT EXISTS (SELECT 1 FROM tasks WHERE lease = +?1 || value) ), changed AS NOT MATERIALIZED ( SELECT * FROM tasks WHERE id > coalesce((SELECT id FROM tasks WHERE nonce IS NOT +?3 ORDER BY id DESC LIMIT 1), 0) ) SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = +?4) AS known, (SELECT iif(restore IS NULL, 'moved', 'restoring') FROM closed WHERE +?1 >= prefix AND +?1 < prefix || x'f5') AS closed, (SELECT lease FROM unknown_prerequisite) AS unknown, (SELECT json_group_array(substr(lease, length(+?1) + 1)) FROM changed) AS added",
+                parameters: &["queue", "prerequisites", "nonce", "key_id", "ids"],
+                text: "WITH unknown_prerequisite (lease) AS NOT MATERIALIZED ( SELECT +?1 || value FROM json_each(+?2) WHERE NOT EXISTS (SELECT 1 FROM tasks WHERE lease = +?1 || value) ), changed AS NOT MATERIALIZED ( SELECT * FROM tasks WHERE id > coalesce((SELECT id FROM tasks WHERE nonce IS NOT +?3 ORDER BY id DESC LIMIT 1), 0) ) SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = +?4) AS known, (SELECT iif(restore IS NULL, 'moved', 'restoring') FROM closed WHERE +?1 >= prefix AND +?1 < prefix || x'f5') AS closed, (SELECT lease FROM unknown_prerequisite) AS unknown, (SELECT json_group_array(substr(lease, length(+?1) + 1)) FROM changed) AS added, iif(EXISTS (SELECT 1 FROM changed), false, EXISTS (SELECT 1 FROM json_each(+?5) WHERE NOT EXISTS (SELECT 1 FROM tasks WHERE lease = +?1 || value))) AS is_undecided",
             });
             plan.statements
         }

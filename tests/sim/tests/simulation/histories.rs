@@ -48,6 +48,10 @@ fn release(lease: Name, secret: u32, complete: bool) -> Step {
 }
 
 fn enqueue(lease: Name, after: &[Name], with: &[Name]) -> Step {
+    send(adding(lease, after, with))
+}
+
+fn adding(lease: Name, after: &[Name], with: &[Name]) -> Ask {
     let task = NewTask {
         lease,
         payload: None,
@@ -58,10 +62,10 @@ fn enqueue(lease: Name, after: &[Name], with: &[Name]) -> Step {
         max_attempts: 2,
         retry_ms: 0,
     };
-    send(Ask::Enqueue(Enqueue {
+    Ask::Enqueue(Enqueue {
         queue: "q/",
         tasks: vec![task],
-    }))
+    })
 }
 
 fn change(action: Action, task: Name) -> Step {
@@ -122,17 +126,14 @@ fn a_claim_of_a_list_answers_with_its_task_and_not_with_a_lease_that_the_task_ne
 }
 
 #[test]
-fn a_key_that_the_clock_revives_within_a_transaction_leaves_no_task_blocked() {
+fn a_key_that_the_clock_revives_within_a_transaction_loses_no_task() {
     let mint = Ask::MintKey {
         name: "agent",
         ttl_ms: Some(1000),
         is_repeat: false,
     };
-    let read = Call {
-        by: "agent",
-        ask: Ask::Queues { prefix: "" },
-    };
-    for gap in 0..6 {
+    let asks = [Ask::Queues { prefix: "" }, adding("q/3", &[], &[])];
+    for (gap, ask) in (0..6).flat_map(|gap| asks.clone().map(|ask| (gap, ask))) {
         let slips = vec![Slip { gap, ms: -1000 }];
         check(&[
             send(mint.clone()),
@@ -141,7 +142,7 @@ fn a_key_that_the_clock_revives_within_a_transaction_leaves_no_task_blocked() {
             acquire(Form::Queue, &["q/"], 1),
             release("q/1", 1, true),
             Event::Clock(1000).with([]),
-            Event::send(read.clone()).with([Fault {
+            Event::send(Call { by: "agent", ask }).with([Fault {
                 slips,
                 failure: None,
             }]),

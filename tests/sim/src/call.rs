@@ -290,6 +290,10 @@ pub enum Ask {
         /// How many ends one step records. The simulation lowers this from the Worker's thousands.
         step: Option<usize>,
     },
+    /// Gives up a directory to another deployment.
+    Close {
+        prefix: Name,
+    },
     CleanUp,
 }
 
@@ -339,6 +343,7 @@ impl Ask {
             Self::DeleteKey { .. } => "delete-key",
             Self::Keys => "keys",
             Self::Recover { .. } => "recover",
+            Self::Close { .. } => "close",
             Self::CleanUp => "clean-up",
         }
     }
@@ -355,7 +360,7 @@ impl Ask {
             | Reopen { .. } => true,
             Leave { .. } | MintKey { .. } | DeleteKey { .. } | Recover { .. } | CleanUp => true,
             Check { .. } | Lease { .. } | Leases { .. } | State { .. } | Entries { .. } => false,
-            Commit { .. } | Enqueue(_) | Fail(_) | Change(_) => true,
+            Commit { .. } | Enqueue(_) | Fail(_) | Change(_) | Close { .. } => true,
             Watch { .. } | Stats | Whoami | Keys => false,
             Poll { .. } | Tidy { .. } | Holders(_) | Tasks { .. } | Queues { .. } => false,
         }

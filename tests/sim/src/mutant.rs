@@ -58,6 +58,7 @@ pub static MUTANTS: &[Mutant] = &[
     mutant("check takes any grant as covering", &[("check/answer", "l.name = coalesce(", "l.token = p.token OR l.name = coalesce(")]),
     mutant("a commit applies in part", &[(WRITE, "NOT :together", "1")]),
     mutant("a commit ignores its holds", &[(WRITE, "iif(p.seq IS NOT NULL,", "p.seq IS NOT NULL AND iif(1,")]),
+    mutant("a closed prefix ignored", &[(ACQUIRE, "FROM closed c", "FROM (SELECT * FROM closed LIMIT 0) c")]),
     mutant("a dead worker's task is dropped", &[("settle/follow_grants", "THEN 'delayed'", "THEN 'failed'")]),
     mutant("a completed task is claimed again", &[
         (ACQUIRE, "ended = 'completed'", "ended = ''"),

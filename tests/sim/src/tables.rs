@@ -47,6 +47,7 @@ pub struct Tables {
     pub queues: BTreeMap<Name, [i64; 7]>,
     /// When each place in the queue was taken and when it lapses, in order.
     pub places: Vec<(i64, i64)>,
+    pub closed: Vec<Name>,
     /// The view `live_leases`: names and tokens.
     pub live: BTreeMap<Name, i64>,
 }
@@ -78,6 +79,7 @@ impl Tables {
             places: db.rows("SELECT since, lapses_at FROM waiters ORDER BY id", |row| {
                 row.try_into()
             })?,
+            closed: db.rows("SELECT prefix FROM closed", |row| name(row, 0))?,
             live: db.rows("SELECT name, token FROM live_leases", name_and_token)?,
         })
     }

@@ -147,6 +147,7 @@ fn encode(ask: &Ask, context: &Context) -> Option<(Kind, Value)> {
         Ask::DeleteKey { name } => (Kind::DeleteKey, json!({"id": (context.key_id)(name)})),
         Ask::Keys => (Kind::Keys, json!({})),
         Ask::Recover { token_floor, .. } => (Kind::Recover, json!({"token_floor": token_floor})),
+        Ask::Close { prefix } => (Kind::Close, json!({"prefix": prefix})),
         Ask::CleanUp | Ask::Poll { .. } | Ask::Tidy { .. } => return None,
     };
     Some((kind, without_nulls(fields)))

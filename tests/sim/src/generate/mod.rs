@@ -111,6 +111,7 @@ struct Mix {
     leap: u32,
     slip: u32,
     restore: u32,
+    close: u32,
 }
 
 pub struct Generator {
@@ -162,6 +163,7 @@ impl Generator {
             leap: dice.pick(&[0, 0, 3, 10]),
             slip: dice.pick(&[0, 0, 5, 20]),
             restore: dice.pick(&[0, 1, 2]),
+            close: dice.pick(&[0, 0, 3]),
         };
         let clients = (0..dice.rng.usize(2..=8))
             .map(|_| Client::new(&mut dice))
@@ -232,6 +234,11 @@ impl Generator {
         if self.dice.chance(3) {
             self.calls += 1;
             return Event::send(operator::upkeep(&mut self.dice));
+        }
+        // Late in a history, since it is for good.
+        if self.calls > 200 && self.dice.chance(self.mix.close) {
+            let ask = Ask::Close { prefix: "r/s/" };
+            return Event::send(Call { by: ROOT, ask });
         }
         if !self.joined {
             // An isolate of its own, so that it finds nobody to share a batch with.

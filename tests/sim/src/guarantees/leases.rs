@@ -39,11 +39,20 @@ fn may_end(ask: &Ask, token: i64) -> bool {
         Ask::Revoke { token: named, .. } => named.value == token,
         Ask::Acquire(acquire) => acquire.takeover,
         Ask::Change(change) => change.action == Action::Cancel,
-        Ask::Recover { .. } => true,
+        Ask::Recover { .. } | Ask::Close { .. } => true,
         _ => (ask.writes().iter()).any(|write| {
             write.token.value == token && matches!(write.then, Some(Then::Release | Then::Complete))
         }),
     }
+}
+
+pub fn none_in_closed_prefix(step: &Observed) -> Verdict {
+    step.leases().try_for_each(|(name, _, lease)| {
+        let is_closed = step.after.closed.iter().any(|prefix| overlap(prefix, name));
+        require(lease.ended.is_some() || !is_closed, || {
+            format!("{name} is held after it has moved")
+        })
+    })
 }
 
 pub fn one_clock(step: &Observed) -> Verdict {

@@ -53,6 +53,7 @@ impl Guarantees {
         leases::one_clock(step).map_err(named("5, no clock but the database's"))?;
         (self.true_checks(step, highest_before))
             .map_err(named("of check, only a live grant passes"))?;
+        leases::none_in_closed_prefix(step).map_err(named("of close, no grant is left"))?;
         self.tasks.check(step)
     }
 

@@ -96,6 +96,8 @@ pub struct Model {
     acquisitions: CopyOnWrite<BTreeMap<Secret, CopyOnWrite<Acquisition>>>,
     /// The secrets that have left without having a place, by whose key, and until when that counts.
     withdrawals: CopyOnWrite<BTreeMap<(Secret, Name), i64>>,
+    /// The directory that has moved to another deployment.
+    closed: Option<Name>,
     /// Scoped keys by name, with their deadlines.
     keys: CopyOnWrite<BTreeMap<Name, Option<i64>>>,
     history: History,
@@ -196,6 +198,7 @@ impl Model {
             Ask::DeleteKey { name } => self.delete_key(name, at.read()),
             Ask::Keys => self.list_keys(at.read()),
             Ask::Recover { token_floor, step } => self.recover(token_floor, step, at),
+            Ask::Close { prefix } => self.close(prefix, at),
             Ask::CleanUp => self.clean_up(at),
         }
     }

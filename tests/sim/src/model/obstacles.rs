@@ -75,6 +75,7 @@ impl Model {
             };
             let must_wait = |task| self.is_unready(asking, task, now) || is_abandoned(task);
             may_see(asking.by, name)
+                && !self.has_moved(name)
                 && !self.is_completed(name)
                 && !self.task_for(asking, name).is_some_and(must_wait)
         };
@@ -153,6 +154,11 @@ impl Model {
     /// A refusal that waiting on would not change.
     pub(super) fn final_refusal(&self, asking: &Asking, now: i64) -> Option<Expected> {
         let &Asking { by, ask, .. } = asking;
+        if (ask.leases.iter().flat_map(|name| self.with_needs(name)))
+            .any(|name| self.has_moved(name))
+        {
+            return Some(refusal("moved"));
+        }
         let is_anothers = (self.queue.iter())
             .any(|place| place.secret == ask.secret && place.stands(now) && !place.is_seen_by(by));
         let has_left = (self.withdrawals.get(&(ask.secret, by))).is_some_and(|&until| now < until);

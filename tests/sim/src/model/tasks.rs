@@ -96,18 +96,18 @@ impl Model {
     }
 
     pub(super) fn enqueue(&mut self, by: Name, ask: &Enqueue, at: &mut Moment) -> Expected {
-        let is_sound = self.has_prerequisites(ask);
+        let refused = self.refuse_tasks(ask);
         let before = self.tasks.clone();
         let now = at.read();
-        if is_sound && self.is_admitted(by, now) {
+        if refused.is_none() && self.is_admitted(by, now) {
             self.add_tasks(by, ask, now);
         }
         let added = self.tasks.len() - before.len();
         if added == 0 && !self.admits(by, at) {
             return refusal("unauthorized");
         }
-        if !is_sound {
-            return refusal("invalid_request");
+        if let Some(code) = refused {
+            return refusal(code);
         }
         if added == 0
             && ask
@@ -124,8 +124,14 @@ impl Model {
         json!({"added": added, "existing": existing.map(|task| task_id(task.lease)).collect::<Vec<_>>()})
     }
 
+    /// Why none of the tasks can be added.
+    pub(super) fn refuse_tasks(&self, ask: &Enqueue) -> Option<Name> {
+        let moved = self.has_moved(ask.queue).then_some("moved");
+        moved.or_else(|| (!self.has_prerequisites(ask)).then_some("invalid_request"))
+    }
+
     /// Whether every task in an `after` exists, or comes earlier in the list.
-    pub(super) fn has_prerequisites(&self, ask: &Enqueue) -> bool {
+    fn has_prerequisites(&self, ask: &Enqueue) -> bool {
         ask.tasks.iter().enumerate().all(|(index, task)| {
             let is_earlier = |name| ask.tasks[..index].iter().any(|other| other.lease == name);
             (task.after.iter()).all(|&name| self.tasks.contains_key(name) || is_earlier(name))

@@ -1,11 +1,11 @@
-//! Running the service: keys, clean-up, restore and recover.
+//! Running the service: keys, closing a prefix, clean-up, restore and recover.
 
 use std::collections::BTreeSet;
 
 use serde_json::json;
 
 use super::{Ending, Expected, MEMORY_MS, Model, Moment, RETENTION_MS, Slot, refusal};
-use crate::call::{Name, ROOT};
+use crate::call::{Name, ROOT, overlap};
 
 /// What the database still has after a clean-up step.
 ///
@@ -101,6 +101,21 @@ impl Model {
             .filter(|slot| self.leases[slot].revoked)
             .count();
         json!({"revoked": revoked, "token_floor": self.last_token, "more": left.first().map(|_| true)})
+    }
+
+    pub(super) fn close(&mut self, prefix: Name, at: &mut Moment) -> Expected {
+        self.closed = Some(prefix);
+        let mark = self.history.len();
+        for slot in self.slots(|(name, _), lease| overlap(name, prefix) && lease.ended.is_none()) {
+            self.end(slot, Ending::Revoked, Some(ROOT));
+        }
+        self.wake(mark, at);
+        self.follow_grants(mark, at);
+        json!({"closed": true, "more": false})
+    }
+
+    pub(super) fn has_moved(&self, name: Name) -> bool {
+        self.closed.is_some_and(|prefix| overlap(name, prefix))
     }
 
     pub(super) fn clean_up(&mut self, at: &mut Moment) -> Expected {

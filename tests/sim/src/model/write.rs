@@ -66,12 +66,11 @@ impl Model {
 
     pub(super) fn write(&mut self, by: Name, write: &Write, at: &mut Moment) -> Expected {
         let origin = Origin::of(std::slice::from_ref(write), None);
-        let can_follow =
-            (write.follow_up.as_ref()).is_none_or(|tasks| self.has_prerequisites(tasks));
-        let is_applied = self.transact(by, &origin, can_follow, at);
+        let objection = (write.follow_up.as_ref()).and_then(|tasks| self.refuse_tasks(tasks));
+        let is_applied = self.transact(by, &origin, objection.is_none(), at);
         let answer = match self.outcome(by, &origin, is_applied, at.read()) {
             Ok(mut results) => results.remove(0),
-            Err(UNDECIDED) if !can_follow => refusal("invalid_request"),
+            Err(UNDECIDED) => objection.map_or(UNDECIDED, refusal),
             Err(refused) => refused,
         };
         if let Some(tasks) = write.follow_up.as_ref().filter(|_| is_applied) {

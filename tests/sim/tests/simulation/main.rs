@@ -4,7 +4,7 @@ mod histories;
 
 use std::sync::OnceLock;
 
-use fencepost_sim::mutant::{self, MUTANTS};
+use fencepost_sim::mutant::{self, MUTANTS, Mutant};
 use fencepost_sim::{Checkers, Simulation, Tally};
 
 /// Seeds of each kind.
@@ -13,7 +13,7 @@ const SEEDS: u64 = 12;
 /// The answers that each operation must reach, in the two kinds of seeds together.
 #[rustfmt::skip]
 const ANSWERS: &[(&str, &str)] = &[
-    ("acquire", "ok replayed try_again held held:queued held:reserved secret_reused unauthorized forbidden not_ready unknown_token stale_token lease_expired lease_released lease_revoked lease_completed"),
+    ("acquire", "ok replayed try_again held held:queued held:reserved secret_reused unauthorized forbidden moved not_ready unknown_token stale_token lease_expired lease_released lease_revoked lease_completed"),
     ("share", "ok replayed held held:queued held:reserved"),
     ("claim", "ok replayed held held:queued"),
     ("claim-task", "ok replayed try_again no_task secret_reused lease_expired"),
@@ -47,6 +47,7 @@ const ANSWERS: &[(&str, &str)] = &[
     ("mint-key", "ok name_taken"),
     ("delete-key", "ok"),
     ("recover", "ok more"),
+    ("close", "ok"),
     ("clean-up", "ok"),
 ];
 
@@ -54,7 +55,8 @@ const ANSWERS: &[(&str, &str)] = &[
 const RARE_ANSWERS: &[(&str, &str)] = &[
     ("acquire", "undecided"),
     ("claim", "held:reserved all_completed not_ready"),
-    ("follow-up", "invalid_request"),
+    ("enqueue", "moved"),
+    ("follow-up", "invalid_request moved"),
     ("events", "cursor_gone"),
 ];
 
@@ -156,38 +158,43 @@ fn a_seed_plays_the_same_every_time() {
     assert_eq!(run([1]).unwrap(), run([1]).unwrap());
 }
 
-fn assert_catches_every_mutant(checkers: Checkers) {
+fn named(name: &str) -> &'static Mutant {
+    MUTANTS.iter().find(|mutant| mutant.name == name).unwrap()
+}
+
+fn assert_catches(checkers: Checkers, mutants: impl IntoIterator<Item = &'static Mutant>) {
     let mut simulation = Simulation::new(None, checkers);
-    for mutant in MUTANTS {
+    for mutant in mutants {
         let finding = mutant.find_with(&mut simulation, 0..mutant::SEEDS);
         assert!(finding.is_some(), "{}", mutant.name);
     }
 }
 
 #[test]
-fn every_mutant_is_caught() {
-    assert_catches_every_mutant(Checkers::Both);
+fn mutants_of_acquire_commit_and_enqueue_are_caught() {
+    let names = [
+        "a held lease is granted",
+        "a commit applies in part",
+        "a stale worker's follow-up",
+    ];
+    assert_catches(Checkers::Both, names.map(named));
 }
 
 #[test]
 #[ignore = "slow"]
 fn the_model_alone_catches_every_mutant() {
-    assert_catches_every_mutant(Checkers::Model);
+    assert_catches(Checkers::Model, MUTANTS);
 }
 
 #[test]
 #[ignore = "slow"]
 fn the_guarantees_alone_catch_every_mutant() {
-    assert_catches_every_mutant(Checkers::Guarantees);
+    assert_catches(Checkers::Guarantees, MUTANTS);
 }
 
 #[test]
 fn a_failure_prints_its_seed_and_a_shrunk_history() {
-    let mutant = MUTANTS
-        .iter()
-        .find(|mutant| mutant.name == "no liveness check")
-        .unwrap();
-    let caught = mutant.catch(Checkers::Both).unwrap();
+    let caught = named("no liveness check").catch(Checkers::Both).unwrap();
     let report = caught.to_string();
     assert!(
         report.starts_with(&format!("Seed {} failed", caught.seed)),

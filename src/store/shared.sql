@@ -81,7 +81,8 @@ presented AS NOT MATERIALIZED (
          value ->> 'ttl_ms' AS ttl_ms, value ->> 'ending' AS ending,
          value ->> 'seq' AS seq, value ->> 'digest' AS digest, value ->> 'renews' AS renews,
          value ->> 'first_key' AS first_key, value -> 'detail' AS detail, value -> '$.detail.keys' AS keys
-  FROM json_each(:presented)
+  -- The offset keeps SQLite from making the text of `value` anew for each field that is read.
+  FROM (SELECT rowid, value FROM json_each(:presented) LIMIT -1 OFFSET 0)
 )
 
 -- @piece expire

@@ -1,4 +1,4 @@
-// `npm run bench`: measures the built Worker against its targets. The method is in docs/performance.md.
+// `npm run bench`: measures the built Worker against its targets. The method is in docs/benchmark.md.
 
 import fs from "node:fs";
 import os from "node:os";
@@ -29,13 +29,13 @@ const SECTIONS = [
   "memory",
   "input",
 ];
-const PAGE = path.join(root, "docs/performance.md");
+const PAGES = ["performance", "benchmark"].map((name) => path.join(root, `docs/${name}.md`));
 const CHART = path.join(root, "docs/performance.svg");
 const USAGE = `Usage: npm run bench -- [SECTION...] [--quick] [--save]
 
 Sections: ${SECTIONS.join(", ")}. By default, all of them.
   --quick  shorter rounds and smaller tables, for tuning; never saved
-  --save   put the figures of the chosen sections into docs/performance.md, as a whole run does`;
+  --save   put the figures of the chosen sections into the docs, as a whole run does`;
 
 function readArguments() {
   const flag = /** @type {const} */ ({ type: "boolean", default: false });
@@ -77,11 +77,22 @@ async function describeMachine() {
 }
 
 /**
+ * Puts `text` on whichever page has a block of this name.
  * @param {string} name
  * @param {string} text
  */
 function saveBlock(name, text) {
-  fs.writeFileSync(PAGE, fillBlock(fs.readFileSync(PAGE, "utf8"), name, text));
+  const read = (/** @type {string} */ page) => fs.readFileSync(page, "utf8");
+  const page = PAGES.find((page) => read(page).includes(`bench:${name} `)) ?? PAGES[0];
+  fs.writeFileSync(page, fillBlock(read(page), name, text));
+}
+
+/** @type {(name: string, findings: Findings) => void} */
+function saveFindings(name, { verdicts, details, chart }) {
+  if (verdicts.length > 0) saveBlock(name, verdictTable(verdicts));
+  if (details.length > 0)
+    saveBlock(verdicts.length > 0 ? `${name}-details` : name, details.join("\n\n"));
+  if (chart) fs.writeFileSync(CHART, chart);
 }
 
 const { sections, quick, save, help } = readArguments();
@@ -103,8 +114,7 @@ for (const name of sections) {
     const findings = await measure({ quick, servers });
     verdicts.push(...findings.verdicts);
     for (const detail of findings.details) console.log(`${detail}\n`);
-    if (save) saveBlock(name, [verdictTable(findings.verdicts), ...findings.details].join("\n\n"));
-    if (save && findings.chart) fs.writeFileSync(CHART, findings.chart);
+    if (save) saveFindings(name, findings);
   } catch (error) {
     // The other sections are still worth their minutes.
     console.error(error);
@@ -115,8 +125,6 @@ for (const name of sections) {
   }
 }
 console.log(`${verdictTable(verdicts)}\n\n${machine}`);
-step(
-  `Took ${Math.round(process.uptime())} s${save ? "; the figures are in docs/performance.md" : ""}`,
-);
+step(`Took ${Math.round(process.uptime())} s${save ? "; the figures are in the docs" : ""}`);
 if (broken.length > 0) step(`These sections failed: ${broken.join(", ")}`);
 process.exit(broken.length > 0 ? 1 : 0);

@@ -47,8 +47,9 @@ test("saving replaces one block and leaves the rest of the page", () => {
   assert.equal(fillBlock(page("old"), "a", "$& new"), page("$& new"));
 });
 
-test("the performance page has a block for every section", () => {
-  const page = readFileSync(new URL("../../docs/performance.md", import.meta.url), "utf8");
+test("the docs have a block for every section", () => {
+  const read = (name) => readFileSync(new URL(`../../docs/${name}.md`, import.meta.url), "utf8");
+  const page = read("performance") + read("benchmark");
   const sections = readdirSync(new URL("../sections", import.meta.url));
   for (const name of ["machine", ...sections.map((file) => file.replace(".mjs", ""))]) {
     assert.match(fillBlock(page, name, "FILLED"), /FILLED/);

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-PAGE = (Path(__file__).parents[3] / "docs/python.md").read_text(encoding="utf-8")
+ROOT = Path(__file__).parents[3]
+PAGE = "".join((ROOT / page).read_text("utf-8") for page in ["docs/python.md", "README.md"])
 PROGRAMS = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
 
 

@@ -130,6 +130,9 @@ fn metrics_are_valid_text_with_the_same_figures() {
 fn the_operations_page_names_every_metric_and_no_other() {
     let server = Server::start();
     server.hold("a", "a");
+    server
+        .call("tasks", json!({"queue": "q/", "tasks": [{"id": "1"}]}))
+        .ok();
     server.cron();
     let family = |text: &str| {
         text.split(|c: char| c != '_' && !c.is_ascii_lowercase())

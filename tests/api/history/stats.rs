@@ -49,12 +49,13 @@ fn metrics(client: &Client) -> BTreeMap<String, f64> {
             let labels = series
                 .strip_prefix(name)
                 .expect("a sample follows its own declaration");
-            let label = labels
-                .strip_prefix('{')
-                .and_then(|l| l.strip_suffix("\"}"))
-                .and_then(|l| l.split_once("=\""));
-            let well_formed =
-                label.is_some_and(|(name, value)| is_name(name) && !value.contains(['"', '\\']));
+            let is_label = |label: &str| {
+                let parts = label.split_once("=\"");
+                parts.is_some_and(|(name, value)| is_name(name) && !value.contains(['"', '\\']))
+            };
+            let well_formed = (labels.strip_prefix('{'))
+                .and_then(|inner| inner.strip_suffix("\"}"))
+                .is_some_and(|inner| inner.split("\",").all(is_label));
             assert!(labels.is_empty() || well_formed, "{line}");
             assert_eq!(
                 samples.insert(series.to_owned(), value.parse().unwrap()),

@@ -62,6 +62,10 @@
 (t.status = 'delayed' AND t.due_at > (SELECT now FROM clock) AND :if_token IS NULL
  AND NOT EXISTS (SELECT 1 FROM favoured WHERE name = t.lease))
 
+-- @piece needs_completed_lease
+-- The task `t` cannot be granted until one of its leases is reopened.
+EXISTS (SELECT 1 FROM json_each(t.names) need CROSS JOIN leases o ON o.name = need.value WHERE o.ended = 'completed')
+
 -- @piece closed_name
 -- The names asked for, or needed by their tasks, that overlap a closed prefix.
 SELECT iif(c.restore IS NULL, 'moved', 'restoring'), coalesce(need.value, n.value, :queue) AS name
@@ -116,7 +120,8 @@ final_refusal (code, lease) AS NOT MATERIALIZED (
               WHEN t.status IN ('blocked', 'failed', 'cancelled') OR {is_early} THEN 'not_ready'
               WHEN EXISTS (SELECT 1 FROM json_each(t.names) need WHERE NOT EXISTS (
                 SELECT 1 FROM json_each(:scope) s WHERE need.value >= s.value AND need.value < s.value || x'f5'))
-                THEN 'forbidden' END AS code,
+                THEN 'forbidden'
+              WHEN {needs_completed_lease} THEN 'not_ready' END AS code,
          n.value
   FROM json_each(:names) n LEFT JOIN leases l ON l.name = n.value LEFT JOIN tasks t ON t.lease = n.value AND NOT :shared
   -- A claim passes over names that it cannot have, unless the key's scope is why.

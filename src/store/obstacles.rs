@@ -138,7 +138,7 @@ fn no_task(
             "The queue is paused, because its directory is held or waited for. Send `wait_ms` to wait for a task."
         }
         (false, None) if counts.ready > 0 => {
-            "The next ready tasks need leases that are taken. Send `wait_ms` to wait for a task."
+            "The next ready tasks need leases that are taken or completed. Send `wait_ms` to wait for a task."
         }
         (false, None) => {
             "No task is ready, but some are delayed or running. Send `wait_ms` to wait for one."
@@ -181,6 +181,7 @@ fn not_ready(row: &sql::Refusal) -> Outcome {
     let advice = match status {
         "blocked" => "It will be ready when the tasks that it comes after are completed.",
         "delayed" => "It will be ready when its delay has passed.",
+        "ready" | "running" => "A lease in its `with` is completed, and must first be reopened.",
         _ => "Only an admin can retry it.",
     };
     let refusal =

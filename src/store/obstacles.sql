@@ -77,7 +77,8 @@ stalled (since) AS (
 SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id) AS known, {needs_full_form} AS needs_full_form,
        now, f.code AS final_code, f.lease AS final_lease,
        (SELECT t.status FROM needed n CROSS JOIN tasks t ON t.lease = n.name
-        WHERE :has_tasks AND t.status NOT IN ('ready', 'running', 'completed')
+        WHERE :has_tasks AND t.status != 'completed'
+          AND (t.status NOT IN ('ready', 'running') OR (t.lease IN (SELECT value FROM json_each(:names)) AND {needs_completed_lease}))
         ORDER BY t.lease IS NOT f.lease) AS task_status,
        -- A task among the names has yet to be brought up to date by settle.sql.
        EXISTS (SELECT 1 FROM needed n CROSS JOIN tasks t ON t.lease = n.name

@@ -36,6 +36,29 @@ fn a_task_is_refused_by_name_while_a_lease_that_it_needs_is_taken() {
 }
 
 #[test]
+fn a_task_that_needs_a_completed_lease_is_not_ready_until_that_is_reopened() {
+    let (server, file) = (shared(), shared().grant());
+    server.complete(&file);
+    let queue = Queue::of(json!([{"id": "a", "with": [file["lease"]]}]));
+    let lease = queue.lease("a");
+    for (operation, request) in [
+        ("acquire", json!({"lease": lease, "holder": "a"})),
+        (
+            "acquire",
+            json!({"lease": lease, "holder": "a", "wait_ms": 60_000}),
+        ),
+        ("claim", json!({"leases": [lease], "holder": "a"})),
+    ] {
+        let refusal = server.call(operation, request).refused(409, "not_ready");
+        assert_eq!(refusal["task_status"], "ready");
+        assert!(text(&refusal["detail"]).contains("reopened"), "{refusal}");
+    }
+    assert!(text(&queue.no_task()["detail"]).contains("completed"));
+    server.call("reopen", naming(&file)).ok();
+    assert_eq!(id_of(&server.hold(&lease, "a")), "a");
+}
+
+#[test]
 fn a_task_that_is_not_ready_is_refused_with_the_reason() {
     let queue = Queue::of(json!([
         {"id": "failed"}, {"id": "completed"}, {"id": "cancelled"}, {"id": "ready"},

@@ -165,14 +165,14 @@ impl Model {
         if is_anothers || (has_left && asking.queue().is_some()) {
             return Some(refusal("secret_reused"));
         }
+        let not_ready = |name: Name, task: &Task| json!({"status": 409, "code": "not_ready", "lease": name, "task_status": task.status});
         let of_name = |&name: &Name| match self.task_for(asking, name) {
             _ if self.is_completed(name) => Some(refusal("lease_completed")),
-            Some(task) if self.is_unready(asking, task, now) => Some(
-                json!({"status": 409, "code": "not_ready", "lease": name, "task_status": task.status}),
-            ),
+            Some(task) if self.is_unready(asking, task, now) => Some(not_ready(name, task)),
             Some(task) if !task.spec.with.iter().all(|need| may_see(by, need)) => {
                 Some(refusal("forbidden"))
             }
+            Some(task) if self.needs_completed(task) => Some(not_ready(name, task)),
             _ => None,
         };
         let of_names = match asking.wish.list.want {
@@ -189,6 +189,10 @@ impl Model {
         of_names
             .or_else(|| self.refuse_resume(ask.leases[0], ask.if_token?.value))
             .or_else(|| has_lost_place.then(|| self.held(asking, "queued", now)))
+    }
+
+    fn needs_completed(&self, task: &Task) -> bool {
+        task.spec.with.iter().any(|need| self.is_completed(need))
     }
 
     /// The refusal of `if_token`, if any. The protocol does not rank the reasons for a forgotten grant.
@@ -234,9 +238,9 @@ impl Model {
             return self.held(asking, "held", now);
         }
         let is_waiting = |task: &Task| !["ready", "running", "completed"].contains(&task.status);
-        if names
-            .iter()
-            .any(|name| self.tasks.get(name).is_some_and(is_waiting))
+        let is_stuck = |task: &Task| task.status != "completed" && self.needs_completed(task);
+        if (names.iter()).any(|name| self.tasks.get(name).is_some_and(is_waiting))
+            || (asking.ask.leases.iter()).any(|name| self.tasks.get(name).is_some_and(is_stuck))
         {
             return refusal("not_ready");
         }

@@ -106,9 +106,10 @@ happened AS (
 {count_moved};
 
 -- @statement answer returns many Answer
+-- The nonce alone is not enough: another request's task may have freed a later grant of the lease.
 WITH {presented}
 SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = p.key_id) AS known,
-       (l.nonce = :nonce AND l.ended = p.ending) OR l.reserved_nonce = :nonce AS applied,
+       l.token = p.token AND ((l.nonce = :nonce AND l.ended = p.ending) OR l.reserved_nonce = :nonce) AS applied,
        iif(p.ending = 'revoked',
            l.token = p.token AND l.revoked,
            EXISTS (SELECT 1 FROM grants g

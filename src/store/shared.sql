@@ -136,7 +136,7 @@ WITH {presented}, {touched}
 UPDATE grants SET given_up = e.ending
 FROM (
   SELECT p.secret_hash, p.lease, iif(l.ended = 'expired', p.ending, l.ended) AS ending
-  FROM touched p CROSS JOIN leases l ON l.name = {row_name}
+  FROM touched p CROSS JOIN leases l ON l.name = {row_name} AND l.token = p.token AND l.secret_hash = p.secret_hash
   WHERE (l.nonce = :nonce AND l.ended IN ('released', 'completed', 'failed')) OR l.reserved_nonce = :nonce
 ) e
 WHERE grants.secret_hash = e.secret_hash AND grants.lease = e.lease

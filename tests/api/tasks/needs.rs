@@ -144,6 +144,20 @@ fn a_dead_workers_leases_go_to_the_next_with_the_task() {
 }
 
 #[test]
+fn a_stale_grant_gets_no_credit_for_a_lease_that_a_task_in_its_batch_frees() {
+    let write = json!({"op": "write", "set": {"k": 1}, "then": "release"});
+    for ending in [write, json!({"op": "release"})] {
+        let (server, (queue, _)) = (shared(), needing_files());
+        let dead = queue.abandon();
+        let (stale, grant) = (&dead["also"][0], queue.claim());
+        let ops = [&grant, stale].map(|grant| with(&proof(grant), ending.clone()));
+        let batch = server.call("batch", json!({"ops": ops})).ok();
+        assert_eq!(column(&batch["results"], "status"), [200, 409]);
+        server.release(stale).refused(409, "stale_token");
+    }
+}
+
+#[test]
 fn one_commit_writes_under_the_other_leases_and_completes_the_task() {
     let (server, (queue, files)) = (shared(), needing_files());
     let grant = queue.claim();

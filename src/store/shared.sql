@@ -88,7 +88,8 @@ presented AS NOT MATERIALIZED (
 -- @piece expire
 -- Makes an expiry final when its holder is refused for it, so that no step back
 -- of the clock can revive the grant. A lease or a key that carries the nonce was
--- judged live by the deciding statement, and that judgement stands.
+-- judged live by the deciding statement, and that judgement stands for every
+-- request that presents the lease.
 WITH {presented}
 UPDATE leases AS l SET ended = {status}, revoked = {status} = 'revoked', nonce = :nonce
 WHERE name IN (
@@ -98,7 +99,8 @@ WHERE name IN (
     AND l.token = p.token AND l.secret_hash = p.secret_hash
     AND l.nonce IS NOT :nonce
     AND EXISTS (SELECT 1 FROM live_keys WHERE id = p.key_id)
-    AND NOT EXISTS (SELECT 1 FROM state WHERE lease = p.lease AND key = p.first_key AND nonce = :nonce)
+    AND l.name NOT IN (SELECT s.lease FROM presented w CROSS JOIN state s ON s.lease = w.lease AND s.key = w.first_key
+                       WHERE s.nonce = :nonce)
 )
 
 -- @piece touched

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use fencepost_sim::call::{
     Acquire, Action, Ask, Call, Change, Enqueue, Fail, Form, Name, NewTask, Presented, ROOT,
-    Secret, Token,
+    Secret, Token, Write,
 };
 use fencepost_sim::history::{Event, Fault, Slip, Step};
 use fencepost_sim::{Checkers, Simulation};
@@ -170,6 +170,34 @@ fn a_claim_is_not_told_to_wait_for_one_lease_when_another_fell_free_during_its_b
             waiting(Form::One, &["b"], 2, 60_000).with([]),
             waiting(Form::Claim, &["a", "b"], 3, 1000).with([Fault {
                 slips,
+                failure: None,
+            }]),
+        ]);
+    }
+}
+
+#[test]
+fn a_grant_that_was_judged_live_for_one_write_is_not_expired_for_another_beside_it() {
+    let write = |key, seq| Call {
+        by: ROOT,
+        ask: Ask::Write(Write {
+            lease: "a",
+            token: Token::of(Secret(1)),
+            secret: Secret(1),
+            seq,
+            changes: vec![(key, Some(1))],
+            then: None,
+            follow_up: None,
+        }),
+    };
+    // The first write of the batch is a replay, or comes too late for its key.
+    for (gap, seq) in (0..3).flat_map(|gap| [(gap, 2), (gap, 1)]) {
+        let calls = vec![write("k", seq), write("l", 3)];
+        check(&[
+            acquire(Form::One, &["a"], 1),
+            Event::send(write("k", 2)).with([]),
+            Event::SendBatch { isolate: 0, calls }.with([Fault {
+                slips: vec![Slip { gap, ms: 600_000 }],
                 failure: None,
             }]),
         ]);

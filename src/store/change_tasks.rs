@@ -35,6 +35,6 @@ pub fn outcome(returned: &Returned) -> Reply {
         changed,
         more,
     } = sql::Rows::read(returned)?.answer;
-    require_key(known || changed > 0)?;
+    require_key(known)?;
     Ok(Answer::Changed(Changed { changed, more }))
 }

@@ -1,8 +1,8 @@
 -- Retry, cancel and purge: one bounded step over a queue's tasks.
 --
--- One of `retry`, `cancel` and `purge` decides. It picks the tasks by their status
--- and marks them as `uncounted`, and the statements after it act on those alone. So
--- a task is cancelled in the same transaction in which its grant is revoked.
+-- One of `retry`, `cancel` and `begin_purge` decides, and it alone judges the key. It
+-- picks tasks by their status and marks them as `uncounted`, and the statements after it
+-- go by those marks. So a task is cancelled in the same transaction in which its grant is revoked.
 
 -- The event's type, and the statuses that the request acts on.
 -- @param action text
@@ -23,30 +23,40 @@ selected AS MATERIALIZED (
           FROM json_each(:statuses) s CROSS JOIN tasks t ON t.queue = :queue AND t.status = s.value
           WHERE :ids = '[]'
           LIMIT 1000))
-  WHERE work <= 12000 AND EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id)
+  WHERE work <= 12000
 )
 
+-- @piece has_begun
+EXISTS (SELECT 1 FROM tasks INDEXED BY tasks_uncounted WHERE uncounted = 1)
+
 -- @piece marked
-marked AS NOT MATERIALIZED (SELECT * FROM tasks INDEXED BY tasks_uncounted WHERE uncounted = 1)
+-- The tasks that this step has changed.
+marked AS NOT MATERIALIZED (SELECT * FROM tasks INDEXED BY tasks_uncounted WHERE uncounted = 1 AND status != was)
 
 -- @statement retry if retries
 WITH {selected}
 UPDATE tasks SET
   was = status, uncounted = true, attempt = iif(status = 'delayed', attempt, 0), due_at = (SELECT now FROM clock),
   status = iif(EXISTS (SELECT 1 FROM dependencies WHERE task = tasks.id), 'blocked', 'ready')
-WHERE id IN (SELECT id FROM selected);
+WHERE id IN (SELECT id FROM selected) AND EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id);
 
 -- @statement cancel if cancels
 WITH {selected}
 UPDATE tasks SET was = status, uncounted = true, status = 'cancelled', due_at = (SELECT now FROM clock)
-WHERE id IN (SELECT id FROM selected);
+WHERE id IN (SELECT id FROM selected) AND EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id);
+
+-- @statement begin_purge if purges
+-- Marks one task and leaves its status, because a step may have room for only a part of its state.
+WITH {selected}
+UPDATE tasks SET was = status, uncounted = true
+WHERE id = (SELECT id FROM selected WHERE NOT unblocks) AND EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id);
 
 -- @statement purge_state if purges
 -- At most 4,000 keys and 32 MB. A task goes only once its state has.
 WITH {selected},
 purgeable AS NOT MATERIALIZED (
   SELECT id, lease, EXISTS (SELECT 1 FROM leases WHERE name = s.lease AND ended IS NULL) AS is_held
-  FROM selected s WHERE NOT unblocks
+  FROM selected s WHERE NOT unblocks AND {has_begun}
 )
 DELETE FROM state WHERE rowid IN (
   SELECT id FROM (
@@ -97,8 +107,8 @@ happened AS (
 
 -- @statement answer returns one Answer
 WITH {selected}, {marked}
-SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id) AS known, (SELECT count(*) FROM marked) AS changed,
-       EXISTS (SELECT 1 FROM selected) AS more;
+SELECT {has_begun} OR EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id) AS known,
+       (SELECT count(*) FROM marked) AS changed, EXISTS (SELECT 1 FROM selected) AS more;
 
 -- @statement purge_dependencies if purges
 WITH {marked}
@@ -109,7 +119,7 @@ WITH {marked}
 DELETE FROM leases WHERE name IN (SELECT lease FROM marked) AND ended IS NOT NULL;
 
 -- @statement purge_tasks if purges
-DELETE FROM tasks INDEXED BY tasks_uncounted WHERE uncounted = 1;
+DELETE FROM tasks INDEXED BY tasks_uncounted WHERE uncounted = 1 AND status = 'purged';
 
 -- @statement purge_queue if purges
 DELETE FROM queues WHERE name = :queue AND blocked + delayed + ready + running + completed + failed + cancelled = 0;

@@ -110,7 +110,10 @@ impl Client {
 
     fn send(&mut self, ask: Ask) -> Call {
         self.pending = Some(ask.clone());
-        tasks::call(self.principal, ask)
+        Call {
+            by: self.principal,
+            ask,
+        }
     }
 
     /// Takes in an answer, and gives the grants that it brought.

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::operator::{PREFIXES, principal};
 use super::{Dice, KEYS};
-use crate::call::{Action, Ask, Call, Change, Enqueue, Name, NewTask, ROOT, intern, overlap};
+use crate::call::{Action, Ask, Call, Change, Enqueue, Name, NewTask, intern, overlap};
 use crate::model::STATUSES;
 
 /// The second lies among the other leases, so that holding a directory can pause it.
@@ -96,15 +96,8 @@ pub fn request(dice: &mut Dice) -> Call {
         66..74 => change(Action::Cancel, &STATUSES[..4], queue, dice),
         _ => change(Action::Purge, &STATUSES[4..], queue, dice),
     };
-    call(principal(dice), ask)
-}
-
-/// A purge judges its key twice, and one that expires in between has removed state but no task. The
-/// model does not follow that, so only the root key purges.
-pub fn call(by: Name, ask: Ask) -> Call {
-    let is_purge = matches!(&ask, Ask::Change(change) if change.action == Action::Purge);
     Call {
-        by: if is_purge { ROOT } else { by },
+        by: principal(dice),
         ask,
     }
 }

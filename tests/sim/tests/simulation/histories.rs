@@ -151,6 +151,44 @@ fn a_key_that_the_clock_revives_within_a_transaction_loses_no_task() {
 }
 
 #[test]
+fn a_purge_whose_key_expires_within_its_transaction_is_whole_or_refused() {
+    let purge = Call {
+        by: "agent",
+        ask: Ask::Change(Change {
+            action: Action::Purge,
+            queue: "q/",
+            tasks: Vec::new(),
+            status: None,
+        }),
+    };
+    for gap in 0..16 {
+        check(&[
+            send(Ask::MintKey {
+                name: "agent",
+                ttl_ms: Some(1000),
+                is_repeat: false,
+            }),
+            enqueue("q/1", &[], &[]),
+            acquire(Form::Queue, &["q/"], 1),
+            send(Ask::Write(Write {
+                lease: "q/1",
+                token: Token::of(Secret(1)),
+                secret: Secret(1),
+                seq: 1,
+                changes: vec![("k", Some(1))],
+                then: None,
+                follow_up: None,
+            })),
+            release("q/1", 1, true),
+            Event::send(purge.clone()).with([Fault {
+                slips: vec![Slip { gap, ms: 1000 }],
+                failure: None,
+            }]),
+        ]);
+    }
+}
+
+#[test]
 fn a_claim_is_not_told_to_wait_for_one_lease_when_another_fell_free_during_its_batch() {
     let waiting = |form, leases, secret, ttl_ms| {
         let ask = Acquire {

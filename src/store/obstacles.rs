@@ -179,10 +179,12 @@ fn not_ready(row: &sql::Refusal) -> Outcome {
             format!("The task {}", quote(lease))
         });
     let advice = match status {
+        "failed" | "cancelled" => "Only an admin can retry it.",
+        _ if row.needs_reopening => {
+            "A lease in its `with` is completed, and must first be reopened."
+        }
         "blocked" => "It will be ready when the tasks that it comes after are completed.",
-        "delayed" => "It will be ready when its delay has passed.",
-        "ready" | "running" => "A lease in its `with` is completed, and must first be reopened.",
-        _ => "Only an admin can retry it.",
+        _ => "It will be ready when its delay has passed.",
     };
     let refusal =
         Refusal::new(Code::NotReady, format!("{task} is {status}. {advice}")).with(|facts| {

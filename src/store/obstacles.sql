@@ -9,9 +9,9 @@
 -- @param max_conflicts integer
 -- @param max_position integer
 -- @row Conflict lease text, holder text, shared flag, expires_at integer, meta text?
--- @row Refusal known flag, needs_full_form flag, now integer, final_code Code?, final_lease text?, task_status text?, unsettled flag,
---   is_free flag, reason Reason?, conflicts [Conflict], waiting [Waiting], clears_at integer?, stalled_since integer?,
---   ticket integer?, position integer, first_ticket integer?, roll_called_at integer?
+-- @row Refusal known flag, needs_full_form flag, now integer, final_code Code?, final_lease text?, task_status text?,
+--   needs_reopening flag, unsettled flag, is_free flag, reason Reason?, conflicts [Conflict], waiting [Waiting],
+--   clears_at integer?, stalled_since integer?, ticket integer?, position integer, first_ticket integer?, roll_called_at integer?
 -- @row Outlook due_at integer?, unblocks flag
 
 -- @statement attend if polls
@@ -80,6 +80,8 @@ SELECT EXISTS (SELECT 1 FROM live_keys WHERE id = :key_id) AS known, {needs_full
         WHERE :has_tasks AND t.status != 'completed'
           AND (t.status NOT IN ('ready', 'running') OR (t.lease IN (SELECT value FROM json_each(:names)) AND {needs_completed_lease}))
         ORDER BY t.lease IS NOT f.lease) AS task_status,
+       EXISTS (SELECT 1 FROM json_each(:names) n CROSS JOIN tasks t ON t.lease = n.value
+               WHERE :has_tasks AND t.lease = coalesce(f.lease, t.lease) AND {needs_completed_lease}) AS needs_reopening,
        -- A task among the names has yet to be brought up to date by settle.sql.
        EXISTS (SELECT 1 FROM needed n CROSS JOIN tasks t ON t.lease = n.name
                WHERE :has_tasks AND iif(t.status = 'blocked',

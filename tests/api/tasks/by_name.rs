@@ -59,6 +59,24 @@ fn a_task_that_needs_a_completed_lease_is_not_ready_until_that_is_reopened() {
 }
 
 #[test]
+fn a_task_that_needs_a_completed_lease_is_not_promised_for_when_its_wait_is_over() {
+    let (server, file) = (shared(), shared().grant());
+    server.complete(&file);
+    let queue = Queue::of(json!([
+        {"id": "first"},
+        {"id": "blocked", "after": ["first"], "with": [file["lease"]]},
+        {"id": "delayed", "delay_ms": LONG_MS, "with": [file["lease"]]},
+    ]));
+    for status in ["blocked", "delayed"] {
+        let refusal = server
+            .try_hold(&queue.lease(status), "a")
+            .refused(409, "not_ready");
+        assert_eq!(refusal["task_status"], status);
+        assert!(text(&refusal["detail"]).contains("reopened"), "{refusal}");
+    }
+}
+
+#[test]
 fn a_task_that_is_not_ready_is_refused_with_the_reason() {
     let queue = Queue::of(json!([
         {"id": "failed"}, {"id": "completed"}, {"id": "cancelled"}, {"id": "ready"},

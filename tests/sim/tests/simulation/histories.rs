@@ -20,6 +20,23 @@ fn send(ask: Ask) -> Step {
     Event::send(Call { by: ROOT, ask }).with([])
 }
 
+/// Mints the key `agent`, which lasts one second.
+fn mint_agent() -> Step {
+    send(Ask::MintKey {
+        name: "agent",
+        ttl_ms: Some(1000),
+        is_repeat: false,
+    })
+}
+
+/// The clock slips inside the request's transaction.
+fn send_as_agent(ask: Ask, slip: Slip) -> Step {
+    Event::send(Call { by: "agent", ask }).with([Fault {
+        slips: vec![slip],
+        failure: None,
+    }])
+}
+
 fn acquire(form: Form, leases: &[Name], secret: u32) -> Step {
     send(Ask::Acquire(Acquire::plain(
         form,
@@ -127,47 +144,31 @@ fn a_claim_of_a_list_answers_with_its_task_and_not_with_a_lease_that_the_task_ne
 
 #[test]
 fn a_key_that_the_clock_revives_within_a_transaction_loses_no_task() {
-    let mint = Ask::MintKey {
-        name: "agent",
-        ttl_ms: Some(1000),
-        is_repeat: false,
-    };
     let asks = [Ask::Queues { prefix: "" }, adding("q/3", &[], &[])];
     for (gap, ask) in (0..6).flat_map(|gap| asks.clone().map(|ask| (gap, ask))) {
-        let slips = vec![Slip { gap, ms: -1000 }];
         check(&[
-            send(mint.clone()),
+            mint_agent(),
             enqueue("q/1", &[], &[]),
             enqueue("q/2", &["q/1"], &[]),
             acquire(Form::Queue, &["q/"], 1),
             release("q/1", 1, true),
             Event::Clock(1000).with([]),
-            Event::send(Call { by: "agent", ask }).with([Fault {
-                slips,
-                failure: None,
-            }]),
+            send_as_agent(ask, Slip { gap, ms: -1000 }),
         ]);
     }
 }
 
 #[test]
 fn a_purge_whose_key_expires_within_its_transaction_is_whole_or_refused() {
-    let purge = Call {
-        by: "agent",
-        ask: Ask::Change(Change {
-            action: Action::Purge,
-            queue: "q/",
-            tasks: Vec::new(),
-            status: None,
-        }),
-    };
+    let purge = Ask::Change(Change {
+        action: Action::Purge,
+        queue: "q/",
+        tasks: Vec::new(),
+        status: None,
+    });
     for gap in 0..16 {
         check(&[
-            send(Ask::MintKey {
-                name: "agent",
-                ttl_ms: Some(1000),
-                is_repeat: false,
-            }),
+            mint_agent(),
             enqueue("q/1", &[], &[]),
             acquire(Form::Queue, &["q/"], 1),
             send(Ask::Write(Write {
@@ -180,10 +181,7 @@ fn a_purge_whose_key_expires_within_its_transaction_is_whole_or_refused() {
                 follow_up: None,
             })),
             release("q/1", 1, true),
-            Event::send(purge.clone()).with([Fault {
-                slips: vec![Slip { gap, ms: 1000 }],
-                failure: None,
-            }]),
+            send_as_agent(purge.clone(), Slip { gap, ms: 1000 }),
         ]);
     }
 }

@@ -29,12 +29,16 @@ fn mint_agent() -> Step {
     })
 }
 
-/// The clock slips inside the request's transaction.
-fn send_as_agent(ask: Ask, slip: Slip) -> Step {
-    Event::send(Call { by: "agent", ask }).with([Fault {
-        slips: vec![slip],
+/// The clock slips once inside the transaction, and nothing else goes wrong.
+fn slip(gap: usize, ms: i64) -> Fault {
+    Fault {
+        slips: vec![Slip { gap, ms }],
         failure: None,
-    }])
+    }
+}
+
+fn send_as_agent(ask: Ask, fault: Fault) -> Step {
+    Event::send(Call { by: "agent", ask }).with([fault])
 }
 
 fn acquire(form: Form, leases: &[Name], secret: u32) -> Step {
@@ -153,7 +157,7 @@ fn a_key_that_the_clock_revives_within_a_transaction_loses_no_task() {
             acquire(Form::Queue, &["q/"], 1),
             release("q/1", 1, true),
             Event::Clock(1000).with([]),
-            send_as_agent(ask, Slip { gap, ms: -1000 }),
+            send_as_agent(ask, slip(gap, -1000)),
         ]);
     }
 }
@@ -181,7 +185,7 @@ fn a_purge_whose_key_expires_within_its_transaction_is_whole_or_refused() {
                 follow_up: None,
             })),
             release("q/1", 1, true),
-            send_as_agent(purge.clone(), Slip { gap, ms: 1000 }),
+            send_as_agent(purge.clone(), slip(gap, 1000)),
         ]);
     }
 }
@@ -200,14 +204,10 @@ fn a_claim_is_not_told_to_wait_for_one_lease_when_another_fell_free_during_its_b
         })
     };
     for gap in 0..16 {
-        let slips = vec![Slip { gap, ms: 1000 }];
         check(&[
             waiting(Form::One, &["a"], 1, 1000).with([]),
             waiting(Form::One, &["b"], 2, 60_000).with([]),
-            waiting(Form::Claim, &["a", "b"], 3, 1000).with([Fault {
-                slips,
-                failure: None,
-            }]),
+            waiting(Form::Claim, &["a", "b"], 3, 1000).with([slip(gap, 1000)]),
         ]);
     }
 }
@@ -232,10 +232,7 @@ fn a_grant_that_was_judged_live_for_one_write_is_not_expired_for_another_beside_
         check(&[
             acquire(Form::One, &["a"], 1),
             Event::send(write("k", 2)).with([]),
-            Event::SendBatch { isolate: 0, calls }.with([Fault {
-                slips: vec![Slip { gap, ms: 600_000 }],
-                failure: None,
-            }]),
+            Event::SendBatch { isolate: 0, calls }.with([slip(gap, 600_000)]),
         ]);
     }
 }

@@ -4,9 +4,10 @@
 
 use std::sync::LazyLock;
 
-use fencepost_support::tables::{DAY_MS, age, migrations, rows_in};
+use fencepost_support::tables::{DAY_MS, age, rows_in};
 use fencepost_support::*;
 
+use super::recorded::{assert_says, assert_values_are_whole, upgrade};
 use crate::holding::reading;
 use crate::tasks::Queue;
 
@@ -28,25 +29,9 @@ const BRING_UP_TO_DATE: [&str; 9] = [
        WHERE id != 'root'",
 ];
 
-/// The release's database as if it had been written just now, migrated, and how far time was moved.
 fn upgraded() -> (Server, i64) {
-    let root = text(&NOTES["root"]);
-    let server = Server::builder()
-        .var("ADMIN_KEY", root)
-        .no_migrate()
-        .start();
-    let migrations = migrations();
-    server.apply(&migrations[0].0, &migrations[0].1);
-    server.apply("rows", include_str!("f3ba112/database.sql"));
-    let now = &server.sql("SELECT now FROM clock", &[])[0]["now"];
-    let moved = now.as_i64().unwrap() - NOTES["now"].as_i64().unwrap();
-    for sql in BRING_UP_TO_DATE {
-        server.sql(sql, &[json!(moved)]);
-    }
-    for (name, sql) in &migrations[1..] {
-        server.apply(name, sql);
-    }
-    (server, moved)
+    let rows = include_str!("f3ba112/database.sql");
+    upgrade(&NOTES, 1, rows, &BRING_UP_TO_DATE)
 }
 
 fn grant(name: &str) -> &'static Value {
@@ -57,46 +42,6 @@ fn request(name: &str) -> Value {
     NOTES["requests"][name].clone()
 }
 
-/// Asserts that `actual` says all that `recorded` did, with its instants `moved`. It may say more.
-fn assert_says(actual: &Value, recorded: &Value, moved: i64, place: &str) {
-    match recorded {
-        Value::Object(fields) => {
-            for (name, recorded) in fields {
-                let place = format!("{place} {name}");
-                let actual = actual.get(name).unwrap_or_else(|| panic!("no {place}"));
-                // What an event tells of deadlines is kept as text, which was not moved.
-                let is_instant = match name.as_str() {
-                    "expires_at" | "reserved_until" => !fields.contains_key("type"),
-                    name => name.ends_with("_at") || name == "at" || name == "since",
-                };
-                match recorded.as_i64() {
-                    Some(at) if is_instant => assert_eq!(*actual, at + moved, "{place}"),
-                    Some(ms) if name == "remaining_ms" => {
-                        assert_eq!(number(actual) > 0, ms > 0, "{place}");
-                    }
-                    _ => assert_says(actual, recorded, moved, &place),
-                }
-            }
-        }
-        Value::Array(list) => {
-            assert_eq!(items(actual).len(), list.len(), "{place}");
-            for (index, recorded) in list.iter().enumerate() {
-                assert_says(&actual[index], recorded, moved, &format!("{place} {index}"));
-            }
-        }
-        _ => assert_eq!(actual, recorded, "{place}"),
-    }
-}
-
-#[track_caller]
-fn assert_values_are_whole(server: &Server) {
-    for (key, value) in NOTES["values"].as_object().unwrap() {
-        let entry = server.read_key("values", key).text;
-        let member = format!("\"value\":{},", text(value));
-        assert!(entry.contains(&member), "{key}: {entry}");
-    }
-}
-
 #[test]
 fn every_read_and_cursor_gives_what_the_release_gave() {
     let (server, moved) = upgraded();
@@ -104,7 +49,7 @@ fn every_read_and_cursor_gives_what_the_release_gave() {
         let answer = server.get(&format!("/v1/{route}"), &[]).ok();
         assert_says(&answer, recorded, moved, route);
     }
-    assert_values_are_whole(&server);
+    assert_values_are_whole(&server, &NOTES);
     let live = server.sql("SELECT name FROM live_leases ORDER BY name", &[]);
     assert_eq!(
         column(&live.into(), "name"),
@@ -255,5 +200,5 @@ fn clean_up_goes_on_from_where_the_release_left_it() {
         .get("/v1/lease", &[("lease", "released")])
         .refused(404, "not_found");
     assert_eq!(server.read_key("released", "kept").ok()["value"], 1);
-    assert_values_are_whole(&server);
+    assert_values_are_whole(&server, &NOTES);
 }

@@ -197,3 +197,19 @@ fn a_hundred_thousand_keys_come_back_in_flat_memory() {
     );
     assert_eq!(rows_in(&target, "state"), 100_000);
 }
+
+/// tests/api/compatibility checks all that these files hold.
+#[test]
+fn the_files_of_an_earlier_release_restore() {
+    let (s, target) = (Stage::new(), workerd::start());
+    let files = fencepost_support::root().join("tests/api/compatibility/0e07d2d");
+    for name in ["backup.jsonl", "prefix.jsonl"] {
+        fs::copy(files.join(name), s.path(name)).unwrap();
+    }
+    run(&s, &target, "restore prefix.jsonl --prefix moved/").ok();
+    assert_eq!(target.read_key("moved/board", "plan").ok()["value"], "go");
+    run(&s, &target, "restore backup.jsonl --replace").ok();
+    let stored = target.read_key("values", "past a double").text;
+    assert!(stored.contains("9007199254740993"), "{stored}");
+    assert_eq!(target.hold("jobs/running", "a")["task"]["payload"], "計画");
+}

@@ -1,7 +1,7 @@
 // Deploys the built Worker. Every step is safe to repeat.
 //
-// The database is migrated before the upload. The running Worker works on the newer schema, but a
-// newer Worker on the older schema would answer `not_configured`, which clients treat as final.
+// The database is migrated before the upload, because a newer Worker on the older schema would
+// answer `not_configured`, which clients treat as final.
 
 import fs from "node:fs";
 import path from "node:path";

@@ -1,6 +1,5 @@
 // The npm commands themselves, each run in a copy of the project, and the server package.
 
-import { releaseBundle } from "../lib/release.mjs";
 import { python } from "./python.mjs";
 
 /** @param {import("../lib/tools.mjs").Tools} tools */
@@ -8,7 +7,6 @@ export async function slow(tools) {
   await tools.program({ names: ["curl"], apt: ["curl"], conda: ["curl"] });
   await tools.program({ names: ["ps"], apt: ["procps"], conda: ["procps-ng"] });
   const env = {
-    FENCEPOST_TEST_RELEASE: await releaseBundle(tools),
     PYTHON: await python(tools),
     // These tests start wrangler about a hundred times.
     NODE_COMPILE_CACHE: await tools.tempDir("compiled"),

@@ -1,13 +1,8 @@
 // All of tests/api on workerd and D1, with the tests that are too slow for `npm test`.
 
-import { releaseBundle } from "../lib/release.mjs";
-
 /** @param {import("../lib/tools.mjs").Tools} tools */
 export async function slow(tools) {
-  const env = {
-    FENCEPOST_TEST_BACKEND: "workerd",
-    FENCEPOST_TEST_RELEASE: await releaseBundle(tools),
-  };
+  const env = { FENCEPOST_TEST_BACKEND: "workerd" };
   // With --workspace, cargo uses what `npm test` has compiled.
   const args = ["test", "--workspace", "--test", "api", "--", "--include-ignored"];
   await tools.run("cargo", args, { env });

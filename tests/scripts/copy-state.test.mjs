@@ -1,5 +1,5 @@
 // The copy that precedes migration 0002, on SQLite, with the first release's writes between its steps.
-// upgrade.test.mjs runs it through wrangler on D1, beside that release's own Worker.
+// upgrade.test.mjs runs it through wrangler on D1.
 
 import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";

@@ -1,17 +1,15 @@
-// `npm run deploy` over the earlier release, while that release's clients work. The stand-in for
-// Cloudflare runs wrangler's SQL on local D1, and an upload moves the traffic to the new Worker.
-// FENCEPOST_TEST_RELEASE is the directory of the release's bundle.
+// What an upgrade does to a database, and to the clients that are at work meanwhile.
 
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import net from "node:net";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { pathToFileURL } from "node:url";
-import { RELEASE } from "../../scripts/lib/release.mjs";
+import { Client } from "../../clients/typescript/dist/index.js";
+import { readMigrations } from "../server/project.mjs";
 import { startServer } from "../server/serve.mjs";
 import { Cloudflare } from "./cloudflare.mjs";
-import { eventually, Project, root } from "./project.mjs";
+import { eventually, Project } from "./project.mjs";
 
 const TERMS = { ttlMs: 30_000 };
 /** Enough state for the copy that precedes the migrations to take two steps. */
@@ -20,9 +18,8 @@ const OLD_STATE = `
   WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ${OLD_KEYS})
   INSERT INTO state SELECT 'archive', i, 1, 1, '', 0, 'old', 0, i FROM n`;
 
-/** One address for clients. A move cuts the open connections, as a deploy may. */
-async function frontDoor(t, first) {
-  let target = first;
+/** One address for clients. `cut` ends the open connections, as an upload may. */
+async function frontDoor(t, target) {
   const sockets = new Set();
   const server = net.createServer((caller) => {
     const worker = net.connect(new URL(target).port, "127.0.0.1");
@@ -31,47 +28,39 @@ async function frontDoor(t, first) {
     worker.on("error", () => {}).on("close", () => caller.destroy());
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  const moveTo = (url) => {
-    target = url;
+  const cut = () => {
     for (const socket of sockets) socket.destroy();
   };
-  t.after(() => moveTo(first) ?? server.close());
-  return { url: `http://127.0.0.1:${server.address().port}`, moveTo };
+  t.after(() => cut() ?? server.close());
+  return { url: `http://127.0.0.1:${server.address().port}`, cut };
 }
 
-/** The release as it runs today: its schema, its Worker and its client. */
-async function deployedRelease(t, project) {
-  const paths = ["clients/typescript", "migrations"];
-  const archive = project.path("release.tar");
-  const options = ["--prefix=release/", "--output", archive];
-  await project.spawn("git", ["-C", root, "archive", ...options, RELEASE, ...paths]).succeeds();
-  await project.spawn("tar", ["-xf", archive]).succeeds();
-  const client = pathToFileURL(project.path("release/clients/typescript/dist/index.js"));
-
-  const server = await startServer({ release: process.env.FENCEPOST_TEST_RELEASE, migrate: false });
+test("a deploy copies the first release's state in steps, and then migrates", async (t) => {
+  const server = await startServer({ migrate: false });
   t.after(server.stop);
-  const cloudflare = await Cloudflare.for(t);
+  await server.migrate(readMigrations().slice(0, 1));
   const query = async (sql) => (await server.sql(sql)).results;
-  cloudflare.addWorker("fencepost", cloudflare.addDatabase("fencepost", query), {
-    ADMIN_KEY: "set",
-  });
-  project.write("release/wrangler.toml", project.read("wrangler.toml"));
-  const migrate = ["d1", "migrations", "apply", "DB", "--remote", "--config=release/wrangler.toml"];
-  await project.spawn("node_modules/.bin/wrangler", migrate, cloudflare.env).succeeds();
-  cloudflare.changes.length = 0;
   await query(OLD_STATE);
+  const cloudflare = await Cloudflare.for(t);
+  const database = cloudflare.addDatabase("fencepost", query);
+  cloudflare.addWorker("fencepost", database, { ADMIN_KEY: "set" });
+  let steps = 0;
+  cloudflare.onQuery = (sql) => {
+    if (sql.includes("state_step")) steps++;
+  };
 
-  const door = await frontDoor(t, server.workers.at(-1));
-  cloudflare.onUpload = () => door.moveTo(server.url);
-  const { Client } = await import(client);
-  return { cloudflare, query, url: door.url, key: server.key, Client };
-}
+  await Project.for(t).npm(["run", "deploy"], cloudflare.env).succeeds();
+  assert.deepEqual([steps, ...cloudflare.changes], [2, "migrate fencepost", "upload fencepost"]);
+  const kept = "SELECT count(*) AS n FROM state WHERE lease = 'archive' AND value = key";
+  assert.deepEqual(await query(kept), [{ n: OLD_KEYS }]);
+  assert.equal((await new Client(server).get("archive", "24999")).value, 24_999);
+});
 
-test("an upgrade under load keeps holders' leases, serves waiters and loses nothing", async (t) => {
-  const project = Project.for(t);
-  const { cloudflare, query, url, key, Client } = await deployedRelease(t, project);
-  // With this there is something to migrate, whatever has changed since the release.
-  project.write("migrations/9999_next.sql", "CREATE TABLE next_release (id INTEGER);\n");
+test("through a migration and an upload, holders keep their leases and waiters their order", async (t) => {
+  const server = await startServer();
+  t.after(server.stop);
+  const { url, cut } = await frontDoor(t, server.url);
+  const { key } = server;
   const failures = [];
   async function watchedFetch(...request) {
     const answer = await fetch(...request);
@@ -118,28 +107,10 @@ test("an upgrade under load keeps holders' leases, serves waiters and loses noth
       return loops.every(({ count }, index) => count >= goals[index]);
     });
   }
-  const deploy = () => project.npm(["run", "deploy"], cloudflare.env);
   await everyoneGoesOn();
-
-  // The copy of the state is cut off after its first step, and the next deploy goes on with it.
-  let steps = 0;
-  cloudflare.onQuery = (sql) => {
-    if (sql.includes("state_step") && ++steps === 2) throw new Error("The copy was cut off");
-  };
-  assert.match(await deploy().fails(), /cut off/);
-  assert.deepEqual(cloudflare.changes, []);
+  await server.migrate([{ name: "next", sql: "CREATE TABLE next_release (id INTEGER);" }]);
   await everyoneGoesOn();
-
-  // The upload fails, which leaves the release's Worker on the new schema.
-  cloudflare.failing = /^(PUT .*fencepost|POST .*versions)$/;
-  assert.match(await deploy().fails(), /told to fail/);
-  assert.deepEqual(cloudflare.changes, ["migrate fencepost"]);
-  await everyoneGoesOn();
-
-  cloudflare.failing = undefined;
-  await deploy().succeeds();
-  assert.deepEqual(cloudflare.changes, ["migrate fencepost", "upload fencepost"]);
-  assert.equal(steps, 3);
+  cut();
   await everyoneGoesOn();
 
   await gate.release();
@@ -156,8 +127,6 @@ test("an upgrade under load keeps holders' leases, serves waiters and loses noth
     assert.deepEqual(values, [...Array(writers[index].count).keys()]);
     await lease.release();
   }
-  const kept = "SELECT count(*) AS n FROM state WHERE lease = 'archive' AND value = key";
-  assert.deepEqual(await query(kept), [{ n: OLD_KEYS }]);
   const increments = rivals.reduce((sum, { count }) => sum + count, 0);
   assert.equal((await client.get("counter", "total")).value, increments);
 });

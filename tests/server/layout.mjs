@@ -20,11 +20,9 @@ import { readBundle, readModule, readWranglerConfig, root } from "./project.mjs"
  * @property {string} [wrapper] a module that takes the place of the product's entry, and imports it
  * @property {number} [rateLimit] requests a minute
  * @property {(string | OtherWorker)[]} [workers]
- * @property {string} [release] the directory of an earlier bundle, to run last among `workers`
  */
 
 const PRODUCT = "fencepost";
-const RELEASE = "release";
 
 /** @param {string} name */
 const ownModule = (name) => readModule(join(import.meta.dirname, "workerd", name), name);
@@ -41,7 +39,7 @@ const sqliteBacked = (classes) =>
  * @param {Options} options
  */
 export function layOut(options) {
-  const { bell = true, assets, probe, wrapper, rateLimit, workers = [], release } = options;
+  const { bell = true, assets, probe, wrapper, rateLimit, workers = [] } = options;
   const config = readWranglerConfig();
   const common = {
     compatibilityDate: config.compatibility_date,
@@ -53,7 +51,7 @@ export function layOut(options) {
     name: "control",
     modules: [ownModule("control.mjs")],
     compatibilityFlags: ["service_binding_extra_handlers"],
-    serviceBindings: release ? { PRODUCT, RELEASE } : { PRODUCT },
+    serviceBindings: { PRODUCT },
   };
   const probeModules = probe ? ["probe.mjs", "faults.mjs", "memory.mjs"].map(ownModule) : [];
   const wrappers = wrapper ? [readModule(wrapper, "wrapper.mjs")] : [];
@@ -84,13 +82,6 @@ export function layOut(options) {
       d1Databases: { DB: other.database ?? "DB" },
     };
   });
-  const { durableObjects } = product;
-  const earlier = release && {
-    ...common,
-    name: RELEASE,
-    modules: readBundle(release),
-    durableObjects,
-  };
 
   /**
    * @param {Record<string, string>} vars
@@ -99,7 +90,7 @@ export function layOut(options) {
    */
   return (vars, ports) => {
     const bindings = Object.fromEntries(Object.entries(vars).filter(([, value]) => value !== ""));
-    const all = [control, product, ...others, ...(earlier ? [earlier] : [])];
+    const all = [control, product, ...others];
     return all.map((worker, index) => ({
       ...worker,
       bindings,

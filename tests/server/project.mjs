@@ -21,8 +21,8 @@ export function readModule(file, path) {
 }
 
 /** The Worker's modules, its entry first. */
-export function readBundle(from = process.env.FENCEPOST_TEST_BUILD ?? "build") {
-  const directory = resolve(root, from);
+export function readBundle() {
+  const directory = resolve(root, process.env.FENCEPOST_TEST_BUILD ?? "build");
   if (!existsSync(join(directory, "index.js"))) {
     throw new Error(`There is no Worker in ${directory}. Run \`npm run build:worker\`.`);
   }

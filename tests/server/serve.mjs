@@ -17,7 +17,6 @@ if (import.meta.main) {
       assets: { type: "boolean" },
       probe: { type: "boolean" },
       "rate-limit": { type: "string", default: "0" },
-      release: { type: "string" },
       worker: { type: "string", multiple: true, default: [] },
     },
   });

@@ -76,8 +76,7 @@ export async function startServer(options = {}) {
     start,
     /** @type {(sql: string, params?: unknown[]) => Promise<{results: any[], meta: any}>} */
     sql: (sql, params = []) => call("/sql", { sql, params }),
-    /** @type {(which?: {release?: boolean}) => Promise<any>} */
-    cron: (which = {}) => call("/cron", which),
+    cron: () => call("/cron", {}),
     /** Applies those that have not been applied yet. */
     migrate: (migrations = readMigrations()) => call("/migrate", migrations),
     logs: () => [...lines],

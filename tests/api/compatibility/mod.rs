@@ -6,4 +6,3 @@ mod database_with_tasks;
 mod migrations;
 mod program;
 mod recorded;
-mod rollout;

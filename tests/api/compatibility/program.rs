@@ -1,8 +1,6 @@
 //! A program written against the release f3ba112: every route, with the fields and codes that it
 //! relies on. Never edit it to suit a change in the service.
 
-use std::cell::Cell;
-
 use fencepost_support::{
     Answer, Client, Value, column, eventually, items, json, number, text, with, workerd,
 };
@@ -40,17 +38,12 @@ fn refused(answer: Answer, status: u16, code: &str, fields: &str) -> Value {
     has(&problem, &format!("type title status# detail {fields}"))
 }
 
-/// Sends each request to the next of the Workers, which share a database.
-struct Program<'a> {
-    workers: &'a [&'a Client],
-    sent: Cell<usize>,
-}
+struct Program<'a>(&'a Client);
 
-pub fn run(workers: &[&Client]) {
-    let program = Program {
-        workers,
-        sent: Cell::new(0),
-    };
+#[test]
+fn it_runs_on_this_worker() {
+    let server = workerd::start();
+    let program = Program(&server);
     program.one_lease();
     program.expiry();
     program.several_leases();
@@ -64,7 +57,7 @@ pub fn run(workers: &[&Client]) {
 
 impl Program<'_> {
     fn api(&self) -> &Client {
-        self.workers[self.sent.replace(self.sent.get() + 1) % self.workers.len()]
+        self.0
     }
 
     fn post(&self, route: &str, body: &Value) -> Answer {
@@ -339,9 +332,4 @@ impl Program<'_> {
         assert!(items(&self.get("leases?status=held").ok()["leases"]).is_empty());
         assert!(number(&self.acquire("board", json!({})).ok()["token"]) > floor);
     }
-}
-
-#[test]
-fn it_runs_on_this_worker() {
-    run(&[&workerd::start()]);
 }

@@ -12,8 +12,8 @@ const routes = {
       .bind(...params)
       .all(),
 
-  async "/cron"({ PRODUCT, RELEASE }, { release }) {
-    const { outcome } = await (release ? RELEASE : PRODUCT).scheduled({ cron: "* * * * *" });
+  async "/cron"({ PRODUCT }) {
+    const { outcome } = await PRODUCT.scheduled({ cron: "* * * * *" });
     if (outcome !== "ok") throw new Error(`the scheduled handler ended in: ${outcome}`);
     return { outcome };
   },

@@ -173,16 +173,6 @@ impl Server {
         program.announced(pointer)
     }
 
-    /// The release's Worker in a [`workerd::rollout`].
-    pub fn released(&self) -> Client {
-        self.at(self.worker_url(0))
-    }
-
-    /// Runs the scheduled handler of the release's Worker in a [`workerd::rollout`].
-    pub fn released_cron(&self) {
-        self.control.order("cron", json!({"release": true}));
-    }
-
     pub fn worker_url(&self, index: usize) -> &str {
         self.announced(&format!("/workers/{index}"))
     }

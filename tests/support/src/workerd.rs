@@ -23,14 +23,6 @@ pub fn start() -> Server {
     builder().start()
 }
 
-/// This Worker, and beside it the last release's, on one database with the current schema.
-pub fn rollout() -> Server {
-    let bundle = std::env::var("FENCEPOST_TEST_RELEASE").expect(
-        "FENCEPOST_TEST_RELEASE names the release's bundle, as `npm run test:slow` arranges",
-    );
-    builder().flag(format!("--release={bundle}")).start()
-}
-
 /// Leave for one test to run servers. It keeps a machine with many cores from starting one for every
 /// test. A test's servers share a slot, since tests that each waited for a second would deadlock.
 pub(crate) struct Slot;

@@ -58,13 +58,6 @@ const NOT_LIVE: &[Code] = &[
 /// The name or the queue overlaps a prefix that is closed.
 const CLOSED: &[Code] = &[Moved, Restoring];
 
-/// The requests that the service makes itself. They have no row, because no caller can ask for them.
-macro_rules! internal {
-    () => {
-        Request::CleanUp { .. } | Request::Poll(_) | Request::Tidy { .. }
-    };
-}
-
 /// A row is the fields of an [`Operation`], the types of its answers, and then a pattern for its
 /// requests, whose bindings the last three columns may use:
 ///
@@ -101,22 +94,22 @@ macro_rules! operations {
         impl Request {
             /// The operation that asks for it. The service's own requests have none.
             pub fn kind(&self) -> Option<Kind> {
-                match self { $($request => Some(Kind::$kind),)+ internal!() => None }
+                match self { $($request => Some(Kind::$kind),)+ Request::CleanUp { .. } => None }
             }
 
             /// The leases that the request names.
             pub fn leases(&self) -> &[Name] {
-                match self { $($request => $leases,)+ internal!() => &[] }
+                match self { $($request => $leases,)+ Request::CleanUp { .. } => &[] }
             }
 
             /// What it needs of the caller's scope, besides its leases.
             pub(crate) fn needs(&self) -> Needs<'_> {
-                match self { $($request => $needs,)+ internal!() => Needs::Root }
+                match self { $($request => $needs,)+ Request::CleanUp { .. } => Needs::Root }
             }
 
             /// Whether the caller can send the same bytes again without a second effect.
             pub fn is_safe_to_resend(&self) -> bool {
-                match self { $($request => $safe,)+ internal!() => true }
+                match self { $($request => $safe,)+ Request::CleanUp { .. } => true }
             }
         }
     };

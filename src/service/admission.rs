@@ -9,7 +9,7 @@ use std::rc::Rc;
 use super::{Invocation, Isolate};
 use crate::protocol::refusal::{Code, Refusal};
 use crate::protocol::request::Request;
-use crate::store::Op;
+use crate::store::{Form, Op};
 
 /// A body above this size is large.
 pub const SMALL_BYTES: usize = 64 * 1024;
@@ -95,8 +95,8 @@ pub(super) fn weight(ops: &[Op]) -> usize {
         Request::Write(_) | Request::Commit(_) => op.listed_bytes() + op.value_bytes() / 2,
         Request::Acquire(_) if ops.len() > 1 => SMALL_BYTES / 8,
         // A crowd of watchers has one small read out at a time.
-        Request::Events(_) if op.is_brief => 0,
-        Request::Acquire(_) | Request::Poll(_) | Request::Tidy { .. } | Request::Leave(_) => 0,
+        Request::Events(_) if op.form == Form::Plain => 0,
+        Request::Acquire(_) | Request::Leave(_) => 0,
         Request::Renew(_) | Request::End(_) | Request::Check(_) | Request::Lease(_) => 0,
         // An operator must be able to stop the key that causes a flood.
         Request::Whoami | Request::CreateKey(_) | Request::DeleteKey { .. } => 0,

@@ -25,7 +25,6 @@ pub struct Interest {
     pub lease: Option<String>,
     pub prefixes: Vec<String>,
     /// An idle worker, of whom a ring wakes only as many as it has tasks for.
-    #[serde(default)]
     pub queue: Option<String>,
     pub timeout_ms: u64,
 }

@@ -31,7 +31,7 @@ use crate::protocol::fields::Fields;
 use crate::protocol::limits;
 use crate::protocol::refusal::{Code, Refusal};
 use crate::protocol::request::{Kind, Mint, Page, Request, parse_batch};
-use crate::store::{Op, Outcome};
+use crate::store::{Form, Op, Outcome};
 
 /// The shorter of the two periods that Cloudflare's rate limit can have. It does not say when one ends.
 const RATE_PERIOD_SECONDS: u64 = 10;
@@ -169,9 +169,10 @@ impl<'a> Service<'a> {
         for (op, kind) in ops.iter_mut().zip(&kinds) {
             op.batch_size = kinds.iter().filter(|other| *other == kind).count() as u64;
         }
-        if let Some(last) = ops.last_mut() {
-            last.is_brief =
-                matches!(&last.request, Request::Acquire(claim) if claim.queue().is_some());
+        if let Some(last) = ops.last_mut()
+            && matches!(&last.request, Request::Acquire(claim) if claim.queue().is_some())
+        {
+            last.form = Form::Plain;
         }
         let ops: Rc<[Op]> = ops.into();
         let outcomes = if ops.is_empty() {
@@ -179,19 +180,13 @@ impl<'a> Service<'a> {
         } else {
             retry::send(self.invocation, Rc::clone(&ops)).await?
         };
-        // One step of tidying lets a later call get further.
-        let tidy = ops
-            .iter()
-            .zip(&outcomes)
-            .find_map(|(op, outcome)| match &op.request {
-                Request::Acquire(request) => Some(Request::Tidy {
-                    request: request.clone(),
-                    stalled_since: outcome.tidy?.stalled_since,
-                }),
-                _ => None,
-            });
-        if let Some(tidy) = tidy {
-            self.attempt(tidy).await;
+        // A roll call lets a later call get further.
+        let roll_call = ops.iter().zip(&outcomes).find_map(|(op, outcome)| {
+            let form = (outcome.next).filter(|form| matches!(form, Form::RollCall { .. }))?;
+            Some(Op { form, ..op.clone() })
+        });
+        if let Some(roll_call) = roll_call {
+            retry::send_one(self.invocation, roll_call).await;
         }
         self.require_live_key().await?;
         let is_gone = |outcome: &Outcome| {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::protocol::request::Request;
-use crate::store::{Op, Twin};
+use crate::store::{Form, Group, Op};
 
 /// The most operations in a batch, and about the most bytes of SQL and parameters.
 pub const MAX_OPS: usize = 64;
@@ -14,16 +14,16 @@ const MAX_BYTES: usize = 256 * 1024;
 pub struct Room<'a> {
     ops: usize,
     bytes: usize,
-    twins: BTreeSet<Twin<'a>>,
+    groups: BTreeSet<Group<'a>>,
 }
 
 impl<'a> Room<'a> {
     /// Adds `ops`, and says whether the batch is still within its limits.
     pub fn fits(&mut self, ops: &'a [Op]) -> bool {
         for op in ops {
-            let is_twin = op.twin().is_some_and(|twin| !self.twins.insert(twin));
-            self.ops += usize::from(!(is_twin && matches!(op.request, Request::Events(_))));
-            self.bytes += bytes(op, is_twin).unwrap_or(MAX_BYTES);
+            let is_grouped = op.group().is_some_and(|group| !self.groups.insert(group));
+            self.ops += usize::from(!(is_grouped && matches!(op.request, Request::Events(_))));
+            self.bytes += bytes(op, is_grouped).unwrap_or(MAX_BYTES);
         }
         self.ops <= MAX_OPS && self.bytes <= MAX_BYTES
     }
@@ -35,8 +35,8 @@ pub fn can_share(ops: &[Op]) -> bool {
     ops.len() <= MAX_OPS / 2 && total.is_some_and(|total| total <= MAX_BYTES / 3)
 }
 
-/// Roughly what `op` adds to a batch. The twin of an earlier one adds no statement.
-fn bytes(op: &Op, is_twin: bool) -> Option<usize> {
+/// Roughly what `op` adds to a batch. One that joins a group adds no statement.
+fn bytes(op: &Op, is_grouped: bool) -> Option<usize> {
     let listed = op.listed_bytes();
     Some(match &op.request {
         Request::Write(write) if write.enqueue.is_some() => return None,
@@ -44,14 +44,16 @@ fn bytes(op: &Op, is_twin: bool) -> Option<usize> {
         Request::Acquire(it) if it.from_queue.is_some_and(|from| from.limit.is_some()) => {
             return None;
         }
-        Request::Acquire(it) if is_twin => 1500 + 8 * it.meta.as_ref().map_or(0, String::len),
-        Request::Acquire(it) if op.is_brief && it.from_queue.is_none() => 36_000 + 4 * listed,
-        Request::Acquire(_) => 50_000 + 4 * listed,
-        Request::Poll(_) => 17_000 + listed,
+        Request::Acquire(it) if is_grouped => 1500 + 8 * it.meta.as_ref().map_or(0, String::len),
+        Request::Acquire(_) => match op.form {
+            Form::Plain | Form::CaughtUp => 14_000 + 4 * listed,
+            Form::Full => 36_000 + 12 * listed,
+            Form::Poll { .. } | Form::RollCall { .. } => 4000 + 2 * listed,
+        },
         Request::End(_) | Request::Reopen(_) | Request::Leave(_) => 6000 + 3 * listed,
         Request::Check(_) | Request::Lease(_) => 1500 + listed,
-        Request::Events(_) if is_twin => 100,
-        Request::Events(_) if op.is_brief => 16_000,
+        Request::Events(_) if is_grouped => 100,
+        Request::Events(_) if op.form == Form::Plain => 16_000,
         _ => return None,
     })
 }
@@ -59,7 +61,7 @@ fn bytes(op: &Op, is_twin: bool) -> Option<usize> {
 /// The operations of several requests in the order in which to run them, each with its request's number.
 ///
 /// None has been answered, so any order is fair, and like operations side by side share statements.
-/// A request's own stay in order and together, but for a last one that can have twins.
+/// A request's own stay in order and together, but for a last one that can join a group.
 pub fn arrange<'a>(requests: impl Iterator<Item = &'a [Op]>) -> Vec<(usize, &'a Op)> {
     let mut order = Vec::new();
     for (number, ops) in requests.enumerate() {
@@ -69,7 +71,7 @@ pub fn arrange<'a>(requests: impl Iterator<Item = &'a [Op]>) -> Vec<(usize, &'a 
             Some(Request::End(_)) => 2,
             _ => 3,
         };
-        order.extend(ops.iter().map(|op| (op.twin().ok_or(kind), number, op)));
+        order.extend(ops.iter().map(|op| (op.group().ok_or(kind), number, op)));
     }
     order.sort_by_key(|(place, ..)| (place.is_ok(), *place));
     order

@@ -12,7 +12,7 @@ use super::failure::{Failure, Remedy};
 use super::group::GroupCommit;
 use crate::protocol::answer::Answer;
 use crate::protocol::refusal::{Code, Refusal};
-use crate::store::{Op, Outcome};
+use crate::store::{Form, Op, Outcome};
 
 const DEFAULT_DEADLINE_MS: u64 = 10_000;
 pub const MAX_TRIES: u32 = 5;
@@ -51,7 +51,7 @@ impl<'a> Tries<'a> {
         only(self.send(invocation, Rc::new([op])).await)
     }
 
-    /// If the brief form of the last operation does not decide it, the full form follows.
+    /// If the form of the last operation does not decide it, a fuller one follows.
     async fn send(
         &mut self,
         invocation: &Invocation,
@@ -60,24 +60,22 @@ impl<'a> Tries<'a> {
         let _turn = invocation.admit(&ops).await?;
         let before = invocation.queries();
         let mut outcomes = self.persist(invocation, &ops, MAX_TRIES).await?;
-        if let Some((op, outcome)) = ops.last().zip(outcomes.last_mut())
-            && op.is_brief
-            && matches!(outcome.reply, Ok(Answer::TryAgain))
-        {
-            let full: Rc<[Op]> = Rc::new([Op {
-                is_brief: false,
-                ..op.clone()
-            }]);
-            let left = MAX_TRIES
-                .saturating_sub(invocation.queries() - before)
-                .max(1);
-            *outcome = only(
-                async {
-                    let _turn = invocation.admit(&full).await?;
-                    self.persist(invocation, &full, left).await
-                }
-                .await,
-            );
+        if let Some((op, outcome)) = ops.last().zip(outcomes.last_mut()) {
+            let mut form = op.form;
+            while let (Form::Plain | Form::CaughtUp, Some(next)) = (form, outcome.next) {
+                form = next;
+                let fuller: Rc<[Op]> = Rc::new([Op { form, ..op.clone() }]);
+                let left = MAX_TRIES
+                    .saturating_sub(invocation.queries() - before)
+                    .max(1);
+                *outcome = only(
+                    async {
+                        let _turn = invocation.admit(&fuller).await?;
+                        self.persist(invocation, &fuller, left).await
+                    }
+                    .await,
+                );
+            }
         }
         Ok(outcomes)
     }
@@ -140,7 +138,7 @@ impl<'a> Tries<'a> {
             }
             Ok(_) => false,
         };
-        if self.in_doubt && is_refused && op.request.is_mutation() {
+        if self.in_doubt && is_refused && op.is_mutation() {
             outcome.reply = Err(unknown(op.request.is_safe_to_resend()));
         }
         outcome
@@ -148,7 +146,7 @@ impl<'a> Tries<'a> {
 
     fn give_up(&self, ops: &[Op], last: &Failure) -> Refusal {
         let is_safe_to_resend = ops.iter().all(|op| op.request.is_safe_to_resend());
-        if self.in_doubt && !last.leaves_doubt() && ops.iter().any(|op| op.request.is_mutation()) {
+        if self.in_doubt && !last.leaves_doubt() && ops.iter().any(|op| op.is_mutation()) {
             return unknown(is_safe_to_resend);
         }
         last.refusal(is_safe_to_resend)
@@ -171,7 +169,7 @@ fn is_repeatable(ops: &[Op]) -> bool {
 
 /// A lone operation that changed nothing and found no reason why.
 fn is_undecided(outcomes: &[Outcome]) -> bool {
-    matches!(outcomes, [Outcome { reply: Err(refusal), .. }] if refusal.facts.changed_nothing)
+    matches!(outcomes, [Outcome { reply: Err(refusal), next: None, .. }] if refusal.facts.changed_nothing)
 }
 
 fn unknown(safe_to_resend: bool) -> Refusal {

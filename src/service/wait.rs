@@ -12,27 +12,28 @@ use super::isolate::PATIENCE_MS;
 use super::{Service, retry};
 use crate::protocol::answer::{self, Answer, Reply};
 use crate::protocol::limits::{LAPSE_MS, NAME_BYTES};
-use crate::protocol::request::{Acquire, End, Ending, Leases, Poll, Presented, Request, Retry};
+use crate::protocol::request::{Acquire, End, Ending, Leases, Presented, Request, Retry};
 use crate::protocol::text::Name;
-use crate::store::{Op, Outcome, Pause, list_of};
+use crate::store::{Form, Op, Pause, list_of};
 
 /// The longest sleep. It is all that a lost bell can cost, and is short enough to hear a roll call.
 pub(super) const POLL_MS: u64 = 4200;
 /// The free plan allows an invocation 50 queries. A wait ends early so as to leave room for an
 /// attempt, a last poll and leaving the queue, with their retries.
-pub(super) const MAX_QUERIES: u32 = 50 - 3 * retry::MAX_TRIES - 1;
-/// The most steps of tidying in a row.
-const MAX_TIDYING: u32 = 8;
+pub(super) const MAX_QUERIES: u32 = 50 - 3 * retry::MAX_TRIES - 3;
+/// The most steps of clearing the way in a row.
+const MAX_STEPS: u32 = 8;
 /// A waiter behind this many others may go by another's poll.
 const FAR_BACK: u64 = 32;
 /// After a wait this long, a grant is worth the moment it takes to see that its caller is still there.
 const LONG_WAIT_MS: u64 = 1000;
 
 /// Why a sleep ended.
-#[derive(PartialEq)]
+#[derive(Clone, Copy)]
 enum Woken {
-    /// The bell rang, or what was in the way has run out.
-    ToAttempt,
+    ByBell,
+    /// What was in the way has run out.
+    ByDeadline,
     ToPoll,
     /// The caller has hung up, and was last seen this long ago.
     Gone(u64),
@@ -44,71 +45,69 @@ impl Service<'_> {
         let started = runtime.now_ms();
         let deadline = started + request.wait_ms;
         let list = list_of(&request);
-        let (mut tries, mut tidied) = (retry::Tries::default(), 0);
-        let (mut woken, mut position, mut is_last) = (Woken::ToAttempt, 1, request.wait_ms == 0);
+        let (mut tries, mut steps) = (retry::Tries::default(), 0);
+        let is_plain = !request.takeover && request.if_token.is_none();
+        let first_form = if is_plain { Form::Plain } else { Form::Full };
+        let (mut form, mut position, mut is_last) = (first_form, 1, request.wait_ms == 0);
         loop {
             let asked_at = runtime.now_ms();
-            // A poll's refusal could be false while an attempt may still land.
-            let outcome = if woken == Woken::ToPoll && !tries.is_in_doubt() {
-                self.poll(&request, is_last.then_some(LAPSE_MS)).await
-            } else {
-                let attempt = Op {
-                    is_brief: !request.has_waited,
-                    ..Op::new(&self.caller, Request::Acquire(request.clone()))
-                };
-                let outcome = tries.send_one(self.invocation, attempt).await;
-                position = outcome.pause.map_or(1, |pause| pause.position);
-                outcome
+            let outcome = match form {
+                // A poll's refusal could be false while an attempt may still land.
+                Form::Poll { .. } if tries.is_in_doubt() => {
+                    form = Form::Full;
+                    continue;
+                }
+                Form::Poll { .. } | Form::RollCall { .. } => {
+                    retry::send_one(self.invocation, self.op(&request, form)).await
+                }
+                _ => {
+                    tries
+                        .send_one(self.invocation, self.op(&request, form))
+                        .await
+                }
             };
             request.has_waited |= outcome.pause.is_some_and(|pause| pause.ticket.is_some());
-            woken = Woken::ToAttempt;
-            if let Ok(Answer::TryAgain) = outcome.reply {
-                continue;
-            }
-            if let Some(tidy) = outcome.tidy
-                && tidied < MAX_TIDYING
-                && self.invocation.queries() < MAX_QUERIES
+            let is_undecided = matches!(form, Form::Poll { .. } | Form::RollCall { .. });
+            if let Some(next) = outcome.next
+                && (is_undecided || (steps < MAX_STEPS && self.invocation.queries() < MAX_QUERIES))
             {
-                tidied += 1;
-                self.attempt(Request::Tidy {
-                    request: request.clone(),
-                    stalled_since: tidy.stalled_since,
-                })
-                .await;
+                (form, steps) = (next, steps + 1);
                 continue;
             }
-            tidied = 0;
+            steps = 0;
             let Some(pause) = outcome.pause else {
                 if request.minted && runtime.now_ms().saturating_sub(started) >= LONG_WAIT_MS {
-                    self.if_unheard.set(
-                        outcome
-                            .reply
-                            .as_ref()
-                            .ok()
-                            .and_then(|answer| release(&request, answer)),
-                    );
+                    let granted = outcome.reply.as_ref().ok();
+                    (self.if_unheard).set(granted.and_then(|answer| release(&request, answer)));
                 }
                 return outcome.reply;
             };
             if !is_last {
                 runtime.isolate().polls.note(&list, asked_at, pause.line);
+                position = pause.position.unwrap_or(position);
                 let list = (position > FAR_BACK && !request.takeover).then_some(&*list);
-                woken = self.sleep(&request, pause, list, deadline).await;
+                let woken = self.sleep(&request, pause, list, deadline).await;
                 request.wait_ms = deadline.saturating_sub(runtime.now_ms());
                 is_last = request.wait_ms == 0 || self.invocation.queries() >= MAX_QUERIES;
+                form = match woken {
+                    Woken::Gone(ago_ms) => Form::Poll {
+                        linger_ms: Some(LAPSE_MS.saturating_sub(ago_ms)),
+                    },
+                    _ if pause.needs_attempts => Form::Full,
+                    // The last look also says how long the place is to last.
+                    _ if is_last => Form::Poll {
+                        linger_ms: Some(LAPSE_MS),
+                    },
+                    Woken::ByBell => first_form,
+                    Woken::ByDeadline => Form::Full,
+                    Woken::ToPoll => Form::Poll { linger_ms: None },
+                };
                 match woken {
                     Woken::Gone(_) if request.minted || !request.has_waited => {}
-                    Woken::Gone(ago_ms) => {
-                        _ = self
-                            .poll(&request, Some(LAPSE_MS.saturating_sub(ago_ms)))
-                            .await
+                    Woken::Gone(_) => {
+                        _ = retry::send_one(self.invocation, self.op(&request, form)).await
                     }
-                    // The last look also says how long the place is to last.
-                    Woken::ToAttempt if is_last => {
-                        woken = Woken::ToPoll;
-                        continue;
-                    }
-                    Woken::ToAttempt | Woken::ToPoll => continue,
+                    _ => continue,
                 }
             }
             // Without a secret of its own, the caller cannot come back for its place.
@@ -119,10 +118,11 @@ impl Service<'_> {
         }
     }
 
-    async fn poll(&self, request: &Acquire, linger_ms: Option<u64>) -> Outcome {
-        let request = request.clone();
-        self.attempt(Request::Poll(Poll { request, linger_ms }))
-            .await
+    fn op(&self, request: &Acquire, form: Form) -> Op {
+        Op {
+            form,
+            ..Op::new(&self.caller, Request::Acquire(request.clone()))
+        }
     }
 
     /// Sleeps until there is reason to ask again. With a `list`, it sleeps on for as long as other
@@ -165,8 +165,11 @@ impl Service<'_> {
             if (self.is_gone)() {
                 return Woken::Gone(runtime.now_ms().saturating_sub(seen_at));
             }
-            if is_rung || is_due {
-                return Woken::ToAttempt;
+            if is_rung {
+                return Woken::ByBell;
+            }
+            if is_due {
+                return Woken::ByDeadline;
             }
             let polls = &runtime.isolate().polls;
             if list.is_some_and(|list| polls.is_out(list, runtime.now_ms()))
@@ -176,7 +179,7 @@ impl Service<'_> {
                     .await)
                     .is_some()
             {
-                return Woken::ToAttempt;
+                return Woken::ByBell;
             }
             let line = list.and_then(|list| polls.fresh(list, runtime.now_ms()));
             let is_unchanged = line.is_some_and(|line| {

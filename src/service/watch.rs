@@ -15,7 +15,7 @@ use super::wait::{MAX_QUERIES, POLL_MS};
 use crate::protocol::answer::{Answer, Reply};
 use crate::protocol::cursor::EventCursor;
 use crate::protocol::request::{Events, Request, Start, Subject};
-use crate::store::Op;
+use crate::store::{Form, Op};
 
 /// This many watchers of the same names, in one isolate, are a crowd.
 const CROWD: u64 = 8;
@@ -80,7 +80,7 @@ impl Service<'_> {
         loop {
             let crowd = audience.as_ref().and_then(|it| it.crowd(runtime.now_ms()));
             let read = Op {
-                is_brief: crowd.is_some(),
+                form: crowd.map_or(Form::Full, |_| Form::Plain),
                 ..Op::new(&self.caller, Request::Events(request.clone()))
             };
             let outcome = Tries::among(crowd).send_one(self.invocation, read).await;

@@ -7,43 +7,26 @@
 //! no error, so the ones after it act only on rows that carry the attempt's
 //! nonce. Rust words the answer, and never chooses whether a change is made.
 
-mod acquire;
 mod backup;
-mod change_tasks;
-mod check;
-mod clean_up;
-mod close;
-mod end;
-mod enqueue;
-mod events;
 #[rustfmt::skip]
 #[expect(dead_code, reason = "some rows matter only by being there")]
 mod generated;
-mod holders;
+mod history;
 mod keys;
 mod leases;
-mod leave;
-mod obstacles;
 mod op;
 mod page;
-mod parts;
-mod presented;
-mod queues;
 mod ranges;
-mod recover;
-mod renew;
-mod reopen;
-mod restore;
 mod rows;
 mod sharing;
 pub mod sql;
 mod state;
-mod stats;
+mod steps;
 mod tasks;
-mod tidy;
 mod trip;
-mod write;
+mod upkeep;
+mod waiting;
 
-pub use acquire::list_of;
-pub use op::{LineState, Op, Outcome, Pause, Tidy, Twin};
+pub use leases::asking::list_of;
+pub use op::{Form, Group, LineState, Op, Outcome, Pause};
 pub use trip::{Results, Ring, Trip};

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use crate::protocol::access::Caller;
 use crate::protocol::answer::Reply;
+use crate::protocol::refusal::Refusal;
 use crate::protocol::request::{Events, Request, Start, Write};
 use crate::protocol::text::Name;
 
@@ -13,14 +14,31 @@ pub struct Op {
     pub request: Request,
     /// How many operations of this kind are in the request, and so share its room.
     pub batch_size: u64,
-    /// It may be tried with fewer statements, which cover only the usual cases. In any other
-    /// they change nothing, and the answer is `TryAgain`. Only a request's last operation is brief.
-    pub is_brief: bool,
+    pub form: Form,
 }
 
-/// Brief operations for which this is equal can share all their statements.
+/// Which statements an attempt sends. Only an acquire, a claim and a read of the history have
+/// forms other than `Full`, and only as a request's last operation.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Form {
+    /// The few that cover the usual case. In any other they grant nothing, and ask for a fuller form.
+    Plain,
+    /// A plain claim from a queue that is first brought up to date.
+    CaughtUp,
+    Full,
+    /// A waiter's look at what is in its way. If its call ends here, how long its place is to last.
+    Poll {
+        linger_ms: Option<u64>,
+    },
+    /// Has the waiters show that they are there, the first of whom could have had the lease since then.
+    RollCall {
+        stalled_since: u64,
+    },
+}
+
+/// Plain operations for which this is equal can share all their statements.
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
-pub enum Twin<'a> {
+pub enum Group<'a> {
     Claim {
         queue: &'a str,
         key_id: &'a str,
@@ -38,23 +56,29 @@ impl Op {
             caller: Rc::clone(caller),
             request,
             batch_size: 1,
-            is_brief: false,
+            form: Form::Full,
         }
     }
 
-    pub fn twin(&self) -> Option<Twin<'_>> {
+    pub fn group(&self) -> Option<Group<'_>> {
         match &self.request {
-            _ if !self.is_brief => None,
-            Request::Acquire(claim) if claim.from_queue?.limit.is_none() => Some(Twin::Claim {
+            _ if self.form != Form::Plain => None,
+            Request::Acquire(claim) if claim.from_queue?.limit.is_none() => Some(Group::Claim {
                 queue: claim.queue()?,
                 key_id: &self.caller.key_id,
             }),
-            Request::Events(Events { start, limit, .. }) => Some(Twin::Watch {
+            Request::Events(Events { start, limit, .. }) => Some(Group::Watch {
                 start: *start,
                 limit: *limit,
             }),
             _ => None,
         }
+    }
+
+    /// Whether a try whose answer is lost could have taken effect for the caller.
+    pub fn is_mutation(&self) -> bool {
+        !matches!(self.form, Form::Poll { .. } | Form::RollCall { .. })
+            && self.request.is_mutation()
     }
 
     /// The most bytes that this adds to a list of grants or names, were every character escaped.
@@ -91,8 +115,18 @@ pub struct Outcome {
     pub reply: Reply,
     /// Set when waiting could bring a better reply.
     pub pause: Option<Pause>,
-    /// Set when a step of tidying could.
-    pub tidy: Option<Tidy>,
+    /// Set when another form, sent at once, could.
+    pub next: Option<Form>,
+}
+
+impl Outcome {
+    /// This form could not decide, and changed nothing for the caller.
+    pub fn needs(form: Form) -> Self {
+        Self {
+            next: Some(form),
+            ..Err(Refusal::undecided()).into()
+        }
+    }
 }
 
 impl From<Reply> for Outcome {
@@ -100,7 +134,7 @@ impl From<Reply> for Outcome {
         Self {
             reply,
             pause: None,
-            tidy: None,
+            next: None,
         }
     }
 }
@@ -112,8 +146,10 @@ pub struct Pause {
     pub since: u64,
     /// A waiter's place in the queue.
     pub ticket: Option<u64>,
-    /// How far back that is, from 1. Only an attempt counts.
-    pub position: u64,
+    /// How far back that is, from 1, if this form has counted.
+    pub position: Option<u64>,
+    /// A poll could not tell whether the way is free, so each look must be a full attempt.
+    pub needs_attempts: bool,
     /// When the deadlines in a waiter's way will have passed.
     pub clears_in_ms: Option<u64>,
     /// Set if the lease is held, and others who wait for the same names are ahead.
@@ -125,7 +161,8 @@ impl Pause {
         Self {
             since,
             ticket: None,
-            position: 1,
+            position: None,
+            needs_attempts: false,
             clears_in_ms: None,
             line: None,
         }
@@ -137,10 +174,4 @@ impl Pause {
 pub struct LineState {
     pub first_ticket: u64,
     pub roll_called_at: u64,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Tidy {
-    /// Since when the first in line could have had the lease, if the roll is to be called.
-    pub stalled_since: Option<u64>,
 }

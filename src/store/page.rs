@@ -1,7 +1,9 @@
 //! Cutting the rows of a list into a page and its cursor.
 
-use super::generated::shared::{Entry, Key, Lease, Queue};
-use super::generated::tasks::Task;
+use super::generated::list_tasks::Task;
+use super::generated::queues::Queue;
+use super::generated::read_leases::Lease;
+use super::generated::types::{Entry, Key};
 use crate::protocol::cursor;
 
 /// A row of a list in order of name.

@@ -1,10 +1,8 @@
-//! Ranges of names, for `:ranges`.
+//! Ranges of names, for `:ranges` and `:paths`.
 
-use super::generated::shared::Range;
+use super::generated::types::Range;
+use super::sql::Pairs;
 use crate::protocol::access::Scope;
-
-/// The rows of shared grants have names that start with this, and so sort before every lease.
-const SHARED: &str = "\u{1}";
 
 #[derive(Default)]
 pub struct Ranges(Vec<(String, String, bool)>);
@@ -17,29 +15,17 @@ impl Ranges {
 
     /// The names within `scope` that start with `prefix`, from `from` on, in order.
     pub fn under(scope: &Scope, prefix: &str, from: &str) -> Self {
-        let range = |prefix: &str| (prefix.max(from).max(" ").into(), prefix.into(), false);
+        let range = |prefix: &str| (prefix.max(from).into(), prefix.into(), false);
         Self(scope.within(prefix).into_iter().map(range).collect())
     }
 
-    /// The names within `scope` that overlap `name`.
-    pub fn overlapping(scope: &Scope, name: &str) -> Self {
-        let mut ranges = Self::exactly(path(name).filter(|above| scope.covers(above)));
+    /// The names that overlap `name`, of those that `is_seen`. The empty name overlaps all.
+    pub fn overlapping(name: &str, is_seen: impl Fn(&str) -> bool) -> Self {
+        let mut ranges = Self::exactly(path(name).filter(|above| is_seen(above)));
         if let Some((_, _, exact)) = ranges.0.last_mut() {
-            *exact = !name.ends_with('/');
+            *exact = !name.is_empty() && !name.ends_with('/');
         }
         ranges
-    }
-
-    /// Adds the rows of the shared grants on the same names. They come first, as no other list has them.
-    pub fn with_shared(self) -> Self {
-        let shared = |(start, prefix, exact): &(String, String, bool)| {
-            (
-                format!("{SHARED}{start}"),
-                format!("{SHARED}{prefix}"),
-                *exact,
-            )
-        };
-        Self([self.0.iter().map(shared).collect(), self.0].concat())
     }
 
     pub fn param(&self) -> Vec<Range<'_>> {
@@ -65,4 +51,21 @@ pub fn path(name: &str) -> impl DoubleEndedIterator<Item = &str> {
 /// The queue that `name` would be a task of.
 pub fn queue_of(name: &str) -> Option<&str> {
     name.get(..=name.rfind('/')?).filter(|queue| *queue != name)
+}
+
+/// For `:paths`. A length counts characters, as SQLite does.
+pub fn paths<'a>(names: impl IntoIterator<Item = &'a str>) -> Pairs<'a, Vec<u64>> {
+    let lengths = |name: &str| {
+        let add = |length: &mut u64, level: &str| {
+            *length += level.chars().count() as u64;
+            Some(*length)
+        };
+        name.split_inclusive('/').scan(0, add).collect()
+    };
+    Pairs(
+        names
+            .into_iter()
+            .map(|name| (name, lengths(name)))
+            .collect(),
+    )
 }

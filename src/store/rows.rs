@@ -5,9 +5,7 @@ use std::collections::BTreeMap;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
-use super::generated::shared::Reader;
 use super::sql::Statement;
-use crate::protocol::cursor::EventCursor;
 use crate::protocol::refusal::Refusal;
 
 /// Each statement of one step, with its rows as a JSON array of objects.
@@ -94,18 +92,6 @@ impl From<Unreadable> for Refusal {
 /// Refuses a key that the database no longer has.
 pub fn require_key(known: bool) -> Result<(), Refusal> {
     known.then_some(()).ok_or_else(Refusal::key_gone)
-}
-
-impl Reader {
-    /// The newest event, unless the caller's key is gone.
-    pub fn cursor(&self) -> Result<String, Refusal> {
-        require_key(self.known)?;
-        Ok(EventCursor {
-            id: self.id,
-            nonce: self.nonce,
-        }
-        .encode())
-    }
 }
 
 /// Stored JSON text, kept byte for byte. Only a direct write to the database can store text that is

@@ -1,10 +1,10 @@
 //! Which operations may share one set of statements: only those that come out as they would in turn.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::op::Op;
 use super::ranges::queue_of;
-use crate::protocol::request::{End, Ending, Renew, Request, Write};
+use crate::protocol::request::{End, Ending, Request, Then, Write};
 use crate::protocol::text::{Name, Secret};
 
 /// Operations share a parameter only up to here. D1 allows 2,000,000 bytes.
@@ -15,15 +15,17 @@ const MAX_BYTES: usize = 1_000_000;
 pub struct Run<'a> {
     bytes: usize,
     leases: BTreeSet<&'a Name>,
-    /// The token and the directory of each grant that it presents.
-    grants: BTreeSet<(u64, Option<&'a str>)>,
+    /// What it does with each token that it presents.
+    uses: BTreeMap<u64, BTreeSet<Use<'a>>>,
 }
 
 impl<'a> Run<'a> {
     pub fn add(&mut self, op: &'a Op) {
         self.bytes += op.listed_bytes() + op.value_bytes();
         self.leases.extend(op.request.leases());
-        self.grants.extend(grants(op));
+        for (token, it) in uses(op) {
+            self.uses.entry(token).or_default().insert(it);
+        }
     }
 
     /// Whether `op` may join the run, which is `earlier`.
@@ -43,10 +45,12 @@ impl<'a> Run<'a> {
             }
             (Request::Acquire(_), Request::Acquire(claim)) => {
                 let has_secret = |other: &&Op| matches!(&other.request, Request::Acquire(it) if it.secret.hash() == claim.secret.hash());
-                op.twin().is_some() && op.twin() == first.twin() && !earlier.iter().any(has_secret)
+                op.group().is_some()
+                    && op.group() == first.group()
+                    && !earlier.iter().any(has_secret)
             }
             (Request::Events(_), Request::Events(_)) => {
-                op.twin().is_some() && op.twin() == first.twin()
+                op.group().is_some() && op.group() == first.group()
             }
             _ => false,
         };
@@ -55,26 +59,34 @@ impl<'a> Run<'a> {
             && self.bytes + op.listed_bytes() + op.value_bytes() <= MAX_BYTES
     }
 
-    /// Renewing or ending a task acts on the other leases that it needs too. They have its
-    /// token, and are never in its own queue.
+    /// Renewing or ending a lease acts on all that is tied to it, which has the same token. So the
+    /// leases of one token go together only if they are in one directory and are all treated alike,
+    /// as when a worker finishes the tasks of one claim.
     fn may_be_tied_to(&self, op: &Op) -> bool {
-        grants(op).any(|own @ (token, _)| {
-            let mut same_token = self.grants.range((token, None)..(token + 1, None));
-            same_token.any(|other| *other != own)
+        uses(op).any(|(token, own)| {
+            (self.uses.get(&token)).is_some_and(|others| others.iter().any(|other| *other != own))
         })
     }
 }
 
-fn grants(op: &Op) -> impl Iterator<Item = (u64, Option<&str>)> {
-    let grant = match &op.request {
-        Request::Write(Write { grant, .. })
-        | Request::End(End { grant, .. })
-        | Request::Renew(Renew { grant, .. }) => Some(grant),
+/// The directory of a lease, how its grant is to end, and for how long it is to be renewed.
+type Use<'a> = (Option<&'a str>, Option<&'static str>, Option<u64>);
+
+fn uses(op: &Op) -> impl Iterator<Item = (u64, Use<'_>)> {
+    let how = match &op.request {
+        Request::Write(Write { grant, then, .. }) => Some(match then {
+            Some(Then::End(ending)) => (grant, Some(ending.as_str()), None),
+            Some(Then::Renew) => (grant, None, Some(0)),
+            None => (grant, None, None),
+        }),
+        Request::End(end) => Some((&end.grant, Some(end.ending.as_str()), None)),
+        Request::Renew(renew) => Some((&renew.grant, None, renew.ttl_ms)),
         _ => None,
     };
-    grant
-        .into_iter()
-        .flat_map(|grant| (grant.leases.names().iter()).map(|lease| (grant.token, queue_of(lease))))
+    how.into_iter().flat_map(|(grant, ending, ttl_ms)| {
+        let names = grant.leases.names().iter();
+        names.map(move |lease| (grant.token, (queue_of(lease), ending, ttl_ms)))
+    })
 }
 
 /// It needs none of the parameters that belong to a whole set of statements.

@@ -4,18 +4,20 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::generated::shared;
+use super::backup::{self, close, restore};
+use super::generated::types;
+use super::history::{events, stats};
+use super::keys;
+use super::leases::{self, acquire, check, end, holders, renew, reopen};
 use super::op::{Op, Outcome};
-use super::ranges::Ranges;
 use super::rows::{self, Returned, Unreadable};
 use super::sharing::Run;
 use super::sql::{Statement, Yield};
-use super::{
-    acquire, backup, change_tasks, check, clean_up, close, end, enqueue, events, holders, keys,
-    leases, leave, obstacles, queues, recover, renew, reopen, restore, state, stats, tasks, tidy,
-    write,
-};
-use crate::protocol::answer::{Answer, Reply};
+use super::state::{self, write};
+use super::tasks::{self, change_tasks, claim, enqueue, queues};
+use super::upkeep::{clean_up, recover};
+use super::waiting::leave;
+use crate::protocol::answer::Reply;
 use crate::protocol::request::Request;
 
 /// The most waiters that one trip wakes. Any others find out when they poll.
@@ -38,8 +40,7 @@ pub struct Ring {
     pub tickets: BTreeSet<u64>,
     /// The watched leases that have new events.
     pub leases: BTreeSet<String>,
-    /// How many idle workers of each queue to wake. The previous release sends none.
-    #[serde(default)]
+    /// How many idle workers of each queue to wake.
     pub queues: BTreeMap<String, u32>,
 }
 
@@ -48,7 +49,7 @@ impl Ring {
         self.tickets.is_empty() && self.leases.is_empty() && self.queues.is_empty()
     }
 
-    fn add(&mut self, row: shared::Ring) {
+    fn add(&mut self, row: types::Ring) {
         self.at = self.at.max(row.at);
         self.leases.extend(row.watched);
         self.tickets.extend(row.ticket);
@@ -135,45 +136,28 @@ impl<'a> Trip<'a> {
 }
 
 impl Step<'_> {
-    /// Whatever looks at a queue's tasks first brings that queue up to date.
     fn plan(&mut self, nonce: &mut dyn FnMut() -> u64) {
         let op = self.first;
-        let queue = match &op.request {
-            Request::Acquire(request) => request.queue(),
-            Request::Tasks(request) => Some(&request.queue),
-            Request::ChangeTasks(request) => Some(&request.queue),
-            _ => None,
-        };
-        if let Some(queue) = queue {
-            self.statements = queues::settle(nonce(), op, &Ranges::exactly([&**queue]), 1);
-        }
-        let own = match &op.request {
-            Request::Acquire(request) => acquire::plan(nonce(), op, request, &self.ops),
-            Request::Poll(poll) => obstacles::plan(
-                op,
-                &poll.request,
-                &acquire::Derived::of(op, &poll.request),
-                Some(poll),
-            ),
-            Request::Tidy {
-                request,
-                stalled_since,
-            } => tidy::plan(nonce, op, request, *stalled_since),
+        self.statements = match &op.request {
+            Request::Acquire(request) => match request.queue() {
+                Some(queue) => claim::plan(nonce(), queue, &self.ops),
+                None => acquire::plan(nonce(), op, request),
+            },
             Request::Renew(_) => renew::plan(nonce(), &self.ops),
             Request::End(request) => end::plan(nonce(), request, &self.ops),
-            Request::Write(_) | Request::Commit(_) => write::plan(nonce, &self.ops),
+            Request::Write(_) | Request::Commit(_) => write::plan(nonce(), &self.ops),
             Request::Check(request) => check::plan(op, request),
             Request::Reopen(grant) => reopen::plan(nonce(), op, grant),
-            Request::Leave(secret) => leave::plan(op, secret),
+            Request::Leave(secret) => leave::plan(nonce(), op, secret),
             Request::Holders(request) => holders::plan(op, request),
-            Request::Enqueue(request) => enqueue::plan(nonce(), op, request, None),
-            Request::Tasks(request) => tasks::plan(op, request),
+            Request::Enqueue(request) => enqueue::plan(nonce(), op, request),
+            Request::Tasks(request) => tasks::list::plan(nonce(), op, request),
             Request::Queues { prefix, page } => queues::plan(nonce(), op, prefix, page),
-            Request::ChangeTasks(request) => change_tasks::plan(nonce(), op, request),
-            Request::Lease(lease) => leases::plan_one(op, lease),
-            Request::Leases(list) => leases::plan_list(op, list),
-            Request::Entry { lease, key } => state::plan_one(op, lease, key),
-            Request::Entries(list) => state::plan_list(op, list),
+            Request::ChangeTasks(request) => change_tasks::plan(nonce, op, request),
+            Request::Lease(lease) => leases::read::plan_one(op, lease),
+            Request::Leases(list) => leases::read::plan_list(op, list),
+            Request::Entry { lease, key } => state::read::plan_one(op, lease, key),
+            Request::Entries(list) => state::read::plan_list(op, list),
             Request::Events(request) => events::plan(op, request, &self.ops),
             Request::Stats => stats::plan(op),
             Request::Whoami => keys::plan_whoami(op),
@@ -181,13 +165,12 @@ impl Step<'_> {
             Request::Keys(page) => keys::plan_list(op, page),
             Request::DeleteKey { id } => keys::plan_delete(op, id),
             Request::Recover { token_floor } => recover::plan(nonce(), *token_floor),
-            Request::Backup(request) => backup::plan(request),
+            Request::Backup(request) => backup::read::plan(request),
             Request::Close { prefix, discard } => close::plan(nonce(), prefix, *discard),
             Request::StartRestore(request) => restore::plan_start(nonce, request),
-            Request::Restore(request) => restore::plan(nonce(), request),
+            Request::Restore(request) => restore::plan(nonce, request),
             Request::CleanUp { retention_ms } => clean_up::plan(nonce(), *retention_ms),
         };
-        self.statements.extend(own);
     }
 
     fn outcomes(&self, rows: &Returned) -> Vec<Outcome> {
@@ -200,38 +183,34 @@ impl Step<'_> {
             each(replies.map(|all| all.into_iter().map(Outcome::from).collect()))
         };
         let reply = match &op.request {
-            Request::Acquire(_) => return each(acquire::outcomes(rows, &self.ops)),
+            Request::Acquire(request) => match request.queue() {
+                Some(queue) => return each(claim::outcomes(rows, queue, &self.ops)),
+                None => return each(acquire::outcome(rows, op, request).map(|it| vec![it])),
+            },
             Request::Events(request) => return each(events::outcomes(rows, request, &self.ops)),
             Request::Renew(_) => return replies(renew::outcomes(rows, &self.ops)),
             Request::Write(_) => return replies(write::outcomes(rows, &self.ops)),
             Request::End(_) => return replies(end::outcomes(rows, &self.ops)),
-            Request::Poll(poll) => {
-                return vec![
-                    obstacles::after_poll(rows, op, &poll.request)
-                        .unwrap_or_else(|refusal| Err(refusal).into()),
-                ];
-            }
-            Request::Tidy { .. } => Ok(Answer::TryAgain),
             Request::Commit(commit) => write::committed(rows, commit),
             Request::Check(_) => check::outcome(rows),
             Request::Holders(request) => holders::outcome(rows, request),
             Request::Enqueue(request) => enqueue::outcome(rows, request),
-            Request::Tasks(request) => tasks::outcome(rows, request),
+            Request::Tasks(request) => tasks::list::outcome(rows, request),
             Request::Queues { page, .. } => queues::outcome(rows, page),
-            Request::ChangeTasks(_) => change_tasks::outcome(rows),
+            Request::ChangeTasks(request) => change_tasks::outcome(rows, request),
             Request::Reopen(grant) => reopen::outcome(rows, grant),
             Request::Leave(_) => leave::outcome(rows),
-            Request::Lease(lease) => leases::one(rows, lease),
-            Request::Leases(list) => leases::list(rows, list),
-            Request::Entry { lease, key } => state::one(rows, lease, key),
-            Request::Entries(list) => state::list(rows, list),
+            Request::Lease(lease) => leases::read::one(rows, lease),
+            Request::Leases(list) => leases::read::list(rows, list),
+            Request::Entry { lease, key } => state::read::one(rows, lease, key),
+            Request::Entries(list) => state::read::list(rows, list),
             Request::Stats => stats::outcome(rows),
             Request::Whoami => keys::whoami(rows, op),
             Request::CreateKey(new) => keys::created(rows, new),
             Request::Keys(page) => keys::list(rows, page),
             Request::DeleteKey { .. } => keys::deleted(rows),
             Request::Recover { .. } => recover::outcome(rows),
-            Request::Backup(request) => backup::outcome(rows, request),
+            Request::Backup(request) => backup::read::outcome(rows, request),
             Request::Close { prefix, discard } => close::outcome(rows, prefix, *discard),
             Request::StartRestore(_) => restore::started(rows),
             Request::Restore(request) => restore::outcome(rows, request),

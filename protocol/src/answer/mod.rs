@@ -75,8 +75,6 @@ pub enum Answer {
     Restore(RestoreProgress),
     /// One step of clean-up, and whether another would find work.
     CleanedUp(CleanedUp),
-    /// A waiter's poll, or a step of tidying, after which an attempt is worth making.
-    TryAgain,
 }
 
 /// Several leases under one token.

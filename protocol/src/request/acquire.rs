@@ -92,14 +92,6 @@ pub struct FromQueue {
     pub until_drained: bool,
 }
 
-#[derive(Clone)]
-pub struct Poll {
-    /// Its `wait_ms` is what is left of the wait.
-    pub request: Acquire,
-    /// If the call ends with this poll, how long its place is to last.
-    pub linger_ms: Option<u64>,
-}
-
 impl Acquire {
     /// The queue to claim from.
     pub fn queue(&self) -> Option<&Name> {

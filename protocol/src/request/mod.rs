@@ -10,7 +10,7 @@ pub(crate) mod read;
 pub(crate) mod tasks;
 pub(crate) mod write;
 
-pub use acquire::{Acquire, FromQueue, Poll};
+pub use acquire::{Acquire, FromQueue};
 pub use admin::NewKey;
 pub use backup::{Backup, BackupCursor, Restore, Stage, StartRestore};
 pub use batch::{BATCH, parse_batch};
@@ -95,14 +95,6 @@ pub enum Request {
     /// One step of clean-up. Only the cron trigger makes this.
     CleanUp {
         retention_ms: u64,
-    },
-    /// A waiter's look at what is in its way. Only a wait makes this.
-    Poll(Poll),
-    /// One step of clearing an acquire's way. Only a refused attempt makes this.
-    Tidy {
-        request: Acquire,
-        /// Since when the first in line could have had the lease, if the roll is to be called.
-        stalled_since: Option<u64>,
     },
 }
 

@@ -98,7 +98,7 @@ fn contents(server: &Server) -> Vec<Vec<Value>> {
     });
     let queries = [
         "SELECT lease, key, token, seq, holder, written_at, value FROM state WHERE value IS NOT NULL ORDER BY 1, 2",
-        "SELECT name, token, holder, principal, acquired_at, ended, previous, meta FROM leases WHERE shares IS NULL ORDER BY 1",
+        "SELECT name, token, holder, principal, acquired_at, ended, previous, meta FROM leases WHERE share = 0 ORDER BY 1",
         "SELECT lease, queue, status, priority, attempt, max_attempts, retry_ms, token, prerequisites, names, last_error, payload
          FROM tasks ORDER BY 1",
         "SELECT t.lease, d.prerequisite FROM dependencies d LEFT JOIN tasks t ON t.id = d.task ORDER BY 1, 2",

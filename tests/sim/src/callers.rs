@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use fencepost_worker::auth::key_id;
 use fencepost_worker::protocol::request::{self, Request as Parsed};
-use fencepost_worker::store::Op;
+use fencepost_worker::store::{Form, Op};
 use serde_json::Value;
 
 use crate::call::{Acquire, Ask, Call, Name, ROOT, Secret, intern};
@@ -75,28 +75,21 @@ impl Callers {
         }
         match (&mut call.ask, &op.request) {
             (Ask::Acquire(ask), Parsed::Acquire(attempt)) => {
-                *ask = Acquire {
-                    is_brief: op.is_brief,
-                    ..so_far(ask, attempt)
-                };
-            }
-            (Ask::Acquire(ask), Parsed::Poll(poll)) => {
-                call.ask = Ask::Poll {
-                    acquire: so_far(ask, &poll.request),
-                    linger_ms: poll.linger_ms.map(u64::cast_signed),
-                };
-            }
-            (
-                ask,
-                Parsed::Tidy {
-                    request,
-                    stalled_since,
-                },
-            ) => {
-                *ask = Ask::Tidy {
-                    leases: request.names().into_iter().map(intern).collect(),
-                    shared: request.shared,
-                    stalled_since: stalled_since.map(u64::cast_signed),
+                let acquire = so_far(ask, attempt);
+                call.ask = match op.form {
+                    Form::Poll { linger_ms } => Ask::Poll {
+                        acquire,
+                        linger_ms: linger_ms.map(u64::cast_signed),
+                    },
+                    Form::RollCall { stalled_since } => Ask::Tidy {
+                        leases: attempt.names().into_iter().map(intern).collect(),
+                        shared: attempt.shared,
+                        stalled_since: Some(stalled_since.cast_signed()),
+                    },
+                    form => Ask::Acquire(Acquire {
+                        is_brief: form != Form::Full,
+                        ..acquire
+                    }),
                 };
             }
             (

@@ -52,8 +52,9 @@ pub struct Tables {
     pub live: BTreeMap<Name, i64>,
 }
 
-const LEASES: &str = "SELECT coalesce(shares, name), iif(shares IS NULL, NULL, token),
-    token, acquired_at, expires_at, ended, reserved_until FROM leases";
+const LEASES: &str =
+    "SELECT l.name, nullif(share, 0), token, acquired_at, l.expires_at, ended, v.expires_at
+    FROM leases l LEFT JOIN reservations v ON v.name = l.name AND share = 0";
 const STATE: &str = "SELECT lease, key, token, seq, nonce, CAST(value AS INTEGER) FROM state";
 const TASKS: &str = "SELECT lease, status, attempt, due_at, token,
     status = 'blocked' AND EXISTS (

@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use fencepost_worker::protocol::answer::{Answer, Reply};
+use fencepost_worker::protocol::answer::Reply;
 use fencepost_worker::store::Op;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::call::{Ask, Call, ROOT};
 use crate::callers::{Callers, Keys, ROOT_KEY};
@@ -377,7 +377,6 @@ fn is_watch(call: &Call) -> bool {
 /// A reply as a client would parse it, or nothing if the attempt was undecided.
 fn read(reply: &Reply) -> serde_json::Result<Option<Value>> {
     let response = match reply {
-        Ok(Answer::TryAgain) => return Ok(Some(json!({"try_again": true}))),
         Ok(answer) => Response::json(200, answer),
         Err(refusal) if refusal.facts.changed_nothing => return Ok(None),
         Err(refusal) => refusal.into(),

@@ -151,8 +151,8 @@ pub fn age(server: &Server, ms: u64) {
         "UPDATE idle_queues SET lapses_at = lapses_at - ?1",
         "UPDATE watchers SET lapses_at = lapses_at - ?1",
         "UPDATE api_keys SET expires_at = expires_at - ?1",
-        "UPDATE leases SET acquired_at = acquired_at - ?1, reserved_until = reserved_until - ?1,
-           expires_at = expires_at - iif(ended IS NULL, 0, ?1)",
+        "UPDATE reservations SET expires_at = expires_at - ?1",
+        "UPDATE leases SET acquired_at = acquired_at - ?1, expires_at = expires_at - iif(ended IS NULL, 0, ?1)",
     ] {
         server.sql(sql, &[json!(ms)]);
     }

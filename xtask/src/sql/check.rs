@@ -9,6 +9,7 @@ pub fn file(database: &Connection, file: &File) -> Result<()> {
     for statement in &file.statements {
         columns(database, file, statement)
             .and_then(|()| json_keys(file, statement))
+            .and_then(|()| plan(database, statement))
             .with_context(|| format!("@statement {}", statement.name))?;
     }
     Ok(())
@@ -37,6 +38,19 @@ fn columns(database: &Connection, file: &File, statement: &Statement) -> Result<
             && (stored == "INTEGER") != is_number
         {
             bail!("{name} is {stored} in its table, and {kind} in its row");
+        }
+    }
+    Ok(())
+}
+
+/// Nearly every grant has the same `share`, so a search by that alone reads them all.
+fn plan(database: &Connection, statement: &Statement) -> Result<()> {
+    let mut plan = database.prepare(&format!("EXPLAIN QUERY PLAN {}", statement.text))?;
+    let mut steps = plan.raw_query();
+    while let Some(step) = steps.next()? {
+        let step: String = step.get("detail")?;
+        if step.ends_with("(share=?)") || step.ends_with("(shared=?)") {
+            bail!("it would read every lease: {step}");
         }
     }
     Ok(())
@@ -79,7 +93,9 @@ SELECT token, 1 AS found FROM json_each(:grants) JOIN leases ON name = value ->>
 
     fn checked(source: &str) -> Result<()> {
         let database = Connection::open_in_memory()?;
-        database.execute_batch("CREATE TABLE leases (name TEXT, token INTEGER)")?;
+        database.execute_batch(
+            "CREATE TABLE leases (share, name TEXT, token INTEGER, UNIQUE (share, name))",
+        )?;
         file(&database, &File::parse("test", source, &File::default())?)
     }
 
@@ -93,7 +109,7 @@ SELECT token, 1 AS found FROM json_each(:grants) JOIN leases ON name = value ->>
             ("token integer", "token text", "INTEGER in its table"),
             ("'lease'", "'leese'", "has the key leese"),
             ("'lease'", "0", "by position"),
-            ("1 AS", "{one} AS", "no piece {one}"),
+            ("ON name", "ON share = 0 AND +name", "read every lease"),
         ] {
             let error = format!("{:#}", checked(&GOOD.replace(from, to)).unwrap_err());
             assert!(error.contains(complaint), "{to}: {error}");

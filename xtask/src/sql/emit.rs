@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use super::parse::{Field, File, Shape, Statement};
 
 pub fn shared(file: &File) -> String {
-    let header = "// Generated from src/store/*.sql by `npm run generate`. Do not edit.\n";
+    let header =
+        "// Generated from the SQL files of src/store by `npm run generate`. Do not edit.\n";
     let prelude = "pub(super) use crate::store::sql::prelude::*;";
     format!(
-        "{header}\npub mod shared {{\n    {prelude}\n{}}}\n",
+        "{header}\npub mod types {{\n    {prelude}\n{}}}\n",
         shapes(file)
     )
 }
@@ -16,7 +17,7 @@ pub fn shared(file: &File) -> String {
 pub fn operation(file: &File) -> String {
     let body = [shapes(file), params(file), rows(file)].concat();
     format!(
-        "\npub mod {} {{\n    use super::shared::*;\n{body}}}\n",
+        "\npub mod {} {{\n    use super::types::*;\n{body}}}\n",
         file.name
     )
 }

@@ -18,10 +18,10 @@ pub fn files(root: &Path) -> Result<Vec<crate::File>> {
         database.execute_batch(&fs::read_to_string(migration)?)?;
     }
     let store = root.join("src/store");
-    let shared = read(&store.join("shared.sql"), &File::default())?;
+    let shared = read(&store.join("types.sql"), &File::default())?;
     let mut text = emit::shared(&shared);
-    for path in sql_files(&store)? {
-        if !path.ends_with("shared.sql") {
+    for subject in entries(&store, Path::is_dir)? {
+        for path in sql_files(&subject)? {
             let file = read(&path, &shared)?;
             check::file(&database, &file).with_context(|| path.display().to_string())?;
             text += &emit::operation(&file);
@@ -31,24 +31,24 @@ pub fn files(root: &Path) -> Result<Vec<crate::File>> {
     Ok(vec![crate::File { path, text }])
 }
 
-/// A file that `@uses` another may include that one's pieces and tables.
 fn read(path: &Path, shared: &File) -> Result<File> {
     let name = path.file_stem().unwrap_or_default().to_string_lossy();
     let source = fs::read_to_string(path)?;
-    let used = source
-        .lines()
-        .find_map(|line| line.strip_prefix("-- @uses "));
-    let used = used.map(|other| read(&path.with_file_name(format!("{other}.sql")), shared));
-    File::parse(&name, &source, used.transpose()?.as_ref().unwrap_or(shared))
-        .with_context(|| path.display().to_string())
+    File::parse(&name, &source, shared).with_context(|| path.display().to_string())
 }
 
 fn sql_files(directory: &Path) -> Result<Vec<PathBuf>> {
+    entries(directory, |path| {
+        path.extension().is_some_and(|extension| extension == "sql")
+    })
+}
+
+fn entries(directory: &Path, keep: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for entry in fs::read_dir(directory)? {
         paths.push(entry?.path());
     }
-    paths.retain(|path| path.extension().is_some_and(|extension| extension == "sql"));
+    paths.retain(|path| keep(path));
     paths.sort();
     Ok(paths)
 }

@@ -1,4 +1,4 @@
-//! Reads one SQL file: its declarations, and its statements with every piece included.
+//! Reads one SQL file: its declarations and its statements.
 
 use std::collections::BTreeMap;
 
@@ -42,7 +42,6 @@ pub struct File {
     pub shapes: BTreeMap<String, Shape>,
     pub statements: Vec<Statement>,
     params: BTreeMap<String, String>,
-    pieces: BTreeMap<String, String>,
 }
 
 pub fn regex(pattern: &str) -> Regex {
@@ -57,7 +56,6 @@ impl File {
             shapes: shared.shapes.clone(),
             statements: Vec::new(),
             params: shared.params.clone(),
-            pieces: shared.pieces.clone(),
         };
         let source = regex(r"(?m)^(-- @.*,(?:\n--  .*,)*\n--  .*)$")
             .replace_all(source, |lines: &Captures| lines[1].replace("\n--", ""));
@@ -76,9 +74,7 @@ impl File {
             ["statement", name, ref clauses @ ..] => {
                 self.add_statement(name, &clauses.concat(), body)?
             }
-            ["piece", name] => _ = self.pieces.insert(name.into(), body.into()),
-            _ if !body.is_empty() => bail!("SQL must follow a @statement or a @piece"),
-            ["uses", _] => {}
+            _ if !body.is_empty() => bail!("SQL must follow a @statement"),
             ["param", name, kind] => _ = self.params.insert(name.into(), kind.into()),
             [word @ ("row" | "object"), name, fields] => {
                 let shape = Shape {
@@ -99,15 +95,9 @@ impl File {
             .context("expected `if FLAG`, then `returns one|optional|many ROW`")?;
         let clause = |index| clauses.get(index).map(|found| found.as_str().to_owned());
         let body = body.strip_suffix(';').context("it must end in `;`")?;
-        let whole = self.include(body)?;
-        // Later statements may include this one's tables, by the table's name alone if it is new.
-        for (table, text) in tables(body) {
-            self.pieces.insert(format!("{name}.{table}"), text.into());
-            self.pieces.entry(table.into()).or_insert(text.into());
-        }
 
         let mut names: Vec<String> = Vec::new();
-        let text = regex(r":([a-z_]+)").replace_all(&whole, |found: &Captures| {
+        let text = regex(r":([a-z_]+)").replace_all(body, |found: &Captures| {
             if !names.iter().any(|name| *name == found[1]) {
                 names.push(found[1].into());
             }
@@ -130,15 +120,6 @@ impl File {
         });
         Ok(())
     }
-
-    fn include(&self, sql: &str) -> Result<String> {
-        let Some(found) = regex(r"\{([a-z_.]+)\}").captures(sql) else {
-            return Ok(sql.into());
-        };
-        let piece = self.pieces.get(&found[1]);
-        let piece = piece.with_context(|| format!("there is no piece {}", &found[0]))?;
-        self.include(&sql.replace(&found[0], piece))
-    }
 }
 
 fn field(declaration: &str) -> Result<Field> {
@@ -156,19 +137,4 @@ fn on_one_line(sql: &str) -> String {
     code.flat_map(str::split_whitespace)
         .collect::<Vec<_>>()
         .join(" ")
-}
-
-/// The name and the whole definition of each table in a statement's WITH clauses.
-fn tables(sql: &str) -> Vec<(&str, &str)> {
-    let opening = regex(r"(\w+)(?: \([\w, ]+\))? AS (?:NOT )?(?:MATERIALIZED )?\(");
-    let definition = |found: Captures<'_>| {
-        let (head, name) = (found.get(0)?, found.get(1)?);
-        let mut depth = 1;
-        let length = sql[head.end()..].find(|c| {
-            depth += i32::from(c == '(') - i32::from(c == ')');
-            depth == 0
-        })?;
-        Some((&sql[name.range()], &sql[head.start()..=head.end() + length]))
-    };
-    opening.captures_iter(sql).filter_map(definition).collect()
 }

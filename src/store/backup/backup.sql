@@ -1,0 +1,131 @@
+-- Reads one page of a backup. It changes nothing, so no holder is held up for longer than a page.
+--
+-- A backup first copies leases, values and tasks, a page at a time while they change.
+-- It then follows the history from where it began, and reads again whatever an event
+-- names. Every change has its event in its own transaction. So when one transaction
+-- finds the rest of the history within a page, the latest record of everything is as
+-- that transaction sees it. Four kinds of change make no event:
+--
+-- - A renewal moves only a deadline, and a restore ends every grant.
+-- - Clean-up removes only what has ended, and will do so again after a restore.
+-- - catch_up.sql brings tasks into line with the clock and with their leases, and will do
+--   so again. That needs a completed prerequisite to stay so. If one is purged or reopened,
+--   the event says whether it was `met`. Only if it is reopened while it is still unblocking
+--   others are the tasks all copied anew.
+-- - Scoped keys and moved prefixes are read by that last transaction. If the keys fill
+--   more than a page, the later pages leave out those minted since.
+--
+-- A restore or a discard raises `rewrites`, and D1's own restore loses the newest
+-- event that the backup has seen. Either ends the backup.
+
+-- 'leases', 'values', 'tasks' or 'changes'.
+-- @param stage text
+-- Where the stage goes on: at a name, a key of it, a task's id, or a position in the history.
+-- @param key text
+-- @param task integer
+-- An event's id times 1,024, plus the index of a key or task that it names.
+-- @param position integer
+-- @param seen_id integer
+-- @param seen_nonce integer
+-- @param taken_at integer?
+-- @param max_keys integer
+-- @row Source now integer, id integer, nonce integer, last_token integer, rewrites integer, is_continuous flag,
+--   estimate integer, is_closed flag, barred text?, is_restoring flag, moved [text]
+-- A row that does not fit is where the next page starts. The records are JSON.
+-- @row Item fits flag, position integer, lease text?, key text?, purge text?, rereads_tasks flag,
+--   lease_record text?, task_id integer?, task_record text?, after [text],
+--   token integer?, seq integer?, holder text?, written_at integer?, value text?
+-- @row KeyItem name text, record text?
+
+-- @statement source returns one Source
+-- `barred` is a closed prefix that leaves nothing to back up: it is being restored, has taken
+-- this one with it, or is this one and has been discarded.
+WITH ranges (low, high) AS NOT MATERIALIZED (
+  SELECT value ->> 'start', (value ->> 'prefix') || iif(value ->> 'exact', x'01', x'f5') FROM json_each(:ranges)
+),
+barred AS NOT MATERIALIZED (
+  SELECT * FROM closed
+  WHERE iif(prefix < :prefix, :prefix < prefix || x'f5',
+            prefix < :prefix || x'f5' AND (restore IS NOT NULL OR (clearing AND prefix = :prefix)))
+)
+SELECT now, e.id, e.nonce, last_token, rewrites,
+       EXISTS (SELECT 1 FROM events WHERE id = :seen_id AND nonce = :seen_nonce)
+       AND (SELECT min(id) FROM events) < CAST(:position AS INTEGER) / 1024 AS is_continuous,
+       coalesce((SELECT max(rowid) FROM state), 0) + coalesce((SELECT max(id) FROM tasks), 0) AS estimate,
+       EXISTS (SELECT 1 FROM closed WHERE prefix = :prefix)
+       AND NOT EXISTS (SELECT l.* FROM ranges CROSS JOIN locks l ON shared IN (0, 1) AND name >= low AND name < high) AS is_closed,
+       (SELECT prefix FROM barred) AS barred, (SELECT restore IS NOT NULL FROM barred) AS is_restoring,
+       (SELECT json_group_array(prefix) FROM closed WHERE prefix > :prefix AND prefix < :prefix || x'f5') AS moved
+FROM counter, restores, clock, (SELECT id, nonce FROM events ORDER BY id DESC LIMIT 1) e;
+
+-- @statement page returns many Item
+-- What the next events name. A task brings its lease, and a lease its task.
+WITH mentioned AS MATERIALIZED (
+  SELECT e.id * 1024 + coalesce(j.key, 0) AS position,
+         CASE e.type WHEN 'written' THEN 'value' WHEN 'reopened' THEN 'reopened' WHEN 'fenced' THEN NULL ELSE 'both' END AS kind,
+         e.lease || iif(e.token > 0, '', iif(j.type = 'object', json_extract(j.value, '$.id'), j.value)) AS lease,
+         iif(e.type = 'written', j.value, NULL) AS key, iif(j.type = 'object', j.value, NULL) AS purge
+  FROM events e LEFT JOIN json_each(e.detail, iif(e.type = 'written', '$.keys', '$.tasks')) j
+  WHERE e.id >= CAST(:position AS INTEGER) / 1024 AND e.id * 1024 + coalesce(j.key, 0) >= :position
+  ORDER BY e.id LIMIT iif(:stage = 'changes', 8 * :limit + 1, 0)
+),
+-- What this stage is to read. Tasks go in the order in which they were added, which breaks ties when they are claimed.
+named (position, kind, lease, key, purge, is_beyond) AS (
+  SELECT row_number() OVER (ORDER BY name), 'lease', name, NULL, NULL, false
+  FROM (SELECT name FROM leases WHERE share = 0 AND name >= :from AND name < :prefix || x'f5'
+        ORDER BY name LIMIT iif(:stage = 'leases', :limit + 1, 0))
+  UNION ALL
+  SELECT row_number() OVER (ORDER BY lease, key), 'value', lease, key, NULL, false
+  FROM (SELECT lease, key FROM state WHERE (lease, key) >= (:from, :key) AND lease < :prefix || x'f5'
+        ORDER BY lease, key LIMIT iif(:stage = 'values', :limit + 1, 0))
+  UNION ALL
+  SELECT id, iif(lease >= :prefix AND lease < :prefix || x'f5', 'task', NULL), lease, NULL, NULL, false
+  FROM (SELECT id, lease FROM tasks WHERE id >= :task ORDER BY id LIMIT iif(:stage = 'tasks', :limit + 1, 0))
+  UNION ALL
+  SELECT min(position), kind, lease, key, purge, false FROM mentioned
+  WHERE kind IS NOT NULL AND lease >= :prefix AND lease < :prefix || x'f5' GROUP BY kind, lease, key, purge
+  UNION ALL
+  SELECT max(position), NULL, NULL, NULL, NULL, true FROM mentioned HAVING count(*) > 8 * :limit
+),
+-- It is read in order of position and as far as it fits. What does not is never loaded.
+weighed AS MATERIALIZED (
+  SELECT n.*, l.name, t.id AS task_id, s.rowid AS value_id,
+         NOT n.is_beyond AND row_number() OVER upto <= :limit
+         AND sum(300 + coalesce(octet_length(n.lease || coalesce(n.key, '')), 0) + coalesce(octet_length(l.meta), 0)
+                 + coalesce(octet_length(s.value), 0) + coalesce(octet_length(t.payload), 0)
+                 + coalesce(octet_length(t.last_error), 0) + coalesce(octet_length(t.names), 0)
+                 + coalesce(min(512 * t.prerequisites, 1000000), 0)) OVER upto <= :max_bytes AS fits
+  FROM named n
+  LEFT JOIN leases l ON l.share = 0 AND l.name = iif(n.kind IN ('lease', 'both', 'reopened'), n.lease, NULL)
+  LEFT JOIN tasks t ON t.lease = iif(n.kind IN ('task', 'both', 'reopened'), n.lease, NULL)
+  LEFT JOIN state s ON s.lease = n.lease AND s.key = n.key
+  WINDOW upto AS (ORDER BY n.position, n.is_beyond ROWS UNBOUNDED PRECEDING)
+)
+SELECT w.fits, w.position, w.lease, w.key, w.purge,
+       w.kind = 'reopened' AND NOT json_extract(w.purge, '$.met') AS rereads_tasks,
+       (SELECT json_object('lease', name, 'token', token, 'secret_hash', secret_hash, 'holder', holder, 'principal', principal,
+                           'ttl_ms', ttl_ms, 'acquired_at', acquired_at, 'ended', coalesce(ended, 'revoked'),
+                           'expires_at', iif(ended IS NULL, min(expires_at, (SELECT now FROM clock)), expires_at),
+                           'previous', previous, 'meta', meta)
+        FROM leases WHERE w.fits AND share = 0 AND name = w.name) AS lease_record,
+       w.task_id,
+       (SELECT json_object('lease', lease, 'status', status, 'priority', priority, 'due_at', due_at, 'attempt', attempt,
+                           'max_attempts', max_attempts, 'retry_ms', retry_ms, 'token', token, 'prerequisites', prerequisites,
+                           'names', json(names), 'last_error', last_error, 'payload', payload)
+        FROM tasks WHERE w.fits AND id = w.task_id) AS task_record,
+       (SELECT json_group_array(substr(prerequisite, length(rtrim(w.lease, replace(w.lease, '/', ''))) + 1))
+        FROM dependencies WHERE w.fits AND task = w.task_id) AS after,
+       s.token, s.seq, s.holder, s.written_at, s.value
+FROM weighed w LEFT JOIN state s ON s.rowid = iif(w.fits, w.value_id, NULL)
+WHERE w.position <= coalesce((SELECT min(position) FROM weighed WHERE NOT fits), 9e18)
+ORDER BY w.position, w.is_beyond;
+
+-- @statement keys if lists_keys returns many KeyItem
+SELECT name,
+       iif(coalesce(created_at <= :taken_at, true)
+           AND k.id != 'root' AND coalesce(k.expires_at > (SELECT now FROM clock), true) AND NOT EXISTS (
+    SELECT 1 FROM json_each(k.prefixes) theirs
+    WHERE NOT EXISTS (SELECT 1 FROM json_each(:scope) mine WHERE theirs.value >= mine.value AND theirs.value < mine.value || x'f5')),
+           json_object('id', id, 'name', name, 'role', role, 'prefixes', json(prefixes), 'created_at', created_at,
+                       'created_by', created_by, 'expires_at', expires_at), NULL) AS record
+FROM api_keys k WHERE name >= :from ORDER BY name LIMIT :max_keys + 1;

@@ -1,0 +1,17 @@
+-- Ends each grant the way that this attempt's events say. The statement that made those events
+-- has decided, in this same transaction, so the clock is not asked again. They are the last in the table.
+
+-- @statement grants
+UPDATE leases SET ended = e.type, revoked = e.type = 'revoked', nonce = :nonce
+FROM (SELECT type, lease, token FROM events
+      WHERE id > (SELECT id FROM events WHERE nonce != :nonce ORDER BY id DESC LIMIT 1)
+        AND type IN ('released', 'completed', 'failed', 'expired', 'revoked')) e
+WHERE share IN (0, e.token) AND name = e.lease AND leases.token = e.token AND ended IS NULL;
+
+-- @statement given_up if by_holder
+-- So that a repeated release is known as a replay, even after a successor has overwritten the lease's row.
+UPDATE grants SET given_up = e.type
+FROM (SELECT type, lease, secret_hash FROM events
+      WHERE id > (SELECT id FROM events WHERE nonce != :nonce ORDER BY id DESC LIMIT 1)
+        AND type IN ('released', 'completed', 'failed')) e
+WHERE grants.secret_hash = e.secret_hash AND grants.lease = e.lease;

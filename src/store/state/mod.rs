@@ -1,0 +1,4 @@
+//! Guarded state.
+
+pub mod read;
+pub mod write;

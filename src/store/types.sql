@@ -1,0 +1,63 @@
+-- The parameters and rows that several files have in common.
+-- docs/architecture.md describes the format of these files.
+
+-- A random number that marks the rows which this attempt changed.
+-- @param nonce integer
+-- The caller's key, its name and its prefixes.
+-- @param key_id text
+-- @param principal text
+-- @param scope [text]
+-- Who asks for a grant, with which secret, and a digest of the holder and the names asked for.
+-- @param holder text
+-- @param secret_hash text?
+-- @param request text
+-- @param shared flag
+-- @param takeover flag
+-- An earlier attempt of this call took a place among the waiters.
+-- @param has_waited flag
+-- Some names, each with the lengths of the directories above it and its own. A statement turns
+-- them into `ranges`: everything that overlaps the name, from `low` up to but not including
+-- `high`. Names hold no byte below 20, and never the byte F5.
+-- @param paths {[integer]}
+-- Those of the names that could be tasks, and would bring the leases that they need.
+-- @param task_names [text]
+-- @param queue text?
+-- @param presented [Presented]
+-- @param ranges [Range]
+-- The lowest name of a page, its length, and how many rows and bytes it may take.
+-- @param from text
+-- @param limit integer
+-- @param max_scan integer
+-- @param max_bytes integer
+-- How many lists of waiters to look at in each range.
+-- @param max_lists integer
+-- The most rows that one step of a large job deals with.
+-- @param step integer
+-- A directory, or '' for every name, and the id of the restore that has closed it.
+-- @param prefix text
+-- @param restore text?
+
+-- One lease of a grant that a request presents. `request` groups the leases of one request, and
+-- the fields from `seq` on belong to writes. Requests share statements only if none can affect
+-- another's decision: see sharing.rs. A statement reads the list through `LIMIT -1 OFFSET 0`,
+-- which keeps SQLite from making the text of an object anew for each field.
+-- @object Presented request integer, key_id text, principal text, lease text, token integer,
+--   secret_hash text?, ttl_ms integer?, ending text?,
+--   seq integer?, digest text?, renews flag, first_key text?, detail WriteDetail?
+-- @object WriteDetail seq integer, keys [text], deleted [text]
+-- The names from `start` on that begin with `prefix`, or if `exact` that one name.
+-- @object Range start text, prefix text, exact flag
+
+-- A presented grant after the attempt. `latest` and the columns after it are those of the
+-- grant's own row if it is shared, and otherwise of the lease's. They are NULL if there is none.
+-- @row Granted known flag, applied flag, lease text, token integer, latest integer?, is_owner flag, ended text?,
+--   shared flag, holder text?, principal text?, ttl_ms integer?, acquired_at integer?, expires_at integer?,
+--   remaining_ms integer?, previous text?, tied text?
+-- @row Entry last_scanned flag, key text, token integer, seq integer, holder text, written_at integer, value text?
+-- @row Key last_scanned flag, id text, name text, role Role, prefixes [text], created_at integer, created_by text,
+--   expires_at integer?
+-- @row Waiting lease text, holder text, since integer
+-- @row Conflict lease text, holder text, shared flag, expires_at integer, meta text?
+-- @row Refused code Code, lease text?, detail text?
+-- Whom the bell must wake: the watchers of a lease, one waiter, or so many of a queue's idle workers.
+-- @row Ring at integer, watched text?, ticket integer?, queue text?, workers integer?

@@ -1,0 +1,4 @@
+//! Clean-up and recovery.
+
+pub mod clean_up;
+pub mod recover;

@@ -1,0 +1,13 @@
+-- A waiter shows that it is still there. Its place is written only when it has been called, or its
+-- call ends. One that lasts longer than this call asked belongs to a later call with the same secret.
+
+-- @param stay_ms integer
+-- If the call ends here, how long the place is to last.
+-- @param linger_ms integer?
+
+-- @statement place
+UPDATE waiters SET lapses_at = now + coalesce(:linger_ms, :stay_ms), called_at = NULL
+FROM clock
+WHERE secret_hash = :secret_hash AND request = :request AND lapses_at > now AND lapses_at <= now + :stay_ms + 1000
+  AND (:linger_ms IS NOT NULL OR called_at IS NOT NULL OR lapses_at < now + :stay_ms - 1000)
+  AND EXISTS (SELECT 1 FROM valid_keys WHERE id = :key_id);

@@ -1,0 +1,4 @@
+//! Places among the waiters.
+
+pub mod leave;
+pub mod place;

@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use serde::Serialize;
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::value::RawValue;
 
 use crate::call::{Until, millis};
 use crate::waiting::{Observer, Wait};
@@ -155,7 +155,7 @@ impl<'a, T> Acquire<'a, T> {
 
     /// Up to 4 KiB of JSON that others see beside the holder's name.
     pub fn meta(mut self, meta: impl Serialize) -> Self {
-        match to_raw_value(&meta) {
+        match crate::json::exact(&meta) {
             Ok(json) => self.request.meta = Some(json),
             Err(error) => self.flaw = Some(Error::invalid(format!("meta is not JSON: {error}."))),
         }

@@ -43,12 +43,18 @@ impl Client {
         self.post::<IgnoredAny>("/v1/reopen", &body).map(drop)
     }
 
-    /// Revokes every grant, after a restore. For the root key only. It is never resent: a second
-    /// copy would revoke the grants made since the first.
+    /// Revokes every grant, after a restore, in as many steps as that takes. For the root key only.
+    /// A step is never resent: a late copy would revoke the grants made since the first.
     pub fn recover(&self, token_floor: Option<u64>) -> Result<Recovered> {
         let mut call = Call::post("/v1/recover", &json!({"token_floor": token_floor}))?;
         call.safe_to_resend = false;
-        self.fetch(&call)
+        let mut total: Recovered = self.fetch(&call)?;
+        while total.more == Some(true) {
+            let step: Recovered = self.fetch(&call).map_err(|error| error.in_doubt(true))?;
+            let revoked = total.revoked + step.revoked;
+            total = Recovered { revoked, ..step };
+        }
+        Ok(total)
     }
 
     /// Makes a key with the role `read`, `write` or `admin`, for leases under `prefixes`. Without a

@@ -69,8 +69,8 @@ fn is_one_of(op: &Op, names: &[&str]) -> bool {
 
 fn with_secret(op: &impl Serialize) -> Result<Op> {
     let invalid = |error| Error::invalid(format!("An operation must be a JSON object: {error}."));
-    let text = serde_json::to_string(op).map_err(invalid)?;
-    let mut op: Op = serde_json::from_str(&text).map_err(invalid)?;
+    let text = crate::json::exact(op).map_err(invalid)?;
+    let mut op: Op = serde_json::from_str(text.get()).map_err(invalid)?;
     let lacks_secret = op.get("secret").is_none_or(|it| it.get() == "null");
     if lacks_secret && is_one_of(&op, &["acquire", "claim"]) {
         let secret = to_raw_value(&Secret::random()?).map_err(invalid)?;

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 
 use crate::call::millis;
-use crate::{Client, Enqueued, Error, Result};
+use crate::{Client, Enqueued, Error, Result, json};
 
 /// The service's limits for one request. The bytes leave room for the queue's name.
 const MAX_TASKS: usize = 1000;
@@ -60,7 +60,7 @@ impl NewTask {
 
     /// Up to 64 KiB of JSON for the worker. A [`RawValue`] reaches it byte for byte.
     pub fn payload(mut self, payload: impl Serialize) -> Self {
-        match to_raw_value(&payload) {
+        match json::exact(&payload) {
             Ok(json) => self.payload = Some(json),
             Err(error) => {
                 let id = &self.id;

@@ -292,7 +292,12 @@ impl Drop for Lease {
 
 /// Releases as best it can. A grant that is not released expires.
 pub(crate) fn part(client: &Client, grant: &impl serde::Serialize) {
-    if let Ok(mut call) = Call::post("/v1/release", grant) {
+    briefly(client, "/v1/release", grant);
+}
+
+/// Sends a last word on a grant, whatever the answer.
+pub(crate) fn briefly(client: &Client, path: &str, body: &impl serde::Serialize) {
+    if let Ok(mut call) = Call::post(path, body) {
         call.limit = Some(PARTING);
         let _ = client.transport.send(&call);
     }

@@ -19,6 +19,7 @@ mod acquire;
 mod admin;
 mod agent;
 mod answers;
+mod attempt;
 mod backup;
 mod batch;
 mod call;
@@ -33,6 +34,7 @@ mod follow;
 mod gateway;
 mod grant;
 mod holders;
+mod json;
 mod lease;
 mod lease_set;
 mod matching;
@@ -55,6 +57,7 @@ pub use answers::{
     EventPage, Failed, Health, Holder, Holders, Identity, Key, LeaseInfo, NewKey, Previous,
     QueueInfo, Recovered, Released, RestoreProgress, Stats, TaskInfo, Waiter, Waiting, Written,
 };
+pub use attempt::{HandlerError, Outcome};
 pub use backup::Restore;
 pub use batch::BatchResult;
 pub use client::{Client, ClientBuilder};
@@ -70,7 +73,7 @@ pub use lease_set::LeaseSet;
 pub use queues::{Selection, TaskFilter};
 pub use reads::{LeaseFilter, Pages};
 pub use task::{RESULT_KEY, Retry, Task};
-pub use worker::{HandlerError, Outcome, Worked, Worker};
+pub use worker::{Worked, Worker};
 pub use write::{Then, Write};
 
 /// Compiles the code in the manual.

@@ -8,14 +8,11 @@ use unicode_normalization::UnicodeNormalization;
 /// Fields that must be the same wherever both the request and its answer have them.
 const ECHOED: [&str; 6] = ["secret", "lease", "token", "seq", "key", "name"];
 
-/// Lists in an answer whose items each name a lease.
-const LISTS: [&str; 3] = ["grants", "results", "events"];
-
 /// A JSON object, with its values left as text.
 type Fields<'a> = HashMap<String, &'a RawValue>;
 
 /// A field that every success of the operation has.
-fn mark(op: &str, asked: &Fields) -> Option<&'static str> {
+fn mark<'a>(op: &'a str, asked: &Fields) -> Option<&'a str> {
     Some(match op {
         "acquire" | "claim" | "renew" => "secret",
         "write" => "seq",
@@ -26,14 +23,11 @@ fn mark(op: &str, asked: &Fields) -> Option<&'static str> {
         "check" => "live",
         "lease" => "waiters",
         "state" => "cursor",
-        "events" => "events",
-        "batch" | "commit" => "results",
-        "holders" => "holders",
-        "tasks" if asked.contains_key("tasks") => "added",
-        "tasks" => "tasks",
-        "queues" => "queues",
         "fail" => "attempt",
+        "batch" | "commit" => "results",
         "retry" | "cancel" | "purge" => "changed",
+        "tasks" if asked.contains_key("tasks") => "added",
+        "events" | "holders" | "tasks" | "queues" => op,
         _ => return None,
     })
 }
@@ -47,70 +41,67 @@ pub(crate) fn belongs(op: &str, asked: &str, status: u16, answer: &str) -> bool 
 }
 
 fn fits(op: &str, asked: &Fields, succeeded: bool, answer: &Fields) -> bool {
-    if !succeeded && op == "commit" {
-        let lists = ["writes", "holds"].map(|it| get::<Vec<Fields>>(asked, it));
-        let mut grants = lists.iter().flatten().flatten();
-        return !answer.contains_key("lease") || grants.any(|grant| agrees(grant, answer));
-    }
     if !succeeded {
         // Only the refusal of a presented grant is sure to name the lease that was asked for.
-        return !asked.contains_key("token") || agrees(asked, answer);
+        let inner = items(asked, &["writes", "holds"]);
+        let presented = Vec::from_iter(
+            inner
+                .iter()
+                .chain([asked])
+                .filter(|it| it.contains_key("token")),
+        );
+        return presented.is_empty() || presented.iter().any(|grant| agrees(grant, answer));
     }
-    if mark(op, asked).is_some_and(|mark| !answer.contains_key(mark)) {
-        return false;
-    }
-    if op == "batch" {
-        let ops: Vec<Fields> = get(asked, "ops").unwrap_or_default();
-        let results: Vec<Fields> = get(answer, "results").unwrap_or_default();
-        let fits_op = |(each, result): (&Fields, &Fields)| {
-            let op: String = get(each, "op").unwrap_or_default();
-            let body = get(result, "body").unwrap_or_default();
-            fits(&op, each, get(result, "status") == Some(200), &body)
-        };
-        return ops.len() == results.len() && ops.iter().zip(&results).all(fits_op);
-    }
-    if op == "commit" {
-        let writes: Vec<Fields> = get(asked, "writes").unwrap_or_default();
-        let results: Vec<Fields> = get(answer, "results").unwrap_or_default();
-        let fits_write = |(write, result)| fits("write", write, true, result);
-        return writes.len() == results.len() && writes.iter().zip(&results).all(fits_write);
-    }
-    let lists = LISTS.iter().filter_map(|it| get::<Vec<Fields>>(answer, it));
-    agrees(asked, answer) && lists.flatten().all(|item| agrees(asked, &item))
+    let parts = items(asked, &["ops", "writes"]);
+    let results = items(answer, &["results", "grants", "events"]);
+    let fits_part = |(part, result): (&Fields, &Fields)| match get::<Fields>(result, "body") {
+        Some(body) => fits(
+            get(part, "op").unwrap_or_default(),
+            part,
+            get(result, "status") == Some(200),
+            &body,
+        ),
+        None => fits("write", part, true, result),
+    };
+    mark(op, asked).is_none_or(|mark| answer.contains_key(mark))
+        && match parts.len() {
+            0 => results.iter().chain([answer]).all(|it| agrees(asked, it)),
+            count => count == results.len() && parts.iter().zip(&results).all(fits_part),
+        }
 }
 
+/// The service answers names in NFC, takes "42" or 42.0 for 42, and may name a directory above.
 fn agrees(asked: &Fields, answer: &Fields) -> bool {
-    if let (Some(names), Some(lease)) =
-        (get::<Vec<&RawValue>>(asked, "leases"), answer.get("lease"))
-        && !names.iter().any(|name| same(name, lease))
-    {
-        return false;
-    }
-    let covering = get(asked, "covering") == Some(true);
+    let text = |raw: &RawValue| {
+        let text = serde_json::from_str(raw.get()).unwrap_or_else(|_| raw.get().to_owned());
+        String::from_iter(text.nfc())
+    };
+    let same = |ours: &RawValue, theirs: &RawValue| match (
+        text(ours),
+        text(theirs),
+        theirs.get().parse::<f64>(),
+    ) {
+        (ours, _, Ok(number)) => ours.trim().parse() == Ok(number),
+        (ours, theirs, _) if get(asked, "covering") == Some(true) && theirs.ends_with('/') => {
+            ours.starts_with(&theirs)
+        }
+        (ours, theirs, _) => ours == theirs,
+    };
     ECHOED.iter().all(|&field| {
-        let both = asked.get(field).zip(answer.get(field));
-        both.is_none_or(|(asked, answered)| {
-            asked.get() == "null"
-                || same(asked, answered)
-                || (covering && field == "lease" && is_above(answered, asked))
-        })
+        let mut ours: Vec<&RawValue> = get(asked, &format!("{field}s")).unwrap_or_default();
+        ours.extend(asked.get(field).filter(|it| it.get() != "null"));
+        let theirs = answer.get(field).filter(|_| !ours.is_empty());
+        theirs.is_none_or(|theirs| ours.iter().any(|it| same(it, theirs)))
     })
 }
 
-/// The answer to a check with `covering` may name a directory above the lease that was asked for.
-fn is_above(directory: &RawValue, name: &RawValue) -> bool {
-    let text = |raw: &RawValue| serde_json::from_str::<String>(raw.get()).unwrap_or_default();
-    let (directory, name) = (text(directory), String::from_iter(text(name).nfc()));
-    directory.ends_with('/') && name.starts_with(&directory)
-}
-
-/// The service answers names in NFC, and takes a number as "42" or 42.0 too.
-fn same(asked: &RawValue, answered: &RawValue) -> bool {
-    let asked = serde_json::from_str(asked.get()).unwrap_or_else(|_| asked.get().to_owned());
-    match serde_json::from_str::<String>(answered.get()) {
-        Ok(text) => asked.nfc().eq(text.nfc()),
-        Err(_) => asked.trim().parse::<f64>() == answered.get().parse(),
-    }
+fn items<'a>(fields: &Fields<'a>, lists: &[&str]) -> Vec<Fields<'a>> {
+    Vec::from_iter(
+        lists
+            .iter()
+            .filter_map(|it| get::<Vec<Fields>>(fields, it))
+            .flatten(),
+    )
 }
 
 fn get<'a, T: serde::Deserialize<'a>>(fields: &Fields<'a>, name: &str) -> Option<T> {

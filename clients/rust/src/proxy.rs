@@ -10,9 +10,7 @@ use crate::{Error, Result};
 pub(crate) fn for_uri(uri: &Uri) -> Result<Option<Proxy>> {
     let host = uri.host().unwrap_or_default().to_ascii_lowercase();
     let address = variable(uri.scheme_str().unwrap_or_default()).or_else(|| variable("all"));
-    let exceptions = variable("no").unwrap_or_default().to_ascii_lowercase();
-    let excepted = |entry: &str| covers(entry.trim(), &host, uri.port_u16());
-    let direct = is_loopback(&host) || exceptions.split(',').any(excepted);
+    let direct = is_loopback(&host) || is_excepted(uri, &variable("no").unwrap_or_default());
     let Some(address) = address.filter(|_| !direct) else {
         return Ok(None);
     };
@@ -37,11 +35,44 @@ fn is_loopback(host: &str) -> bool {
     host == "localhost" || address.is_ok_and(|address| address.is_loopback())
 }
 
-fn covers(entry: &str, host: &str, port: Option<u16>) -> bool {
-    if let Some(start) = entry.strip_suffix('*') {
-        return host.starts_with(start);
+/// Whether `no_proxy` covers `uri`, by ureq's matching. That knows no ports, and needs to be told
+/// that a domain covers its subdomains.
+fn is_excepted(uri: &Uri, no_proxy: &str) -> bool {
+    let port = uri
+        .port_u16()
+        .map(|port| format!(":{port}"))
+        .unwrap_or_default();
+    let mut matcher = Proxy::builder(ProxyProtocol::Http);
+    for entry in no_proxy
+        .split(',')
+        .map(str::trim)
+        .filter(|it| !it.is_empty())
+    {
+        let entry = entry.strip_suffix(&port).unwrap_or(entry);
+        let domain = entry.trim_start_matches("*.").trim_start_matches('.');
+        matcher = matcher.no_proxy(domain).no_proxy(&format!(".{domain}"));
     }
-    let domain = format!(".{}", entry.trim_start_matches(['*', '.']));
-    format!(".{host}").ends_with(&domain)
-        || port.is_some_and(|port| format!(".{host}:{port}").ends_with(&domain))
+    matcher.build().is_ok_and(|it| it.is_no_proxy(uri))
+}
+
+#[test]
+fn no_proxy_covers_only_what_it_names() {
+    let uri = |host: &str| format!("http://{host}").parse().unwrap();
+    for (host, no_proxy, expected) in [
+        ("example.com.", "", false),
+        ("example.com.", "other,", false),
+        ("notexample.com", "example.com", false),
+        ("example.com:81", "example.com:82", false),
+        ("example.com:81", "other, example.com:81", true),
+        ("a.Example.com", "example.COM", true),
+        ("example.com", "*.example.com", true),
+        ("10.1.2.3", "10.1.*", true),
+        ("example.com", "*", true),
+    ] {
+        assert_eq!(
+            is_excepted(&uri(host), no_proxy),
+            expected,
+            "{host} {no_proxy}"
+        );
+    }
 }

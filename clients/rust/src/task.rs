@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::value::RawValue;
 
 use crate::call::millis;
 use crate::{
@@ -15,6 +15,8 @@ use crate::{
 
 /// The key of a task's state that holds its result.
 pub const RESULT_KEY: &str = "result";
+
+const MAX_RESULT_BYTES: usize = 900 * 1024;
 
 /// How much of an error's text the service keeps.
 const MAX_ERROR_BYTES: usize = 4096;
@@ -84,14 +86,28 @@ impl Task {
     /// Stores `result` under the key `result` and completes the task, in one fenced write. A result
     /// of `null`, such as `()` or `None`, is not stored.
     pub fn finish(&self, result: impl Serialize) -> Result<()> {
-        let result = to_raw_value(&result)
-            .map_err(|error| Error::invalid(format!("The result is not JSON: {error}.")))?;
+        let result = storable(&result)?;
         if result.get() == "null" {
             return self.complete();
         }
         let write = Write::new().set(RESULT_KEY, result).then(Then::Complete);
         self.write(write).map(drop)
     }
+}
+
+/// `result` as JSON, if a write can hold it.
+pub(crate) fn storable(result: &impl Serialize) -> Result<Box<RawValue>> {
+    let json = crate::json::exact(result)
+        .map_err(|error| Error::invalid(format!("The result is not JSON: {error}.")))?;
+    // The service would say so too, but may hang up on the upload before its answer can be read.
+    if json.get().len() > MAX_RESULT_BYTES {
+        let detail = format!(
+            "The result has {} bytes, and a write holds 900 KiB.",
+            json.get().len()
+        );
+        return Err(Error::Refused(Problem::local("too_large", detail)));
+    }
+    Ok(json)
 }
 
 impl Deref for Task {

@@ -1,48 +1,33 @@
 //! A worker: claims tasks for its free threads, and records what its handler makes of each.
 
-use std::any::Any;
 use std::ops::ControlFlow;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc;
+use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
-use std::{fmt, iter, thread};
+use std::{fmt, thread};
 
 use serde::Serialize;
 
+use crate::attempt::{self, Handled};
 use crate::tenure::lock;
-use crate::{Acquire, Client, Error, Result, Retry, Task};
+use crate::{Acquire, Client, Error, HandlerError, Outcome, Result, Task};
 
 /// The most tasks that one claim may ask for.
 const MAX_CLAIM: usize = 100;
 
-/// Any error, as a handler's `?` makes it.
-pub type HandlerError = Box<dyn std::error::Error + Send + Sync>;
-
 type Report<'a> = Box<dyn Fn(&Task, &Outcome) + Sync + 'a>;
+
+/// Records how an attempt ended, and frees its slot.
+type Settle<'a> = Box<dyn FnOnce(Handled) + 'a>;
 
 /// Works through a queue. Nothing is sent until `run`.
 #[must_use = "call .run() to start the worker"]
 pub struct Worker<'a> {
     claim: Acquire<'a, Vec<Task>>,
     concurrency: usize,
+    max_hold: Option<Duration>,
     stop: Option<&'a AtomicBool>,
     report: Report<'a>,
-}
-
-/// How one attempt at a task ended.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum Outcome {
-    /// The task is completed.
-    Completed,
-    /// The attempt failed, with this text unless the handler failed the task itself.
-    Failed(Option<String>),
-    /// The grant was lost, or its end could not be recorded. Its expiry uses an attempt.
-    Lost(Error),
-    /// The handler released or detached the task.
-    Left,
 }
 
 /// How many of a worker's attempts ended in each way.
@@ -63,6 +48,7 @@ impl Client {
         Worker {
             claim: self.claim_tasks(queue, 1),
             concurrency: 1,
+            max_hold: None,
             stop: None,
             report: Box::new(|_, _| {}),
         }
@@ -106,9 +92,10 @@ impl<'a> Worker<'a> {
         self
     }
 
-    /// After this long a task counts as lost and is renewed no more. Default: no limit.
+    /// After this long a task is lost: that uses an attempt, and frees its slot even if the handler
+    /// hangs on. Default: no limit.
     pub fn max_hold(mut self, max_hold: Duration) -> Self {
-        self.claim = self.claim.max_hold(max_hold);
+        (self.claim, self.max_hold) = (self.claim.max_hold(max_hold), Some(max_hold));
         self
     }
 
@@ -116,24 +103,62 @@ impl<'a> Worker<'a> {
     /// [finishes](Task::finish) the task, and an error or a panic fails the attempt with its text.
     /// A task that the handler has ended itself is left alone.
     ///
-    /// Once the service has answered a claim, only a refusal ends the worker with an error.
+    /// Once the service has answered a claim, only a refusal ends the worker with an error. Since
+    /// `handler` may borrow, this returns only when every call of it has.
     pub fn run<T: Serialize>(
         self,
         handler: impl Fn(&Task) -> Result<T, HandlerError> + Sync,
     ) -> Result<Worked> {
+        let max_hold = self.max_hold;
+        self.serve(&|task, settle| match max_hold {
+            None => settle(attempt::handle(task, &handler)),
+            Some(limit) => thread::scope(|threads| {
+                let ((tell, told), handler) = (mpsc::channel(), &handler);
+                threads.spawn(move || tell.send(attempt::handle(task, handler)));
+                settle(
+                    told.recv_timeout(limit)
+                        .unwrap_or_else(|_| attempt::overdue()),
+                );
+            }),
+        })
+    }
+
+    /// As [`run`](Self::run), for a `handler` that borrows nothing. It returns without waiting for
+    /// calls that have outlasted [`max_hold`](Self::max_hold).
+    pub fn run_detached<T: Serialize>(
+        self,
+        handler: impl Fn(&Task) -> Result<T, HandlerError> + Send + Sync + 'static,
+    ) -> Result<Worked> {
+        let (handler, limit) = (Arc::new(handler), self.max_hold.unwrap_or(Duration::MAX));
+        self.serve(&|task, settle| {
+            let ((tell, told), task, handler) = (mpsc::channel(), task.clone(), handler.clone());
+            thread::spawn(move || tell.send(attempt::handle(&task, &*handler)));
+            settle(
+                told.recv_timeout(limit)
+                    .unwrap_or_else(|_| attempt::overdue()),
+            );
+        })
+    }
+
+    fn serve(&self, call: &(dyn Fn(&Arc<Task>, Settle<'_>) + Sync)) -> Result<Worked> {
         if self.concurrency == 0 {
             return Err(Error::invalid("`concurrency` must be more than zero."));
         }
         let (worked, report) = (Mutex::new(Worked::default()), &self.report);
-        self.dispatch(&|task| {
-            let outcome = attempt(task, &handler);
-            lock(&worked).count(&outcome);
-            report(task, &outcome);
+        self.dispatch(&|task, slot| {
+            let task = Arc::new(task);
+            let settle = |handled| {
+                let outcome = attempt::record(&task, handled);
+                lock(&worked).count(&outcome);
+                report(&task, &outcome);
+                drop(slot);
+            };
+            call(&task, Box::new(settle));
         })?;
         Ok(*lock(&worked))
     }
 
-    fn dispatch(&self, work: &(dyn Fn(&Task) + Sync)) -> Result<()> {
+    fn dispatch(&self, work: &(dyn Fn(Task, Slot) + Sync)) -> Result<()> {
         let (freed, free_slots) = mpsc::channel();
         let (mut free, mut answered) = (self.concurrency, false);
         thread::scope(|threads| {
@@ -149,10 +174,7 @@ impl<'a> Worker<'a> {
                 free = free.saturating_sub(tasks.len());
                 for task in tasks {
                     let slot = Slot(freed.clone());
-                    threads.spawn(move || {
-                        let _slot = slot;
-                        work(&task);
-                    });
+                    threads.spawn(move || work(task, slot));
                 }
             }
         })
@@ -179,58 +201,13 @@ impl<'a> Worker<'a> {
     }
 }
 
-/// Room for one task, given back when its thread ends in whatever way.
+/// Room for one task, given back when its attempt ends in whatever way.
 struct Slot(mpsc::Sender<()>);
 
 impl Drop for Slot {
     fn drop(&mut self) {
         let _ = self.0.send(());
     }
-}
-
-fn attempt<T: Serialize>(
-    task: &Task,
-    handler: impl Fn(&Task) -> Result<T, HandlerError>,
-) -> Outcome {
-    // Serialising the result runs the caller's code too.
-    let handled = catch_unwind(AssertUnwindSafe(|| match task.finish(handler(task)?) {
-        // The result cannot be stored, perhaps for its size.
-        Err(error @ Error::Refused(_)) => Err(HandlerError::from(error)),
-        finished => Ok(finished),
-    }));
-    let error = match handled {
-        Ok(Ok(finished)) => return outcome(task, finished, None),
-        Ok(Err(error)) => {
-            let first: &dyn std::error::Error = &*error;
-            let causes = iter::successors(Some(first), |error| error.source());
-            Vec::from_iter(causes.map(ToString::to_string)).join(": ")
-        }
-        Err(panic) => format!("panicked: {}", panic_text(&*panic)),
-    };
-    let failed = task.fail(&error, Retry::AsUsual);
-    outcome(task, failed.map(drop), Some(error))
-}
-
-/// How the grant ended. If the handler ended it, `recorded` is a refusal that says how.
-fn outcome(task: &Task, recorded: Result<()>, error: Option<String>) -> Outcome {
-    let Err(refusal) = recorded else {
-        return error.map_or(Outcome::Completed, |text| Outcome::Failed(Some(text)));
-    };
-    match refusal.code() {
-        "lease_completed" => Outcome::Completed,
-        "lease_failed" => Outcome::Failed(None),
-        _ if task.tenure.given_up(None) => Outcome::Left,
-        _ => {
-            task.detach();
-            Outcome::Lost(refusal)
-        }
-    }
-}
-
-fn panic_text(panic: &(dyn Any + Send)) -> &str {
-    let formatted = panic.downcast_ref::<String>().map(String::as_str);
-    let text = formatted.or_else(|| panic.downcast_ref().copied());
-    text.unwrap_or("with a value that is not text")
 }
 
 impl Worked {

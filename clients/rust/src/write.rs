@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::value::RawValue;
 
 use crate::call::Call;
 use crate::enqueue::Enqueue;
-use crate::{Credentials, Error, NewTask, Result};
+use crate::{Credentials, Error, NewTask, Result, json};
 
 /// Changes to a lease's keys, which apply together or not at all.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -48,7 +48,7 @@ impl Write {
     /// Stores `value` as JSON under `key`. A [`RawValue`] is stored byte for byte.
     pub fn set(mut self, key: impl Into<String>, value: impl Serialize) -> Self {
         let key = key.into();
-        match to_raw_value(&value) {
+        match json::exact(&value) {
             Ok(json) => drop(self.set.insert(key, json)),
             Err(error) => self.flaw = Some(format!("The value of {key:?} is not JSON: {error}.")),
         }

@@ -158,3 +158,98 @@ fn a_task_that_is_dropped_in_a_panic_is_left_to_expire() {
     assert!(crash.join().is_err());
     assert_eq!(status(), "running");
 }
+
+#[test]
+fn a_number_reads_back_as_it_was_or_is_refused() {
+    let (client, queue) = (client(), unique("lib") + "/");
+    let lease = client.lease(unique("lib")).acquire().unwrap();
+    let nested = [HashMap::from([("score", Some(f64::NAN))])];
+    for error in [
+        lease.write(Write::new().set("k", &nested)).unwrap_err(),
+        client
+            .enqueue(&queue, [NewTask::new(1).payload(f32::INFINITY)])
+            .unwrap_err(),
+        client
+            .lease(unique("lib"))
+            .meta(&nested)
+            .acquire()
+            .unwrap_err(),
+    ] {
+        assert!(error.to_string().contains("holds the number"), "{error}");
+    }
+    let numbers: Vec<_> = (1..200)
+        .map(|n| Some(1.0 / f64::from(n)))
+        .chain([None])
+        .collect();
+    lease.write(Write::new().set("k", &numbers)).unwrap();
+    assert_eq!(
+        lease
+            .get("k")
+            .unwrap()
+            .unwrap()
+            .value::<Vec<Option<f64>>>()
+            .unwrap(),
+        numbers
+    );
+}
+
+#[test]
+fn a_result_that_cannot_be_stored_fails_the_task_at_once() {
+    let (client, queue) = (client(), unique("lib") + "/");
+    let cases = [
+        ("huge", 5_000_000, "too_large"),
+        ("just", 921_590, "too_large"),
+        ("nan", 0, "NaN"),
+    ];
+    client
+        .enqueue(
+            &queue,
+            cases.map(|(id, bytes, _)| NewTask::new(id).payload(bytes)),
+        )
+        .unwrap();
+    let worked = client.work(&queue).until_drained(true).run(|task| {
+        let bytes = task.payload()?;
+        Ok(("x".repeat(bytes), if bytes == 0 { f64::NAN } else { 0.0 }))
+    });
+    assert_eq!(worked.unwrap().failed, 3);
+    for (id, _, cause) in cases {
+        let task = client.get_task(&queue, id).unwrap().unwrap();
+        assert!(task.last_error.unwrap().contains(cause));
+    }
+}
+
+#[test]
+fn a_handler_that_hangs_past_max_hold_gives_up_its_slot_and_its_cause_is_kept() {
+    let (client, queue) = (client(), unique("lib") + "/");
+    let task = |id| client.get_task(&queue, id).unwrap().unwrap();
+    let add = |id| {
+        client
+            .enqueue(&queue, [NewTask::new(id).max_attempts(1)])
+            .unwrap()
+    };
+    let worker = || {
+        client
+            .work(&queue)
+            .until_drained(true)
+            .max_hold(Duration::from_millis(100))
+    };
+    for id in ["first", "second"] {
+        add(id);
+    }
+    let worked = worker().run(|_| {
+        eventually("the only slot has had both", || {
+            task("second").status == "failed"
+        });
+        Ok(())
+    });
+    assert_eq!(worked.unwrap().lost, 2);
+    assert!(task("first").last_error.unwrap().starts_with("max_hold"));
+
+    add("for ever");
+    let worked = worker().run_detached::<()>(|_| {
+        loop {
+            std::thread::park();
+        }
+    });
+    assert_eq!(worked.unwrap().lost, 1);
+}

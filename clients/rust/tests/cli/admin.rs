@@ -1,6 +1,6 @@
 //! The operator's commands.
 
-use fencepost_support::workerd;
+use fencepost_support::{tables::copy_lease, workerd};
 
 use crate::stage::Stage;
 
@@ -74,12 +74,14 @@ fn health_stats_and_metrics_are_shown() {
 fn recover_revokes_every_grant_but_only_with_yes() {
     let server = workerd::start();
     server.acquire("board", "a", 600_000);
+    // More than one step revokes.
+    copy_lease(&server, "board", 2500);
     let (url, key) = (server.url(), server.key());
     let recover = format!("FENCEPOST_URL={url} FENCEPOST_KEY={key} fencepost recover");
     let s = Stage::new();
     s.sh(&recover).exits(2).says("--yes");
     assert_eq!(
         s.sh(&format!("{recover} --yes --json")).json()["revoked"],
-        1
+        2501
     );
 }

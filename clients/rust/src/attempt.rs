@@ -1,0 +1,105 @@
+//! One attempt of a worker: what its handler made of a task, and recording that.
+
+use std::any::Any;
+use std::iter;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use serde::Serialize;
+use serde_json::json;
+use serde_json::value::RawValue;
+
+use crate::lease::briefly;
+use crate::task::storable;
+use crate::{Error, Retry, Task};
+
+/// Any error, as a handler's `?` makes it.
+pub type HandlerError = Box<dyn std::error::Error + Send + Sync>;
+
+/// How one attempt at a task ended.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Outcome {
+    /// The task is completed.
+    Completed,
+    /// The attempt failed, with this text unless the handler failed the task itself.
+    Failed(Option<String>),
+    /// The grant was lost, or its end could not be recorded. That uses an attempt.
+    Lost(Error),
+    /// The handler released or detached the task.
+    Left,
+}
+
+/// A result, or why there is none and whether another attempt could do better.
+pub(crate) type Handled = Result<Box<RawValue>, (String, Retry)>;
+
+pub(crate) fn handle<T: Serialize>(
+    task: &Task,
+    handler: impl Fn(&Task) -> Result<T, HandlerError>,
+) -> Handled {
+    // Serialising the result, and showing an error, run the caller's code too.
+    let handled = catch_unwind(AssertUnwindSafe(|| match handler(task) {
+        Ok(result) => storable(&result).map_err(|error| (error.to_string(), Retry::Never)),
+        Err(error) => {
+            let first: &dyn std::error::Error = &*error;
+            let causes = iter::successors(Some(first), |error| error.source());
+            let text = Vec::from_iter(causes.map(ToString::to_string)).join(": ");
+            Err((text, Retry::AsUsual))
+        }
+    }));
+    handled
+        .unwrap_or_else(|panic| Err((format!("panicked: {}", panic_text(&*panic)), Retry::AsUsual)))
+}
+
+/// Stands for what a handler that is still running at `max_hold` would have given.
+pub(crate) fn overdue() -> Handled {
+    Err((
+        "max_hold: The handler did not return in time.".to_owned(),
+        Retry::AsUsual,
+    ))
+}
+
+pub(crate) fn record(task: &Task, handled: Handled) -> Outcome {
+    let (error, retry) = match handled.map(|result| task.finish(result)) {
+        Ok(Err(error @ Error::Refused(_))) => match error.code() {
+            // It is the result that is refused, so it would be every time.
+            "too_large" | "invalid_request" => (error.to_string(), Retry::Never),
+            _ => (error.to_string(), Retry::AsUsual),
+        },
+        Ok(finished) => {
+            return finished.map_or_else(|why| refused(task, why), |()| Outcome::Completed);
+        }
+        Err(failure) => failure,
+    };
+    match task.fail(&error, retry) {
+        Ok(_) => Outcome::Failed(Some(error)),
+        Err(why) => refused(task, why),
+    }
+}
+
+/// How the grant ended, when the worker could not end it.
+fn refused(task: &Task, refusal: Error) -> Outcome {
+    match refusal.code() {
+        "lease_completed" => Outcome::Completed,
+        "lease_failed" => Outcome::Failed(None),
+        _ if task.tenure.given_up(None) => Outcome::Left,
+        code => {
+            // The grant may still be live there, and its expiry would not record the cause.
+            if matches!(code, "max_hold" | "deadline_passed") {
+                let cause = json!({"error": refusal.to_string()});
+                briefly(
+                    &task.client,
+                    "/v1/fail",
+                    &task.tenure.credentials.with(cause),
+                );
+            }
+            task.detach();
+            Outcome::Lost(refusal)
+        }
+    }
+}
+
+fn panic_text(panic: &(dyn Any + Send)) -> &str {
+    let formatted = panic.downcast_ref::<String>().map(String::as_str);
+    let text = formatted.or_else(|| panic.downcast_ref().copied());
+    text.unwrap_or("with a value that is not text")
+}

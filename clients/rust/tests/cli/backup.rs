@@ -56,7 +56,69 @@ fn a_service_is_backed_up_and_restored_and_a_prefix_moves() {
     target.check(&mine).ok();
     run(&s, &target, "restore all.jsonl --replace").ok();
     target.check(&mine).refused(409, "unknown_token");
+    a_backup_of_a_prefix_moves_nothing(&s, &source, &target);
     move_under_load(&s, &source, &target);
+    a_deleted_key_comes_back_only_when_asked_for(&s, &source);
+}
+
+fn a_backup_of_a_prefix_moves_nothing(s: &Stage, source: &Server, target: &Server) {
+    let grant = source.hold("copied/board", "a");
+    source.set(&grant, json!({"k": 1})).ok();
+    run(s, source, "backup copy.jsonl --prefix copied/").ok();
+    run(s, source, "move copy.jsonl --prefix copied/")
+        .exits(2)
+        .says("--yes");
+    source.check(&grant).ok();
+    for command in ["backup", "move --yes"] {
+        run(s, source, &format!("{command} copy.jsonl --prefix typo/")).exits(66);
+    }
+    source.hold("typo/open", "a");
+
+    for flags in ["--prefix copied/", "--replace", ""] {
+        run(s, target, &format!("restore copy.jsonl {flags}"))
+            .exits(65)
+            .says("not_moved");
+    }
+    assert_eq!(target.state(&grant), json!({}));
+    source
+        .write(&grant, json!({"seq": 9, "set": {"k": 2}}))
+        .ok();
+    run(s, source, "restore copy.jsonl --replace --from-copy").ok();
+    assert_eq!(source.state(&grant), json!({"k": 1}));
+}
+
+fn a_deleted_key_comes_back_only_when_asked_for(s: &Stage, server: &Server) {
+    let keys = ["kept", "leaked", "wanted"].map(|name| {
+        run(
+            s,
+            server,
+            &format!("keys create {name} --role read --prefix '' --json"),
+        )
+        .json()
+    });
+    let working = || {
+        keys.each_ref().map(|made| {
+            let (url, key) = (server.url(), made["key"].as_str().unwrap());
+            s.sh(&format!("FENCEPOST_KEY={key} fencepost --url {url} whoami"))
+                .status
+                .success()
+        })
+    };
+    run(s, server, "backup keys.jsonl").ok();
+    for made in &keys[1..] {
+        run(s, server, &format!("keys delete {}", made["id"])).ok();
+    }
+    let restore = |flags: &str| run(s, server, &format!("restore keys.jsonl --replace {flags}"));
+    assert_eq!(
+        restore("--json").json()["keys_left_out"],
+        json!(["leaked", "wanted"])
+    );
+    assert_eq!(working(), [true, false, false]);
+    restore("--keys=wnated").exits(66);
+    restore("--keys=wanted").ok();
+    assert_eq!(working(), [true, false, true]);
+    restore("--keys").ok();
+    assert_eq!(working(), [true, true, true]);
 }
 
 /// Two leases, far apart in the order of copying, always hold the same number.
@@ -94,7 +156,7 @@ fn bad_files_change_nothing(s: &Stage, target: &Server) {
     let cases = [
         (String::new(), "not a file that"),
         ("CREATE TABLE state;\n".into(), "not a file that"),
-        (good.replacen(":1}", ":2}", 1), "later version"),
+        (good.replacen(":1}", ":3}", 1), "later version"),
         (good[..good.len() - 1].into(), "cut off"),
         (lines[..lines.len() - 1].concat(), "cut off"),
         (lines[..3].concat() + &lines[3][..9], "cut off at line 4"),
@@ -146,7 +208,7 @@ fn move_under_load(s: &Stage, source: &Server, target: &Server) {
     let ((), ran) = alongside(
         || grants.extend(std::iter::from_fn(|| turn(source))),
         || {
-            let ran = run(s, source, "backup crew.jsonl --prefix crew/");
+            let ran = run(s, source, "move crew.jsonl --prefix crew/ --yes");
             // If it failed, this stops the agent.
             source.call("close", json!({"prefix": "crew/"}));
             ran

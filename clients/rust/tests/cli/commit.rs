@@ -97,7 +97,9 @@ fn check_proves_a_secret_and_finds_the_covering_directory() {
         .exits(76)
         .says("wrong_secret");
     let wrong = ". ./grant; export FENCEPOST_SECRET=not-the-secret-of-this-grant; fencepost check";
-    s.sh(wrong).ok();
+    s.sh(wrong).exits(76).says("wrong_secret");
+    // A job's own secret is no claim about another's token.
+    s.sh(". ./grant; FENCEPOST_SECRET=not-the-secret-of-this-grant FENCEPOST_TOKEN=1 fencepost check --token $(. ./grant; echo $FENCEPOST_TOKEN)").ok();
     s.sh(&format!("{wrong} --prove"))
         .exits(76)
         .says("wrong_secret");

@@ -4,6 +4,7 @@ mod admin;
 mod backup;
 mod commit;
 mod grants;
+mod input;
 mod loss;
 mod put;
 mod repo;

@@ -123,12 +123,19 @@ fn string_keeps_a_number_as_text() {
     let s = Stage::new();
     s.holding("fencepost put --string k 1.10").ok();
     assert_eq!(s.stored("k"), "1.10");
+    s.sh("fencepost run $L-n -- sh -c 'fencepost put --as-json k 1.10; fencepost get k --json | grep :1.10'").ok();
 }
 
 #[test]
 fn a_put_that_makes_no_sense_changes_nothing() {
     for (arguments, cause) in [
         (r#"a 1 k '{"a": 1'"#, "starts like JSON"),
+        ("k 1.10", "--string or --as-json"),
+        ("k 12e4567", "--string or --as-json"),
+        ("k 1e5", "--string or --as-json"),
+        ("k '[12e4567]'", "out of range"),
+        ("--as-json k 12e4567", "out of range"),
+        ("--as-json k word", "is not valid JSON"),
         ("a 1 k", "has no value"),
         ("k 1 k 2", "twice"),
         ("a - b -", "Only one"),

@@ -211,3 +211,13 @@ fn no_file_is_left_behind() {
     );
     assert_eq!(s.sh("ls tmp").ok(), "");
 }
+
+#[test]
+fn a_job_that_exits_0_when_asked_to_end_does_not_complete_its_lease() {
+    let s = Stage::new();
+    let run = s.job("--complete", &format!("trap 'exit 0' TERM; {IDLE}"));
+    s.await_pid("pid");
+    run.signal(SIGTERM);
+    run.finish().exits(143);
+    assert_eq!(s.info()["status"], "released");
+}

@@ -79,9 +79,11 @@ fn bash_completes_flags_without_any_setting() {
 fn the_manual_has_every_command_and_exit_code() {
     let manual = std::fs::read_to_string(root().join("docs/cli.md")).unwrap();
     let help = Stage::new().sh("fencepost --help").ok();
-    for (heading, shape) in [("Commands:\n", "`{}"), ("Exit codes:\n", "| {} ")] {
-        let lines = help.split_once(heading).unwrap().1.lines();
-        for line in lines.take_while(|line| line.starts_with(' ')) {
+    let commands = help.split_once("Run jobs and queues:\n  run ").unwrap().1;
+    let commands = commands.split_once("Options:").unwrap().0;
+    let codes = help.split_once("Exit codes:\n").unwrap().1;
+    for (list, shape) in [(commands, "`{}"), (codes, "| {} ")] {
+        for line in list.lines().skip(1).filter(|line| line.starts_with(' ')) {
             let name = line.split_whitespace().next().unwrap();
             assert!(
                 manual.contains(&shape.replace("{}", name)),

@@ -15,7 +15,7 @@ impl Stage {
         Value::Object(by_id.collect())
     }
 
-    fn payloads(&self) -> Value {
+    pub fn payloads(&self) -> Value {
         let tasks = self.tasks();
         let tasks = tasks.as_object().unwrap().iter();
         Value::Object(
@@ -126,7 +126,20 @@ fn a_line_that_cannot_be_read_is_named_and_nothing_is_added() {
         ),
         (b"title\n{\"id\": 1}", "Line 2: It starts like JSON"),
         (b"a\ncaf\xe9", "Line 2: It is not UTF-8"),
-        (b"a\0b\0", "Line 1: It holds the control character U+0000"),
+        (b"a\0\n\0", "Line 1: It holds the control character U+0000"),
+        (b"\xff\xfea\0\0\xd8", "Line 1: It is not UTF-16"),
+        (
+            b"a\nIcon\rb\n",
+            "Line 2: It holds the control character U+000D",
+        ),
+        (
+            b"notes\nnotes \n",
+            "Line 2: It differs from line 1 only in the white space",
+        ),
+        (
+            b"{\"id\": 1, \"payload\": 12e4567}",
+            "Line 1: Its payload holds 12e4567",
+        ),
     ] {
         std::fs::write(s.path("input"), bytes).unwrap();
         s.sh("fencepost tasks add $L/ < input")

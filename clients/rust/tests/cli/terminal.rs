@@ -227,3 +227,16 @@ fn work_shows_the_queues_progress_until_ctrl_c() {
     shell.await_text("<130>");
     assert_eq!(s.tasks()["slow"]["status"], "ready");
 }
+
+#[test]
+fn move_asks_first() {
+    let line = "fencepost tasks add $L/ a; fencepost move out --prefix $L/; echo \"<$?>\"";
+    let (s, shell) = typed("", line);
+    shell.await_text("for good. Go on? [y/N]");
+    shell.press("\n");
+    shell.await_text("<65>");
+    s.sh("fencepost tasks add $L/ b").ok();
+    shell.press("fencepost move out --prefix $L/; echo \"<$?>\"\nyes\n");
+    shell.await_text("<0>");
+    s.sh("fencepost tasks add $L/ c").exits(65).says("moved");
+}

@@ -51,7 +51,7 @@ fn the_payload_stays_text_and_the_result_reads_back_byte_for_byte() {
         r#"'{{"id": "json", "payload": {exact}}}' '{{"id": "text", "payload": "$(touch x); *"}}' '{{"id": "none"}}'"#
     );
     let job = r#"[ "$1" = "$FENCEPOST_PAYLOAD" ]; [ "$FENCEPOST_LEASE" = "$FENCEPOST_QUEUE$FENCEPOST_TASK" ]
-        if [ "$FENCEPOST_TASK" = json ]; then cat; else echo "$1"; fi"#;
+        if [ "$FENCEPOST_TASK" = json ]; then printf %s "$1"; else echo "$1"; fi"#;
     let (s, worker) = working(&tasks, "--capture", job);
     assert_eq!(worker.finish().says("is drained: 3 completed").ok(), "");
     let results = s.sh("fencepost tasks results $L/ | sort").ok();
@@ -95,11 +95,14 @@ fn a_command_may_write_and_end_its_task_itself() {
 }
 
 #[test]
-fn output_that_cannot_be_a_result_fails_the_attempt() {
+fn output_that_cannot_be_a_result_fails_the_task_at_once() {
     let job = r#"case $1 in large) yes | head -c 3000000 ;; binary) printf '\377' ;; esac"#;
-    let (_s, worker) = working("large binary --attempts 1", "--capture", job);
+    let (s, worker) = working("large binary", "--capture", job);
     let ran = worker.finish().exits(1).says("2 failed");
     ran.says("over 900 KiB").says("not UTF-8");
+    for id in ["large", "binary"] {
+        assert_eq!(standing(&s, id), json!(["failed", 1]));
+    }
 }
 
 #[test]
@@ -122,7 +125,7 @@ fn a_command_that_hangs_uses_its_attempts() {
 }
 
 #[test]
-fn a_signal_reaches_the_commands_and_only_unfinished_tasks_go_back() {
+fn a_signal_reaches_the_commands_and_their_tasks_go_back_however_they_exit() {
     let job = r#"[ "$1" != tidy ] || trap 'exit 0' TERM; echo $$ > "$1"; sleep 600 & wait"#;
     let (s, worker) = working("tidy abrupt waiting", "-j 2", job);
     for name in ["tidy", "abrupt"] {
@@ -130,7 +133,7 @@ fn a_signal_reaches_the_commands_and_only_unfinished_tasks_go_back() {
     }
     worker.signal(Signal::SIGTERM);
     worker.finish().exits(143);
-    assert_eq!(standing(&s, "tidy"), json!(["completed", 1]));
+    assert_eq!(standing(&s, "tidy"), json!(["ready", 0]));
     assert_eq!(standing(&s, "abrupt"), json!(["ready", 0]));
     assert!(!s.path("waiting").exists());
 }
@@ -153,6 +156,10 @@ fn trouble_that_is_no_tasks_fault_stops_the_worker_and_uses_no_attempt() {
         .says("no-such-program");
     let script = "{ fencepost work $L/ -- yes || echo $? >&2; } | head -n 1";
     assert_eq!(s.sh(script).says("141").ok(), "y\n");
+    if cfg!(target_os = "linux") {
+        s.sh("fencepost work $L/ -- echo lost > /dev/full")
+            .exits(74);
+    }
     for id in ["a", "b"] {
         assert_eq!(standing(&s, id), json!(["ready", 0]));
     }
@@ -177,4 +184,85 @@ fn a_daemon_that_keeps_the_commands_output_open_does_not_hold_up_the_worker() {
     let (s, worker) = working("a", "", &job);
     assert_eq!(worker.finish().ok(), "end");
     assert!(state(s.await_pid("pid")).is_some());
+}
+
+#[test]
+fn a_placeholder_that_would_not_be_replaced_is_refused_before_any_claim() {
+    let s = Stage::new();
+    s.sh("touch a b; fencepost tasks add $L/ a b").ok();
+    for command in ["mv {} {}.bak", "sh -c 'rm {}'", "mv {} {.}.bak", "{}"] {
+        s.sh(&format!("fencepost work $L/ -- {command}"))
+            .exits(2)
+            .says("--placeholder");
+    }
+    assert_eq!(standing(&s, "a"), json!(["ready", 0]));
+    let script = r#"fencepost work $L/ -I @ -- sh -c 'mv "$1" "$1$2.bak"' sh @ {}; ls *.bak"#;
+    assert_eq!(s.sh(script).ok(), "a{}.bak\nb{}.bak\n");
+}
+
+#[test]
+fn the_payload_is_an_argument_or_standard_input_and_never_both() {
+    let s = Stage::new();
+    let run = |rest: &str| s.sh(&format!("fencepost tasks add $L/ {rest}"));
+    assert_eq!(run("q >&2; fencepost work $L/ -- sh -c cat sh {}").ok(), "");
+    assert_eq!(
+        run("r --payload '[1.0,  2]' >&2; fencepost work $L/ -- cat").ok(),
+        "[1.0,  2]\n"
+    );
+    run(r#"s --payload '"a\u0000"'; fencepost work $L/ -- echo {}"#)
+        .exits(1)
+        .says("holds a NUL");
+    assert_eq!(standing(&s, "s"), json!(["failed", 1]));
+}
+
+#[test]
+fn captured_output_is_json_only_where_that_changes_nothing() {
+    let captured = |flags: &str| {
+        let outputs =
+            r#"--format text --attempts 1 -- 12e4567 1.10 007 '"quoted"' '[1e999]' 42 1.5 '[1]'"#;
+        let (s, worker) = working(outputs, &format!("--capture -j 4 {flags}"), r#"echo "$1""#);
+        worker.finish();
+        let tasks = s.tasks();
+        let ids = [
+            "12e4567",
+            "1.10",
+            "007",
+            "\"quoted\"",
+            "[1e999]",
+            "42",
+            "1.5",
+            "[1]",
+        ];
+        json!(ids.map(|id| &tasks[id]["value"]))
+    };
+    assert_eq!(
+        captured(""),
+        json!([
+            "12e4567",
+            "1.10",
+            "007",
+            "\"quoted\"",
+            "[1e999]",
+            42,
+            1.5,
+            [1]
+        ])
+    );
+    assert_eq!(
+        captured("--string"),
+        json!([
+            "12e4567",
+            "1.10",
+            "007",
+            "\"quoted\"",
+            "[1e999]",
+            "42",
+            "1.5",
+            "[1]"
+        ])
+    );
+    assert_eq!(
+        captured("--as-json"),
+        json!([null, 1.1, null, "quoted", null, 42, 1.5, [1]])
+    );
 }

@@ -82,10 +82,11 @@ pub fn keys(client: &Client, out: Output, command: &KeysCommand) -> Result<(), F
             ));
             out.done(&made, made.key.expose())
         }
-        KeysCommand::Ls => {
-            let keys: fencepost::Result<Vec<_>> = client.list_keys().collect();
-            out.table(&keys?, ["ID", "NAME", "ROLE", "PREFIXES", "EXPIRES"], cells)
-        }
+        KeysCommand::Ls => out.list(
+            client.list_keys(),
+            ["ID", "NAME", "ROLE", "PREFIXES", "EXPIRES"],
+            cells,
+        ),
         KeysCommand::Delete { id } => {
             if !client.delete_key(id)? {
                 return Err(Failure::NotFound(format!("No key has the id {id:?}.")));

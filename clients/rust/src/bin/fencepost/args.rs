@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use clap::Args;
 use fencepost::{Credentials, Reservation};
-use serde_json::value::RawValue;
 
 #[derive(Args)]
 pub struct LeaseName {
@@ -69,8 +68,4 @@ pub fn duration(text: &str) -> Result<Duration, String> {
         return Err("that is over a century".to_owned());
     }
     Ok(duration)
-}
-
-pub fn json(text: &str) -> serde_json::Result<Box<RawValue>> {
-    serde_json::from_str(text)
 }

@@ -31,6 +31,7 @@ pub struct Cli {
     pub retry_for: Option<Duration>,
 }
 
+// In the order of `--help`, which help.rs divides under headings.
 #[derive(Subcommand)]
 pub enum Command {
     /// Hold a lease while a command runs, and stop the command if the lease is lost
@@ -41,6 +42,33 @@ pub enum Command {
     /// Add tasks to a queue, list them and their results, and retry, cancel or purge them
     #[command(subcommand)]
     Tasks(tasks::TasksCommand),
+    /// Store values under a live grant, all or none
+    Put(put::PutArgs),
+    /// Print a stored value
+    Get(reads::GetArgs),
+    /// List a lease's stored values
+    Entries(reads::EntriesArgs),
+    /// Store values under several leases, all or none
+    Commit(commit::CommitArgs),
+    /// List leases
+    Ls(reads::LsArgs),
+    /// Show one lease and its queue
+    Show {
+        #[command(flatten)]
+        lease: LeaseName,
+    },
+    /// List who holds leases, shared ones too, and who waits
+    Holders(holders::HoldersArgs),
+    /// Print what has happened
+    Events(history::EventsArgs),
+    /// Print events as they happen
+    Watch(history::WatchArgs),
+    /// Share a git repository: hold paths, and set up hooks for coding agents
+    #[command(subcommand)]
+    Repo(repo::RepoCommand),
+    /// Push to a git branch under a fence
+    #[command(subcommand)]
+    Git(git::GitCommand),
     /// Wait for a lease, or for all of several, and print the grant
     Acquire(grants::AcquireArgs),
     /// Wait for any one of several leases, or for a task, and print the grant
@@ -51,35 +79,11 @@ pub enum Command {
     Release(grants::ReleaseArgs),
     /// End the grant of a task as a failed attempt
     Fail(grants::FailArgs),
-    /// Store values under a live grant, all or none
-    Put(put::PutArgs),
-    /// Store values under several leases, all or none
-    Commit(commit::CommitArgs),
-    /// Print a stored value
-    Get(reads::GetArgs),
-    /// List a lease's stored values
-    Entries(reads::EntriesArgs),
-    /// List leases
-    Ls(reads::LsArgs),
-    /// Show one lease and its queue
-    Show {
-        #[command(flatten)]
-        lease: LeaseName,
-    },
     /// Succeed only if a token is live
     Check(holders::CheckArgs),
-    /// List who holds leases, shared ones too, and who waits
-    Holders(holders::HoldersArgs),
-    /// Share a git repository: hold paths, and set up hooks for coding agents
+    /// Create, list and delete scoped keys (admin)
     #[command(subcommand)]
-    Repo(repo::RepoCommand),
-    /// Push to a git branch under a fence
-    #[command(subcommand)]
-    Git(git::GitCommand),
-    /// Print what has happened
-    Events(history::EventsArgs),
-    /// Print events as they happen
-    Watch(history::WatchArgs),
+    Keys(admin::KeysCommand),
     /// End someone else's grant (admin)
     Revoke(admin::RevokeArgs),
     /// Let a completed lease be acquired again (admin)
@@ -90,26 +94,6 @@ pub enum Command {
         #[arg(long)]
         token: u64,
     },
-    /// Write the service's data to a file, or with --prefix move a directory out (root key)
-    Backup(backup::BackupArgs),
-    /// Load a backup, or with --prefix move a directory in (root key)
-    Restore(backup::restore::RestoreArgs),
-    /// Delete the data of a directory that has moved out (root key)
-    Discard(backup::DiscardArgs),
-    /// Revoke every grant, after going back with Time Travel (root key)
-    Recover {
-        /// Make all later tokens exceed this
-        #[arg(long, value_name = "TOKEN")]
-        token_floor: Option<u64>,
-        /// Confirm that every holder is to be fenced
-        #[arg(long, required = true)]
-        yes: bool,
-    },
-    /// Create, list and delete scoped keys (admin)
-    #[command(subcommand)]
-    Keys(admin::KeysCommand),
-    /// Send the JSON array of operations on standard input in one round trip
-    Batch,
     /// Show what the key may do
     Whoami,
     /// Show leases held, waiters, writes fenced and more
@@ -118,6 +102,25 @@ pub enum Command {
     Metrics,
     /// Succeed if the service answers
     Health,
+    /// Copy the service's data, or one directory's, to a file
+    Backup(backup::BackupArgs),
+    /// Load a backup, or a directory that has moved out of another deployment
+    Restore(backup::restore::RestoreArgs),
+    /// Close a directory here for good, and write its data to a file for another deployment
+    Move(backup::MoveArgs),
+    /// Delete the data of a directory that has moved out
+    Discard(backup::DiscardArgs),
+    /// Revoke every grant, after going back with Time Travel
+    Recover {
+        /// Make all later tokens exceed this
+        #[arg(long, value_name = "TOKEN")]
+        token_floor: Option<u64>,
+        /// Confirm that every holder is to be fenced
+        #[arg(long, required = true)]
+        yes: bool,
+    },
+    /// Send the JSON array of operations on standard input in one round trip
+    Batch,
     /// Print a completion script for a shell
     Completions {
         /// The shell

@@ -90,11 +90,15 @@ pub fn variables(lease: &Lease) -> Vec<(&'static str, String)> {
     ];
     if let Some(task) = &lease.grant().task {
         let queue = lease.name().strip_suffix(&task.id).unwrap_or_default();
+        let as_json = || task.payload.iter().map(|it| it.get()).collect();
         variables.extend([
             ("FENCEPOST_QUEUE", queue.to_owned()),
             ("FENCEPOST_TASK", task.id.clone()),
             ("FENCEPOST_ATTEMPT", task.attempt.to_string()),
-            ("FENCEPOST_PAYLOAD", tasks::payload_text(task)),
+            (
+                "FENCEPOST_PAYLOAD",
+                tasks::payload_text(task).unwrap_or_else(as_json),
+            ),
         ]);
     }
     variables

@@ -51,16 +51,16 @@ impl EventsArgs {
 }
 
 pub fn events(client: &Client, out: Output, args: &EventsArgs) -> Result<(), Failure> {
-    let mut page = args.start(client).page()?;
-    let mut events = Vec::new();
-    loop {
-        events.append(&mut page.events);
-        if !page.more {
-            let heading = ["TIME", "EVENT", "LEASE", "HOLDER", "TOKEN", "DETAILS"];
-            return out.table(&events, heading, cells);
-        }
-        page = args.scope(client).after(page.next).page()?;
-    }
+    let pages = std::iter::successors(Some(args.start(client).page()), |page| {
+        let page = page.as_ref().ok().filter(|page| page.more)?;
+        Some(args.scope(client).after(&page.next).page())
+    });
+    let events = pages.flat_map(|page| match page {
+        Ok(page) => page.events.into_iter().map(Ok).collect(),
+        Err(error) => vec![Err(error)],
+    });
+    let heading = ["TIME", "EVENT", "LEASE", "HOLDER", "TOKEN", "DETAILS"];
+    out.list(events, heading, cells)
 }
 
 pub fn watch(client: &Client, out: Output, args: &WatchArgs) -> Result<(), Failure> {

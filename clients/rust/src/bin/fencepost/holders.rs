@@ -15,10 +15,10 @@ pub struct CheckArgs {
     /// The grant's token
     #[arg(long, env = "FENCEPOST_TOKEN")]
     token: u64,
-    /// Also require that $FENCEPOST_SECRET is the grant's secret. Anyone can read a token
+    /// Fail unless there is a secret to verify. Anyone can read a token
     #[arg(long)]
     prove: bool,
-    /// The same, with this secret. Other users can see a command line
+    /// The grant's secret [default: $FENCEPOST_SECRET]. Other users can see a command line
     #[arg(long, allow_hyphen_values = true)]
     secret: Option<String>,
     /// Also accept a grant of a directory above the lease
@@ -39,11 +39,15 @@ pub struct HoldersArgs {
 }
 
 pub fn check(client: &Client, out: Output, args: &CheckArgs) -> Result<(), Failure> {
-    let unset = |_| Failure::Usage("--prove needs FENCEPOST_SECRET.".to_owned());
-    let secret = match &args.secret {
-        None if args.prove => Some(std::env::var("FENCEPOST_SECRET").map_err(unset)?),
-        given => given.clone(),
-    };
+    let variable = |name| std::env::var(name).ok().filter(|it| !it.is_empty());
+    // A job may ask about another's token, and its own secret says nothing of that.
+    let own_token = variable("FENCEPOST_TOKEN").and_then(|it| it.trim().parse::<u64>().ok());
+    let applies = args.prove || own_token.is_none_or(|own| own == args.token);
+    let inherited = variable("FENCEPOST_SECRET").filter(|_| applies);
+    let secret = args.secret.clone().or(inherited);
+    if args.prove && secret.is_none() {
+        return Err(Failure::Usage("--prove needs FENCEPOST_SECRET.".to_owned()));
+    }
     out.record(&client.check_with(
         &args.lease.name,
         args.token,

@@ -8,6 +8,7 @@ mod commit;
 mod exit;
 mod git;
 mod grants;
+mod help;
 mod history;
 mod holders;
 mod ledger;
@@ -19,13 +20,14 @@ mod run;
 mod signals;
 mod tasks;
 mod text;
+mod value;
 mod waiting;
 mod work;
 
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches};
 use fencepost::{Client, ClientBuilder};
 
 use crate::commands::{Cli, Command};
@@ -37,7 +39,8 @@ fn main() -> ExitCode {
         run::watchdog::serve();
         return ExitCode::SUCCESS;
     }
-    let cli = Cli::parse();
+    let matches = help::grouped(Cli::command()).get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let out = Output { json: cli.json };
     match dispatch(cli, out) {
         Ok(()) => ExitCode::SUCCESS,
@@ -83,6 +86,7 @@ fn dispatch(cli: Cli, out: Output) -> Result<(), Failure> {
         Command::Reopen { lease, token } => admin::reopen(client, out, &lease, token),
         Command::Recover { token_floor, .. } => out.record(&client.recover(token_floor)?),
         Command::Backup(args) => backup::backup(client, out, &args),
+        Command::Move(args) => backup::move_out(client, out, &args),
         Command::Restore(args) => backup::restore::restore(client, out, &args),
         Command::Discard(args) => backup::discard(client, out, &args),
         Command::Keys(command) => admin::keys(client, out, &command),

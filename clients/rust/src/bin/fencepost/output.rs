@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 use crate::exit::Failure;
 use crate::text;
 
+const PAGE_ROWS: usize = 5000;
+
 #[derive(Clone, Copy)]
 pub struct Output {
     pub json: bool,
@@ -30,9 +32,7 @@ impl Output {
     }
 
     pub fn json(self, value: &impl Serialize) -> Result<(), Failure> {
-        let json = serde_json::to_string(value);
-        let json = json.map_err(|error| Failure::io("make JSON")(error.into()))?;
-        self.line(&text::inert_json(&json))
+        self.line(&inert_json(value)?)
     }
 
     /// For programs `value`, and for people `sentence`.
@@ -49,11 +49,31 @@ impl Output {
         heading: [&str; N],
         row: impl Fn(&T) -> [String; N],
     ) -> Result<(), Failure> {
+        self.list(items.iter().map(Ok), heading, |item| row(item))
+    }
+
+    /// Prints a table of any length as its items come. Columns line up within each page.
+    pub fn list<T: Serialize, const N: usize>(
+        self,
+        items: impl Iterator<Item = fencepost::Result<T>>,
+        heading: [&str; N],
+        row: impl Fn(&T) -> [String; N],
+    ) -> Result<(), Failure> {
         if self.json {
-            return self.json(&items);
+            let mut before = "[";
+            for item in items {
+                write!(io::stdout(), "{before}{}", inert_json(&item?)?).map_err(unwritable)?;
+                before = ",";
+            }
+            return self.line(if before == "[" { "[]" } else { "]" });
         }
         let mut rows = vec![heading.map(String::from).to_vec()];
-        rows.extend(items.iter().map(|item| row(item).to_vec()));
+        for item in items {
+            rows.push(row(&item?).to_vec());
+            if rows.len() == PAGE_ROWS {
+                self.rows(&std::mem::take(&mut rows))?;
+            }
+        }
         self.rows(&rows)
     }
 
@@ -85,6 +105,12 @@ impl Output {
             to_stderr(&format!("fencepost: {}", text::inert(sentence)));
         }
     }
+}
+
+fn inert_json(value: &impl Serialize) -> Result<String, Failure> {
+    let json = serde_json::to_string(value);
+    let json = json.map_err(|error| Failure::io("make JSON")(error.into()))?;
+    Ok(text::inert_json(&json))
 }
 
 pub fn unwritable(error: io::Error) -> Failure {

@@ -5,17 +5,17 @@ use std::collections::HashSet;
 use clap::{Args, ValueEnum};
 use fencepost::{Client, Error, Then, Write};
 use serde::Serialize;
-use serde_json::value::RawValue;
 
 use crate::args::Proof;
 use crate::exit::Failure;
 use crate::ledger::Ledger;
 use crate::output::{Output, read_stdin};
 use crate::tasks;
+use crate::value::{Reading, ValueType};
 
 #[derive(Args)]
 pub struct PutArgs {
-    /// Keys and their values. A value is JSON if it reads as JSON, else a string; - is standard input
+    /// Keys and their values. A value is JSON, plain text, or - for standard input
     #[arg(value_name = "KEY VALUE", allow_negative_numbers = true)]
     #[arg(required_unless_present = "delete")]
     pairs: Vec<String>,
@@ -40,9 +40,8 @@ pub struct PutArgs {
 /// The options that `put` and `commit` share.
 #[derive(Args)]
 pub struct Manner {
-    /// Store every value as a string
-    #[arg(long)]
-    string: bool,
+    #[command(flatten)]
+    value_type: ValueType,
     /// What to do with the grant in the same transaction
     #[arg(long)]
     then: Option<Afterwards>,
@@ -133,16 +132,17 @@ pub fn compose(pairs: &[String], delete: &[String], args: &Manner) -> Result<Wri
             return Err(Failure::Usage(format!("The key {key:?} is given twice.")));
         }
         let value = if value == "-" { &piped()? } else { value };
-        write = match serde_json::from_str::<&RawValue>(value) {
-            Ok(json) if !args.string => write.set(key, json),
-            Err(error) if !args.string && value.trim_start().starts_with(['{', '[', '"']) => {
-                return Err(Failure::Usage(format!(
-                    "The value of {key:?} starts like JSON but is not: {error}. \
-                     To store it as text, add --string."
-                )));
+        let problem = match args.value_type.read(value) {
+            Ok(Reading::Sure(json)) => {
+                write = write.set(key, json);
+                continue;
             }
-            _ => write.set(key, value),
+            Ok(Reading::Doubtful(why)) => {
+                format!("{why}. Add --string or --as-json to say which it is")
+            }
+            Err(why) => why,
         };
+        return Err(Failure::Usage(format!("The value of {key:?} {problem}.")));
     }
     Ok(match args.then {
         Some(Afterwards::Renew) => write.then(Then::Renew),

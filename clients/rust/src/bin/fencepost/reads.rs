@@ -1,7 +1,7 @@
 //! `get`, `entries`, `ls` and `show`.
 
 use clap::Args;
-use fencepost::{Client, Entry, LeaseFilter, LeaseInfo, Result as Answer};
+use fencepost::{Client, Entry, LeaseFilter, LeaseInfo};
 
 use crate::args::LeaseName;
 use crate::exit::Failure;
@@ -82,8 +82,8 @@ fn print_entry(out: Output, entry: &Entry) -> Result<(), Failure> {
 
 pub fn entries(client: &Client, out: Output, args: &EntriesArgs) -> Result<(), Failure> {
     let prefix = args.prefix.as_deref().unwrap_or_default();
-    let entries: Answer<Vec<_>> = client.entries(&args.lease.name, prefix).collect();
-    out.table(&entries?, ["KEY", "HOLDER", "WRITTEN", "VALUE"], |entry| {
+    let entries = client.entries(&args.lease.name, prefix);
+    out.list(entries, ["KEY", "HOLDER", "WRITTEN", "VALUE"], |entry| {
         [
             entry.key.clone(),
             entry.holder.clone(),
@@ -99,9 +99,9 @@ pub fn ls(client: &Client, out: Output, args: &LsArgs) -> Result<(), Failure> {
         status: args.status.as_deref(),
         holder: args.holder.as_deref(),
     };
-    let leases: Answer<Vec<_>> = client.list_leases(filter).collect();
+    let leases = client.list_leases(filter);
     let heading = ["LEASE", "STATUS", "HOLDER", "TOKEN", "LEFT", "WAITERS"];
-    out.table(&leases?, heading, |lease| {
+    out.list(leases, heading, |lease| {
         [
             lease.lease.clone(),
             lease.status.clone(),

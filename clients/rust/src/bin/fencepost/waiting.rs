@@ -8,11 +8,12 @@ use clap::Args;
 use fencepost::{Acquire, Client, Lease, LeaseSet, Problem};
 use serde_json::value::RawValue;
 
-use crate::args::{duration, json, ttl};
+use crate::args::{duration, ttl};
 use crate::exit::Failure;
 use crate::output::Output;
 use crate::signals::Inbox;
 use crate::text;
+use crate::value::json;
 
 #[derive(Args)]
 pub struct Wanted {

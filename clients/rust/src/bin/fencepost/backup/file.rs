@@ -13,13 +13,18 @@ use tempfile::NamedTempFile;
 use crate::exit::Failure;
 
 const FORMAT: u64 = 1;
+/// For a copy of one directory. A release that knows only the first would restore it as a move.
+const COPY_FORMAT: u64 = 2;
 /// No part is longer than a request may be.
 const LINE_BYTES: u64 = 1024 * 1024;
 
 #[derive(Clone, Deserialize, Serialize)]
 pub struct Summary {
-    /// The directory that moved, or none for the whole service.
+    /// The directory that it holds, or none for the whole service.
     pub prefix: Option<String>,
+    /// The directory did not move, so the source may still grant its names.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_copy: bool,
     pub parts: u64,
     pub taken_at: u64,
     pub token_floor: u64,
@@ -49,7 +54,7 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn create(path: &Path) -> Result<Self, Failure> {
+    pub fn create(path: &Path, is_copy: bool) -> Result<Self, Failure> {
         if path.exists() && !path.is_file() {
             let detail = format!("{} is not a regular file.", path.display());
             return Err(Failure::Usage(detail));
@@ -65,7 +70,8 @@ impl Writer {
             hash: Context::new(&SHA256),
             parts: 0,
         };
-        writer.write(&Line::FencepostBackup(FORMAT))?;
+        let format = if is_copy { COPY_FORMAT } else { FORMAT };
+        writer.write(&Line::FencepostBackup(format))?;
         Ok(writer)
     }
 
@@ -162,7 +168,7 @@ fn read(
         let is_last = reader.fill_buf().map_err(cannot("read", path))?.is_empty();
         let line = (bytes.strip_suffix(b"\n")).and_then(|it| serde_json::from_slice(it).ok());
         let problem = match (number, line, summary.take()) {
-            (1, Some(Line::FencepostBackup(FORMAT)), _) => continue,
+            (1, Some(Line::FencepostBackup(FORMAT | COPY_FORMAT)), _) => continue,
             (1, Some(Line::FencepostBackup(_)), _) => "needs a later version of fencepost".into(),
             (1, ..) => "is not a file that `fencepost backup` wrote".into(),
             (_, Some(Line::Part(part)), None) => {

@@ -6,8 +6,10 @@ mod supervisor;
 mod terminal;
 pub mod watchdog;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use clap::Args;
@@ -50,7 +52,7 @@ pub struct JobArgs {
     grace: Option<Duration>,
     /// The command and its arguments
     #[arg(last = true, required = true)]
-    command: Vec<OsString>,
+    pub command: Vec<OsString>,
 }
 
 pub fn run(client: &Client, out: Output, args: &RunArgs) -> Result<(), Failure> {
@@ -82,14 +84,21 @@ pub fn under(
     let args = plan.job;
     let grace = args.grace(plan.ttl)?;
     let inbox = Inbox::open()?;
+    let signal = signals::raise_on_ending(&Arc::default())?;
     let leases = obtain(&inbox)?;
-    let mut command = args.command(client, &leases[0], None);
+    let mut command = args.command(client, &leases[0], |argument| argument);
     command.envs(plan.variables);
     let (job, outcome) = args.supervise(&leases, grace, || Job::start(command, inbox))?;
 
     // The job's processes are gone, so another holder may start.
     signals::exit_on_signal();
-    let outcome = outcome.and_then(|()| finish(out, &leases, plan.complete));
+    let outcome = outcome.and_then(|()| match signal.load(Ordering::SeqCst) {
+        // A job that is asked to end may exit 0 with its work half done.
+        number @ 1.. if plan.complete && !leases.iter().all(ended_by_job) => {
+            Err(Failure::signal(number as i32))
+        }
+        _ => finish(out, &leases, plan.complete),
+    });
     for lease in leases.iter() {
         ledger::remove(&lease.grant().credentials());
     }
@@ -112,13 +121,15 @@ impl JobArgs {
         }
     }
 
-    /// The command, with `lease` in its environment and `filler` for each argument that is `{}`.
-    pub fn command(&self, client: &Client, lease: &Lease, filler: Option<&str>) -> Command {
+    /// The command, with `lease` in its environment and `fill` applied to each argument.
+    pub fn command<'a>(
+        &'a self,
+        client: &Client,
+        lease: &Lease,
+        fill: impl Fn(&'a OsStr) -> &'a OsStr,
+    ) -> Command {
         let mut command = Command::new(&self.command[0]);
-        command.args(self.command[1..].iter().map(|argument| match filler {
-            Some(text) if argument == "{}" => text.as_ref(),
-            _ => argument.as_os_str(),
-        }));
+        command.args(self.command[1..].iter().map(|argument| fill(argument)));
         command.envs(grants::variables(lease));
         command.env("FENCEPOST_URL", client.url());
         command.env(ledger::INSIDE_RUN, lease.token().to_string());

@@ -1,4 +1,4 @@
-//! From arguments, lines or JSON Lines to tasks.
+//! From items of text or JSON to tasks.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -6,21 +6,24 @@ use std::time::Duration;
 use clap::{Args, ValueEnum};
 use fencepost::NewTask;
 use serde::Deserialize;
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::value::RawValue;
 
 use super::ids;
-use crate::args::{duration, json};
-use crate::exit::{Failure, REFUSED};
+use super::seen::Seen;
+use super::source::{self, Item, Items, LINE};
+use crate::args::duration;
+use crate::exit::Failure;
+use crate::value::{self, json};
 
 /// How to read the input, and what a task has unless its own line says otherwise.
 #[derive(Args, Default)]
 pub struct Options {
-    /// What each line or ITEM is [default: tasks if the first starts with {, and otherwise text]
+    /// This field of each JSON object, or this column of a table, is the id. The whole is the payload
+    #[arg(long, value_name = "FIELD")]
+    pub id_field: Option<String>,
+    /// Keep the white space at both ends of each line of text
     #[arg(long)]
-    format: Option<Format>,
-    /// Each line is a JSON object that is the payload, and this field of it is the id
-    #[arg(long, value_name = "FIELD", conflicts_with = "format")]
-    id_field: Option<String>,
+    keep_spaces: bool,
     /// The payload, in place of the text
     #[arg(long, value_name = "JSON", value_parser = json, allow_negative_numbers = true)]
     payload: Option<Box<RawValue>>,
@@ -44,22 +47,18 @@ pub struct Options {
     retry: Option<Duration>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Format {
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Format {
     /// Text, which is the payload
     Text,
     /// A JSON object with the fields of a task, such as id, payload and after
     Tasks,
     /// Any JSON, which is the payload
     Payloads,
-}
-
-/// A line or an argument.
-#[derive(Clone, Copy)]
-pub struct Item<'a> {
-    kind: &'static str,
-    number: usize,
-    text: &'a str,
+    /// A row of a table with a header. The payload is an object of its cells
+    Csv,
+    /// The same, divided by tabs
+    Tsv,
 }
 
 /// A task under the API's field names.
@@ -76,81 +75,70 @@ struct Fields {
     retry_ms: Option<Box<RawValue>>,
 }
 
-const LINE: &str = "Line";
-
-impl Item<'_> {
-    pub fn bad(&self, problem: &str) -> Failure {
-        let detail = format!("{} {}: {problem}", self.kind, self.number);
-        Failure::Coded(REFUSED, "bad_input", detail)
-    }
-}
-
-pub fn arguments(texts: &[String]) -> Vec<Item<'_>> {
-    let numbered = (1..).zip(texts);
-    let kind = "Item";
-    Vec::from_iter(numbered.map(|(number, text)| Item { kind, number, text }))
-}
-
-/// The lines that are not blank, without white space at either end.
-pub fn lines(text: &str) -> Vec<Item<'_>> {
-    // Files that were joined have a byte order mark at the start of each.
-    let is_padding = |c: char| c.is_whitespace() || c == '\u{feff}';
-    let lines = text.lines().flat_map(|line| line.split('\r'));
-    let items = (1..).zip(lines).map(|(number, line)| Item {
-        kind: LINE,
-        number,
-        text: line.trim_matches(is_padding),
-    });
-    items.filter(|item| !item.text.is_empty()).collect()
-}
-
-/// UTF-8, or UTF-16 with a byte order mark.
-pub fn decode(bytes: &[u8]) -> Result<String, Failure> {
-    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-    let is_mended = |line: &Item| line.text.contains(char::REPLACEMENT_CHARACTER);
-    if is_malformed && let Some(line) = lines(&text).into_iter().find(is_mended) {
-        let problem = format!("It is not {}. Save it as UTF-8.", encoding.name());
-        return Err(line.bad(&problem));
-    }
-    Ok(text.into_owned())
-}
-
 /// The tasks that `tasks add` would make of these arguments, with no flag.
 pub fn from_arguments(queue: &str, texts: &[String]) -> Result<Vec<NewTask>, Failure> {
-    let (items, options) = (arguments(texts), Options::default());
-    let reader = Reader::checked(queue, &options, &items)?;
-    items.iter().map(|item| reader.task(item)).collect()
+    let options = Options::default();
+    let reader = Reader::checked(queue, &options, None, || Ok(source::arguments(texts)))?;
+    source::arguments(texts)
+        .map(|item| reader.task(&item?))
+        .collect()
 }
 
 pub struct Reader<'a> {
     queue: &'a str,
     options: &'a Options,
     format: Format,
+    is_format_given: bool,
+    pub items: u64,
+    /// How many lines of text lose white space at an end.
+    pub trimmed: u64,
 }
 
 impl<'a> Reader<'a> {
     /// A reader for `items`, if each is a task and no two that differ have one id.
-    pub fn checked(queue: &'a str, options: &'a Options, items: &[Item]) -> Result<Self, Failure> {
-        let format = match (options.format, items.first()) {
+    pub fn checked<'i>(
+        queue: &'a str,
+        options: &'a Options,
+        given: Option<Format>,
+        items: impl Fn() -> Result<Items<'i>, Failure>,
+    ) -> Result<Self, Failure> {
+        let format = match (given, items()?.next().transpose()?) {
             (Some(format), _) => format,
             _ if options.id_field.is_some() => Format::Payloads,
-            (_, Some(first)) if first.text.starts_with('{') => Format::Tasks,
+            (_, Some(first)) if first.text.trim_start().starts_with('{') => Format::Tasks,
             _ => Format::Text,
         };
-        let reader = Self {
+        if options.id_field.is_some() && matches!(format, Format::Text | Format::Tasks) {
+            let detail = "--id-field goes only with the formats payloads, csv and tsv.";
+            return Err(Failure::Usage(detail.to_owned()));
+        }
+        let mut reader = Self {
             queue,
             options,
             format,
+            is_format_given: given.is_some(),
+            items: items()?.try_fold(0, |count, item| item.map(|_| count + 1))?,
+            trimmed: 0,
         };
-        let mut seen = HashMap::new();
-        for item in items {
-            let id = reader.task(item)?.id().to_owned();
-            let first: &Item = seen.entry(id.clone()).or_insert(item);
-            if first.text != item.text {
-                let (kind, number) = (first.kind.to_lowercase(), first.number);
-                let problem =
-                    format!("Its id {id:?} is that of a different task, {kind} {number}.");
-                return Err(item.bad(&problem));
+        let mut seen = Seen::with_room_for(reader.items).map_err(source::unreadable)?;
+        for item in items()? {
+            let (item, is_text) = (item?, format == Format::Text);
+            let task = reader.task(&item)?;
+            reader.trimmed += u64::from(is_text && reader.meant(&item) != item.text);
+            let text = if is_text {
+                &item.text
+            } else {
+                item.text.trim()
+            };
+            let clash = seen.clash(task.id(), text, item.number);
+            if let Some(first) = clash.map_err(source::unreadable)? {
+                let (id, kind) = (task.id(), item.kind.to_lowercase());
+                return Err(item.bad(&match is_text && item.kind == LINE && !options.keep_spaces {
+                    true => format!(
+                        "It differs from line {first} only in the white space around it. Remove that, or add --keep-spaces."
+                    ),
+                    false => format!("Its id {id:?} is that of a different task, {kind} {first}."),
+                }));
             }
         }
         Ok(reader)
@@ -159,28 +147,37 @@ impl<'a> Reader<'a> {
     pub fn task(&self, item: &Item) -> Result<NewTask, Failure> {
         let fields = match self.format {
             Format::Text => self.text(item),
-            Format::Tasks => fields(item.text),
-            Format::Payloads => self.payload(item.text),
+            Format::Tasks => fields(item.text.trim()),
+            Format::Payloads | Format::Csv | Format::Tsv => self.payload(item.text.trim()),
         };
         let task = fields.and_then(|fields| self.build(fields));
         task.map_err(|problem| item.bad(&problem))
     }
 
+    fn meant<'i>(&self, item: &'i Item) -> &'i str {
+        match item.kind == LINE && !self.options.keep_spaces {
+            true => item.text.trim(),
+            false => &item.text,
+        }
+    }
+
     fn text(&self, item: &Item) -> Result<Fields, String> {
-        if self.options.format.is_none() && item.text.starts_with(['{', '[', '"']) {
+        let text = self.meant(item);
+        if !self.is_format_given && text.starts_with(['{', '[', '"']) {
             let advice = "It starts like JSON, but the input does not start with a task's object. \
-                          Put one object on each line, as `jq -c` does, or add --format text \
-                          or --format payloads.";
+                          Put one object on each line, as `jq -c` does, or add --format text, \
+                          --format payloads or --format csv.";
             return Err(advice.to_owned());
         }
-        let control = item.text.chars().find(|&c| c.is_control() && c != '\t');
+        let control = text.chars().find(|&c| c.is_control() && c != '\t');
         if let Some(control) = control.filter(|_| item.kind == LINE) {
             return Err(format!(
-                "It holds the control character U+{:04X}. Save the input as lines of UTF-8 text.",
+                "It holds the control character U+{:04X}. Save the input as lines of UTF-8 text, \
+                 or add --null if NULs divide it.",
                 u32::from(control)
             ));
         }
-        let text = to_raw_value(item.text).ok();
+        let text = Some(value::string(text));
         Ok(Fields {
             payload: text.clone().filter(|_| self.options.payload.is_none()),
             id: text,
@@ -223,6 +220,7 @@ impl<'a> Reader<'a> {
             .after(after.iter().map(|text| ids::of_text(queue, text)))
             .with(fields.with.as_ref().unwrap_or(&options.with));
         if let Some(payload) = payload {
+            json(payload.get()).map_err(|why| format!("Its payload {why}."))?;
             task = task.payload(payload);
         }
         if let Some(priority) = whole("priority", fields.priority)?.or(options.priority) {

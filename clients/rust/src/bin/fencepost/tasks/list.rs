@@ -1,7 +1,7 @@
 //! `tasks ls` and `tasks results`.
 
 use clap::Args;
-use fencepost::{Client, RESULT_KEY, Result as Answer, TaskFilter, TaskInfo};
+use fencepost::{Client, RESULT_KEY, TaskFilter, TaskInfo};
 
 use super::{bare, ids};
 use crate::exit::Failure;
@@ -37,9 +37,9 @@ pub fn ls(client: &Client, out: Output, args: &LsArgs) -> Result<(), Failure> {
         status: args.status.as_deref(),
         key: None,
     };
-    let tasks: Answer<Vec<_>> = client.list_tasks(queue, filter).collect();
+    let tasks = client.list_tasks(queue, filter);
     let heading = ["ID", "STATUS", "ATTEMPT", "PRIORITY", "PAYLOAD", "NOTE"];
-    out.table(&tasks?, heading, |task| {
+    out.list(tasks, heading, |task| {
         [
             task.id.clone(),
             task.status.clone(),
@@ -67,7 +67,7 @@ fn note(task: &TaskInfo) -> String {
 }
 
 fn queues(client: &Client, out: Output, prefix: &str) -> Result<(), Failure> {
-    let queues: Answer<Vec<_>> = client.list_queues(prefix).collect();
+    let queues = client.list_queues(prefix);
     let heading = [
         "QUEUE",
         "BLOCKED",
@@ -78,7 +78,7 @@ fn queues(client: &Client, out: Output, prefix: &str) -> Result<(), Failure> {
         "FAILED",
         "CANCELLED",
     ];
-    out.table(&queues?, heading, |it| {
+    out.list(queues, heading, |it| {
         [
             it.queue.clone(),
             it.counts.blocked.to_string(),

@@ -4,6 +4,9 @@ mod add;
 mod ids;
 mod input;
 mod list;
+mod rows;
+mod seen;
+mod source;
 
 use clap::{Args, Subcommand};
 use fencepost::{ClaimedTask, Client, Selection};
@@ -16,7 +19,7 @@ pub use self::input::from_arguments;
 
 #[derive(Subcommand)]
 pub enum TasksCommand {
-    /// Add tasks from arguments, lines or JSON Lines. One that exists is left alone
+    /// Add tasks from arguments, lines, JSON Lines or a table. One that exists is left alone
     Add(add::AddArgs),
     /// List queues with their counts, or one queue's tasks
     Ls(list::LsArgs),
@@ -73,12 +76,14 @@ fn bare(json: &str) -> String {
     serde_json::from_str(json).unwrap_or_else(|_| json.to_owned())
 }
 
-/// What a command is told of its task: the payload, or the id if there is none.
-pub fn payload_text(task: &ClaimedTask) -> String {
+/// What a command is told of its task: the payload, or the id if there is none. `None` for a string
+/// that neither an argument nor a variable can hold.
+pub fn payload_text(task: &ClaimedTask) -> Option<String> {
     match task.payload.as_ref().map(|json| json.get()) {
-        None => task.id.clone(),
-        // Neither an argument nor a variable can hold a NUL.
-        Some(json) if bare(json).contains('\0') => json.to_owned(),
-        Some(json) => bare(json),
+        None => Some(task.id.clone()),
+        Some(json) if !json.starts_with('"') => Some(json.to_owned()),
+        Some(json) => serde_json::from_str(json)
+            .ok()
+            .filter(|text: &String| !text.contains('\0')),
     }
 }

@@ -1,15 +1,16 @@
 //! `work`: a command for each task of a queue.
 
 mod attempt;
+mod placeholder;
 mod progress;
 mod relay;
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, Once, PoisonError};
 use std::time::Duration;
 
 use clap::Args;
-use clap::builder::RangedU64ValueParser;
+use clap::builder::{NonEmptyStringValueParser, RangedU64ValueParser};
 use fencepost::{Client, Counts, Outcome, Task};
 
 use self::progress::Progress;
@@ -18,12 +19,16 @@ use crate::exit::Failure;
 use crate::output::Output;
 use crate::run::JobArgs;
 use crate::signals;
+use crate::value::ValueType;
 
 pub const HELP: &str = "\
-The command gets the payload in place of each argument that is {}, in FENCEPOST_PAYLOAD, and as
-JSON on standard input. Exiting 0 completes the task, and any other ending fails the attempt.";
+The command gets the payload in FENCEPOST_PAYLOAD and in place of each argument that is {}. If it
+has no such argument, it gets the payload as JSON on standard input. Exiting 0 completes the task,
+and any other ending fails the attempt.";
 
 #[derive(Args)]
+#[command(mut_arg("string", |it| it.requires("capture")))]
+#[command(mut_arg("as_json", |it| it.requires("capture")))]
 pub struct WorkArgs {
     /// The queue's name, which ends in /
     queue: String,
@@ -34,6 +39,12 @@ pub struct WorkArgs {
     /// Store the command's standard output as the task's result
     #[arg(long)]
     capture: bool,
+    #[command(flatten)]
+    value_type: ValueType,
+    /// The argument that stands for the payload
+    #[arg(long, short = 'I', value_name = "TEXT", default_value = placeholder::DEFAULT)]
+    #[arg(value_parser = NonEmptyStringValueParser::new())]
+    placeholder: String,
     /// Wait for more tasks when the queue is drained
     #[arg(long, short)]
     follow: bool,
@@ -55,24 +66,31 @@ struct Work<'a> {
     client: &'a Client,
     out: Output,
     args: &'a WorkArgs,
+    takes_payload: bool,
     grace: Duration,
     progress: Progress,
     stopping: Arc<AtomicBool>,
+    /// The signal that has asked this process and its commands to end, or 0.
+    signal: Arc<AtomicUsize>,
+    doubt_noted: Once,
     /// A failure that is no task's fault, and that every later attempt would meet.
     halted_by: Mutex<Option<Failure>>,
 }
 
 pub fn work(client: &Client, out: Output, args: &WorkArgs) -> Result<(), Failure> {
+    let stopping = Arc::default();
     let work = Work {
         client,
         out,
         args,
+        takes_payload: placeholder::is_taken_by(&args.job.command, &args.placeholder)?,
         grace: args.job.grace(args.ttl)?,
         progress: Progress::start(client, &args.queue, !args.quiet && !out.json),
-        stopping: Arc::default(),
+        signal: signals::raise_on_ending(&stopping)?,
+        stopping,
+        doubt_noted: Once::new(),
         halted_by: Mutex::default(),
     };
-    let signal = signals::raise_on_ending(&work.stopping)?;
     let worked = client
         .work(&args.queue)
         .concurrency(args.jobs)
@@ -84,7 +102,7 @@ pub fn work(client: &Client, out: Output, args: &WorkArgs) -> Result<(), Failure
         .run(|task| work.attempt(task));
     work.progress.clear();
     worked?;
-    if let number @ 1.. = signal.load(Ordering::SeqCst) {
+    if let number @ 1.. = work.signal.load(Ordering::SeqCst) {
         return Err(Failure::signal(number as i32));
     }
     let halted_by = work.halted_by.into_inner();
@@ -117,7 +135,11 @@ impl Work<'_> {
             Outcome::Lost(error) => format!("{name} was lost: {error}"),
             _ => return,
         };
-        self.progress.above(|| self.out.note(&sentence));
+        self.note(&sentence);
+    }
+
+    fn note(&self, sentence: &str) {
+        self.progress.above(|| self.out.note(sentence));
     }
 }
 

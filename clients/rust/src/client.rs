@@ -8,11 +8,12 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use ureq::http::HeaderValue;
 
-use crate::call::Call;
-use crate::gateway::Gateway;
-use crate::renewer::Renewer;
-use crate::transport::Transport;
-use crate::{Error, Result, Secret, agent};
+use crate::http::agent;
+use crate::http::call::Call;
+use crate::http::gateway::Gateway;
+use crate::http::transport::Transport;
+use crate::leases::renewer::Renewer;
+use crate::{Error, Result, Secret};
 
 /// A connection to one Fencepost service. Clones share connections and renew their leases together.
 #[derive(Clone)]

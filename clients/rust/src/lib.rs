@@ -15,66 +15,43 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
-mod acquire;
-mod admin;
-mod agent;
 mod answers;
-mod attempt;
-mod backup;
-mod batch;
-mod call;
 mod client;
 #[doc(hidden)]
 pub mod clock;
-mod commit;
-mod enqueue;
 mod error;
-mod events;
-mod follow;
-mod gateway;
-mod grant;
-mod holders;
-mod json;
-mod lease;
-mod lease_set;
-mod matching;
-mod proxy;
-mod queues;
-mod reads;
-mod renewer;
-mod task;
-mod tenure;
-mod transport;
-mod waiting;
-#[doc(hidden)]
-pub mod wording;
-mod worker;
-mod write;
+mod http;
+mod leases;
+mod operator;
+mod state;
+mod tasks;
 
-pub use acquire::Acquire;
 pub use answers::{
     BackupPage, Blocker, Check, ClaimedTask, Closed, Committed, Counts, Enqueued, Entry, Event,
     EventPage, Failed, Health, Holder, Holders, Identity, Key, LeaseInfo, NewKey, Previous,
     QueueInfo, Recovered, Released, RestoreProgress, Stats, TaskInfo, Waiter, Waiting, Written,
 };
-pub use attempt::{HandlerError, Outcome};
-pub use backup::Restore;
-pub use batch::BatchResult;
 pub use client::{Client, ClientBuilder};
-pub use commit::Commit;
-pub use enqueue::NewTask;
 pub use error::{Conflict, Error, Fenced, Problem, Result};
-pub use events::{Events, Watch};
-pub use follow::Follow;
-pub use grant::{Credentials, Grant, Reservation, Secret};
-pub use holders::HolderFilter;
-pub use lease::Lease;
-pub use lease_set::LeaseSet;
-pub use queues::{Selection, TaskFilter};
-pub use reads::{LeaseFilter, Pages};
-pub use task::{RESULT_KEY, Retry, Task};
-pub use worker::{Worked, Worker};
-pub use write::{Then, Write};
+pub use http::batch::BatchResult;
+#[doc(hidden)]
+pub use http::wording;
+pub use leases::acquire::Acquire;
+pub use leases::grant::{Credentials, Grant, Reservation, Secret};
+pub use leases::holders::HolderFilter;
+pub use leases::lease::Lease;
+pub use leases::lease_set::LeaseSet;
+pub use operator::backup::Restore;
+pub use state::commit::Commit;
+pub use state::events::{Events, Watch};
+pub use state::follow::Follow;
+pub use state::reads::{LeaseFilter, Pages};
+pub use state::write::{Then, Write};
+pub use tasks::attempt::{HandlerError, Outcome};
+pub use tasks::enqueue::NewTask;
+pub use tasks::queues::{Selection, TaskFilter};
+pub use tasks::task::{RESULT_KEY, Retry, Task};
+pub use tasks::worker::{Worked, Worker};
 
 /// Compiles the code in the manual.
 #[cfg(doctest)]

@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 use ureq::http::Method;
 
-use crate::call::{Call, escape, millis};
+use crate::http::call::{Call, escape, millis};
 use crate::{Client, Key, NewKey, Pages, Recovered, Reservation, Result};
 
 impl Client {

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::lease::part;
+use crate::leases::lease::part;
 use crate::{Commit, Committed, Error, Grant, Lease, Result, Then, Write};
 
 /// Leases that were granted together, in the order asked. Each can be written, ended or lost on

@@ -10,7 +10,8 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use ureq::http::Method;
 
-use crate::{Error, Result, clock, matching};
+use crate::http::matching;
+use crate::{Error, Result, clock};
 
 /// The end of a wait.
 #[derive(Clone, Copy, Debug)]

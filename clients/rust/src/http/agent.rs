@@ -7,7 +7,8 @@ use ureq::Agent;
 use ureq::http::Uri;
 use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
 
-use crate::{Error, Result, proxy};
+use crate::http::proxy;
+use crate::{Error, Result};
 
 pub(crate) fn for_url(url: &str) -> Result<Agent> {
     let malformed = || {

@@ -8,11 +8,11 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use crate::call::{Until, millis};
-use crate::waiting::{Observer, Wait};
+use crate::http::call::{Until, millis};
+use crate::leases::tenure;
+use crate::leases::waiting::{Observer, Wait};
 use crate::{
     Client, Credentials, Error, Grant, Lease, LeaseSet, Problem, Result, Secret, Task, clock,
-    tenure,
 };
 
 /// A request for a [`Lease`], a [`LeaseSet`] or [`Task`]s. Nothing is sent until `acquire`.
@@ -155,7 +155,7 @@ impl<'a, T> Acquire<'a, T> {
 
     /// Up to 4 KiB of JSON that others see beside the holder's name.
     pub fn meta(mut self, meta: impl Serialize) -> Self {
-        match crate::json::exact(&meta) {
+        match crate::state::json::exact(&meta) {
             Ok(json) => self.request.meta = Some(json),
             Err(error) => self.flaw = Some(Error::invalid(format!("meta is not JSON: {error}."))),
         }

@@ -8,8 +8,8 @@ use std::{fmt, thread};
 
 use serde::Serialize;
 
-use crate::attempt::{self, Handled};
-use crate::tenure::lock;
+use crate::leases::tenure::lock;
+use crate::tasks::attempt::{self, Handled};
 use crate::{Acquire, Client, Error, HandlerError, Outcome, Result, Task};
 
 /// The most tasks that one claim may ask for.

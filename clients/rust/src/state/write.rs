@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::call::Call;
-use crate::enqueue::Enqueue;
-use crate::{Credentials, Error, NewTask, Result, json};
+use crate::http::call::Call;
+use crate::state::json;
+use crate::tasks::enqueue::Enqueue;
+use crate::{Credentials, Error, NewTask, Result};
 
 /// Changes to a lease's keys, which apply together or not at all.
 #[derive(Clone, Debug, Default, Serialize)]

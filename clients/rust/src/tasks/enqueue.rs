@@ -5,8 +5,9 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 
-use crate::call::millis;
-use crate::{Client, Enqueued, Error, Result, json};
+use crate::http::call::millis;
+use crate::state::json;
+use crate::{Client, Enqueued, Error, Result};
 
 /// The service's limits for one request. The bytes leave room for the queue's name.
 const MAX_TASKS: usize = 1000;

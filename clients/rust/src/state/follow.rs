@@ -2,9 +2,9 @@
 
 use unicode_normalization::UnicodeNormalization;
 
-use crate::call::{Call, Until};
-use crate::reads::missing_since;
-use crate::waiting::pace;
+use crate::http::call::{Call, Until};
+use crate::leases::waiting::pace;
+use crate::state::reads::missing_since;
 use crate::{Client, Entry, Event, EventPage, Result, clock};
 
 /// A key's current value and each later one, with `None` while it has none. It never ends: after

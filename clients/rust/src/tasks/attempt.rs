@@ -8,8 +8,8 @@ use serde::Serialize;
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use crate::lease::briefly;
-use crate::task::storable;
+use crate::leases::lease::briefly;
+use crate::tasks::task::storable;
 use crate::{Error, Retry, Task};
 
 /// Any error, as a handler's `?` makes it.

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::answers::{Changed, QueuePage, TaskPage};
-use crate::call::Call;
-use crate::waiting::pace;
+use crate::http::call::Call;
+use crate::leases::waiting::pace;
 use crate::{Client, Counts, Pages, QueueInfo, RESULT_KEY, Result, TaskInfo, clock};
 
 /// So many ids of the greatest length fit one request, even with every character escaped.

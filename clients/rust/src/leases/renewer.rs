@@ -10,10 +10,10 @@ use std::time::{Duration, Instant};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::batch::{self, Results};
-use crate::call::Call;
-use crate::tenure::{Tenure, lock};
-use crate::transport::Transport;
+use crate::http::batch::{self, Results};
+use crate::http::call::Call;
+use crate::http::transport::Transport;
+use crate::leases::tenure::{Tenure, lock};
 use crate::{Error, Result, clock};
 
 const MAX_BATCH: usize = 100;

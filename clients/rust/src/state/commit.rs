@@ -4,9 +4,9 @@ use std::sync::MutexGuard;
 
 use serde::{Deserialize, Serialize};
 
-use crate::call::Call;
-use crate::lease::MAX_RENUMBERINGS;
-use crate::tenure::lock;
+use crate::http::call::Call;
+use crate::leases::lease::MAX_RENUMBERINGS;
+use crate::leases::tenure::lock;
 use crate::{Client, Committed, Credentials, Error, Fenced, Lease, Result, Write};
 
 /// Writes, and the other grants that they depend on. Nothing is sent until `send`.

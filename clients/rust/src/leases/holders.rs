@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::call::Call;
+use crate::http::call::Call;
 use crate::{Check, Client, Credentials, Holders, Result};
 
 /// Which holders to list. The default is all that the key may see.

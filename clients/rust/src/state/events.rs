@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use crate::call::{Call, Until};
-use crate::waiting::pace;
+use crate::http::call::{Call, Until};
+use crate::leases::waiting::pace;
 use crate::{Client, Event, EventPage, Result, clock};
 
 /// A question about history. With no lease and no prefix it covers all that the key may see.

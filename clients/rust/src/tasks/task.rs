@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use crate::call::millis;
+use crate::http::call::millis;
 use crate::{
     ClaimedTask, Client, Credentials, Error, Failed, Grant, Lease, Problem, Result, TaskInfo, Then,
     Write,
@@ -97,7 +97,7 @@ impl Task {
 
 /// `result` as JSON, if a write can hold it.
 pub(crate) fn storable(result: &impl Serialize) -> Result<Box<RawValue>> {
-    let json = crate::json::exact(result)
+    let json = crate::state::json::exact(result)
         .map_err(|error| Error::invalid(format!("The result is not JSON: {error}.")))?;
     // The service would say so too, but may hang up on the upload before its answer can be read.
     if json.get().len() > MAX_RESULT_BYTES {

@@ -9,10 +9,11 @@ use serde::de::DeserializeOwned;
 use ureq::http::{HeaderValue, Request, Response, header};
 use ureq::{Agent, Body};
 
-use crate::call::{Call, Until};
-use crate::gateway::Gateway;
-use crate::tenure::lock;
-use crate::{Error, Problem, Result, clock, wording};
+use crate::http::call::{Call, Until};
+use crate::http::gateway::Gateway;
+use crate::http::wording;
+use crate::leases::tenure::lock;
+use crate::{Error, Problem, Result, clock};
 
 /// The most that an answer may hold: a batch of 100 reads of the largest value.
 const MAX_ANSWER_BYTES: u64 = 128 << 20;

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
-use crate::call::Call;
+use crate::http::call::Call;
 use crate::{Client, Error, Result, Secret};
 
 /// The answer to one operation of a batch.
@@ -69,7 +69,7 @@ fn is_one_of(op: &Op, names: &[&str]) -> bool {
 
 fn with_secret(op: &impl Serialize) -> Result<Op> {
     let invalid = |error| Error::invalid(format!("An operation must be a JSON object: {error}."));
-    let text = crate::json::exact(op).map_err(invalid)?;
+    let text = crate::state::json::exact(op).map_err(invalid)?;
     let mut op: Op = serde_json::from_str(text.get()).map_err(invalid)?;
     let lacks_secret = op.get("secret").is_none_or(|it| it.get() == "null");
     if lacks_secret && is_one_of(&op, &["acquire", "claim"]) {

@@ -9,8 +9,8 @@ use std::time::Duration;
 use ring::rand::{SystemRandom, generate};
 use serde::{Deserialize, Serialize};
 
-use crate::call::{Call, millis};
 use crate::client::setting;
+use crate::http::call::{Call, millis};
 use crate::{ClaimedTask, Client, Error, Previous, Released, Result, Write, Written};
 
 /// Text that `Debug` does not show.

@@ -4,8 +4,8 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use crate::call::Call;
-use crate::tenure::{Tenure, lock};
+use crate::http::call::Call;
+use crate::leases::tenure::{Tenure, lock};
 use crate::{
     Client, Entry, Error, Failed, Fenced, Grant, Pages, Previous, Reservation, Result, Retry, Then,
     Write, Written, clock,

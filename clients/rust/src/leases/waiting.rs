@@ -11,11 +11,13 @@ use serde::Deserialize;
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use crate::acquire::Request;
-use crate::call::{Call, Until};
-use crate::lease::{PARTING, part};
-use crate::transport::{Answer, jitter};
-use crate::{Client, Error, Fenced, Grant, Problem, Result, Secret, clock, lease_set, tenure};
+use crate::http::call::{Call, Until};
+use crate::http::transport::{Answer, jitter};
+use crate::leases::acquire::Request;
+use crate::leases::lease::{PARTING, part};
+use crate::leases::lease_set;
+use crate::leases::tenure;
+use crate::{Client, Error, Fenced, Grant, Problem, Result, Secret, clock};
 
 pub(crate) type Observer<'a> = Box<dyn FnMut(Option<&Problem>) -> ControlFlow<()> + 'a>;
 

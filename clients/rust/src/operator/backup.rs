@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use crate::call::Call;
+use crate::http::call::Call;
 use crate::{BackupPage, Client, Closed, RestoreProgress, Result};
 
 /// Which restore a step belongs to.

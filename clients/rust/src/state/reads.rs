@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::call::Call;
+use crate::http::call::Call;
 use crate::{Check, Client, Entry, Error, Health, Identity, LeaseInfo, Result, Stats};
 
 /// Which leases to list. The default is all that the key may see.

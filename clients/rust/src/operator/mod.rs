@@ -1,0 +1,4 @@
+//! What needs an admin key or the root key.
+
+pub(crate) mod admin;
+pub(crate) mod backup;

@@ -1,6 +1,6 @@
 //! The operator's commands.
 
-use fencepost_support::{tables::copy_lease, workerd};
+use fencepost_support::{Proxy, Rule, json, workerd};
 
 use crate::stage::Stage;
 
@@ -74,14 +74,15 @@ fn health_stats_and_metrics_are_shown() {
 fn recover_revokes_every_grant_but_only_with_yes() {
     let server = workerd::start();
     server.acquire("board", "a", 600_000);
-    // More than one step revokes.
-    copy_lease(&server, "board", 2500);
-    let (url, key) = (server.url(), server.key());
+    let proxy = Proxy::start(server.url());
+    let unfinished = json!({"revoked": 2000, "token_floor": 1, "more": true});
+    proxy.rule(Rule::new("answer").answer(200, json!({}), unfinished));
+    let (url, key) = (proxy.url(), server.key());
     let recover = format!("FENCEPOST_URL={url} FENCEPOST_KEY={key} fencepost recover");
     let s = Stage::new();
     s.sh(&recover).exits(2).says("--yes");
     assert_eq!(
         s.sh(&format!("{recover} --yes --json")).json()["revoked"],
-        2501
+        2001
     );
 }

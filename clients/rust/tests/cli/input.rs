@@ -56,6 +56,7 @@ fn a_table_gives_a_task_for_each_row_however_it_was_saved() {
             "",
             "id\tnote\n007\t\"a, \"\"b\"\"\nc\"\n\n1.10\t\n",
         ),
+        ("commas.tsv", "", "id,note\n007,\"a, \"\"b\"\"\nc\"\n1.10,"),
         ("t", "--columns id,note", "007,\"a, \"\"b\"\"\nc\"\n1.10,\n"),
     ] {
         s.write(file, text);

@@ -32,9 +32,9 @@ impl<'a> Table<'a> {
             .split(|it| b"\r\n".contains(it));
         let first_line = first_line.next().unwrap_or_default();
         let unquoted = Vec::from_iter(first_line.split(|&it| it == b'"').step_by(2).flatten());
-        let others: &[u8] = if usual == b',' { b",;\t|" } else { b"" };
-        let delimiter = others.iter().find(|it| unquoted.contains(it));
-        let delimiter = delimiter.copied().unwrap_or(usual);
+        let candidates = [usual, b',', b';', b'\t', b'|'];
+        let delimiter = candidates.into_iter().find(|it| unquoted.contains(&it));
+        let delimiter = delimiter.unwrap_or(usual);
 
         (&source.file).rewind().map_err(unreadable)?;
         let mut builder = ReaderBuilder::new();
@@ -91,8 +91,11 @@ impl<'a> Table<'a> {
                     return Err(self.bad(&format!("It has no cell for the column {name:?}.")));
                 }
                 (None, Some(cell)) if !cell.trim().is_empty() => {
-                    let problem =
-                        format!("Its cell {} is in no named column. {NO_HEADER}", index + 1);
+                    let problem = format!(
+                        "Its cell {} is in no named column of {}. {NO_HEADER}",
+                        index + 1,
+                        json!(self.columns)
+                    );
                     return Err(self.bad(&problem));
                 }
                 (None, _) => {}

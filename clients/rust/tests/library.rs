@@ -253,3 +253,14 @@ fn a_handler_that_hangs_past_max_hold_gives_up_its_slot_and_its_cause_is_kept() 
     });
     assert_eq!(worked.unwrap().lost, 1);
 }
+
+#[test]
+fn a_result_outlasts_an_outage_that_its_grant_does() {
+    let (proxy, queue) = (Proxy::start(shared().url()), unique("lib") + "/");
+    proxy.rule(Rule::new("drop_request").path("/v1/write").times(3));
+    let hasty = Client::builder().url(proxy.url()).key(shared().key());
+    let hasty = hasty.retry_for(Duration::ZERO).build().unwrap();
+    hasty.enqueue(&queue, [NewTask::new("a")]).unwrap();
+    let worked = hasty.work(&queue).until_drained(true).run(|_| Ok(1));
+    assert_eq!(worked.map(|it| (it.completed, it.lost)).unwrap(), (1, 0));
+}

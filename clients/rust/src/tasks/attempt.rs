@@ -1,13 +1,16 @@
 //! One attempt of a worker: what its handler made of a task, and recording that.
 
 use std::any::Any;
-use std::iter;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
+use std::{iter, thread};
 
 use serde::Serialize;
 use serde_json::json;
 use serde_json::value::RawValue;
 
+use crate::http::call::Until;
+use crate::http::transport::jitter;
 use crate::leases::lease::briefly;
 use crate::tasks::task::storable;
 use crate::{Error, Retry, Task};
@@ -59,7 +62,7 @@ pub(crate) fn overdue() -> Handled {
 }
 
 pub(crate) fn record(task: &Task, handled: Handled) -> Outcome {
-    let (error, retry) = match handled.map(|result| task.finish(result)) {
+    let (error, retry) = match handled.map(|result| insist(task, || task.finish(&result))) {
         Ok(Err(error @ Error::Refused(_))) => match error.code() {
             // It is the result that is refused, so it would be every time.
             "too_large" | "invalid_request" => (error.to_string(), Retry::Never),
@@ -70,9 +73,22 @@ pub(crate) fn record(task: &Task, handled: Handled) -> Outcome {
         }
         Err(failure) => failure,
     };
-    match task.fail(&error, retry) {
+    match insist(task, || task.fail(&error, retry)) {
         Ok(_) => Outcome::Failed(Some(error)),
         Err(why) => refused(task, why),
+    }
+}
+
+/// Rides out an outage for up to a TTL. A grant ends once, so a second ending changes nothing.
+fn insist<T>(task: &Task, end: impl Fn() -> Result<T, Error>) -> Result<T, Error> {
+    let patience = Until::after(task.tenure.ttl);
+    loop {
+        match end() {
+            Err(Error::Unavailable(_)) if !patience.left().is_zero() => {
+                thread::sleep(jitter(Duration::from_secs(1)))
+            }
+            outcome => return outcome,
+        }
     }
 }
 

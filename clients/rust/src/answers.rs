@@ -352,6 +352,7 @@ pub struct Left {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Check {
+    pub live: bool,
     pub holder: String,
     pub remaining_ms: u64,
     /// The lease that the grant is on, which with `covering` may be a directory above the name.
@@ -365,8 +366,13 @@ pub struct Check {
 pub struct NewKey {
     /// The service shows it this once.
     pub key: Secret,
-    #[serde(flatten)]
-    pub info: Key,
+    pub id: String,
+    pub name: String,
+    pub role: String,
+    pub prefixes: Vec<String>,
+    pub created_at: u64,
+    pub created_by: String,
+    pub expires_at: Option<u64>,
 }
 
 /// The grant before this one. Unless it `ended` as "released", look for half-done work.
@@ -428,9 +434,12 @@ pub struct ReleaseResult {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Released {
+    pub released: bool,
     /// An earlier attempt had already done this.
     pub replayed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub reserved_for: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub reserved_until: Option<u64>,
 }
 
@@ -506,7 +515,7 @@ pub struct Stats {
     pub longest_wait_ms: u64,
     pub writes_fenced: u64,
     /// Null unless the key covers every lease.
-    pub service: Option<Map<String, Value>>,
+    pub service: Option<ServiceStats>,
     /// Present if counting stopped at its limit, so that a figure may be too low.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub more: Option<bool>,

@@ -53,7 +53,8 @@ pub use acquire::Acquire;
 pub use answers::{
     BackupPage, Blocker, Check, ClaimedTask, Closed, Committed, Counts, Enqueued, Entry, Event,
     EventPage, Failed, Health, Holder, Holders, Identity, Key, LeaseInfo, NewKey, Previous,
-    QueueInfo, Recovered, Released, RestoreProgress, Stats, TaskInfo, Waiter, Waiting, Written,
+    QueueInfo, Recovered, Released, RestoreProgress, ServiceStats, Stats, TaskInfo, Waiter,
+    Waiting, Written,
 };
 pub use backup::Restore;
 pub use batch::BatchResult;

@@ -118,7 +118,7 @@ export interface LeaseEvent {
     expires_at?: number;
     keys?: string[];
     mode?: string;
-    reason?: string | null;
+    reason?: string;
     reserved_for?: string;
     reserved_until?: number;
     seq?: number;
@@ -144,15 +144,15 @@ export interface Failed {
 export interface Grant {
     lease: string;
     holder: string;
-    principal?: string;
+    principal: string;
     token: number;
     secret: string;
     ttl_ms: number;
-    acquired_at?: number;
-    expires_at?: number;
+    acquired_at: number;
+    expires_at: number;
     remaining_ms: number;
     /** An earlier attempt had already done this. */
-    replayed?: boolean;
+    replayed: boolean;
     /** The grant before this one. */
     previous: Previous | null;
     /** The other leases that the task needs, under the same token and secret. */
@@ -256,11 +256,12 @@ export interface Left {
 }
 /** A token that was live when the service looked. */
 export interface Check {
+    live: boolean;
     holder: string;
     remaining_ms: number;
     /** The lease that the grant is on, which with `covering` may be a directory above the name. */
-    lease?: string;
-    mode?: string;
+    lease: string;
+    mode: string;
 }
 /** A key just made. */
 export interface NewKey {
@@ -371,7 +372,7 @@ export interface Stats {
     longest_wait_ms: number;
     writes_fenced: number;
     /** Null unless the key covers every lease. */
-    service: Record<string, unknown> | null;
+    service: ServiceStats | null;
     /** Present if counting stopped at its limit, so that a figure may be too low. */
     more?: boolean;
 }

@@ -1,6 +1,6 @@
 //! The three clients' types for answers. Each answer of the protocol becomes a type in each client.
 //!
-//! A language's module lists where its released types depart from the wire. New types need no entry.
+//! A language's module lists what its client adds to the wire's types. New types need no entry.
 
 mod model;
 mod python;

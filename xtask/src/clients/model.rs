@@ -55,14 +55,10 @@ pub enum Type {
     Nullable(Box<Type>),
 }
 
-/// How a client's released type departs from the wire.
+/// What a client adds to the wire's type, or spells in its own way.
 pub enum Edit {
-    /// The client has no such field.
-    Omit(&'static str),
     /// The client has only these of the wire's fields.
     Only(&'static [&'static str]),
-    /// These fields come first, in this order.
-    First(&'static [&'static str]),
     /// A field is declared by this line. One that the wire does not have is added.
     Declare(&'static str, &'static str),
     Heading(&'static str),
@@ -167,12 +163,7 @@ impl Record {
     fn apply(&mut self, edit: &Edit) {
         let fields = &mut self.fields;
         match *edit {
-            Edit::Omit(name) => fields.retain(|field| field.name != name),
             Edit::Only(names) => fields.retain(|field| names.contains(&field.name.as_str())),
-            Edit::First(names) => fields.sort_by_key(|field| {
-                let place = names.iter().position(|name| *name == field.name);
-                place.unwrap_or(names.len())
-            }),
             Edit::Declare(name, line) => match fields.iter_mut().find(|field| field.name == name) {
                 Some(field) => field.declaration = Some(line),
                 None => fields.push(Field {

@@ -2,30 +2,16 @@
 
 use anyhow::Result;
 
-use super::model::Edit::{self, Declare, First, Heading, Omit};
+use super::model::Edit::{self, Declare};
 use super::model::{Field, Record, Type, edited};
 use super::{NOTICE, wrap};
 
-/// The order of fields matters too, since a dataclass can be built by position. A field that came
-/// after the release needs a default, which an optional one has anyway.
 #[rustfmt::skip]
-const RELEASED: &[(&str, Edit)] = &[
-    ("Check", Omit("live")),
-    ("Check", Declare("lease", "lease: str = \"\"")),
-    ("Check", Declare("mode", "mode: str = \"exclusive\"")),
+const EDITS: &[(&str, Edit)] = &[
     ("Entry", Declare("raw", "raw: str  # `value`, byte for byte.")),
     ("Entry", Declare("cursor", "cursor: str")),
-    ("Entry", First(&["key", "value", "raw"])),
-    ("Event", First(&[
-        "at", "type", "lease", "token", "holder", "principal", "cursor",
-        "expires_at", "seq", "keys", "deleted", "reason", "reserved_for", "reserved_until",
-    ])),
-    ("Key", First(&["id", "name", "role", "prefixes", "created_at", "expires_at", "created_by"])),
     ("LeaseInfo", Declare("queue", "queue: list[Waiter]  # Empty in lists.")),
     ("LeaseInfo", Declare("cursor", "cursor: str")),
-    ("NewKey", Heading("class NewKey(Key):")),
-    ("NewKey", Edit::Only(&["key"])),
-    ("Stats", Declare("service", "service: dict[str, Any] | None")),
     ("TaskInfo", Declare("raw_payload", "raw_payload: str  # `payload`, byte for byte.")),
     ("TaskInfo", Declare("raw_value", "raw_value: str  # `value`, byte for byte.")),
 ];
@@ -48,12 +34,12 @@ class BatchResult:
 "#;
 
 pub fn source(records: &[Record]) -> Result<String> {
-    let classes: String = edited(records, RELEASED)?.iter().map(class).collect();
+    let classes: String = edited(records, EDITS)?.iter().map(class).collect();
     Ok(format!("# {NOTICE}\n{OPENING}{classes}"))
 }
 
 fn class(record: &Record) -> String {
-    let heading = (record.heading).map_or_else(|| format!("class {}:", record.name), String::from);
+    let name = &record.name;
     let docstring = match format!("    \"\"\"{}\"\"\"", record.about) {
         _ if record.about.is_empty() => String::new(),
         line if line.chars().count() <= 100 => format!("{line}\n\n"),
@@ -62,7 +48,7 @@ fn class(record: &Record) -> String {
     let mut fields: Vec<_> = record.fields.iter().collect();
     fields.sort_by_key(|field| defaults_to_none(field));
     let fields: String = fields.into_iter().map(field).collect();
-    format!("\n\n@dataclass(frozen=True)\n{heading}\n{docstring}{fields}")
+    format!("\n\n@dataclass(frozen=True)\nclass {name}:\n{docstring}{fields}")
 }
 
 fn defaults_to_none(field: &Field) -> bool {

@@ -2,25 +2,19 @@
 
 use anyhow::Result;
 
-use super::model::Edit::{self, Declare, Omit, Only};
+use super::model::Edit::{self, Declare, Only};
 use super::model::{Field, Record, Type, edited};
 use super::{NOTICE, wrap};
 
+/// An event keeps its further fields in a map, so that the command can print whichever it has.
 #[rustfmt::skip]
-const RELEASED: &[(&str, Edit)] = &[
-    ("Check", Omit("live")),
+const EDITS: &[(&str, Edit)] = &[
     ("Entry", Declare("value", "value: Box<RawValue>,")),
-    ("Event", Only(&["at", "type", "lease", "token", "holder", "principal", "cursor"])),
     ("Event", Declare("type", "#[serde(rename = \"type\")]\n    pub kind: String,")),
+    ("Event", Only(&["at", "type", "lease", "token", "holder", "principal", "cursor"])),
     ("Event", Declare("fields", "\
         /// What this kind of event adds, such as `seq`, `keys` or `reason`.\n    \
         #[serde(flatten)]\n    pub fields: Map<String, Value>,")),
-    ("NewKey", Only(&["key"])),
-    ("NewKey", Declare("info", "#[serde(flatten)]\n    pub info: Key,")),
-    ("Released", Omit("released")),
-    ("Released", Declare("reserved_for", "pub reserved_for: Option<String>,")),
-    ("Released", Declare("reserved_until", "pub reserved_until: Option<u64>,")),
-    ("Stats", Declare("service", "pub service: Option<Map<String, Value>>,")),
 ];
 
 const OPENING: &str = r#"//! The service's answers, under the API's own field names.
@@ -53,7 +47,7 @@ impl Entry {
 "#;
 
 pub fn source(records: &[Record]) -> Result<String> {
-    let structs: String = edited(records, RELEASED)?.iter().map(structure).collect();
+    let structs: String = edited(records, EDITS)?.iter().map(structure).collect();
     Ok(format!("// {NOTICE}\n\n{OPENING}{structs}"))
 }
 

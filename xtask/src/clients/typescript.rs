@@ -2,29 +2,19 @@
 
 use anyhow::Result;
 
-use super::model::Edit::{self, Declare, Heading, Omit};
+use super::model::Edit::{self, Declare, Heading};
 use super::model::{Field, Record, Type, edited};
 use super::{NOTICE, wrap};
 use crate::answers;
 
-/// A field that came after the release is optional, since programs build these in their tests.
 #[rustfmt::skip]
-const RELEASED: &[(&str, Edit)] = &[
-    ("Check", Omit("live")),
-    ("Check", Declare("lease", "lease?: string;")),
-    ("Check", Declare("mode", "mode?: string;")),
+const EDITS: &[(&str, Edit)] = &[
     ("Entry", Heading("export interface Entry<Value = unknown> {")),
     ("Entry", Declare("value", "value: Value;")),
     ("Entry", Declare("raw", "/** `value`, byte for byte. */\n  raw: string;")),
     ("Entry", Declare("cursor", "cursor: string;")),
     ("Event", Heading("export interface LeaseEvent {")),
-    ("Event", Declare("reason", "reason?: string | null;")),
-    ("Grant", Declare("principal", "principal?: string;")),
-    ("Grant", Declare("acquired_at", "acquired_at?: number;")),
-    ("Grant", Declare("expires_at", "expires_at?: number;")),
-    ("Grant", Declare("replayed", "replayed?: boolean;")),
     ("LeaseInfo", Declare("cursor", "cursor: string;")),
-    ("Stats", Declare("service", "service: Record<string, unknown> | null;")),
     ("TaskInfo", Heading("export interface TaskInfo<Value = unknown> {")),
     ("TaskInfo", Declare("value", "value: Value;")),
     ("TaskInfo", Declare("raw_payload", "/** `payload`, byte for byte. */\n  raw_payload: string;")),
@@ -48,7 +38,7 @@ pub fn source(records: &[Record]) -> Result<String> {
         .flatten()
         .map(ToString::to_string)
         .collect();
-    let interfaces: String = edited(records, RELEASED)?.iter().map(interface).collect();
+    let interfaces: String = edited(records, EDITS)?.iter().map(interface).collect();
     Ok(format!(
         "/** What the service answers. Field names and units are those of the HTTP API. */\n\n\
          // {NOTICE}\n\

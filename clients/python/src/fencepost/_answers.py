@@ -132,13 +132,13 @@ class Entry:
 
     key: str
     value: Any
-    raw: str  # `value`, byte for byte.
     token: int
     seq: int
     holder: str
     written_at: int
     # As `after` on `/v1/events`, this gives all that has happened since.
     cursor: str
+    raw: str  # `value`, byte for byte.
     # Present in a list, with a null `value`, if what is stored is not JSON.
     error: str | None = None
 
@@ -155,17 +155,17 @@ class Event:
     principal: str
     # As `after` on `/v1/events`, this gives all that has happened since.
     cursor: str
-    expires_at: int | None = None
-    seq: int | None = None
-    keys: list[str] | None = None
+    attempt: int | None = None
+    count: int | None = None
     deleted: list[str] | None = None
+    error: str | None = None
+    expires_at: int | None = None
+    keys: list[str] | None = None
+    mode: str | None = None
     reason: str | None = None
     reserved_for: str | None = None
     reserved_until: int | None = None
-    attempt: int | None = None
-    count: int | None = None
-    error: str | None = None
-    mode: str | None = None
+    seq: int | None = None
     status: str | None = None
 
 
@@ -285,8 +285,8 @@ class Key:
     role: str
     prefixes: list[str]
     created_at: int
-    expires_at: int | None
     created_by: str
+    expires_at: int | None
 
 
 @dataclass(frozen=True)
@@ -342,19 +342,27 @@ class Left:
 class Check:
     """A token that was live when the service looked."""
 
+    live: bool
     holder: str
     remaining_ms: int
     # The lease that the grant is on, which with `covering` may be a directory above the name.
-    lease: str = ""
-    mode: str = "exclusive"
+    lease: str
+    mode: str
 
 
 @dataclass(frozen=True)
-class NewKey(Key):
+class NewKey:
     """A key just made."""
 
     # The service shows it this once.
     key: str = field(repr=False)
+    id: str
+    name: str
+    role: str
+    prefixes: list[str]
+    created_at: int
+    created_by: str
+    expires_at: int | None
 
 
 @dataclass(frozen=True)
@@ -489,7 +497,7 @@ class Stats:
     longest_wait_ms: int
     writes_fenced: int
     # Null unless the key covers every lease.
-    service: dict[str, Any] | None
+    service: ServiceStats | None
     # Present if counting stopped at its limit, so that a figure may be too low.
     more: bool | None = None
 

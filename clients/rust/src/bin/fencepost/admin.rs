@@ -78,7 +78,7 @@ pub fn keys(client: &Client, out: Output, command: &KeysCommand) -> Result<(), F
             let made = client.create_key(name, role, prefix, *ttl)?;
             out.note(&format!(
                 "Made key {}. It is shown only this once.",
-                made.info.id
+                made.id
             ));
             out.done(&made, made.key.expose())
         }

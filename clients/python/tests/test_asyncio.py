@@ -1,4 +1,5 @@
 import asyncio
+import time
 
 import anyio
 import fencepost
@@ -87,13 +88,25 @@ def test_a_second_cancellation_does_not_stop_the_release(client, name):
     run(scenario)
 
 
-def test_a_blocked_event_loop_loses_the_lease_and_knows_it_at_once(client, name, eventually):
+def test_a_lease_outlasts_a_blocked_event_loop(client, name):
+    async def scenario(other):
+        async with other.lease(name, ttl=6) as lease:
+            time.sleep(7)
+            await lease.write({"k": 1})
+
+    run(scenario)
+    assert client.get(name, "k").value == 1
+
+
+def test_a_blocked_event_loop_does_not_keep_a_lease_past_max_hold(client, name, eventually):
     async def scenario(other):
         told = asyncio.Queue()
-        async with other.lease(name, ttl=3) as lease:
+        async with other.lease(name, ttl=3, max_hold=0.5) as lease:
             lease.on_lost(told.put_nowait)
+            with pytest.raises(TypeError, match="wait_lost"):
+                lease.on_lost(told.put)
             eventually(lambda: client.get_lease(name).status == "expired")
-            with pytest.raises(FencedError, match="deadline_passed"):
+            with pytest.raises(FencedError, match="max_hold"):
                 lease.ensure_live()
         assert await told.get() is lease.lost
 

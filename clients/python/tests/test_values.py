@@ -1,3 +1,4 @@
+import pickle
 from decimal import Decimal
 
 import pytest
@@ -10,7 +11,12 @@ from fencepost import RawJson
         None,
         False,
         0.1,
+        1e-7,
         2**53 + 1,
+        Decimal("12e4567"),
+        Decimal("-1e-999"),
+        Decimal("0.10000000000000000000001"),
+        RawJson("1e99999999999999999999"),
         pytest.param(-(10**5000), id="5001 digits"),
         pytest.param('\\"' * 100_000, id="many escapes"),
         pytest.param("lone \ud800 surrogate", id="lone surrogate"),
@@ -23,6 +29,16 @@ def test_a_value_reads_back_as_it_was_written(client, name, value):
         for entry in (lease.get("k"), *lease.entries()):
             assert entry.value == value
             assert type(entry.value) is type(value)
+
+
+def test_a_float_is_printed_and_written_back_as_it_was_spelled(client, name):
+    raw = "[1.10,1E2,0.10000000000000001]"
+    with client.lease(name) as lease:
+        lease.write({"from": RawJson(raw)})
+        value = lease.get("from").value
+        assert (value, f"{value[0]}", value[0] * 2) == ([1.1, 100.0, 0.1], "1.10", 2.2)
+        lease.write({"to": pickle.loads(pickle.dumps(value))})
+        assert lease.get("to").raw == raw
 
 
 def test_a_decimal_is_stored_with_all_its_digits(client, name):

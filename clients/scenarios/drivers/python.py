@@ -174,6 +174,10 @@ async def perform(op, target, handle, args):
             return await invoke(getattr(target, op), **args)
 
 
+def plain(value):
+    return dataclasses.asdict(value) if dataclasses.is_dataclass(value) else str(value)
+
+
 async def answer(call):
     reply = {"id": call.pop("id")}
     op, target, handle = call.pop("op"), handles.get(call.pop("on", None)), call.pop("as", None)
@@ -189,7 +193,7 @@ async def answer(call):
         reply["error"] = {"kind": kind, **fields}
     except Exception:
         reply["error"] = {"kind": "crash", "code": traceback.format_exc()}
-    print(json.dumps(reply, default=dataclasses.asdict), flush=True)
+    print(json.dumps(reply, default=plain), flush=True)
 
 
 async def main():

@@ -201,7 +201,7 @@ def _wait_in_line(
     except FencepostError as error:
         if has_place and (ride_out_until or isinstance(error, HeldError) or error.may_have_applied):
             with suppress(FencepostError):
-                yield from _briefly(settings, "/v1/leave", {"secret": fields["secret"]})
+                yield from briefly(settings, "/v1/leave", {"secret": fields["secret"]})
         raise
 
 
@@ -210,14 +210,14 @@ def _withdraw(
 ) -> Plan[None]:
     """Undoes a cancelled request. What this misses, be it a place or a grant, runs out."""
     with suppress(FencepostError):
-        left = yield from _briefly(settings, "/v1/leave", {"secret": fields["secret"]})
+        left = yield from briefly(settings, "/v1/leave", {"secret": fields["secret"]})
         if release and not left["left"]:
             # It had no place, so it may have been granted. The same secret finds that grant.
-            grant = yield from _briefly(settings, path, fields | {"takeover": None})
-            yield from _briefly(settings, "/v1/release", _presented(grant))
+            grant = yield from briefly(settings, path, fields | {"takeover": None})
+            yield from briefly(settings, "/v1/release", _presented(grant))
 
 
-def _briefly(settings: Settings, path: str, fields: dict[str, Any]) -> Plan[dict[str, Any]]:
+def briefly(settings: Settings, path: str, fields: dict[str, Any]) -> Plan[dict[str, Any]]:
     brief = replace(settings, timeout=min(settings.timeout, 5))
     return (yield from attempt(brief, request(brief, "POST", path, fields))).body
 

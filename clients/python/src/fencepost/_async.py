@@ -4,7 +4,7 @@ import asyncio
 import inspect
 from collections.abc import Callable, Coroutine, Generator, Iterable, Mapping
 from contextlib import AsyncExitStack
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from . import _acquire, _backup, _follow, _holding, _queues, _reads, _service, _writing
@@ -15,7 +15,8 @@ from ._fork import PerProcess
 from ._handles import BaseClient, BaseLease, BaseLeaseSet, BaseTask, Session
 from ._hold import Hold
 from ._plan import Plan
-from ._worker import Worked, Worker, settle
+from ._termination import before_termination
+from ._worker import Handling, Terms, Worked, Worker
 from ._writing import Then, Write
 
 P = ParamSpec("P")
@@ -24,13 +25,13 @@ Sessions = PerProcess[Session[LoopRunner]]
 
 
 class AsyncLease(BaseLease[LoopRunner]):
-    """A grant, renewed by a task on the event loop. Leaving its `async with` block releases it."""
+    """A grant, renewed in the background. Leaving its `async with` block releases it."""
 
     def __init__(self, hold: Hold, session: Sessions) -> None:
         def over() -> asyncio.Event:
-            self._runner.get()
-            event = asyncio.Event()
-            hold.when_over(event.set)
+            runner, event = self._runner.get(), asyncio.Event()
+            runner.bind()
+            hold.when_over(lambda: runner.soon(event.set))
             return event
 
         super().__init__(hold, session)
@@ -72,6 +73,13 @@ class AsyncLease(BaseLease[LoopRunner]):
 
 class AsyncTask(AsyncLease, BaseTask[LoopRunner]):
     """The lease of a claimed task. Leaving its block unfinished hands the task back."""
+
+
+class _WorkersTask(AsyncTask):
+    """The worker ends it. If a block released it, the attempt would be repeated for ever."""
+
+    async def __aexit__(self, *_: object) -> None:
+        pass
 
 
 Member = TypeVar("Member", bound=AsyncLease)
@@ -250,23 +258,29 @@ class AsyncClient(BaseClient[LoopRunner]):
     ) -> Worked:
         """Awaits `handler` for each task, `concurrency` at a time, and stores what it returns.
 
-        An exception fails the attempt. Setting `stop` lets the running handlers finish first.
+        An exception fails the attempt. `stop` and SIGTERM let the running handlers finish first.
         Cancelling this call cancels them, and hands their tasks back.
         """
 
+        def take(hold: Hold) -> Handling:
+            return partial(handle, _WorkersTask(hold, self._session))
+
         async def handle(task: AsyncTask) -> Any:
-            result = handler(task)
-            return await result if inspect.isawaitable(result) else result
+            try:
+                outcome = handler(task)
+                outcome = await outcome if inspect.isawaitable(outcome) else outcome
+            except (Exception, asyncio.CancelledError, SystemExit) as error:
+                outcome = error
+            # Writes under way finish first.
+            async with task._turn.get():
+                return outcome
 
-        async def attempt(hold: Hold) -> str:
-            async with AsyncTask(hold, self._session) as task:
-                # This tells the worker's cancellation from one that the handler let out.
-                (outcome,) = await asyncio.gather(handle(task), return_exceptions=True)
-                return await task._run(settle(hold, outcome))
+        def is_stopped() -> bool:
+            return is_terminated() or bool(stop and stop.is_set())
 
-        worker = Worker(self._subject, queue, concurrency, until_drained, holder, ttl, max_hold)
-        runner = self._session.get().runner
-        return await worker.run(runner, attempt, (stop or asyncio.Event()).is_set)
+        terms = Terms(self._subject, queue, concurrency, until_drained, holder, ttl, max_hold)
+        with before_termination() as is_terminated:
+            return await Worker(terms, self._session.get().runner, take, is_stopped).run()
 
     async def close(self) -> None:
         """Releases the leases still held, and closes the connections."""
@@ -277,6 +291,7 @@ class AsyncClient(BaseClient[LoopRunner]):
         try:
             await self._run(_holding.let_go(session.keeper.holds()))
         finally:
+            session.threads.close()
             await session.runner.close()
 
     async def __aenter__(self) -> "AsyncClient":

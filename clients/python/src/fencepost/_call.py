@@ -15,6 +15,7 @@ from ._plan import Plan, Sleep, now
 from ._settings import Settings, millis
 
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
+_BODY_BYTES = 900 * 1024
 _OVERLOADED = ("rate_limited", "unavailable")
 
 
@@ -133,6 +134,9 @@ def attempt(
     if (outgoing.method, op) == ("POST", "tasks"):
         op = "enqueue"
     mutates = outgoing.method != "GET" and op != "check"
+    if (size := len(outgoing.content)) > _BODY_BYTES:
+        # The service may hang up on the rest of such a body, which would look like an outage.
+        raise RefusedError("too_large", f"The request has {size} bytes. The limit is 900 KiB.")
     sent = now()
     try:
         response: httpx.Response = yield outgoing

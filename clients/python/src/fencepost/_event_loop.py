@@ -1,7 +1,7 @@
 """Runs plans with asyncio."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import suppress
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
@@ -15,28 +15,34 @@ from ._settings import Settings, misconfigured
 
 P = ParamSpec("P")
 T = TypeVar("T")
+Carry = Callable[[httpx.Request], Awaitable[httpx.Response | None]]
+"""May get a request's answer by other means. If it gives none, the request is sent."""
 
 
 class LoopRunner:
     def __init__(self, settings: Settings) -> None:
         transport = httpx.AsyncHTTPTransport(**settings.transport_options())
         self._http = httpx.AsyncClient(transport=transport)
-        self._alarm = asyncio.Event()
         self._tasks: set[asyncio.Task[None]] = set()
         self._loop: asyncio.AbstractEventLoop | None = None
 
-    async def run(self, plan: Plan[T]) -> T:
-        # On a second loop, renewal would have died with the first and nothing would say so.
+    def bind(self) -> None:
+        """Connections and callbacks belong to the first loop that used them."""
         self._loop = self._loop or asyncio.get_running_loop()
         if self._loop is not asyncio.get_running_loop():
             raise misconfigured("An AsyncClient serves one event loop. Make another for this one.")
+
+    async def run(self, plan: Plan[T], carry: Carry | None = None) -> T:
+        self.bind()
         cancelled = False
         try:
             step = next(plan)
             while True:
                 try:
                     # The steps that follow a cancellation are the plan's clean-up.
-                    result = await (shielded(self._do(step)) if cancelled else self._do(step))
+                    result = await (
+                        shielded(self._do(step)) if cancelled else self._do(step, carry)
+                    )
                 except BaseException as error:
                     cancelled |= isinstance(error, asyncio.CancelledError)
                     step = plan.throw(error)
@@ -46,30 +52,35 @@ class LoopRunner:
             return cast(T, end.value)
 
     def spawn(self, plan: Plan[None]) -> None:
-        task = asyncio.get_running_loop().create_task(self.run(plan), name="fencepost")
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        def start() -> None:
+            task = asyncio.create_task(self.run(plan), name="fencepost")
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
 
-    def wake(self) -> None:
-        self._alarm.set()
+        self.soon(start)
+
+    def soon(self, callback: Callable[[], object]) -> None:
+        """Calls back on the event loop, unless that has ended. Any thread may ask."""
+        with suppress(RuntimeError):
+            (self._loop or asyncio.get_running_loop()).call_soon_threadsafe(callback)
 
     async def close(self) -> None:
         # Callbacks for a loss get their turn before what is left is cancelled.
-        await asyncio.sleep(0)
+        for _ in range(2):
+            await asyncio.sleep(0)
         for task in self._tasks:
             task.cancel()
         if self._tasks:
             await asyncio.wait(self._tasks)
         await self._http.aclose()
 
-    async def _do(self, step: Step) -> httpx.Response | None:
-        if isinstance(step, Sleep):
+    async def _do(self, step: Step, carry: Carry | None = None) -> httpx.Response | None:
+        if isinstance(step, Sleep | Doze):
             await asyncio.sleep(step.seconds)
-        elif isinstance(step, Doze):
-            await wait_for(self._alarm, step.seconds)
-            self._alarm.clear()
         elif self._http.is_closed:
             raise ConfigError("client_closed", "This client is closed. Make another.")
+        elif carry and (carried := await carry(step)):
+            return carried
         else:
             return await self._http.send(step)
         return None

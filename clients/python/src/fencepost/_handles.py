@@ -1,5 +1,6 @@
 """The parts of clients, leases and sets that do no I/O, and so are the same with asyncio."""
 
+import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Generic, TypeVar
@@ -12,6 +13,7 @@ from ._hold import Hold
 from ._keeper import Keeper
 from ._plan import Background, Plan, now
 from ._settings import Settings, default_holder, resolve
+from ._threads import ThreadRunner
 
 Runner = TypeVar("Runner", bound=Background)
 
@@ -22,7 +24,9 @@ class Session(Generic[Runner]):
     def __init__(self, settings: Settings, runner: Runner) -> None:
         self.settings = settings
         self.runner = runner
-        self.keeper = Keeper(settings, runner)
+        # Renewal has threads to itself, so that it goes on while an event loop is blocked.
+        self.threads = runner if isinstance(runner, ThreadRunner) else ThreadRunner(settings)
+        self.keeper = Keeper(settings, self.threads)
 
 
 class BaseClient(Generic[Runner]):
@@ -101,6 +105,8 @@ class BaseLease(Generic[Runner]):
 
     def on_lost(self, callback: Callable[[FencedError], object]) -> None:
         """Calls back once, on a thread or task of its own, if the lease is or gets lost."""
+        if inspect.iscoroutinefunction(callback):
+            raise TypeError("`callback` is async, and would never run. Await `wait_lost` instead.")
         runner = self._runner.get()
 
         def tell(error: FencedError) -> Plan[None]:

@@ -16,7 +16,7 @@ from ._plan import Pages, Plan, now
 from ._settings import millis
 
 # The service keeps no more of a task's error than this many bytes.
-_ERROR_LENGTH = 4096
+ERROR_LENGTH = 4096
 
 
 def get(hold: Hold, key: str) -> Plan[Entry | None]:
@@ -58,7 +58,7 @@ def fail(
     hold: Hold, error: str, *, retry: float | None = None, final: bool = False
 ) -> Plan[Failed]:
     """Ends this attempt at a task. It is tried again, after `retry` if given, unless `final`."""
-    text = error[:_ERROR_LENGTH].encode(errors="replace").decode()
+    text = error[:ERROR_LENGTH].encode(errors="replace").decode()
     fields = {"error": text, "retry_ms": millis(retry), "final": final}
     return build(Failed, (yield from _end(hold, "/v1/fail", "failed", **fields)).body)
 

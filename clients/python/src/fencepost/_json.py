@@ -1,10 +1,10 @@
-"""JSON that loses nothing: integers of any size, and the exact text of a stored value."""
+"""JSON that loses nothing: numbers of any size, and the exact text of a stored value."""
 
 import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from decimal import Decimal
+from decimal import Context, Decimal
 from typing import Any, NoReturn
 
 _PUNCTUATION = re.compile(r"[\s,:]*")
@@ -19,7 +19,33 @@ def _integer(digits: str) -> int:
     return int(digits) if len(digits) < 600 else int(Decimal(digits))
 
 
-_DECODER = json.JSONDecoder(parse_int=_integer, parse_constant=_not_json)
+class _Spelled(float):
+    """A float such as 1.10, which is printed and written back as it was read."""
+
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+def _fraction(text: str) -> "float | Decimal | RawJson":
+    """A float if that is the same number, printed in its shortest form or with 17 digits."""
+    number = float(text)
+    if repr(number) == text:
+        return number
+    exact = Decimal(text, Context(traps=[]))
+    if exact.is_nan():
+        return RawJson(text)  # Its exponent is beyond even a Decimal.
+    if exact.as_tuple() == Decimal(repr(number)).as_tuple():
+        return number
+    if exact not in (Decimal(repr(number)), Decimal(f"{number:.17g}")):
+        return exact
+    spelled = _Spelled(number)
+    spelled.text = text
+    return spelled
+
+
+_DECODER = json.JSONDecoder(parse_int=_integer, parse_float=_fraction, parse_constant=_not_json)
 decode = _DECODER.decode
 
 
@@ -30,12 +56,12 @@ class RawJson:
     text: str
 
     def __post_init__(self) -> None:
-        decode(self.text)
+        json.loads(self.text, parse_int=str, parse_float=str, parse_constant=_not_json)
 
 
 def encode(value: Any) -> str:
     """Compact JSON. Whatever would not read back as it was written is an error."""
-    if isinstance(value, RawJson):
+    if isinstance(value, RawJson | _Spelled):
         return value.text
     if isinstance(value, Mapping):
         return "{" + ",".join(f"{_key(key)}:{encode(item)}" for key, item in value.items()) + "}"

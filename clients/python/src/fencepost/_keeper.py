@@ -10,8 +10,9 @@ import httpx
 from ._call import PassingError, attempt, request
 from ._errors import FencedError, FencepostError, refusal
 from ._hold import Hold
-from ._plan import Background, Doze, Plan, now
+from ._plan import Doze, Plan, now
 from ._settings import Settings
+from ._threads import ThreadRunner
 
 _OPS_A_BATCH = 100
 # Shares of the TTL that are left when a lease must be renewed, and when it may go along.
@@ -22,7 +23,7 @@ _LONGEST_PAUSE = 2 / 5
 
 
 class Keeper:
-    def __init__(self, settings: Settings, background: Background) -> None:
+    def __init__(self, settings: Settings, background: ThreadRunner) -> None:
         self.settings = settings
         self.background = background
         self._holds: set[Hold] = set()

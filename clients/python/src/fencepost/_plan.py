@@ -22,7 +22,7 @@ class Sleep:
 
 @dataclass(frozen=True)
 class Doze:
-    """Sleep, but no longer than until `Background.wake`."""
+    """Sleep, but no longer than until `ThreadRunner.wake`."""
 
     seconds: float
 
@@ -35,10 +35,7 @@ Pages: TypeAlias = Iterator[Plan[list[T]]]
 
 class Background(Protocol):
     def spawn(self, plan: Plan[None]) -> None:
-        """Runs a plan beside the caller."""
-
-    def wake(self) -> None:
-        """Ends the current or next `Doze`."""
+        """Runs a plan beside the caller. Any thread may ask."""
 
 
 # Linux counts sleep on the first of these clocks, and macOS, which lacks it, on the second.

@@ -4,7 +4,7 @@ import inspect
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from . import _acquire, _backup, _follow, _holding, _queues, _reads, _service, _writing
@@ -14,8 +14,9 @@ from ._fork import PerProcess
 from ._handles import BaseClient, BaseLease, BaseLeaseSet, BaseTask, Session
 from ._hold import Hold
 from ._plan import Plan
+from ._threaded_worker import work_on_threads
 from ._threads import ThreadRunner, blocking, paging
-from ._worker import Worked, Worker, on_threads, settle
+from ._worker import Terms, Worked
 from ._writing import Then, Write
 
 P = ParamSpec("P")
@@ -67,6 +68,13 @@ class Lease(BaseLease[ThreadRunner]):
 
 class Task(Lease, BaseTask[ThreadRunner]):
     """The lease of a claimed task. Leaving its block unfinished hands the task back."""
+
+
+class _WorkersTask(Task):
+    """The worker ends it. If a block released it, the attempt would be repeated for ever."""
+
+    def __exit__(self, *_: object) -> None:
+        pass
 
 
 Member = TypeVar("Member", bound=Lease)
@@ -208,24 +216,28 @@ class Client(BaseClient[ThreadRunner]):
     ) -> Worked:
         """Calls `handler` for each task, on `concurrency` threads, and stores what it returns.
 
-        An exception fails the attempt. Setting `stop`, or Ctrl-C, lets the running handlers finish.
+        An exception fails the attempt. `stop`, Ctrl-C and SIGTERM let the running handlers finish.
         """
         if inspect.iscoroutinefunction(handler):
             raise TypeError("`handler` is an async function, which needs an AsyncClient.")
 
-        def attempt(hold: Hold) -> str:
-            task = Task(hold, self._session)
+        def take(hold: Hold) -> Callable[[], Any]:
+            return partial(handle, _WorkersTask(hold, self._session))
+
+        def handle(task: Task) -> Any:
             try:
                 outcome = handler(task)
             except BaseException as error:
                 outcome = error
-            return task._run(settle(hold, outcome))
+            # Writes under way finish first.
+            with task._turn.get():
+                return outcome
 
         def is_stopped() -> bool:
             return self._session.get().runner.http.is_closed or bool(stop and stop.is_set())
 
-        worker = Worker(self._subject, queue, concurrency, until_drained, holder, ttl, max_hold)
-        return on_threads(worker, attempt, is_stopped)
+        terms = Terms(self._subject, queue, concurrency, until_drained, holder, ttl, max_hold)
+        return work_on_threads(terms, take, is_stopped)
 
     def close(self) -> None:
         """Releases the leases still held, and closes the connections."""
@@ -233,8 +245,7 @@ class Client(BaseClient[ThreadRunner]):
         try:
             self._run(_holding.let_go(session.keeper.holds()))
         finally:
-            session.runner.wake()
-            session.runner.http.close()
+            session.runner.close()
 
     def __enter__(self) -> "Client":
         return self

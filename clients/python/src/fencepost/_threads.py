@@ -38,7 +38,12 @@ class ThreadRunner:
         threading.Thread(target=self.run, args=(plan,), name="fencepost", daemon=True).start()
 
     def wake(self) -> None:
+        """Ends the current or next `Doze`."""
         self._alarm.set()
+
+    def close(self) -> None:
+        self.wake()
+        self.http.close()
 
     def _do(self, step: Step) -> httpx.Response | None:
         if isinstance(step, Sleep):

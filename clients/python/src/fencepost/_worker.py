@@ -1,31 +1,31 @@
-"""A queue's worker: it claims a task for each free slot, and records how each one went.
+"""A queue's worker: it claims a task for each free slot, and counts how the attempts end.
 
-The blocking client claims on an event loop too, because only there can a wait be cut short.
+The blocking client's worker runs on an event loop too, because only there can a wait be cut short.
 """
 
 import asyncio
-import logging
-import threading
+import math
 from collections import Counter
 from collections.abc import Awaitable, Callable
-from concurrent import futures
 from contextlib import suppress
 from dataclasses import dataclass
-from traceback import format_exception_only
+from functools import partial
 from typing import Any
 
 from . import _acquire
-from ._errors import CompletedError, FencepostError, RefusedError
+from ._carrier import Carrier
+from ._errors import CompletedError
 from ._event_loop import LoopRunner, shielded
 from ._hold import Hold
-from ._holding import complete, fail
-from ._plan import Plan
-from ._queues import RESULT
+from ._holding import let_go
+from ._plan import Plan, now
 from ._settings import Settings
-from ._writing import write
+from ._settling import report_loss, settle
 
 _TASKS_A_CLAIM = 100
-_log = logging.getLogger("fencepost")
+
+Handling = Callable[[], Awaitable[Any]]
+"""Runs the handler on one task, and gives what it returned or raised."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Worked:
 
 
 @dataclass(frozen=True)
-class Worker:
+class Terms:
     settings: Settings
     queue: str
     concurrency: int
@@ -51,110 +51,100 @@ class Worker:
         if not (isinstance(self.concurrency, int) and self.concurrency >= 1):
             raise ValueError(f"`concurrency` must be 1 or more, not {self.concurrency!r}")
 
-    async def run(
-        self,
-        runner: LoopRunner,
-        attempt: Callable[[Hold], Awaitable[str]],
-        is_stopped: Callable[[], bool],
-    ) -> Worked:
-        """`attempt` sees one task through, and gives how its grant ended."""
-        endings: Counter[str] = Counter()
-        running: set[asyncio.Task[None]] = set()
-
-        async def count(hold: Hold) -> None:
-            ending = await attempt(hold)
-            endings[ending] += 1
-
-        async def feed() -> None:
-            answered = False
-            while not is_stopped():
-                if free := self.concurrency - len(running):
-                    for hold in await runner.run(self._claim(free, patient=answered)):
-                        running.add(job := asyncio.create_task(count(hold)))
-                        job.add_done_callback(running.discard)
-                    answered = True
-                else:
-                    await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
-
-        feeding = asyncio.create_task(feed())
-        try:
-            while not (feeding.done() or is_stopped()):
-                await asyncio.wait([feeding], timeout=0.1)
-            feeding.cancel()
-            await asyncio.wait([feeding])
-            await asyncio.gather(*running)
-        finally:
-            await shielded(_cancel([feeding, *running]))
-        with suppress(asyncio.CancelledError, CompletedError):
-            feeding.result()
-        return Worked(endings["completed"], endings["failed"], endings["lost"])
-
-    def _claim(self, free: int, *, patient: bool) -> Plan[list[Hold]]:
-        limit = min(free, _TASKS_A_CLAIM)
+    def claim(self, limit: int, *, patient: bool) -> Plan[list[Hold]]:
         fields = {"queue": self.queue, "limit": limit, "until_drained": self.until_drained}
         terms = (self.holder, self.ttl, None, self.max_hold, None)
         return _acquire.acquire(self.settings, "/v1/claim", fields, *terms, patient=patient)
 
 
-def on_threads(
-    worker: Worker, attempt: Callable[[Hold], str], is_stopped: Callable[[], bool]
-) -> Worked:
-    """Runs a worker whose attempts block. If this is interrupted, they finish first."""
-    pool = futures.ThreadPoolExecutor(worker.concurrency + 1, "fencepost")
-    interrupted = threading.Event()
+class Worker:
+    def __init__(
+        self,
+        terms: Terms,
+        runner: LoopRunner,
+        take: Callable[[Hold], Handling],
+        is_stopped: Callable[[], bool],
+    ) -> None:
+        """`take` starts to renew a claimed task."""
+        self._terms, self._runner, self._take, self._is_stopped = terms, runner, take, is_stopped
+        self._slot_freed = asyncio.Event()
+        self._carrier = Carrier(terms.settings, runner, self._slot_freed.set)
+        self._running: dict[Hold, asyncio.Task[None]] = {}
+        self._endings: Counter[str] = Counter()
 
-    async def run() -> Worked:
-        runner = LoopRunner(worker.settings)
+    async def run(self) -> Worked:
+        feeding = asyncio.create_task(self._feed())
         try:
-            return await worker.run(
-                runner,
-                lambda hold: asyncio.wrap_future(pool.submit(attempt, hold)),
-                lambda: interrupted.is_set() or is_stopped(),
-            )
+            while not (feeding.done() or self._is_stopped()):
+                await asyncio.wait([feeding], timeout=0.1)
+            await _cancel([feeding])
+            self._carrier.close()
+            while self._running:
+                await asyncio.wait(self._running.values())
         finally:
-            await runner.close()
+            await shielded(self._hand_back(feeding))
+        with suppress(asyncio.CancelledError, CompletedError):
+            feeding.result()
+        return Worked(*(self._endings[how] for how in ("completed", "failed", "lost")))
 
-    working = pool.submit(asyncio.run, run())
-    try:
-        return working.result()
-    finally:
-        interrupted.set()
-        futures.wait([working])
-        pool.shutdown()
+    async def _hand_back(self, feeding: asyncio.Task[None]) -> None:
+        holds = list(self._running)
+        await _cancel([feeding, *self._running.values()])
+        await self._runner.run(let_go(holds))
+
+    def _free(self) -> int:
+        return self._terms.concurrency - len(self._running) + len(self._carrier.aboard)
+
+    async def _feed(self) -> None:
+        answered = False
+        while not self._is_stopped():
+            limit = min(self._free(), _TASKS_A_CLAIM)
+            claiming = self._terms.claim(limit, patient=answered)
+            holds, answered = await self._runner.run(claiming, self._carrier.claim), True
+            for hold in holds:
+                hold.limit = math.inf
+                self._running[hold] = asyncio.create_task(self._attempt(hold, self._take(hold)))
+            if len(holds) == limit and self._free() >= 0:
+                self._carrier.open()
+            else:
+                self._carrier.close()
+            while self._free() <= 0:
+                self._slot_freed.clear()
+                await self._slot_freed.wait()
+
+    async def _attempt(self, hold: Hold, handling: Handling) -> None:
+        handler = asyncio.create_task(self._handle(hold, handling))
+        try:
+            while not handler.done() and now() < hold.limit:
+                await asyncio.wait([handler], timeout=self._terms.max_hold and 0.1)
+            # A handler that outlasts `max_hold` is cancelled, and left behind if it goes on.
+            outcome = None
+            if not handler.cancel():
+                (outcome,) = await asyncio.gather(handler, return_exceptions=True)
+            carry = partial(self._carrier.ending, hold)
+            ending = await self._runner.run(settle(hold, outcome), carry)
+            await self._runner.run(report_loss(hold))
+            self._endings[ending] += 1
+        except asyncio.CancelledError:
+            await _cancel([handler])
+            raise
+        finally:
+            del self._running[hold]
+            self._carrier.aboard.discard(hold)
+            self._slot_freed.set()
+
+    async def _handle(self, hold: Hold, handling: Handling) -> Any:
+        if hold.over() or self._is_stopped():
+            return await self._runner.run(let_go([hold]))
+        hold.limit = now() + (self._terms.max_hold or math.inf)
+        outcome = await handling()
+        if not hold.over():
+            # The time that it takes to record the outcome is not the handler's.
+            hold.limit = math.inf
+        return outcome
 
 
-def settle(hold: Hold, outcome: Any) -> Plan[str]:
-    """Records what a handler returned or raised, unless it has ended the task itself."""
-    try:
-        if not isinstance(outcome, BaseException) and not hold.over():
-            outcome = yield from _store(hold, outcome)
-        if isinstance(outcome, BaseException) and not hold.lost():
-            _log.error("The task %r failed.", hold.name, exc_info=outcome)
-            if not hold.over():
-                yield from fail(hold, "".join(format_exception_only(outcome)).strip())
-        hold.ensure_live()
-    except FencepostError as error:
-        if ending := hold.ended_as():
-            return ending
-        _log.warning("The task %r was lost: %s", hold.name, error)
-    # A release would use no attempt, so a task that is lost each time would come back for ever.
-    hold.detach()
-    return "lost"
-
-
-def _store(hold: Hold, result: Any) -> Plan[Exception | None]:
-    """Completes the task, or gives the reason why this result cannot be stored."""
-    try:
-        if result is None:
-            yield from complete(hold)
-        else:
-            yield from write(hold, {RESULT: result}, then="complete")
-    except (RefusedError, TypeError, ValueError, RecursionError) as error:
-        return error
-    return None
-
-
-async def _cancel(jobs: list[asyncio.Task[None]]) -> None:
+async def _cancel(jobs: list[asyncio.Task[Any]]) -> None:
     for job in jobs:
         job.cancel()
     await asyncio.wait(jobs)

@@ -33,8 +33,12 @@ const CHANCES = {
   delay_answer: 0.05,
   repeat_request: 0.06,
 };
-/** What a client's language gives it no way to do. Rust cancels through its own observer. */
-const LACKS = { typescript: "forking", "python sync": "cancelling", rust: "cancelling" };
+/** What a client does not do. Rust cancels through its own observer. */
+const LACKS = {
+  typescript: ["forking"],
+  "python sync": ["cancelling"],
+  rust: ["cancelling", "carrying"],
+};
 const AT_ONCE = Number(process.env.AT_ONCE ?? 20);
 
 const commands = [[]];
@@ -56,7 +60,7 @@ function play(kind, route, chances) {
   for (const [name, scenario] of LISTS.flatMap((list) => Object.entries(list[kind] ?? {}))) {
     const options = { target: server.url, seed: ++seed, chances, maxDelayMs: 150 };
     if (!wanted.test(name)) continue;
-    for (const driver of drivers.filter((each) => LACKS[each.name] !== kind)) {
+    for (const driver of drivers.filter((each) => !LACKS[each.name]?.includes(kind))) {
       test(`${driver.name}: ${name} (${route})`, { timeout: 240_000 }, async (t) => {
         const stage = new Stage(driver, server, chances && (await startProxy(options)));
         t.after(() => stage.clear());
@@ -72,6 +76,7 @@ describe("together on the server", { concurrency: AT_ONCE }, () => {
   play("everywhere", "direct");
   play("direct", "direct");
   play("cancelling", "scripted faults", {});
+  play("carrying", "scripted faults", {});
   play("forking", "direct");
   if (process.platform === "linux") play("sleeping", "direct");
 });

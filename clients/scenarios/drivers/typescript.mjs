@@ -102,7 +102,8 @@ const OPS = {
   purgeTasks: (client, a) => client.purgeTasks(a.queue, selection(a)),
   work(client, a) {
     const { signal } = handles.set(a.as, new AbortController()).get(a.as);
-    return client.work(a.queue, (task) => handleTask(client, a.queue, task), { ...a, signal });
+    const options = { ...a, signal, onError() {} };
+    return client.work(a.queue, (task) => handleTask(client, a.queue, task), options);
   },
   stop: (_, a) => handles.get(a.worker).abort(),
 

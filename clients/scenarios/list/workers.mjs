@@ -135,3 +135,52 @@ export const scripted = {
     assert.deepEqual(await worked, { completed: 2, failed: 0, lost: 0 });
   },
 };
+
+const BATCH = "/v1/batch";
+const backlog = (count) =>
+  Array.from({ length: count }, (_, id) => ({ id, payload: { result: id }, max_attempts: 1 }));
+
+export const carrying = {
+  async "worker: a backlog takes one request for each task"(s) {
+    await s.enqueue(backlog(10));
+    assert.deepEqual(await drain(s, { ttl_ms: 600_000 }), { completed: 10, failed: 0, lost: 0 });
+    const ops = s.sent(BATCH).map(({ json }) => json.ops.map(({ op }) => op));
+    assert.deepEqual(ops, Array(10).fill(["write", "claim"]));
+    assert.deepEqual([s.sent(CLAIM).length, s.sent("/v1/write").length], [2, 0]);
+    // A late copy of the last batch could take a task only under the secret that then waited.
+    assert.equal(s.sent(CLAIM)[1].json.secret, s.sent(BATCH)[9].json.ops[1].secret);
+  },
+
+  async "worker: a batch that is lost, repeated or refused costs no result and no attempt"(s) {
+    await s.enqueue(backlog(30));
+    for (const action of ["drop_answer", "drop_request", "repeat_request"]) {
+      s.proxy.rule({ action, path: BATCH, matching: '"claim"' });
+    }
+    s.answer(BATCH, 413, "too_large");
+    assert.deepEqual(await drain(s, { concurrency: 3 }), { completed: 30, failed: 0, lost: 0 });
+    const results = await (await s.client()).do("results", { queue: s.queue });
+    for (const { id, raw_value, attempt } of results)
+      assert.deepEqual([raw_value, attempt], [id, 1]);
+  },
+
+  async "worker: a task that a batch claimed as it stopped goes back untried"(s) {
+    await s.enqueue(backlog(2));
+    s.proxy.rule({ action: "hold_answer", path: BATCH });
+    const { stop } = await start(s);
+    await becomes(s, 1, "running");
+    const stopped = stop();
+    // The driver starts its calls in order, so the stop has been made once this one is answered.
+    await s.client();
+    s.proxy.open();
+    assert.deepEqual(await stopped, { completed: 1, failed: 0, lost: 0 });
+    await becomes(s, 1, "ready");
+    assert.equal((await s.task(1)).attempt, 0);
+  },
+
+  async "worker: a result is resent for as long as its grant lasts"(s) {
+    await s.enqueue(backlog(1));
+    s.proxy.rule({ action: "drop_request", matching: '"result"', times: 4 });
+    const { worked } = await start(s, { until_drained: true }, { retry_for_ms: 1 });
+    assert.deepEqual(await worked, { completed: 1, failed: 0, lost: 0 });
+  },
+};

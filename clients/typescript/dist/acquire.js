@@ -104,7 +104,7 @@ async function withdraw(settings, path, fields, release) {
         await briefly(settings, "/v1/release", presented(granted));
 }
 /** One brief try, which gives nothing if it fails. */
-function briefly(settings, path, fields) {
+export function briefly(settings, path, fields) {
     const brief = { ...settings, timeoutMs: Math.min(settings.timeoutMs, 5000) };
     return attempt(brief, post(path, fields)).then(({ body }) => body, () => undefined);
 }

@@ -1,24 +1,7 @@
 /** One call to the service: the identical request, resent until its outcome is known. */
-import { UnavailableError } from "./errors.js";
+import { type Problem, UnavailableError } from "./errors.js";
+import type { Answer, Outgoing } from "./exchange.js";
 import type { Settings } from "./settings.js";
-export interface Outgoing {
-    method: "GET" | "POST" | "DELETE";
-    path: string;
-    query?: string;
-    body?: string;
-    /** What the query or the body says, to know its answer by. */
-    fields?: object;
-    /** How long the service may park the request. */
-    waitMs?: number;
-    signal?: AbortSignal;
-}
-export interface Answer<Body> {
-    body: Body;
-    text: string;
-    /** When the attempt that got this answer was sent. */
-    sent: number;
-    afterUnknown: boolean;
-}
 interface Polling {
     waitUntil?: number;
     until?: number;
@@ -48,4 +31,5 @@ export declare function call<Body>(settings: Settings, outgoing: Outgoing | (() 
 }): Promise<Answer<Body>>;
 /** Sends once. Throws PassingError if sending again could help. */
 export declare function attempt<Body>(settings: Settings, outgoing: Outgoing, afterUnknown?: boolean): Promise<Answer<Body>>;
+export declare function document(text: string): Problem | undefined;
 export {};

@@ -3,7 +3,8 @@ import { RefusedError, refusal, UnavailableError } from "./errors.js";
 import { decode, encode } from "./json.js";
 import { belongs } from "./matching.js";
 import { now, sleep } from "./time.js";
-const NEVER_SENT = new Set(["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN"]);
+const NEVER_SENT = new Set(["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "ERR_PROXY_TUNNEL"]);
+const BODY_BYTES = 900 * 1024;
 const OVERLOADED = new Set(["rate_limited", "unavailable"]);
 /** One attempt failed in a way that another may not. */
 export class PassingError extends UnavailableError {
@@ -76,6 +77,15 @@ export async function attempt(settings, outgoing, afterUnknown = false) {
     const op = enqueues ? "enqueue" : path.slice(path.lastIndexOf("/") + 1);
     const mutates = method !== "GET" && op !== "check";
     const doubt = (unknown) => afterUnknown || (mutates && unknown);
+    const size = new TextEncoder().encode(outgoing.body).length;
+    if (size > BODY_BYTES) {
+        // The service may hang up on the rest of such a body, which would look like an outage.
+        throw new RefusedError("too_large", `The request has ${size} bytes. The limit is 900 KiB.`);
+    }
+    signal?.throwIfAborted();
+    const carried = settings.carry && (await settings.carry(outgoing));
+    if (carried)
+        return carried;
     signal?.throwIfAborted();
     const sent = now();
     const { response, text } = await exchange(settings, outgoing).catch((cause) => {
@@ -143,7 +153,7 @@ function isPassing(status, code) {
         return true;
     return status >= 500 && status !== 507 && code !== "not_configured";
 }
-function document(text) {
+export function document(text) {
     try {
         return text.trimStart().startsWith("{") ? decode(text) : undefined;
     }

@@ -1,13 +1,14 @@
 import type * as Answers from "./answers.js";
 import { Lease } from "./lease.js";
-import { LeaseSet } from "./lease-set.js";
+import { type CommitOptions, LeaseSet, type Write } from "./lease-set.js";
 import type * as Options from "./options.js";
+import { type ClientOptions } from "./settings.js";
 import { Task } from "./task.js";
-import { type Worked } from "./worker.js";
+import { type Worked, type WorkOptions } from "./worker.js";
 /** A connection to Fencepost. It holds nothing open but its leases, so there is nothing to close. */
 export declare class Client {
     #private;
-    constructor(options?: Options.ClientOptions);
+    constructor(options?: ClientOptions);
     get holder(): string;
     /** Acquires a lease, waiting in line for it, and renews it in the background. */
     lease(name: string, options?: Options.LeaseOptions): Promise<Lease>;
@@ -23,7 +24,7 @@ export declare class Client {
     /** Throws FencedError unless `token` is the live one. Advisory: it may end a moment later. */
     check(name: string, token: number, options?: Options.CheckOptions): Promise<Answers.Check>;
     /** Applies all of `writes` or none, and only while every lease of `holds` is live too. */
-    commit(writes: readonly Options.Write[], { holds }?: Options.CommitOptions): Promise<Answers.Committed>;
+    commit(writes: readonly Write[], { holds }?: CommitOptions): Promise<Answers.Committed>;
     /** Who holds and who waits for the names that overlap `name`, or that start with `prefix`. */
     holders(name?: string, { prefix, holder, limit }?: {
         prefix?: string;
@@ -64,7 +65,7 @@ export declare class Client {
      * Calls `handler` for each task of a queue, `concurrency` at a time, and stores what it returns
      * as the task's result. An exception fails the attempt.
      */
-    work<Payload = unknown>(queue: string, handler: (task: Task<Payload>) => unknown, options?: Options.WorkOptions): Promise<Worked>;
+    work<Payload = unknown>(queue: string, handler: (task: Task<Payload>) => unknown, options?: WorkOptions): Promise<Worked>;
     /** Acquires the next task of a queue. Throws HeldError if none is ready within `waitMs`. */
     claimTask<Payload = unknown>(queue: string, options?: Options.ClaimTaskOptions): Promise<Task<Payload>>;
     /** As `claimTask`, for as many tasks as are ready, up to `limit`, under one token. */

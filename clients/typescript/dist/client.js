@@ -109,11 +109,8 @@ export class Client {
      * as the task's result. An exception fails the attempt.
      */
     work(queue, handler, options = {}) {
-        const claim = async (limit, patient) => {
-            const holds = await this.#claim(queue, limit, options, patient);
-            return holds.map((hold) => new Task(this.#settings, hold));
-        };
-        return work(claim, handler, options);
+        const claim = (via, limit, patient, signal) => this.#claim(queue, limit, { ...options, signal }, patient, via);
+        return work(this.#settings, claim, handler, options);
     }
     /** Acquires the next task of a queue. Throws HeldError if none is ready within `waitMs`. */
     async claimTask(queue, options = {}) {
@@ -237,9 +234,9 @@ export class Client {
             may_have_applied: answer.afterUnknown && status !== 200 && !READ_OPS.has(ops[index]?.op),
         }));
     }
-    async #claim(queue, limit, options, patient = false) {
+    async #claim(queue, limit, options, patient = false, via = this.#settings) {
         const which = { queue, limit, until_drained: options.untilDrained };
-        const holds = await acquire(this.#settings, "/v1/claim", which, options, patient);
+        const holds = await acquire(via, "/v1/claim", which, options, patient);
         this.#keeper.keep(holds);
         return holds;
     }

@@ -4,6 +4,14 @@ import { FencedError } from "./errors.js";
 export type Ending = "released" | "completed" | "failed" | "detached";
 /** The service measured `remainingMs` after `sent`. The margin is for drift and late timers. */
 export declare function deadlineOf(sent: number, remainingMs: number): number;
+/** What renews a grant while the event loop is blocked. */
+export interface StandIn {
+    /** Tells it of the grant's deadline and limit, and that the loop is running. */
+    brief(): void;
+    /** Moves the deadline on by the renewals that it has made. */
+    collect(): void;
+    dismiss(): void;
+}
 /**
  * Once over, it stays over. It is plain data, so that in a Worker one request may renew the grants
  * of another. Only `announce` and `turn` touch what belongs to the holder's own request.
@@ -28,6 +36,7 @@ export declare class Hold {
     /** Set if the holder itself ended the grant. */
     endedAs: Ending | undefined;
     timer: ReturnType<typeof setTimeout> | undefined;
+    standIn: StandIn | undefined;
     constructor(grant: Grant, sent: number);
     get signal(): AbortSignal;
     get credentials(): {
@@ -40,6 +49,8 @@ export declare class Hold {
     /** Why the grant can no longer be used. Reads the clock, so it never lags a timer. */
     get over(): FencedError | undefined;
     get lost(): FencedError | undefined;
+    /** Sets `limit` to this long from now. */
+    limitTo(ms: number): void;
     confirm(sent: number, remainingMs: number): void;
     lose({ code, detail, status, problem }: FencedError): void;
     finish(how: Ending): void;

@@ -28,6 +28,7 @@ export class Hold {
     /** Set if the holder itself ended the grant. */
     endedAs;
     timer;
+    standIn;
     #loss = new AbortController();
     #over;
     constructor(grant, sent) {
@@ -48,6 +49,8 @@ export class Hold {
     /** Why the grant can no longer be used. Reads the clock, so it never lags a timer. */
     get over() {
         if (!this.#over && now() >= this.ends)
+            this.standIn?.collect();
+        if (!this.#over && now() >= this.ends)
             this.lose(this.#outOfTime());
         return this.#over;
     }
@@ -61,6 +64,11 @@ export class Hold {
     }
     get lost() {
         return this.endedAs ? undefined : this.over;
+    }
+    /** Sets `limit` to this long from now. */
+    limitTo(ms) {
+        this.limit = now() + ms;
+        this.standIn?.brief();
     }
     confirm(sent, remainingMs) {
         if (this.over)
@@ -84,6 +92,7 @@ export class Hold {
             return undefined;
         clearTimeout(this.timer);
         this.timer = undefined;
+        this.standIn?.dismiss();
         if (this.lost)
             this.#loss.abort(this.lost);
         return this.over;

@@ -1,12 +1,16 @@
-/** JSON that loses nothing: integers of any size, and the exact text of a stored value. */
-/** JSON text to be stored exactly as it is, such as an entry's `raw`. */
+/** JSON that loses nothing: numbers of any size, and the exact text of a stored value. */
+/** JSON text to be stored exactly as it is. A number too long or large for `number` reads as one. */
 export declare class RawJson {
     readonly text: string;
     constructor(text: string);
+    toString(): string;
+    /** As with a bigint, arithmetic and JSON.stringify fail, where they would give another value. */
+    valueOf(): never;
+    toJSON(): never;
 }
 /** Compact JSON. What JSON.stringify would quietly turn into null or {} is an error. */
 export declare function encode(value: unknown): string;
-/** As JSON.parse, but an integer that a number cannot hold exactly becomes a bigint. */
+/** As JSON.parse, but what a `number` would change is a bigint if it is all digits, or RawJson. */
 export declare function decode(text: string): unknown;
 /** The exact text of each item of a valid JSON array, or of each key and value of an object. */
 export declare function rawItems(text: string): string[];

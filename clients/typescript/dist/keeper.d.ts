@@ -3,7 +3,7 @@
  * first to find its grant due takes the nearly due ones along. There is no timer shared by all,
  * because in a Worker a timer dies with the request that set it.
  */
-import { type Outgoing } from "./call.js";
+import type { Outgoing } from "./exchange.js";
 import type { Hold } from "./hold.js";
 import type { Settings } from "./settings.js";
 export declare class Keeper {

@@ -5,6 +5,7 @@
  */
 import { attempt, PassingError, post } from "./call.js";
 import { FencedError, refusal } from "./errors.js";
+import { standInFor } from "./stand-in.js";
 import { now } from "./time.js";
 const OPS_A_BATCH = 100;
 // Shares of the TTL that are left when a lease must be renewed, and when it may go along.
@@ -25,12 +26,16 @@ export class Keeper {
                 this.#watched.delete(hold);
         for (const hold of holds)
             this.#watched.add(hold);
-        for (const hold of holds)
+        for (const hold of holds) {
+            hold.standIn = standInFor(this.#settings, hold);
             this.#look(hold);
+        }
     }
     #look(hold) {
+        hold.standIn?.collect();
         if (hold.announce())
             return;
+        hold.standIn?.brief();
         this.#watched.add(hold);
         if (renewalTime(hold, DUE) <= now())
             this.#start(hold);

@@ -1,11 +1,10 @@
 import { call, post } from "./call.js";
+import { ERROR_LENGTH } from "./describing.js";
 import { handOver, letGo, whileEnding } from "./ending.js";
 import { inTurn, presenting } from "./presenting.js";
 import { entries, entry } from "./reads.js";
 import { now } from "./time.js";
 import { Change, write } from "./writing.js";
-/** The service keeps no more of a task's error than this many bytes. */
-const ERROR_LENGTH = 4096;
 /** A grant, renewed in the background. Declared with `await using`, it is released with its scope. */
 export class Lease {
     name;

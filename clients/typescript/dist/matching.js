@@ -1,76 +1,41 @@
 /** Whether an answer belongs to a request. A faulty proxy or a shared socket can swap two. */
 /** A field that every success of the operation has. */
+// biome-ignore format: a table
 const MARKS = {
-    acquire: "secret",
-    claim: "secret",
-    renew: "secret",
-    write: "seq",
-    release: "released",
-    leave: "left",
-    revoke: "revoked",
-    reopen: "reopened",
-    check: "live",
-    lease: "waiters",
-    state: "cursor",
-    events: "events",
-    batch: "results",
-    commit: "results",
-    holders: "holders",
-    enqueue: "added",
-    fail: "attempt",
-    tasks: "tasks",
-    queues: "queues",
-    retry: "changed",
-    cancel: "changed",
-    purge: "changed",
+    acquire: "secret", claim: "secret", renew: "secret", write: "seq", release: "released",
+    leave: "left", revoke: "revoked", reopen: "reopened", check: "live", lease: "waiters",
+    state: "cursor", events: "events", batch: "results", commit: "results", holders: "holders",
+    enqueue: "added", fail: "attempt", tasks: "tasks", queues: "queues", retry: "changed",
+    cancel: "changed", purge: "changed",
 };
-/** Fields that must be the same wherever both the request and its answer have them. */
-const ECHOED = ["secret", "lease", "token", "seq", "key", "name"];
-/** Lists in an answer whose items each name a lease. */
-const LISTS = ["grants", "results", "events"];
 export function belongs(op, asked, status, answer) {
-    if (status !== 200 && op === "commit" && answer.lease) {
-        return [asked.writes, asked.holds].flat().some((grant) => agrees(grant, answer));
+    const list = (...items) => items.flat().filter(Boolean);
+    if (status !== 200) {
+        // Only the refusal of a presented grant is sure to name the lease that was asked for.
+        const grants = list(asked, asked.writes, asked.holds).filter((each) => each.token);
+        return grants.length === 0 || grants.some((grant) => agrees(grant, answer));
     }
-    // Only the refusal of a presented grant is sure to name the lease that was asked for.
-    if (status !== 200)
-        return !asked.token || agrees(asked, answer);
-    const mark = MARKS[op];
-    if (mark && !(mark in answer))
+    if (MARKS[op] && !(MARKS[op] in answer))
         return false;
-    if (op === "batch") {
-        const [ops, results] = [asked.ops, answer.results];
-        const fits = (each, index) => {
-            const { status, body = {} } = results[index] ?? {};
-            return belongs(String(each.op), each, status, body);
-        };
-        return ops.length === results.length && ops.every(fits);
+    const [parts, results] = [list(asked.ops, asked.writes), list(answer.results)];
+    if (parts.length === 0) {
+        return list(answer, answer.grants, answer.events, results).every((it) => agrees(asked, it));
     }
-    if (op === "commit") {
-        const [writes, results] = [asked.writes, answer.results];
-        const fits = (each, index) => belongs("write", each, 200, results[index] ?? {});
-        return writes.length === results.length && writes.every(fits);
-    }
-    const items = LISTS.flatMap((name) => (answer[name] ?? []));
-    return [answer, ...items].every((part) => agrees(asked, part));
+    const fits = ({ status = 200, body, ...written }, part = {}) => belongs(String(part.op ?? "write"), part, status, (body ?? written));
+    return parts.length === results.length && results.every((it, index) => fits(it, parts[index]));
 }
+/** The service answers names in NFC, takes "42" for a number, and may name a covering directory. */
 function agrees(asked, answer) {
-    const { leases } = asked;
-    if (Array.isArray(leases) && answer.lease && !leases.some((name) => same(name, answer.lease))) {
-        return false;
-    }
-    const lease = asked.covering && isAbove(answer.lease, asked.lease) ? answer.lease : asked.lease;
-    return ECHOED.every((field) => same(field === "lease" ? lease : asked[field], answer[field]));
-}
-function isAbove(directory, name) {
-    const isDirectory = typeof directory === "string" && directory.endsWith("/");
-    return isDirectory && String(name).normalize().startsWith(directory);
-}
-/** The service answers names in NFC, and takes a number as "42" too. */
-function same(asked, answered) {
-    if (asked === undefined || typeof asked === "object")
-        return true;
-    if (typeof answered === "string")
-        return String(asked).normalize() === answered.normalize();
-    return typeof answered !== "number" || Number(asked) === answered;
+    return ["secret", "lease", "token", "seq", "key", "name"].every((field) => {
+        const [ours, theirs] = [asked[field] ?? asked[`${field}s`], answer[field]];
+        const same = (each) => {
+            if (typeof theirs === "number")
+                return Number(String(each)) === theirs;
+            const [name, answered] = [String(each).normalize(), String(theirs).normalize()];
+            return asked.covering && answered.endsWith("/")
+                ? name.startsWith(answered)
+                : name === answered;
+        };
+        return ours == null || theirs == null || [ours].flat().some(same);
+    });
 }

@@ -1,7 +1,8 @@
 /** Reading stored state and history, and paging through lists. */
 import type { Entry, EventPage, LeaseEvent } from "./answers.js";
-import { type Answer, type Query } from "./call.js";
+import { type Query } from "./call.js";
 import { RefusedError } from "./errors.js";
+import type { Answer } from "./exchange.js";
 import type { EventsOptions, WatchOptions } from "./options.js";
 import type { Settings } from "./settings.js";
 /** A read's 404 carries a cursor. One without it means a wrong URL, not a missing thing. */

@@ -1,8 +1,9 @@
 /** Getting a grant: waiting in line, and making sure that what arrives is still good. */
 
 import type { Grant } from "./answers.js";
-import { type Answer, attempt, call, poll, post } from "./call.js";
+import { attempt, call, poll, post } from "./call.js";
 import { CompletedError, FencedError, FencepostError, HeldError } from "./errors.js";
+import type { Answer } from "./exchange.js";
 import { deadlineOf, Hold } from "./hold.js";
 import { rawItems } from "./json.js";
 import type { LeaseOptions } from "./options.js";
@@ -125,7 +126,7 @@ async function withdraw(
 }
 
 /** One brief try, which gives nothing if it fails. */
-function briefly<Body>(
+export function briefly<Body>(
   settings: Settings,
   path: string,
   fields: object,

@@ -1,30 +1,11 @@
 /** One call to the service: the identical request, resent until its outcome is known. */
 
 import { type Problem, RefusedError, refusal, UnavailableError } from "./errors.js";
+import type { Answer, Outgoing } from "./exchange.js";
 import { decode, encode } from "./json.js";
 import { belongs, type Fields } from "./matching.js";
 import type { Settings } from "./settings.js";
 import { now, sleep } from "./time.js";
-
-export interface Outgoing {
-  method: "GET" | "POST" | "DELETE";
-  path: string;
-  query?: string;
-  body?: string;
-  /** What the query or the body says, to know its answer by. */
-  fields?: object;
-  /** How long the service may park the request. */
-  waitMs?: number;
-  signal?: AbortSignal;
-}
-
-export interface Answer<Body> {
-  body: Body;
-  text: string;
-  /** When the attempt that got this answer was sent. */
-  sent: number;
-  afterUnknown: boolean;
-}
 
 interface Polling {
   waitUntil?: number;
@@ -34,7 +15,8 @@ interface Polling {
 
 export type Query = Record<string, string | number | undefined>;
 
-const NEVER_SENT = new Set<unknown>(["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN"]);
+const NEVER_SENT = new Set<unknown>(["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "ERR_PROXY_TUNNEL"]);
+const BODY_BYTES = 900 * 1024;
 const OVERLOADED = new Set<unknown>(["rate_limited", "unavailable"]);
 
 /** One attempt failed in a way that another may not. */
@@ -121,6 +103,14 @@ export async function attempt<Body>(
   const op = enqueues ? "enqueue" : path.slice(path.lastIndexOf("/") + 1);
   const mutates = method !== "GET" && op !== "check";
   const doubt = (unknown: boolean) => afterUnknown || (mutates && unknown);
+  const size = new TextEncoder().encode(outgoing.body).length;
+  if (size > BODY_BYTES) {
+    // The service may hang up on the rest of such a body, which would look like an outage.
+    throw new RefusedError("too_large", `The request has ${size} bytes. The limit is 900 KiB.`);
+  }
+  signal?.throwIfAborted();
+  const carried = settings.carry && (await settings.carry(outgoing));
+  if (carried) return carried as Answer<Body>;
   signal?.throwIfAborted();
   const sent = now();
   const { response, text } = await exchange(settings, outgoing).catch((cause) => {
@@ -190,7 +180,7 @@ function isPassing(status: number, code: string | undefined): boolean {
   return status >= 500 && status !== 507 && code !== "not_configured";
 }
 
-function document(text: string): Problem | undefined {
+export function document(text: string): Problem | undefined {
   try {
     return text.trimStart().startsWith("{") ? (decode(text) as Problem) : undefined;
   } catch {

@@ -1,18 +1,19 @@
 import { acquire, attach, type Holds } from "./acquire.js";
 import type * as Answers from "./answers.js";
-import { call, get, type Outgoing, post } from "./call.js";
+import { call, get, post } from "./call.js";
 import { handOver } from "./ending.js";
 import { RefusedError } from "./errors.js";
+import type { Outgoing } from "./exchange.js";
 import { follow } from "./follow.js";
 import { Keeper } from "./keeper.js";
 import { Lease } from "./lease.js";
-import { LeaseSet } from "./lease-set.js";
+import { type CommitOptions, LeaseSet, type Write } from "./lease-set.js";
 import type * as Options from "./options.js";
 import * as queues from "./queues.js";
 import * as reads from "./reads.js";
-import { newSecret, resolve, type Settings } from "./settings.js";
+import { type ClientOptions, newSecret, resolve, type Settings } from "./settings.js";
 import { Task } from "./task.js";
-import { type Worked, work } from "./worker.js";
+import { type Worked, type WorkOptions, work } from "./worker.js";
 import { Change, commit } from "./writing.js";
 
 const READ_OPS = new Set<unknown>(["check", "lease", "state"]);
@@ -22,7 +23,7 @@ export class Client {
   readonly #settings: Settings;
   readonly #keeper: Keeper;
 
-  constructor(options: Options.ClientOptions = {}) {
+  constructor(options: ClientOptions = {}) {
     this.#settings = resolve(options);
     this.#keeper = new Keeper(this.#settings);
   }
@@ -67,8 +68,8 @@ export class Client {
 
   /** Applies all of `writes` or none, and only while every lease of `holds` is live too. */
   async commit(
-    writes: readonly Options.Write[],
-    { holds = [] }: Options.CommitOptions = {},
+    writes: readonly Write[],
+    { holds = [] }: CommitOptions = {},
   ): Promise<Answers.Committed> {
     const changes = writes.map((it) => new Change(Lease.holdOf(it.lease), it.values ?? {}, it));
     return commit(this.#settings, changes, Array.from(holds, Lease.holdOf));
@@ -153,13 +154,11 @@ export class Client {
   work<Payload = unknown>(
     queue: string,
     handler: (task: Task<Payload>) => unknown,
-    options: Options.WorkOptions = {},
+    options: WorkOptions = {},
   ): Promise<Worked> {
-    const claim = async (limit: number, patient: boolean) => {
-      const holds = await this.#claim(queue, limit, options, patient);
-      return holds.map((hold) => new Task<Payload>(this.#settings, hold));
-    };
-    return work(claim, handler, options);
+    const claim = (via: Settings, limit: number, patient: boolean, signal: AbortSignal) =>
+      this.#claim(queue, limit, { ...options, signal }, patient, via);
+    return work(this.#settings, claim, handler, options);
   }
 
   /** Acquires the next task of a queue. Throws HeldError if none is ready within `waitMs`. */
@@ -346,9 +345,10 @@ export class Client {
     limit: number | undefined,
     options: Options.ClaimTaskOptions,
     patient = false,
+    via = this.#settings,
   ): Promise<Holds> {
     const which = { queue, limit, until_drained: options.untilDrained };
-    const holds = await acquire(this.#settings, "/v1/claim", which, options, patient);
+    const holds = await acquire(via, "/v1/claim", which, options, patient);
     this.#keeper.keep(holds);
     return holds;
   }

@@ -11,6 +11,15 @@ export function deadlineOf(sent: number, remainingMs: number): number {
   return sent + remainingMs * 0.99 - 25;
 }
 
+/** What renews a grant while the event loop is blocked. */
+export interface StandIn {
+  /** Tells it of the grant's deadline and limit, and that the loop is running. */
+  brief(): void;
+  /** Moves the deadline on by the renewals that it has made. */
+  collect(): void;
+  dismiss(): void;
+}
+
 /**
  * Once over, it stays over. It is plain data, so that in a Worker one request may renew the grants
  * of another. Only `announce` and `turn` touch what belongs to the holder's own request.
@@ -34,6 +43,7 @@ export class Hold {
   /** Set if the holder itself ended the grant. */
   endedAs: Ending | undefined;
   timer: ReturnType<typeof setTimeout> | undefined;
+  standIn: StandIn | undefined;
   readonly #loss = new AbortController();
   #over: FencedError | undefined;
 
@@ -58,6 +68,7 @@ export class Hold {
 
   /** Why the grant can no longer be used. Reads the clock, so it never lags a timer. */
   get over(): FencedError | undefined {
+    if (!this.#over && now() >= this.ends) this.standIn?.collect();
     if (!this.#over && now() >= this.ends) this.lose(this.#outOfTime());
     return this.#over;
   }
@@ -73,6 +84,12 @@ export class Hold {
 
   get lost(): FencedError | undefined {
     return this.endedAs ? undefined : this.over;
+  }
+
+  /** Sets `limit` to this long from now. */
+  limitTo(ms: number): void {
+    this.limit = now() + ms;
+    this.standIn?.brief();
   }
 
   confirm(sent: number, remainingMs: number): void {
@@ -98,6 +115,7 @@ export class Hold {
     if (!this.over) return undefined;
     clearTimeout(this.timer);
     this.timer = undefined;
+    this.standIn?.dismiss();
     if (this.lost) this.#loss.abort(this.lost);
     return this.over;
   }

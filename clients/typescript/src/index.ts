@@ -13,7 +13,8 @@ export {
 } from "./errors.js";
 export { RawJson } from "./json.js";
 export type { Lease } from "./lease.js";
-export type { LeaseSet } from "./lease-set.js";
+export type { CommitOptions, LeaseSet, SetWriteOptions, Write } from "./lease-set.js";
 export type * from "./options.js";
+export type { ClientOptions, Environment } from "./settings.js";
 export type { Task } from "./task.js";
-export type { Worked } from "./worker.js";
+export type { Worked, WorkOptions } from "./worker.js";

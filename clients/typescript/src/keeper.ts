@@ -5,10 +5,12 @@
  */
 
 import type { Grant } from "./answers.js";
-import { attempt, type Outgoing, PassingError, post } from "./call.js";
+import { attempt, PassingError, post } from "./call.js";
 import { FencedError, type FencepostError, type Problem, refusal } from "./errors.js";
+import type { Outgoing } from "./exchange.js";
 import type { Hold } from "./hold.js";
 import type { Settings } from "./settings.js";
+import { standInFor } from "./stand-in.js";
 import { now } from "./time.js";
 
 const OPS_A_BATCH = 100;
@@ -32,11 +34,16 @@ export class Keeper {
   keep(holds: Hold[]): void {
     for (const hold of this.#watched) if (hold.over) this.#watched.delete(hold);
     for (const hold of holds) this.#watched.add(hold);
-    for (const hold of holds) this.#look(hold);
+    for (const hold of holds) {
+      hold.standIn = standInFor(this.#settings, hold);
+      this.#look(hold);
+    }
   }
 
   #look(hold: Hold): void {
+    hold.standIn?.collect();
     if (hold.announce()) return;
+    hold.standIn?.brief();
     this.#watched.add(hold);
     if (renewalTime(hold, DUE) <= now()) this.#start(hold);
     const soonest = Math.min(hold.ends, renewalTime(hold, DUE)) - now();

@@ -5,9 +5,25 @@ import { handOver, letGo, whileEnding } from "./ending.js";
 import { FencedError } from "./errors.js";
 import type { Hold } from "./hold.js";
 import { Lease } from "./lease.js";
-import type { HandOverOptions, SetWriteOptions } from "./options.js";
+import type { ChangeOptions, HandOverOptions } from "./options.js";
 import type { Settings } from "./settings.js";
 import { Change, commit } from "./writing.js";
+
+/** One lease's part in a commit. */
+export interface Write extends ChangeOptions {
+  lease: Lease;
+  values?: Record<string, unknown>;
+}
+
+export interface CommitOptions {
+  /** Leases that must be live too, such as those on what was read. */
+  holds?: Iterable<Lease>;
+}
+
+export interface SetWriteOptions extends CommitOptions, Pick<ChangeOptions, "then"> {
+  /** The keys to delete, by the name of their lease. */
+  delete?: Record<string, readonly string[]>;
+}
 
 /** Leases acquired together. Each can be written, ended and lost on its own. */
 export class LeaseSet<Member extends Lease = Lease> implements AsyncDisposable, Iterable<Member> {

@@ -1,7 +1,9 @@
 import type { Entry, Failed, Grant, Previous, Written } from "./answers.js";
-import { type Answer, call, post } from "./call.js";
+import { call, post } from "./call.js";
+import { ERROR_LENGTH } from "./describing.js";
 import { handOver, letGo, whileEnding } from "./ending.js";
 import type { FencedError } from "./errors.js";
+import type { Answer } from "./exchange.js";
 import type { Ending, Hold } from "./hold.js";
 import type { FailOptions, HandOverOptions, WriteOptions } from "./options.js";
 import { inTurn, presenting } from "./presenting.js";
@@ -9,9 +11,6 @@ import { entries, entry } from "./reads.js";
 import type { Settings } from "./settings.js";
 import { now } from "./time.js";
 import { Change, write } from "./writing.js";
-
-/** The service keeps no more of a task's error than this many bytes. */
-const ERROR_LENGTH = 4096;
 
 /** A grant, renewed in the background. Declared with `await using`, it is released with its scope. */
 export class Lease implements AsyncDisposable {

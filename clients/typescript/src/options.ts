@@ -1,32 +1,5 @@
 /** What callers pass. */
 
-import type { Lease } from "./lease.js";
-
-export interface Environment {
-  FENCEPOST_URL?: string;
-  FENCEPOST_KEY?: string;
-  FENCEPOST_LEASE?: string;
-  FENCEPOST_TOKEN?: string;
-  FENCEPOST_SECRET?: string;
-}
-
-export interface ClientOptions {
-  /** Default: FENCEPOST_URL. */
-  url?: string;
-  /** Default: FENCEPOST_KEY. */
-  key?: string;
-  /** Where those variables are read. Default: `process.env`. In a Worker, pass its `env`. */
-  env?: Environment;
-  /** Labels this client's grants. Default: a random name. */
-  holder?: string;
-  /** Bounds one attempt. Default: 15,000. */
-  timeoutMs?: number;
-  /** Bounds the resending that follows a first failure. Default: 30,000. */
-  retryForMs?: number;
-  /** Sends the requests, for instance through a service binding. Default: the global `fetch`. */
-  fetch?: (url: string, init: RequestInit) => Promise<Response>;
-}
-
 export interface ClaimOptions {
   holder?: string;
   /** Default: 60,000. */
@@ -66,22 +39,6 @@ export interface WriteOptions extends ChangeOptions {
   enqueue?: { queue: string; tasks: Iterable<NewTask> };
 }
 
-/** One lease's part in a commit. */
-export interface Write extends ChangeOptions {
-  lease: Lease;
-  values?: Record<string, unknown>;
-}
-
-export interface CommitOptions {
-  /** Leases that must be live too, such as those on what was read. */
-  holds?: Iterable<Lease>;
-}
-
-export interface SetWriteOptions extends CommitOptions, Pick<ChangeOptions, "then"> {
-  /** The keys to delete, by the name of their lease. */
-  delete?: Record<string, readonly string[]>;
-}
-
 export interface CheckOptions {
   /** Must be the grant's own. A token alone proves nothing, since anyone can read it. */
   secret?: string;
@@ -110,15 +67,6 @@ export interface NewTask {
 export interface ClaimTaskOptions extends Omit<ClaimOptions, "secret"> {
   /** Throws CompletedError once no task is ready, delayed or running. */
   untilDrained?: boolean;
-}
-
-export interface WorkOptions extends Pick<ClaimOptions, "holder" | "ttlMs" | "maxHoldMs"> {
-  /** How many tasks to run at once. Default: 1. */
-  concurrency?: number;
-  /** Returns once no task is ready, delayed or running. */
-  untilDrained?: boolean;
-  /** Stops claiming. The worker returns when its running handlers have finished. */
-  signal?: AbortSignal;
 }
 
 export interface FailOptions {

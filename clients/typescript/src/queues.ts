@@ -1,8 +1,9 @@
 /** Queues as their owner sees them: adding tasks, reading them, and changing them in bulk. */
 
 import type { Changed, Enqueued, TaskInfo, TaskPage } from "./answers.js";
-import { type Answer, call, post, type Query } from "./call.js";
+import { call, post, type Query } from "./call.js";
 import { FencepostError } from "./errors.js";
+import type { Answer } from "./exchange.js";
 import { encode, RawJson, rawItems } from "./json.js";
 import type { NewTask, TaskSelection } from "./options.js";
 import { found, member, pages } from "./reads.js";

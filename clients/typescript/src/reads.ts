@@ -1,8 +1,9 @@
 /** Reading stored state and history, and paging through lists. */
 
 import type { Entry, EventPage, LeaseEvent } from "./answers.js";
-import { type Answer, call, get, poll, type Query } from "./call.js";
+import { call, get, poll, type Query } from "./call.js";
 import { RefusedError } from "./errors.js";
+import type { Answer } from "./exchange.js";
 import { rawItems, rawMembers } from "./json.js";
 import type { EventsOptions, WatchOptions } from "./options.js";
 import type { Settings } from "./settings.js";

@@ -1,9 +1,10 @@
 /** Fenced writes, under one lease or across several. */
 
 import type { Committed, Written } from "./answers.js";
-import { type Answer, call, post } from "./call.js";
+import { call, post } from "./call.js";
 import { whileEnding } from "./ending.js";
 import { FencedError, RefusedError } from "./errors.js";
+import type { Answer } from "./exchange.js";
 import type { Hold } from "./hold.js";
 import { encode, RawJson } from "./json.js";
 import type { ChangeOptions, WriteOptions } from "./options.js";

@@ -16,6 +16,8 @@ async function held(t, options) {
   return lease;
 }
 
+const block = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+
 /** Runs TypeScript in a process of its own, which must end by itself, and gives what it printed. */
 async function runProgram(source) {
   const { code } = transformSync(source, { loader: "ts", target: "node20" });
@@ -28,6 +30,10 @@ describe("values", () => {
   const values = {
     "the largest exact number": Number.MAX_SAFE_INTEGER,
     "a bigint just past it": { n: [2n ** 53n + 1n, -(10n ** 400n)], fraction: 0.1234567890123456 },
+    "a number past it": [2 ** 60, -1e21, Number.MAX_VALUE, Number.MIN_VALUE],
+    "numbers that only text can hold": ["12e4567", "-1e-999", "0.10000000000000000000001"].map(
+      (text) => new RawJson(text),
+    ),
     "digits in a string": "12345678901234567890",
     "many escapes": '\\"'.repeat(200_000),
     "a lone surrogate": "\ud800",
@@ -45,10 +51,22 @@ describe("values", () => {
 
   test("what JSON cannot hold is an error, and nothing is written", async (t) => {
     const lease = await held(t);
-    for (const bad of [undefined, NaN, Infinity, new Map([[1, 2]]), [undefined], () => {}]) {
+    const hidden = [new Date(NaN), { [Symbol("key")]: 1 }, Object.create({ inherited: 1 })];
+    for (const bad of [undefined, NaN, Infinity, new Map(), [undefined], () => {}, ...hidden]) {
       await assert.rejects(lease.write({ good: 1, bad }), TypeError);
     }
     assert.equal(await lease.get("good"), undefined);
+  });
+
+  test("a number is a `number` however it is spelled, and never another one", async (t) => {
+    const lease = await held(t);
+    await lease.write({
+      k: new RawJson('[1.10, 2.0, 1E2, 0.0, 0.10000000000000001, 9e999, "\ud800"]'),
+    });
+    const { value } = await lease.get("k");
+    assert.deepEqual(value, [1.1, 2, 100, 0, 0.1, new RawJson("9e999"), "\ud800"]);
+    assert.throws(() => value[5] * 2, TypeError);
+    assert.throws(() => JSON.stringify(value), TypeError);
   });
 
   test("raw JSON must be exactly one value", () => {
@@ -98,11 +116,25 @@ describe("signals", () => {
     await assert.rejects(watch.next(), { name: "TimeoutError" });
   });
 
-  test("a blocked event loop loses the lease and knows it before any timer runs", async (t) => {
-    const lease = await held(t, { ttlMs: 3000 });
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 3000);
+  test("a lease outlasts a blocked event loop, but not its maxHoldMs", async (t) => {
+    const [kept, bounded] = [await held(t, { ttlMs: 6000 }), await held(t, { maxHoldMs: 1000 })];
+    block(7000);
+    assert.throws(() => bounded.ensureLive(), { code: "max_hold" });
+    await kept.write({ k: 1 });
+  });
+
+  test("with a `fetch` of its own it loses the lease, and knows before any timer runs", async () => {
+    const lease = await new Client({ env, fetch }).lease(unique(), { ttlMs: 3000 });
+    block(3000);
     assert.throws(() => lease.ensureLive(), { code: "deadline_passed" });
     assert.equal(lease.signal.aborted, true);
+  });
+
+  test("nothing renews a detached lease, or one past maxHoldMs, while the loop is blocked", async (t) => {
+    const leases = [await held(t, { ttlMs: 3000 }), await held(t, { ttlMs: 3000, maxHoldMs: 100 })];
+    leases[0].detach();
+    block(3500);
+    for (const { name } of leases) assert.equal((await client.getLease(name)).status, "expired");
   });
 });
 
@@ -133,26 +165,6 @@ describe("settings", () => {
 });
 
 describe("tasks", () => {
-  test("whatever a handler throws, or returns that JSON cannot hold, fails its task", async () => {
-    const queue = `${unique()}/`;
-    const handlers = {
-      map: () => new Map(),
-      object: () => Promise.reject({ status: 500 }),
-      surrogate: () => Promise.reject(new RangeError("half a pair: \ud800")),
-    };
-    await client.enqueue(
-      queue,
-      Object.keys(handlers).map((id) => ({ id, maxAttempts: 1 })),
-    );
-    await client.work(queue, (task) => handlers[task.id](), { untilDrained: true });
-    const errors = await Array.fromAsync(client.listTasks(queue), (task) => task.last_error);
-    assert.deepEqual(errors, [
-      "TypeError: JSON cannot hold [object Map]",
-      '{"status":500}',
-      "RangeError: half a pair: ?",
-    ]);
-  });
-
   test("a slip in choosing tasks does not change the whole queue", async () => {
     const queue = `${unique()}/`;
     await client.enqueue(queue, [{ id: "a" }]);

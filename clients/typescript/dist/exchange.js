@@ -1,0 +1,2 @@
+/** A request to the service, and its answer. */
+export {};

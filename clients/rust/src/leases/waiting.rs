@@ -1,0 +1,233 @@
+//! Waiting for a grant, in calls that share a secret and so keep one place in the queue.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use serde::Deserialize;
+use serde_json::json;
+use serde_json::value::RawValue;
+
+use crate::http::call::{Call, Until};
+use crate::http::transport::{Answer, jitter};
+use crate::leases::acquire::Request;
+use crate::leases::lease::{PARTING, part};
+use crate::leases::lease_set;
+use crate::leases::tenure;
+use crate::{Client, Error, Fenced, Grant, Problem, Result, Secret, clock};
+
+pub(crate) type Observer<'a> = Box<dyn FnMut(Option<&Problem>) -> ControlFlow<()> + 'a>;
+
+/// An answer of one grant or of several. An untagged enum could not keep a payload's own text.
+#[derive(Deserialize)]
+#[serde(try_from = "Box<RawValue>")]
+struct Granted(Vec<Grant>);
+
+impl TryFrom<Box<RawValue>> for Granted {
+    type Error = serde_json::Error;
+
+    fn try_from(answer: Box<RawValue>) -> serde_json::Result<Self> {
+        #[derive(Deserialize)]
+        struct Several {
+            grants: Option<Vec<Grant>>,
+        }
+        Ok(Self(
+            match serde_json::from_str::<Several>(answer.get())?.grants {
+                Some(grants) => grants,
+                None => vec![serde_json::from_str(answer.get())?],
+            },
+        ))
+    }
+}
+
+pub(crate) struct Wait<'a> {
+    client: &'a Client,
+    request: Request,
+    until: Until,
+    observer: Option<Observer<'a>>,
+    /// The latest `held` or `no_task`.
+    held: Option<Problem>,
+}
+
+/// Keeps a loop of long polls from spinning when the server answers them early.
+pub(crate) fn pace(began: Instant) {
+    if clock::now() - began < Duration::from_secs(1) {
+        thread::sleep(Duration::from_millis(50) + jitter(Duration::from_millis(200)));
+    }
+}
+
+impl<'a> Wait<'a> {
+    pub fn new(
+        client: &'a Client,
+        request: Request,
+        until: Until,
+        observer: Option<Observer<'a>>,
+    ) -> Self {
+        Self {
+            client,
+            request,
+            until,
+            observer,
+            held: None,
+        }
+    }
+
+    /// The grants, and the instant from which their `remaining_ms` counts.
+    pub fn until_granted(mut self) -> Result<(Vec<Grant>, Instant)> {
+        let own_secret = self.request.secret.is_none();
+        let may_start_again = own_secret && self.request.if_token.is_none();
+        loop {
+            if own_secret {
+                self.request.secret = Some(Secret::random()?);
+            }
+            match self.queue().and_then(|answer| self.confirm(answer)) {
+                // The grant ended before it was of any use, so nothing was done under it.
+                Err(Error::Fenced(why))
+                    if self.is_worth_another(&why)
+                        && may_start_again
+                        && !self.until.left().is_zero() => {}
+                Err(Error::Fenced(why)) if why.code == "lease_completed" => {
+                    return Err(Error::Completed(why.0));
+                }
+                other => return other,
+            }
+        }
+    }
+
+    /// However a task's grant has ended, as by a cancel, its queue may have other tasks.
+    fn is_worth_another(&self, why: &Fenced) -> bool {
+        let ran_out = ["lease_expired", "stale_token", "deadline_passed"];
+        self.request.queue.is_some() || ran_out.contains(&why.code.as_str())
+    }
+
+    fn queue(&mut self) -> Result<Answer<Granted>> {
+        let waits = !self.until.left().is_zero();
+        let mut doubt = false;
+        loop {
+            let began = clock::now();
+            let mut call = Call::post(self.request.path, &self.request)?.waiting(self.until);
+            let answered = self.held.is_some() || self.request.answered_before;
+            call.ride_out = answered.then_some(self.until);
+            // An observer learns at once who is in the way, from a first call that only queues.
+            let is_curious = self.observer.is_some() && !self.request.by_worker;
+            let glance = waits && is_curious && self.held.is_none();
+            call.longest_wait = glance.then_some(Duration::from_millis(1));
+            let error = match self.send(call) {
+                Ok(answer) => return Ok(answer),
+                Err(error) => error,
+            };
+            doubt |= error.may_have_applied();
+            let go_on = match &error {
+                Error::Held(problem) if problem.code == "cancelled" => return Err(error),
+                Error::Held(problem) if self.request.until_drained && problem.says("drained") => {
+                    return Err(Error::Completed(problem.clone()));
+                }
+                // The service is clearing up what is in the way, a step with each call.
+                Error::Held(problem) if problem.says("more") => {
+                    self.held = Some(problem.clone());
+                    continue;
+                }
+                Error::Held(problem) => {
+                    self.held = Some(problem.clone());
+                    true
+                }
+                Error::Unavailable(_) => false,
+                _ => return Err(error.in_doubt(doubt)),
+            };
+            if !go_on || self.until.left().is_zero() {
+                if waits {
+                    leave(self.client, self.request.secret.as_ref());
+                }
+                return Err(error.in_doubt(doubt));
+            }
+            if !glance {
+                pace(began);
+            }
+        }
+    }
+
+    /// Sends a call that a grant answers, and keeps the observer informed meanwhile.
+    fn send(&mut self, call: Call) -> Result<Answer<Granted>> {
+        let Some(observer) = &mut self.observer else {
+            return self.client.transport.json(&call);
+        };
+        // A blocking request cannot be interrupted, so it gets a thread that tidies up after it.
+        let (sender, answers) = mpsc::sync_channel(0);
+        let (client, secret) = (self.client.clone(), self.request.secret.clone());
+        let abandoned = Arc::clone(&call.abandoned);
+        thread::spawn(move || {
+            if let Err(unwanted) = sender.send(client.transport.json(&call)) {
+                discard(&client, secret.as_ref(), unwanted.0);
+            }
+        });
+        while observer(self.held.as_ref()).is_continue() {
+            match answers.recv_timeout(Duration::from_millis(100)) {
+                Ok(answer) => return answer,
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => break,
+            }
+        }
+        abandoned.store(true, Ordering::Relaxed);
+        let secret = self.request.secret.as_ref();
+        leave(self.client, secret);
+        // The call may have arrived after that, or its grant be on its way, as the process exits.
+        match answers.recv_timeout(Duration::from_secs(1)) {
+            Ok(answer) => discard(self.client, secret, answer),
+            Err(_) => leave(self.client, secret),
+        }
+        let cancelled = Problem::local("cancelled", "The wait was cancelled.");
+        Err(Error::Held(cancelled))
+    }
+
+    /// The grant was made at some moment since the request left. If that was long ago, little of
+    /// the TTL is certain, so a renewal establishes the deadline.
+    fn confirm(&mut self, answer: Answer<Granted>) -> Result<(Vec<Grant>, Instant)> {
+        let mut grants = answer.body.0;
+        let doubtful = |grant: &Grant| {
+            let ttl = Duration::from_millis(grant.ttl_ms);
+            let certain = tenure::deadline(answer.sent, grant.remaining_ms)
+                .saturating_duration_since(clock::now());
+            ttl.mul_f64(0.99).saturating_sub(certain) > (ttl / 3).min(Duration::from_secs(1))
+        };
+        let mut call = match grants.as_slice() {
+            all if !all.iter().any(doubtful) => return Ok((grants, answer.sent)),
+            [grant] => grant.credentials().renewal(None)?,
+            all => Call::post("/v1/renew", &lease_set::presenting(all))?,
+        };
+        call.ride_out = Some(self.until);
+        let renewed = self.send(call).inspect_err(|error| {
+            // One was lost, and the others would be held by nobody until they expired.
+            if grants.len() > 1 && matches!(error, Error::Fenced(_)) {
+                part(self.client, &lease_set::presenting(&grants));
+            }
+        })?;
+        for (grant, renewal) in grants.iter_mut().zip(renewed.body.0) {
+            (grant.expires_at, grant.remaining_ms) = (renewal.expires_at, renewal.remaining_ms);
+        }
+        let now = clock::now();
+        let ran_out = |grant: &Grant| tenure::deadline(renewed.sent, grant.remaining_ms) <= now;
+        if grants.iter().any(ran_out) {
+            let detail = "The service's answers took longer than the TTL.";
+            return Err(Fenced(Problem::local("deadline_passed", detail)).into());
+        }
+        Ok((grants, renewed.sent))
+    }
+}
+
+/// Gives up a place in the queue. One that is not given up lapses anyway.
+fn leave(client: &Client, secret: Option<&Secret>) {
+    if let Ok(call) = Call::post("/v1/leave", &json!({"secret": secret})) {
+        let _ = client.transport.attempt(&call, PARTING);
+    }
+}
+
+/// Undoes a call that nobody waits for any more.
+fn discard(client: &Client, secret: Option<&Secret>, outcome: Result<Answer<Granted>>) {
+    match outcome {
+        Ok(answer) => part(client, &lease_set::presenting(&answer.body.0)),
+        Err(_) => leave(client, secret),
+    }
+}

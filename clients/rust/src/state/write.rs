@@ -1,0 +1,108 @@
+//! What one write changes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::http::call::Call;
+use crate::state::json;
+use crate::tasks::enqueue::Enqueue;
+use crate::{Credentials, Error, NewTask, Result};
+
+/// Changes to a lease's keys, which apply together or not at all.
+#[derive(Clone, Debug, Default, Serialize)]
+#[must_use]
+pub struct Write {
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    set: BTreeMap<String, Box<RawValue>>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    delete: BTreeSet<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) then: Option<Then>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    enqueue: Option<Enqueue<NewTask>>,
+    /// Why a value could not be serialised. Sending reports it.
+    #[serde(skip)]
+    flaw: Option<String>,
+}
+
+/// What happens to the grant in the same transaction as a write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Then {
+    /// Extend it.
+    Renew,
+    /// End it.
+    Release,
+    /// End it, and mark the lease finished.
+    Complete,
+}
+
+impl Write {
+    /// No changes yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Stores `value` as JSON under `key`. A [`RawValue`] is stored byte for byte.
+    pub fn set(mut self, key: impl Into<String>, value: impl Serialize) -> Self {
+        let key = key.into();
+        match json::exact(&value) {
+            Ok(json) => drop(self.set.insert(key, json)),
+            Err(error) => self.flaw = Some(format!("The value of {key:?} is not JSON: {error}.")),
+        }
+        self
+    }
+
+    /// Removes `key`.
+    pub fn delete(mut self, key: impl Into<String>) -> Self {
+        self.delete.insert(key.into());
+        self
+    }
+
+    /// Renews or ends the grant, if and only if the write applies.
+    pub fn then(mut self, then: Then) -> Self {
+        self.then = Some(then);
+        self
+    }
+
+    /// Adds up to 1,000 tasks to `queue`, if and only if the write applies. A write can add to one
+    /// queue, and not in a commit.
+    pub fn enqueue(mut self, queue: &str, tasks: impl IntoIterator<Item = NewTask>) -> Self {
+        for task in tasks {
+            let follow_up = self.enqueue.get_or_insert_with(|| Enqueue {
+                queue: queue.to_owned(),
+                tasks: Vec::new(),
+            });
+            if follow_up.queue != queue {
+                self.flaw = Some("A write can add tasks to one queue only.".to_owned());
+            }
+            self.flaw = self.flaw.or_else(|| task.flaw.clone());
+            follow_up.tasks.push(task);
+        }
+        self
+    }
+
+    pub(crate) fn ends(&self) -> bool {
+        matches!(self.then, Some(Then::Release | Then::Complete))
+    }
+
+    pub(crate) fn call(&self, grant: &Credentials, seq: u64) -> Result<Call> {
+        Call::post("/v1/write", &self.body(grant, seq)?)
+    }
+
+    pub(crate) fn body(&self, grant: &Credentials, seq: u64) -> Result<impl Serialize> {
+        #[derive(Serialize)]
+        struct Numbered<'a> {
+            seq: u64,
+            #[serde(flatten)]
+            write: &'a Write,
+        }
+        match &self.flaw {
+            Some(flaw) => Err(Error::invalid(flaw)),
+            None => Ok(grant.with(Numbered { seq, write: self })),
+        }
+    }
+}

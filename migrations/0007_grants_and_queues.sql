@@ -24,7 +24,9 @@ CREATE TABLE upkeep (
   waiters_from INTEGER,
   waiters_to INTEGER,
   wants_from TEXT,
-  wants_to TEXT
+  wants_to TEXT,
+  -- The last queue whose old tasks were looked for.
+  purged_queue TEXT NOT NULL DEFAULT ''
 ) STRICT;
 
 INSERT INTO upkeep (id, cleaned_at, followed_from, followed_to)
@@ -63,6 +65,9 @@ ALTER TABLE counter DROP COLUMN reserved_to;
 ALTER TABLE counter DROP COLUMN rewrites;
 ALTER TABLE counter DROP COLUMN restored;
 ALTER TABLE counter DROP COLUMN restored_event;
+
+-- The scoped keys that were deleted, so that no restore brings one back.
+CREATE TABLE deleted_keys (id TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
 
 -- ---- The issuer
 
@@ -112,6 +117,8 @@ CREATE TABLE leases (
   overtaken INTEGER NOT NULL DEFAULT 0,
   -- It was won after a wait, and its holder has not renewed it.
   provisional INTEGER NOT NULL DEFAULT 0,
+  -- It is completed, and some suspended tasks that wait for it have yet to be told.
+  resumes INTEGER NOT NULL DEFAULT 0,
   nonce INTEGER,
   -- NULL, or a JSON array of a task and all that it needs, this name among them.
   -- They have one token and one deadline, and end together.
@@ -159,6 +166,8 @@ DROP TABLE leases_before;
 CREATE INDEX leases_unended ON leases (shared, name, share) WHERE ended IS NULL;
 
 CREATE INDEX leases_by_holder ON leases (holder, ended, principal, name) WHERE ended IS NULL OR ended = 'expired';
+
+CREATE INDEX leases_resuming ON leases (resumes) WHERE resumes = 1;
 
 -- A lock is a grant whose end has not been recorded. One that is no longer live
 -- stays in the way until that has been done.
@@ -230,6 +239,57 @@ ALTER TABLE tasks ADD COLUMN lane TEXT;
 -- Ready tasks go by priority, and those that stand aside come after the rest.
 ALTER TABLE tasks ADD COLUMN rank INTEGER AS (iif(status = 'ready', iif(lane IS NULL, 0, 4000000000) - priority, 0));
 
+-- A digest of the ids that it was to come after. NULL if an earlier release added it.
+ALTER TABLE tasks ADD COLUMN after_digest TEXT;
+
+ALTER TABLE tasks ADD COLUMN added_at INTEGER;
+
+ALTER TABLE tasks ADD COLUMN started_at INTEGER;
+
+-- It is suspended, and does not start before its delay has passed or its wait is over.
+ALTER TABLE tasks ADD COLUMN suspended INTEGER NOT NULL DEFAULT 0;
+
+-- How many leases it has waited for while suspended, which are among its inputs.
+ALTER TABLE tasks ADD COLUMN awaited INTEGER NOT NULL DEFAULT 0;
+
+-- It has failed or was cancelled, and some suspended tasks that wait for it have yet to be told.
+ALTER TABLE tasks ADD COLUMN resumes INTEGER NOT NULL DEFAULT 0;
+
+-- Its last token before it was retried or reopened, and before it was reopened.
+ALTER TABLE tasks ADD COLUMN earlier_token INTEGER;
+
+ALTER TABLE tasks ADD COLUMN reopened_token INTEGER;
+
+CREATE INDEX tasks_resuming ON tasks (resumes) WHERE resumes = 1;
+
+-- The task is suspended until the prerequisite has finished, in whatever way.
+ALTER TABLE dependencies ADD COLUMN is_until INTEGER NOT NULL DEFAULT 0;
+
+CREATE INDEX dependencies_until ON dependencies (prerequisite) WHERE is_until = 1;
+
+-- Each lease that a suspended task waits for.
+CREATE VIEW awaited_leases (name, task) AS
+SELECT prerequisite, task FROM dependencies INDEXED BY dependencies_until WHERE is_until = 1;
+
+-- The leases that have finished, and for which suspended tasks may still be waiting.
+CREATE VIEW resuming (name) AS
+SELECT name FROM leases INDEXED BY leases_resuming WHERE resumes = 1
+UNION ALL
+SELECT lease FROM tasks INDEXED BY tasks_resuming WHERE resumes = 1;
+
+-- All that each task came after or waited for, met or not. A purge passes over
+-- these for as long as the task is unfinished, since it may read their results.
+CREATE TABLE inputs (
+  lease TEXT NOT NULL,
+  task INTEGER NOT NULL,
+  is_until INTEGER NOT NULL,
+  PRIMARY KEY (lease, task)
+) STRICT, WITHOUT ROWID;
+
+CREATE INDEX inputs_by_task ON inputs (task);
+
+INSERT INTO inputs SELECT prerequisite, task, 0 FROM dependencies;
+
 CREATE INDEX tasks_in_order ON tasks (queue, status, rank, due_at);
 
 CREATE INDEX tasks_in_lanes ON tasks (queue, lane, rank, due_at) WHERE lane IS NOT NULL;
@@ -243,11 +303,52 @@ ALTER TABLE queues ADD COLUMN heads TEXT NOT NULL DEFAULT '[]';
 
 ALTER TABLE queues ADD COLUMN last_lane TEXT;
 
--- When time will next change each queue, or 0 if a completed task has yet to
--- unblock others. A queue for which that has passed is behind.
+-- The settings of a queue, of which 0 is none.
+ALTER TABLE queues ADD COLUMN paused INTEGER NOT NULL DEFAULT 0;
+
+ALTER TABLE queues ADD COLUMN concurrency INTEGER NOT NULL DEFAULT 0;
+
+ALTER TABLE queues ADD COLUMN rate_count INTEGER NOT NULL DEFAULT 0;
+
+ALTER TABLE queues ADD COLUMN rate_ms INTEGER NOT NULL DEFAULT 0;
+
+ALTER TABLE queues ADD COLUMN keep_ms INTEGER NOT NULL DEFAULT 0;
+
+ALTER TABLE queues ADD COLUMN last_claim_at INTEGER;
+
+-- The instants of the last rate_count starts, oldest first, in 13 digits each.
+ALTER TABLE queues ADD COLUMN starts TEXT NOT NULL DEFAULT '';
+
+CREATE INDEX queues_keeping ON queues (name) WHERE keep_ms > 0;
+
+-- How many more tasks each setting lets start now. A queue that has no such
+-- setting has no row. A start leaves the rate when per_ms have passed, and the
+-- number of those that have is found by halving.
+CREATE VIEW queue_limits (queue, paused, slots, starts_left, next_start_at) AS
+SELECT name, paused,
+       iif(concurrency = 0, 9999, concurrency - (
+         SELECT count(*) FROM (SELECT 1 FROM tasks WHERE queue = q.name AND status = 'running' LIMIT 10000))),
+       iif(rate_count = 0, 9999, (
+         WITH RECURSIVE search (found, step) AS (
+           SELECT 0, 256
+           UNION ALL
+           SELECT found + step * (found + step <= q.rate_count
+                                  AND CAST(substr(q.starts, 13 * (found + step) - 12, 13) AS INTEGER) <= (SELECT now FROM clock) - q.rate_ms),
+                  step / 2
+           FROM search WHERE step > 0)
+         SELECT max(found) FROM search)),
+       CAST(substr(starts, 1, 13) AS INTEGER) + rate_ms
+FROM queues q WHERE paused OR concurrency > 0 OR rate_count > 0;
+
+CREATE VIEW queue_room (queue, room) AS
+SELECT queue, iif(paused, 0, max(0, min(slots, starts_left))) FROM queue_limits;
+
+-- When time will next change each queue, or 0 if something that has finished has
+-- yet to unblock others. A queue for which that has passed is behind.
 CREATE VIEW queue_deadlines (queue, due_at) AS
 SELECT q.name, (SELECT min(due_at) FROM (
   SELECT 0 AS due_at WHERE EXISTS (SELECT 1 FROM tasks INDEXED BY tasks_unblocking WHERE queue = q.name AND unblocks = 1)
+                        OR EXISTS (SELECT 1 FROM resuming)
   UNION ALL
   SELECT min(due_at) FROM tasks WHERE queue = q.name AND status = 'delayed' AND rank = 0
   UNION ALL
@@ -295,11 +396,66 @@ SELECT r.task, r.name, r.low, r.high,
        OR (r.low = r.name AND r.name != r.task
            AND (r.is_oversized
                 OR EXISTS (SELECT 1 FROM leases WHERE share = 0 AND name = r.name AND ended = 'completed')
-                OR EXISTS (SELECT 1 FROM tasks WHERE lease = r.name AND status != 'ready'
-                           AND NOT (status = 'delayed' AND due_at <= (SELECT now FROM clock))))),
+                OR EXISTS (SELECT 1 FROM tasks t WHERE lease = r.name AND (
+                  NOT (status = 'ready' OR (status = 'delayed' AND NOT suspended AND due_at <= (SELECT now FROM clock)))
+                  OR EXISTS (SELECT 1 FROM queue_room WHERE queue = t.queue AND room = 0))))),
        (SELECT iif(min(holder) != max(holder), '', min(holder))
         FROM (SELECT holder FROM reservations WHERE name >= r.low AND name < r.high LIMIT 256))
 FROM task_ranges r;
+
+-- What keeps every task of a queue back, as JSON, or NULL. Only reads use this and the next view.
+CREATE VIEW queue_waits (queue, waiting_for) AS
+SELECT q.name, coalesce(
+  (SELECT json_object('reason', 'paused') WHERE q.paused),
+  (WITH RECURSIVE above (name) AS (
+     SELECT q.name
+     UNION ALL
+     SELECT rtrim(substr(name, 1, length(name) - 1), replace(name, '/', '')) FROM above WHERE name GLOB '*/?*')
+   SELECT json_object('reason', 'lease', 'lease', name, 'holder', holder) FROM (
+     SELECT a.name, coalesce(
+       (SELECT holder FROM (SELECT * FROM locks WHERE shared IN (0, 1) AND name = a.name LIMIT 64) WHERE is_live),
+       (SELECT holder FROM reservations WHERE name = a.name AND expires_at > (SELECT now FROM clock)),
+       (SELECT t.holder FROM (SELECT ticket FROM lines WHERE lease = a.name LIMIT 64) CROSS JOIN waiters t ON t.id = ticket)) AS holder
+     FROM above a)
+   WHERE holder IS NOT NULL),
+  (SELECT iif(slots <= 0, json_object('reason', 'concurrency'),
+              iif(starts_left = 0, json_object('reason', 'rate', 'until', next_start_at), NULL))
+   FROM queue_limits WHERE queue = q.name))
+FROM queues q;
+
+-- What keeps one task back, besides that. A task that is among the first 64 that it
+-- waits for, directly or through others, is in a cycle.
+CREATE VIEW task_waits (id, waiting_for) AS
+SELECT t.id, coalesce(
+  (WITH RECURSIVE reached (first, lease) AS (
+     SELECT prerequisite, prerequisite FROM (SELECT prerequisite FROM dependencies WHERE task = t.id LIMIT 16)
+     UNION
+     SELECT r.first, d.prerequisite FROM reached r CROSS JOIN tasks p ON p.lease = r.lease AND p.status = 'blocked'
+     CROSS JOIN dependencies d ON d.task = p.id
+     AND d.prerequisite IN (SELECT prerequisite FROM dependencies WHERE task = p.id LIMIT 16) LIMIT 64)
+   SELECT json_object('reason', 'cycle', 'lease', first) FROM reached WHERE t.status = 'blocked' AND lease = t.lease),
+  (SELECT json_object('reason', iif(p.id IS NULL AND d.is_until, 'completion', 'task'), 'lease', d.prerequisite,
+                      'status', coalesce(p.status, iif(d.is_until, NULL, 'purged')), 'until', iif(t.status = 'delayed', t.due_at, NULL))
+   FROM (SELECT * FROM dependencies WHERE t.status IN ('blocked', 'delayed') AND task = t.id LIMIT 16) d
+   LEFT JOIN tasks p ON p.lease = d.prerequisite
+   ORDER BY coalesce(p.status, 'purged') NOT IN ('failed', 'cancelled', 'purged')),
+  (SELECT json_object('reason', 'delay', 'until', t.due_at) WHERE t.status = 'delayed'),
+  (SELECT json(why) FROM (
+     SELECT coalesce(
+       (SELECT json_object('reason', 'lease', 'lease', name, 'holder', holder, 'status', 'held')
+        FROM (SELECT * FROM locks WHERE shared IN (0, 1) AND name >= r.low AND name < r.high LIMIT 16) WHERE is_live),
+       (SELECT json_object('reason', 'lease', 'lease', name, 'holder', holder, 'status', 'reserved')
+        FROM (SELECT * FROM reservations WHERE name >= r.low AND name < r.high LIMIT 16) WHERE expires_at > (SELECT now FROM clock)),
+       (SELECT json_object('reason', 'lease', 'lease', lease, 'holder', w.holder, 'status', 'queued')
+        FROM (SELECT lease, ticket FROM lines WHERE lease >= r.low AND lease < r.high LIMIT 16) CROSS JOIN waiters w ON w.id = ticket),
+       (SELECT json_object('reason', 'lease', 'lease', name, 'status', ended) FROM leases
+        WHERE share = 0 AND name = r.name AND ended = 'completed'),
+       (SELECT json_object('reason', 'lease', 'lease', prefix, 'status', 'moved') FROM closed WHERE prefix >= r.low AND prefix < r.high),
+       (SELECT json_object('reason', 'task', 'lease', lease, 'status', status) FROM tasks
+        WHERE lease = r.name AND lease != r.task AND status NOT IN ('ready', 'running'))) AS why
+     FROM task_ranges r WHERE t.status = 'ready' AND r.task = t.lease)
+   WHERE why IS NOT NULL))
+FROM tasks t;
 
 -- ---- Running tasks
 

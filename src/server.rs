@@ -8,7 +8,7 @@ use crate::incoming::{Head, Incoming};
 use crate::protocol::limits::BODY_BYTES;
 use crate::protocol::refusal::Refusal;
 use crate::protocol::request::Kind;
-use crate::service::{Invocation, Service, Task, report};
+use crate::service::{Invocation, Service, Task};
 use crate::{http, mcp};
 
 pub struct Served {
@@ -31,7 +31,7 @@ pub async fn serve(invocation: &Rc<Invocation>, incoming: &dyn Incoming) -> Serv
     let route = routes::find(method, path);
     let label = route.as_ref().map_or("unknown", |route| route.path);
     let refuse = |principal: Option<&str>, refusal| {
-        report(invocation, label, principal, &refusal);
+        invocation.report(label, principal, &refusal);
         Response::from(&refusal)
     };
     if !routes::needs_key(path) {

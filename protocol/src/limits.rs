@@ -62,6 +62,8 @@ pub const PAYLOAD_BYTES: usize = 64 * 1024;
 pub const ERROR_BYTES: usize = 4096;
 pub const PRIORITY: RangeInclusive<i64> = -1_000_000_000..=1_000_000_000;
 pub const ATTEMPTS: RangeInclusive<u64> = 1..=1000;
+/// A queue's `concurrency`, and the `count` of its rate. 0 lifts the limit.
+pub const QUEUE_LIMIT: RangeInclusive<u64> = 0..=10_000;
 pub const DELAY_MS: RangeInclusive<u64> = 0..=366 * DAY_MS;
 
 /// The records in a page of a backup, which also keeps to `PAGE_BYTES`.

@@ -8,7 +8,8 @@ use crate::input::Input;
 use crate::refusal::Code::{self, *};
 use crate::refusal::Refusal;
 use crate::request::{
-    Action, Ending, Mint, Request, acquire, admin, backup, commit, grant, read, tasks, write,
+    Action, Ending, Mint, Request, acquire, admin, backup, commit, grant, queues, read, suspend,
+    tasks, write,
 };
 use crate::text::Name;
 
@@ -168,7 +169,7 @@ operations! {
         id: "write", route: ("POST", "/v1/write"), role: Role::Write, batch_op: Some("write"),
         summary: "Change state under a live grant, all keys or none",
         input: write::WRITE, parse: write::write,
-        refusals: &[&[WrongSecret, SeqUsed, LeaseShared], NOT_LIVE, CLOSED],
+        refusals: &[&[WrongSecret, SeqUsed, LeaseShared, TaskExists], NOT_LIVE, CLOSED],
         changes_data: true, repeatable: true,
     }
     answers Written
@@ -276,7 +277,7 @@ operations! {
         id: "enqueue", route: ("POST", "/v1/tasks"), role: Role::Write, batch_op: None,
         summary: "Add tasks to a queue, all or none",
         input: tasks::ENQUEUE, parse: tasks::enqueue,
-        refusals: &[CLOSED],
+        refusals: &[&[TaskExists], CLOSED],
         changes_data: true, repeatable: true,
     }
     answers Enqueued
@@ -296,6 +297,20 @@ operations! {
         leases: it.grant.leases.names(), needs: Needs::NothingMore, safe_to_resend: true,
     }
 
+    Suspend {
+        id: "suspend", route: ("POST", "/v1/suspend"), role: Role::Write, batch_op: None,
+        summary: "Put a task aside, without using an attempt, until a time or until other leases have finished",
+        input: suspend::SUSPEND, parse: suspend::suspend,
+        refusals: &[&[WrongSecret, NotFound, LeaseShared, TaskExists], NOT_LIVE, CLOSED],
+        changes_data: true, repeatable: true,
+    }
+    answers Suspended
+    where Request::End(it @ grant::End { ending: Ending::Suspended, .. }) => {
+        leases: it.grant.leases.names(),
+        needs: it.suspension.as_ref().map_or(Needs::NothingMore, |it| it.needs()),
+        safe_to_resend: true,
+    }
+
     Tasks {
         id: "listTasks", route: ("GET", "/v1/tasks"), role: Role::Read, batch_op: None,
         summary: "List a queue's tasks, with their results",
@@ -310,7 +325,7 @@ operations! {
 
     Queues {
         id: "listQueues", route: ("GET", "/v1/queues"), role: Role::Read, batch_op: None,
-        summary: "List queues with their counts",
+        summary: "List queues with their counts and settings",
         input: tasks::QUEUES, parse: tasks::queues,
         refusals: &[],
         changes_data: false, repeatable: true,
@@ -320,11 +335,23 @@ operations! {
         leases: &[], needs: Needs::Overlap(prefix), safe_to_resend: true,
     }
 
+    SetQueue {
+        id: "setQueue", route: ("POST", "/v1/queues"), role: Role::Admin, batch_op: None,
+        summary: "Pause a queue, limit it, or say how long it keeps finished tasks",
+        input: queues::SET, parse: queues::set,
+        refusals: &[CLOSED],
+        changes_data: true, repeatable: true,
+    }
+    answers QueueInfo
+    where Request::SetQueue(it) => {
+        leases: std::slice::from_ref(&it.queue), needs: Needs::NothingMore, safe_to_resend: true,
+    }
+
     RetryTasks {
         id: "retryTasks", route: ("POST", "/v1/tasks/retry"), role: Role::Admin, batch_op: None,
         summary: "Give failed tasks new attempts",
         input: tasks::CHANGE, parse: |fields, _| tasks::change(Action::Retry, fields),
-        refusals: &[],
+        refusals: &[&[Restoring]],
         changes_data: true, repeatable: false,
     }
     answers Changed
@@ -336,7 +363,7 @@ operations! {
         id: "cancelTasks", route: ("POST", "/v1/tasks/cancel"), role: Role::Admin, batch_op: None,
         summary: "Cancel unfinished tasks, fencing those that run",
         input: tasks::CHANGE, parse: |fields, _| tasks::change(Action::Cancel, fields),
-        refusals: &[],
+        refusals: &[&[Restoring]],
         changes_data: true, repeatable: false,
     }
     answers Changed
@@ -347,8 +374,8 @@ operations! {
     PurgeTasks {
         id: "purgeTasks", route: ("POST", "/v1/tasks/purge"), role: Role::Admin, batch_op: None,
         summary: "Remove finished tasks with their leases and state",
-        input: tasks::CHANGE, parse: |fields, _| tasks::change(Action::Purge, fields),
-        refusals: &[],
+        input: tasks::PURGE, parse: |fields, _| tasks::change(Action::Purge, fields),
+        refusals: &[&[Restoring]],
         changes_data: true, repeatable: false,
     }
     answers Changed

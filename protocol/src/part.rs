@@ -20,6 +20,8 @@ pub struct Part {
     pub values: Vec<Value>,
     pub tasks: Vec<Task>,
     pub dependencies: Vec<Dependencies>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub queues: Vec<Queue>,
     pub keys: Vec<Key>,
     /// Prefixes that had moved to another deployment.
     pub moved: Vec<String>,
@@ -88,13 +90,40 @@ pub struct Task {
     pub names: Option<Vec<String>>,
     pub last_error: Option<String>,
     pub payload: Option<String>,
+    pub after_digest: Option<String>,
+    pub added_at: Option<u64>,
+    pub started_at: Option<u64>,
+    #[serde(default)]
+    pub suspended: bool,
+    #[serde(default)]
+    pub awaited: u64,
+    pub earlier_token: Option<u64>,
+    pub reopened_token: Option<u64>,
 }
 
-/// The ids of some of the tasks that one still waits for.
+/// A queue's settings, of which 0 is none.
 #[derive(Clone, Deserialize, Serialize)]
+pub struct Queue {
+    pub queue: String,
+    pub paused: bool,
+    pub concurrency: u64,
+    pub rate_count: u64,
+    pub rate_ms: u64,
+    pub keep_ms: u64,
+}
+
+/// Some of what a task waits for, or may read.
+#[derive(Clone, Default, Deserialize, Serialize)]
 pub struct Dependencies {
     pub lease: String,
+    /// The ids of tasks that must still be completed.
     pub after: Vec<String>,
+    /// The leases that it is suspended for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub until: Vec<String>,
+    /// The leases that it came after or waited for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inputs: Vec<String>,
 }
 
 /// A scoped key's record. Its id is a digest, from which the key cannot be had.
@@ -112,13 +141,17 @@ pub struct Key {
 impl Part {
     /// About how many rows restoring it writes.
     pub fn rows(&self) -> usize {
-        let after = self.dependencies.iter().map(|it| it.after.len());
+        let after = self
+            .dependencies
+            .iter()
+            .map(|it| it.after.len() + it.until.len() + it.inputs.len());
         let lists = [
             self.purged.len(),
             self.removed.len(),
             self.leases.len(),
             self.values.len(),
             self.tasks.len(),
+            self.queues.len(),
             self.keys.len(),
             self.moved.len(),
         ];
@@ -165,10 +198,32 @@ impl Part {
                 && limits::DELAY_MS.contains(&it.retry_ms)
                 && it.prerequisites <= limits::DEPENDENCIES_PER_REQUEST as u64
                 && are_exact(&[it.due_at, it.attempt, it.token.unwrap_or(0)])
+                && it.awaited <= limits::DEPENDENCIES_PER_REQUEST as u64
+                && [
+                    it.added_at,
+                    it.started_at,
+                    it.earlier_token,
+                    it.reopened_token,
+                ]
+                .iter()
+                .flatten()
+                .all(|it| are_exact(&[*it]))
                 && it.names.as_ref().is_none_or(needs)
         };
-        let dependencies =
-            |it: &Dependencies| is_task(&it.lease) && it.after.iter().all(|id| is_name(id));
+        let dependencies = |it: &Dependencies| {
+            let mut names = it.after.iter().chain(&it.until).chain(&it.inputs);
+            is_task(&it.lease) && names.all(|name| is_name(name))
+        };
+        let queue = |it: &Queue| {
+            is_ours(&it.queue)
+                && it.queue.ends_with('/')
+                && [it.concurrency, it.rate_count]
+                    .iter()
+                    .all(|it| limits::QUEUE_LIMIT.contains(it))
+                && [it.rate_ms, it.keep_ms]
+                    .iter()
+                    .all(|it| limits::DELAY_MS.contains(it))
+        };
         let key = |it: &Key| {
             it.prefixes.iter().all(|own| own.starts_with(prefix))
                 && are_exact(&[it.created_at, it.expires_at.unwrap_or(0)])
@@ -181,6 +236,7 @@ impl Part {
             ("values", self.values.iter().all(value)),
             ("tasks", self.tasks.iter().all(task)),
             ("dependencies", self.dependencies.iter().all(dependencies)),
+            ("queues", self.queues.iter().all(queue)),
             ("keys", self.keys.iter().all(key)),
             ("moved", self.moved.iter().all(moved)),
         ];

@@ -31,6 +31,7 @@ pub enum Code {
     SeqUsed,
     NoTask,
     NotReady,
+    TaskExists,
     NotCompleted,
     NameTaken,
     Moved,
@@ -70,6 +71,7 @@ impl Code {
             | Self::SeqUsed
             | Self::NoTask
             | Self::NotReady
+            | Self::TaskExists
             | Self::NotCompleted
             | Self::NameTaken
             | Self::Moved
@@ -156,6 +158,9 @@ pub struct Facts {
     /// Why the task is not ready.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task_status: Option<String>,
+    /// The tasks that exist as something else.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ids: Option<Vec<String>>,
     /// Where to watch from for the thing that was not found.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
@@ -207,6 +212,22 @@ impl Refusal {
             format!("`{field}` {}", problem.as_ref()),
         )
         .with(|facts| facts.field = Some(field.into()))
+    }
+
+    /// Tasks whose ids are in use for other work.
+    pub fn task_exists(ids: Vec<String>) -> Self {
+        let named: Vec<_> = ids.iter().take(10).map(|id| quote(id)).collect();
+        let more = if ids.len() > named.len() {
+            " and more"
+        } else {
+            ""
+        };
+        let detail = format!(
+            "A task with another `payload`, `after` or `with` already has the id {}{more}. Nothing was added. \
+             Use a new id, purge the old task, or send `if_exists: \"keep\"` to leave it as it is.",
+            named.join(", ")
+        );
+        Self::new(Code::TaskExists, detail).with(|facts| facts.ids = Some(ids))
     }
 
     /// A key with a good signature that the database no longer has.

@@ -13,6 +13,11 @@ use super::refusal::{Refusal, quote};
 pub struct Name(String);
 
 impl Name {
+    /// For a name that the service makes itself.
+    pub(crate) fn unchecked(text: String) -> Self {
+        Self(text.into())
+    }
+
     pub fn parse(field: &str, text: &str, max_bytes: usize) -> Result<Self, Refusal> {
         let name = normalize(field, text, max_bytes)?;
         if name.is_empty() {

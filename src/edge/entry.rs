@@ -1,5 +1,7 @@
 //! The Worker's handlers.
 
+use std::rc::Rc;
+
 use wasm_bindgen::prelude::*;
 use worker::js_sys::Promise;
 use worker::{Context, Env, event, web_sys, worker_sys};
@@ -10,7 +12,7 @@ use super::{Edge, js, task};
 use crate::http::response::Response;
 use crate::protocol::refusal::Refusal;
 use crate::server::{self, Served};
-use crate::service::{self, Invocation};
+use crate::service::{self, Invocation, Isolate};
 
 #[event(start)]
 fn start() {
@@ -38,9 +40,14 @@ pub fn fetch(
 #[wasm_bindgen]
 pub fn scheduled(_event: JsValue, env: Env) -> Promise {
     task::spawn(async {
-        service::clean_up(&Invocation::new(Edge { env, context: None })).await;
+        service::clean_up(&invocation(env, None)).await;
         Ok(JsValue::UNDEFINED)
     })
+}
+
+fn invocation(env: Env, context: Option<Context>) -> Rc<Invocation> {
+    thread_local!(static ISOLATE: Rc<Isolate> = Rc::default());
+    Invocation::new(Edge { env, context }, ISOLATE.with(Rc::clone))
 }
 
 async fn answer(
@@ -52,7 +59,7 @@ async fn answer(
     // requests, nor leave this future in memory for ever.
     let _alive = js::keep_alive(&context);
     let context = Some(context);
-    let invocation = Invocation::new(Edge { env, context });
+    let invocation = invocation(env, context);
     let Served {
         response,
         if_unheard,

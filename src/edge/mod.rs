@@ -10,14 +10,13 @@ mod outgoing;
 mod task;
 
 use std::future::ready;
-use std::rc::Rc;
 
 use wasm_bindgen::{JsCast, JsValue};
 use worker::{Context, Env, js_sys};
 
 use crate::service::bell::Interest;
 use crate::service::failure::Failure;
-use crate::service::{Isolate, Runtime, Task};
+use crate::service::{Runtime, Task};
 use crate::store::{Results, Ring, Trip};
 
 /// One invocation's bindings.
@@ -105,10 +104,5 @@ impl Runtime for Edge {
             Box::new(move || trigger.pull()),
             Box::pin(async { _ = pulled.await }),
         )
-    }
-
-    fn isolate(&self) -> Rc<Isolate> {
-        thread_local!(static ISOLATE: Rc<Isolate> = Rc::default());
-        ISOLATE.with(Rc::clone)
     }
 }

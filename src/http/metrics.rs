@@ -13,6 +13,10 @@ fn tasks(QueuePage { queues, .. }: &QueuePage) -> String {
         return String::new();
     }
     let mut text = heading("tasks", "Tasks, by queue and status.");
+    let mut ages = heading(
+        "oldest_ready_seconds",
+        "How long the oldest ready task of each queue has waited.",
+    );
     for queue in queues {
         // A name holds no control character, so these are all that a label must escape.
         let name = queue.queue.replace('\\', "\\\\").replace('"', "\\\"");
@@ -20,12 +24,17 @@ fn tasks(QueuePage { queues, .. }: &QueuePage) -> String {
         for (status, count) in counts.as_object().into_iter().flatten() {
             text += &format!("fencepost_tasks{{queue=\"{name}\",status=\"{status}\"}} {count}\n");
         }
+        let age = seconds(queue.oldest_ready_ms.unwrap_or(0));
+        ages += &format!("fencepost_oldest_ready_seconds{{queue=\"{name}\"}} {age}\n");
     }
-    text
+    text + &ages
+}
+
+fn seconds(ms: u64) -> String {
+    format!("{}.{:03}", ms / 1000, ms % 1000)
 }
 
 fn figures(Stats { scoped, service }: &Stats) -> String {
-    let seconds = |ms: u64| format!("{}.{:03}", ms / 1000, ms % 1000);
     let mut text = String::new();
     let mut add = |name: &str, help: &str, value: String| {
         text += &format!("{}fencepost_{name} {value}\n", heading(name, help))

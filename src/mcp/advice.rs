@@ -4,8 +4,8 @@ use std::slice;
 
 use serde::Deserialize;
 
+use super::call::ToolCall;
 use super::names;
-use super::tools::ToolCall;
 use crate::protocol::answer::{Answer, EntryPage, Grant, LeasePage, QueuePage, TaskPage};
 use crate::protocol::request::Kind;
 use crate::protocol::tools::Action;

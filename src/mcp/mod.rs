@@ -1,6 +1,7 @@
 //! The operations as MCP tools: one stateless endpoint for both generations of the protocol.
 
 mod advice;
+mod call;
 mod describe;
 mod names;
 mod refusals;

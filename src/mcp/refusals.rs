@@ -2,7 +2,7 @@
 //! neither the tools nor what this call already sent.
 
 use super::advice::{CLAIM_THE_NEXT, sentences};
-use super::tools::ToolCall;
+use super::call::ToolCall;
 use crate::protocol::refusal::{Code, Facts, Refusal, quote};
 use crate::protocol::request::Kind;
 use crate::protocol::tools::Action;

@@ -3,8 +3,8 @@
 use serde::Serialize;
 use serde_json::value::RawValue;
 
+use super::call::ToolCall;
 use super::rpc::to_json;
-use super::tools::ToolCall;
 use super::{advice, refusals};
 use crate::protocol::answer::{self, Answer};
 use crate::protocol::refusal::{Code, Problem, Refusal};

@@ -11,8 +11,8 @@ use serde_json::json;
 use serde_json::value::RawValue;
 
 use super::advice::{KEEP_THE_GRANT, sentences};
+use super::call::ToolCall;
 use super::result::{self, ToolResult};
-use super::tools::ToolCall;
 use crate::protocol::answer::{Answer, Grant, Holder, Holders, Mode, Reply};
 use crate::protocol::digest::digest;
 use crate::protocol::fields::Fields;

@@ -8,8 +8,8 @@ use serde_json::json;
 use serde_json::value::RawValue;
 
 use super::advice::{self, CLAIM_THE_NEXT, sentences};
+use super::call::ToolCall;
 use super::result::{self, ToolResult};
-use super::tools::ToolCall;
 use crate::protocol::answer::{Answer, Entry, Grant, Reply};
 use crate::protocol::fields::Fields;
 use crate::protocol::limits;

@@ -1,8 +1,8 @@
 //! Listing and calling the tools that [`TOOLS`] declares.
 
-use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
+use super::call::ToolCall;
 use super::result::{self, ToolResult};
 use super::rpc::{self, Call, Fault};
 use super::{resume, tasks};
@@ -23,23 +23,6 @@ const SKIPPED_PAGES: usize = 3;
 const LONGEST_WAIT_MS: u64 = 45_000;
 
 pub struct Tool(&'static tools::Tool);
-
-/// A call of a tool, with its defaults filled in. Advice has to fit it.
-pub struct ToolCall<'a> {
-    pub action: Action,
-    pub arguments: Fields<'a>,
-}
-
-impl ToolCall<'_> {
-    pub fn has(&self, name: &str) -> bool {
-        self.arguments.raw(name).is_some()
-    }
-
-    /// An argument that has been validated.
-    pub fn get<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
-        serde_json::from_str(self.arguments.raw(name)?).ok()
-    }
-}
 
 /// The definitions of the tools that the caller's role allows.
 pub fn list(caller: &Caller) -> Vec<&'static RawValue> {

@@ -6,7 +6,7 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
-use super::{Invocation, Isolate};
+use super::runtime::Runtime;
 use crate::protocol::refusal::{Code, Refusal};
 use crate::protocol::request::Request;
 use crate::store::{Form, Op};
@@ -33,11 +33,11 @@ struct Entry {
 }
 
 /// Dropping it lets the next in line start.
-pub(super) struct Turn(Rc<Isolate>, Rc<Entry>);
+pub(super) struct Turn(Rc<Admission>, Rc<Entry>);
 
 impl Drop for Turn {
     fn drop(&mut self) {
-        self.0.admission.remove(|entry| Rc::ptr_eq(entry, &self.1));
+        self.0.remove(|entry| Rc::ptr_eq(entry, &self.1));
     }
 }
 
@@ -63,24 +63,27 @@ impl Admission {
     }
 }
 
-pub(super) async fn take_turn(invocation: &Invocation, weight: usize) -> Result<Turn, Refusal> {
-    let (isolate, since) = (invocation.runtime.isolate(), invocation.runtime.now_ms());
+pub(super) async fn take_turn(
+    runtime: &(dyn Runtime + 'static),
+    admission: &Rc<Admission>,
+    weight: usize,
+) -> Result<Turn, Refusal> {
+    let since = runtime.now_ms();
     let entry = Rc::new(Entry {
         weight,
         since,
         has_turn: Cell::new(false),
         wake: OnceCell::new(),
     });
-    let admission = &isolate.admission;
     admission.0.borrow_mut().push(Rc::clone(&entry));
-    let turn = Turn(Rc::clone(&isolate), Rc::clone(&entry));
+    let turn = Turn(Rc::clone(admission), Rc::clone(&entry));
     admission.remove(|entry| entry.since + TURN_MS < since);
     if !entry.has_turn.get() && !admission.is_backed_up(since) {
-        let (wake, woken) = invocation.runtime.wake_up();
+        let (wake, woken) = runtime.wake_up();
         _ = entry.wake.set(wake);
-        invocation.within(WAIT_MS, woken).await;
+        runtime.within(WAIT_MS, woken).await;
         // The runtime would otherwise go from turn to turn without reading its sockets.
-        invocation.runtime.sleep(0).await;
+        runtime.sleep(0).await;
     }
     entry.has_turn.get().then_some(turn).ok_or_else(|| {
         let detail = "The service is busy with other large requests, and this one changed nothing. \
@@ -97,9 +100,21 @@ pub(super) fn weight(ops: &[Op]) -> usize {
         // A crowd of watchers has one small read out at a time.
         Request::Events(_) if op.form == Form::Plain => 0,
         Request::Acquire(_) | Request::Leave(_) => 0,
+        Request::End(end)
+            if end
+                .suspension
+                .as_ref()
+                .is_some_and(|it| it.enqueue.is_some()) =>
+        {
+            SMALL_BYTES + 1
+        }
+        Request::Tasks(list) if list.wait_ms > 0 => 0,
         Request::Renew(_) | Request::End(_) | Request::Check(_) | Request::Lease(_) => 0,
         // An operator must be able to stop the key that causes a flood.
-        Request::Whoami | Request::CreateKey(_) | Request::DeleteKey { .. } => 0,
+        Request::Whoami
+        | Request::CreateKey(_)
+        | Request::DeleteKey { .. }
+        | Request::SetQueue(_) => 0,
         Request::Reopen(_) | Request::Recover { .. } | Request::CleanUp { .. } => 0,
         _ => SMALL_BYTES + 1,
     };

@@ -8,26 +8,13 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, VecDeque};
 
 use futures_channel::oneshot;
-use serde::{Deserialize, Serialize};
 
-use super::invocation::unless;
+pub use super::runtime::Interest;
+use super::runtime::unless;
 use crate::store::Ring;
 
 /// How many rings are kept for sleepers still on their way from D1 to the bell.
 const RECENT_RINGS: usize = 512;
-
-/// What a sleeper wants to be woken for.
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
-pub struct Interest {
-    /// The database's clock at the sleeper's last attempt.
-    pub since: u64,
-    pub ticket: Option<u64>,
-    pub lease: Option<String>,
-    pub prefixes: Vec<String>,
-    /// An idle worker, of whom a ring wakes only as many as it has tasks for.
-    pub queue: Option<String>,
-    pub timeout_ms: u64,
-}
 
 impl Interest {
     /// Whether `ring` wakes this sleeper. A worker uses up one of the ring's calls for its queue.

@@ -1,5 +1,7 @@
 //! D1's errors, which are only text, sorted by what to do about them.
 
+use std::borrow::Cow;
+
 use crate::protocol::refusal::{Code, Refusal};
 
 /// What to do about a failure.
@@ -10,8 +12,12 @@ pub enum Remedy {
     BackOff,
     /// Tell the operator that the plan's rows or the database's size are used up.
     RaiseQuota,
-    /// Tell the operator that the binding or the tables are missing.
+    /// Tell the operator that the binding is missing.
     Configure,
+    /// Tell the operator that the tables are.
+    Migrate,
+    /// Have the caller come back, since the tables are those of an earlier release.
+    AwaitUpgrade,
     /// Report it. SQLite refused a statement, and rolled the transaction back.
     ReportRejected,
     /// Report it. The error is not a known one, so anything may have happened.
@@ -20,8 +26,10 @@ pub enum Remedy {
 
 /// The first phrase that an error holds decides its remedy.
 const PHRASES: &[(&str, Remedy)] = &[
-    ("no such table", Remedy::Configure),
-    ("no such column", Remedy::Configure),
+    ("no such table", Remedy::Migrate),
+    ("no such column", Remedy::Migrate),
+    ("no such index", Remedy::Migrate),
+    ("has no column named", Remedy::Migrate),
     ("daily row", Remedy::RaiseQuota),
     ("exceeded maximum db size", Remedy::RaiseQuota),
     ("maximum account storage", Remedy::RaiseQuota),
@@ -37,6 +45,11 @@ const PHRASES: &[(&str, Remedy)] = &[
     ("transient issue", Remedy::RetrySoon),
     ("client disconnected", Remedy::RetrySoon),
     ("sqlite_busy", Remedy::RetrySoon),
+    ("failed to parse body as json", Remedy::RetrySoon),
+    (
+        "too many api requests by single worker",
+        Remedy::ReportUnknown,
+    ),
     ("sqlite_ioerr", Remedy::ReportUnknown),
     ("sqlite_", Remedy::ReportRejected),
     ("internal error; reference", Remedy::RetrySoon),
@@ -48,19 +61,20 @@ pub struct Failure {
     pub remedy: Remedy,
     /// Other requests were in the trip, so the fault may have been theirs.
     pub was_shared: bool,
-    /// For the log alone. It is one of our own phrases, since an error's text could quote a value.
-    cause: &'static str,
+    /// For the log alone.
+    cause: Cow<'static, str>,
 }
 
 impl Failure {
     pub const TIMED_OUT: Self = Self::new(Remedy::RetrySoon, "no answer in time");
+    pub const UPGRADING: Self = Self::new(Remedy::AwaitUpgrade, "migrations are due");
     pub const UNBOUND: Self = Self::new(Remedy::Configure, "no DB binding");
 
     const fn new(remedy: Remedy, cause: &'static str) -> Self {
         Self {
             remedy,
             was_shared: false,
-            cause,
+            cause: Cow::Borrowed(cause),
         }
     }
 
@@ -68,7 +82,15 @@ impl Failure {
         let message = message.to_ascii_lowercase();
         match PHRASES.iter().find(|(phrase, _)| message.contains(phrase)) {
             Some(&(phrase, remedy)) => Self::new(remedy, phrase),
-            None => Self::new(Remedy::ReportUnknown, "undocumented error"),
+            None => {
+                // An error could quote a value, so it is logged only up to the first sign of one.
+                let is_prose = |c: &char| c.is_ascii_alphanumeric() || " _:.,;-".contains(*c);
+                let start: String = message.chars().take_while(is_prose).take(200).collect();
+                Self {
+                    cause: format!("unknown error: {}", start.trim()).into(),
+                    ..Self::new(Remedy::ReportUnknown, "")
+                }
+            }
         }
     }
 
@@ -76,13 +98,19 @@ impl Failure {
     pub fn leaves_doubt(&self) -> bool {
         match self.remedy {
             Remedy::RetrySoon | Remedy::BackOff | Remedy::ReportUnknown => true,
-            Remedy::RaiseQuota | Remedy::Configure | Remedy::ReportRejected => false,
+            Remedy::RaiseQuota | Remedy::ReportRejected => false,
+            Remedy::Configure | Remedy::Migrate | Remedy::AwaitUpgrade => false,
         }
     }
 
     pub fn refusal(&self, safe_to_resend: bool) -> Refusal {
         let refusal = match self.remedy {
-            Remedy::Configure => Refusal::new(
+            Remedy::AwaitUpgrade => Refusal::unavailable(
+                "The database has yet to be migrated to this version, and the request changed nothing. \
+                 If that lasts, run `npm run deploy` again.",
+                true,
+            ),
+            Remedy::Configure | Remedy::Migrate => Refusal::new(
                 Code::NotConfigured,
                 "The D1 database is not bound as DB, or its migrations have not been applied. \
                  Run `npm start` locally, or `npm run deploy`.",
@@ -106,6 +134,6 @@ impl Failure {
                 safe_to_resend,
             ),
         };
-        refusal.with(|facts| facts.cause = Some(self.cause.into()))
+        refusal.with(|facts| facts.cause = Some(self.cause.to_string()))
     }
 }

@@ -1,4 +1,5 @@
-//! Group commit: requests that arrive while a batch is out share the next one.
+//! Group commit: requests that arrive while a batch is out share the next one. Where D1 is far away,
+//! several batches may be out at once, so that a few callers need not wait for each other's trips.
 //!
 //! The isolate holds no lease state for this, only requests on their way to D1,
 //! as plain data. Each keeps its own guard in SQL, and is answered only after
@@ -11,12 +12,16 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use super::failure::Failure;
-use super::invocation::{Invocation, Sent};
 use super::packing::{self, MAX_OPS, Room};
+use super::platform::Sent;
+use super::runtime::Runtime;
 use crate::store::{Op, Outcome};
 
 /// How long a request queues behind a batch before taking it for stalled.
 const QUEUE_MS: u64 = 250;
+/// One more batch may be out for each so many milliseconds that the fastest trip has taken, up to so many.
+const STAGGER_MS: u64 = 10;
+const MAX_OUT: u64 = 8;
 /// With this many requests in a batch and behind it, the isolate is under load for so long after the answer.
 const LOAD: usize = 4;
 const LOAD_MS: u64 = 20;
@@ -29,10 +34,11 @@ const GATHER_TURNS: usize = 4;
 pub struct GroupCommit {
     /// How long each batch waits for company before it leaves. Only a crowd of watchers sets this.
     pub pace_ms: Cell<u64>,
-    /// A batch is out, or a request has been woken to send one.
-    has_leader: Cell<bool>,
-    /// Counts batches, so that one which was given up on cannot name the next leader.
-    latest_batch: Cell<u64>,
+    /// How many batches are out, or have a request that has been woken to send them.
+    leaders: Cell<u64>,
+    /// Rises when those are given up on, so that they cannot name the next leaders.
+    epoch: Cell<u64>,
+    fastest_trip_ms: Cell<Option<u64>>,
     queue: RefCell<VecDeque<Rc<Follower>>>,
     /// When the last batch was answered, and how many requests were then in it or queued.
     last_load: Cell<(u64, usize)>,
@@ -46,19 +52,28 @@ struct Follower {
 
 enum Progress {
     Queued,
+    /// It is to send the next batch itself.
+    Leads,
     /// In a batch that another request has sent.
     InFlight,
     Done(Sent),
 }
 
 impl GroupCommit {
-    /// Sends `ops` at once if no batch is out, and otherwise in the next batch.
-    pub async fn send(&self, invocation: &Invocation, ops: &Rc<[Op]>, timeout_ms: u64) -> Sent {
+    /// Sends `ops` at once if another batch may go out, and otherwise in the next batch.
+    pub async fn send(
+        &self,
+        runtime: &(dyn Runtime + 'static),
+        ops: &Rc<[Op]>,
+        timeout_ms: u64,
+    ) -> Sent {
         if !packing::can_share(ops) {
-            return invocation.round_trip(ops.iter(), timeout_ms).await;
+            return runtime.round_trip(ops.iter(), timeout_ms).await;
         }
-        if self.has_leader.get() {
-            let (wake, mut woken) = invocation.runtime.wake_up();
+        if self.leaders.get() < self.max_out() {
+            self.leaders.set(self.leaders.get() + 1);
+        } else {
+            let (wake, mut woken) = runtime.wake_up();
             let follower = Rc::new(Follower {
                 ops: Rc::clone(ops),
                 progress: RefCell::new(Progress::Queued),
@@ -66,40 +81,64 @@ impl GroupCommit {
             });
             self.queue.borrow_mut().push_back(Rc::clone(&follower));
             let patience_ms = QUEUE_MS + 2 * self.pace_ms.get();
-            let is_late = invocation.within(patience_ms, &mut woken).await.is_none();
+            let is_late = runtime.within(patience_ms, &mut woken).await.is_none();
             if is_late && matches!(*follower.progress.borrow(), Progress::InFlight) {
-                invocation.within(timeout_ms, &mut woken).await;
+                runtime.within(timeout_ms, &mut woken).await;
             }
             match follower.progress.replace(Progress::InFlight) {
                 Progress::Done(sent) => return sent,
                 Progress::InFlight => return Err(Failure::TIMED_OUT),
+                Progress::Leads => {}
                 Progress::Queued => {
+                    self.epoch.set(self.epoch.get() + 1);
+                    self.leaders.set(1);
                     (self.queue.borrow_mut()).retain(|other| !Rc::ptr_eq(other, &follower));
                 }
             }
         }
-        self.lead(invocation, ops, timeout_ms).await
+        self.lead(runtime, ops, timeout_ms).await
+    }
+
+    /// The fastest trip is mostly distance. A slower one has waited for D1, which more batches would not help.
+    fn max_out(&self) -> u64 {
+        let far_ms = self
+            .fastest_trip_ms
+            .get()
+            .filter(|_| self.pace_ms.get() == 0);
+        (far_ms.unwrap_or(0) / STAGGER_MS).clamp(1, MAX_OUT)
     }
 
     /// Sends `ops` with as much of the queue as fits, then wakes the next leader.
-    async fn lead(&self, invocation: &Invocation, ops: &[Op], timeout_ms: u64) -> Sent {
-        self.has_leader.set(true);
-        let batch = self.latest_batch.get() + 1;
-        self.latest_batch.set(batch);
-        self.gather(invocation).await;
+    async fn lead(&self, runtime: &(dyn Runtime + 'static), ops: &[Op], timeout_ms: u64) -> Sent {
+        let epoch = self.epoch.get();
+        self.gather(runtime).await;
         let followers = self.take_followers(ops);
         let theirs = followers.iter().map(|follower| &*follower.ops);
         let order = packing::arrange([ops].into_iter().chain(theirs));
         let in_order = order.iter().map(|(_, op)| *op);
-        let sent = invocation.round_trip(in_order, timeout_ms).await;
+        let sent_at = runtime.now_ms();
+        let sent = runtime.round_trip(in_order, timeout_ms).await;
+        if sent.is_ok() {
+            let took_ms = runtime.now_ms().saturating_sub(sent_at);
+            (self.fastest_trip_ms).set(Some(
+                self.fastest_trip_ms
+                    .get()
+                    .map_or(took_ms, |ms| ms.min(took_ms)),
+            ));
+        }
 
-        if self.latest_batch.get() == batch {
+        if self.epoch.get() == epoch {
             let mut queue = self.queue.borrow_mut();
             let requests = 1 + followers.len() + queue.len();
-            self.last_load.set((invocation.runtime.now_ms(), requests));
-            // Woken while still queued, a request sends the next batch itself.
-            let next = queue.pop_front().inspect(|next| (next.wake)());
-            self.has_leader.set(next.is_some());
+            self.last_load.set((runtime.now_ms(), requests));
+            let has_room = self.leaders.get() <= self.max_out();
+            match has_room.then(|| queue.pop_front()).flatten() {
+                Some(next) => {
+                    next.progress.replace(Progress::Leads);
+                    (next.wake)();
+                }
+                None => self.leaders.set(self.leaders.get().saturating_sub(1)),
+            }
         }
         let mut shares: Vec<Vec<Outcome>> = (0..=followers.len()).map(|_| Vec::new()).collect();
         let failure = sent.map(|outcomes| {
@@ -127,12 +166,12 @@ impl GroupCommit {
     ///
     /// The runtime finishes what it has begun before it reads its sockets, so without this a batch
     /// leaves behind requests that have already arrived. A lone request sets no timer here.
-    async fn gather(&self, invocation: &Invocation) {
+    async fn gather(&self, runtime: &(dyn Runtime + 'static)) {
         if self.pace_ms.get() > 0 {
-            return invocation.runtime.sleep(self.pace_ms.get()).await;
+            return runtime.sleep(self.pace_ms.get()).await;
         }
         let (answered_at, expected) = self.last_load.get();
-        if expected < LOAD || invocation.runtime.now_ms() > answered_at + LOAD_MS {
+        if expected < LOAD || runtime.now_ms() > answered_at + LOAD_MS {
             return;
         }
         let mut before = 0;
@@ -142,7 +181,7 @@ impl GroupCommit {
                 return;
             }
             before = present;
-            invocation.runtime.sleep(0).await;
+            runtime.sleep(0).await;
         }
     }
 

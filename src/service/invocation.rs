@@ -1,38 +1,31 @@
-//! One invocation's use of the runtime: its settings, its timers and its round trips.
+//! One invocation: its budget of queries, and its turn.
 
 use std::cell::Cell;
-use std::pin::pin;
 use std::rc::Rc;
 
-use futures_util::future::{Either, select};
-
 use super::admission::{self, Turn};
-use super::failure::Failure;
 use super::group::GroupCommit;
+use super::isolate::Isolate;
+use super::platform::Sent;
 use super::runtime::Runtime;
 use crate::auth::Keyring;
-use crate::protocol::limits;
-use crate::protocol::refusal::Refusal;
-use crate::store::{Op, Outcome, Trip};
-
-/// How long a call to ring the bell is waited for before it is left to itself.
-const RING_MS: u64 = 2000;
-
-/// How a round trip came out for the operations of one request.
-pub type Sent = Result<Vec<Outcome>, Failure>;
+use crate::protocol::refusal::{Code, Refusal};
+use crate::store::Op;
 
 /// One request, or one run of the cron trigger.
 pub struct Invocation {
     pub runtime: Box<dyn Runtime>,
+    pub(super) isolate: Rc<Isolate>,
     queries: Cell<u32>,
     /// Taken to read a large body, and kept for the round trip that follows.
     turn: Cell<Option<Turn>>,
 }
 
 impl Invocation {
-    pub fn new(runtime: impl Runtime + 'static) -> Rc<Self> {
+    pub fn new(runtime: impl Runtime + 'static, isolate: Rc<Isolate>) -> Rc<Self> {
         Rc::new(Self {
             runtime: Box::new(runtime),
+            isolate,
             queries: Cell::new(0),
             turn: Cell::new(None),
         })
@@ -43,41 +36,6 @@ impl Invocation {
         Keyring::new(&setting("ADMIN_KEY"), &setting("PREVIOUS_ADMIN_KEYS"))
     }
 
-    /// A setting that holds a whole number of milliseconds. A bad value is logged and passed over.
-    pub(super) fn duration(&self, name: &'static str, default_ms: u64) -> u64 {
-        let Some(text) = self.runtime.setting(name) else {
-            return default_ms;
-        };
-        let parsed = text.trim().parse().ok();
-        parsed
-            .filter(|ms| *ms <= limits::MAX_INTEGER)
-            .unwrap_or_else(|| {
-                let line =
-                    serde_json::json!({"event": "bad_variable", "name": name, "using": default_ms});
-                self.runtime.log(true, &line);
-                default_ms
-            })
-    }
-
-    fn is_off(&self, name: &'static str) -> bool {
-        self.runtime.setting(name).is_some_and(|value| {
-            ["off", "false", "0"]
-                .iter()
-                .any(|off| value.trim().eq_ignore_ascii_case(off))
-        })
-    }
-
-    pub(super) fn random<const N: usize>(&self) -> [u8; N] {
-        let mut bytes = [0; N];
-        self.runtime.fill_random(&mut bytes);
-        bytes
-    }
-
-    /// The result of `work`, unless `ms` pass first.
-    pub(super) async fn within<T>(&self, ms: u64, work: impl Future<Output = T>) -> Option<T> {
-        unless(self.runtime.sleep(ms), work).await
-    }
-
     /// How many round trips this invocation has taken part in. It sent at most one query for each.
     pub(super) fn queries(&self) -> u32 {
         self.queries.get()
@@ -86,8 +44,7 @@ impl Invocation {
     /// Waits for a turn to read a body of `bytes`, if that is large.
     pub async fn admit_body(&self, bytes: usize) -> Result<(), Refusal> {
         if bytes > admission::SMALL_BYTES {
-            self.turn
-                .set(Some(admission::take_turn(self, admission::LARGE).await?));
+            self.turn.set(Some(self.take_turn(admission::LARGE).await?));
         }
         Ok(())
     }
@@ -95,9 +52,31 @@ impl Invocation {
     /// Waits for a turn to send `ops`, if they need one.
     pub(super) async fn admit(&self, ops: &[Op]) -> Result<Option<Turn>, Refusal> {
         Ok(match (self.turn.take(), admission::weight(ops)) {
-            (None, weight @ 1..) => Some(admission::take_turn(self, weight).await?),
+            (None, weight @ 1..) => Some(self.take_turn(weight).await?),
             (turn, _) => turn,
         })
+    }
+
+    async fn take_turn(&self, weight: usize) -> Result<Turn, Refusal> {
+        admission::take_turn(&*self.runtime, &self.isolate.admission, weight).await
+    }
+
+    /// Logs the one line of a refusal or a failure. A read that finds nothing is neither.
+    pub fn report(&self, route: &str, principal: Option<&str>, refusal: &Refusal) {
+        if refusal.code == Code::NotFound && refusal.facts.cursor.is_some() {
+            return;
+        }
+        let status = refusal.code.status();
+        let line = serde_json::json!({
+            "event": if status >= 500 { "failed" } else { "refused" },
+            "route": route,
+            "status": status,
+            "code": refusal.code,
+            "principal": principal,
+            "lease": refusal.facts.lease,
+            "cause": refusal.facts.cause,
+        });
+        self.runtime.log(status >= 500, &line);
     }
 
     /// Runs `ops` in one transaction, together with the others in `group` if there is one.
@@ -109,37 +88,9 @@ impl Invocation {
     ) -> Sent {
         self.queries.set(self.queries.get() + 1);
         self.runtime.trace_attempt(ops);
-        match group.filter(|_| !self.is_off("GROUP_COMMIT")) {
-            Some(group) => group.send(self, ops, timeout_ms).await,
-            None => self.round_trip(ops.iter(), timeout_ms).await,
+        match group.filter(|_| !self.runtime.is_off("GROUP_COMMIT")) {
+            Some(group) => group.send(&*self.runtime, ops, timeout_ms).await,
+            None => self.runtime.round_trip(ops.iter(), timeout_ms).await,
         }
-    }
-
-    /// Runs `ops` as one transaction, and rings the bell for what changed.
-    pub(super) async fn round_trip<'a>(
-        &self,
-        ops: impl IntoIterator<Item = &'a Op>,
-        timeout_ms: u64,
-    ) -> Sent {
-        let mut nonce = || (u64::from_le_bytes(self.random()) & limits::MAX_INTEGER).max(1);
-        let trip = Trip::plan(ops, &mut nonce);
-        let answered = self.within(timeout_ms, self.runtime.transact(&trip)).await;
-        let (outcomes, ring) = trip.finish(&answered.ok_or(Failure::TIMED_OUT)??);
-        if !ring.is_empty()
-            && let Some(call) = self.runtime.ring(&ring)
-        {
-            let timer = self.runtime.sleep(RING_MS);
-            let call = Box::pin(async { _ = unless(timer, call).await });
-            self.runtime.in_background(call).await;
-        }
-        Ok(outcomes)
-    }
-}
-
-/// The result of `work`, unless `timer` finishes first.
-pub(super) async fn unless<T>(timer: impl Future, work: impl Future<Output = T>) -> Option<T> {
-    match select(pin!(work), pin!(timer)).await {
-        Either::Left((result, _)) => Some(result),
-        Either::Right(_) => None,
     }
 }

@@ -2,10 +2,11 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use super::admission::Admission;
+use super::audience::Audiences;
 use super::group::GroupCommit;
-use super::watch::Audiences;
 use crate::store::LineState;
 
 /// How long one waiter's poll may stand in for another's.
@@ -16,7 +17,7 @@ pub(super) const PATIENCE_MS: u64 = 200;
 #[derive(Default)]
 pub struct Isolate {
     pub(super) group_commit: GroupCommit,
-    pub(super) admission: Admission,
+    pub(super) admission: Rc<Admission>,
     pub(super) audiences: Audiences,
     pub(super) polls: RecentPolls,
 }

@@ -50,6 +50,7 @@ fn bytes(op: &Op, is_grouped: bool) -> Option<usize> {
             Form::Full => 36_000 + 12 * listed,
             Form::Poll { .. } | Form::RollCall { .. } => 4000 + 2 * listed,
         },
+        Request::End(end) if end.suspension.is_some() => return None,
         Request::End(_) | Request::Reopen(_) | Request::Leave(_) => 6000 + 3 * listed,
         Request::Check(_) | Request::Lease(_) => 1500 + listed,
         Request::Events(_) if is_grouped => 100,

@@ -7,15 +7,20 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::Invocation;
 use super::failure::{Failure, Remedy};
 use super::group::GroupCommit;
+use super::invocation::Invocation;
+use crate::protocol::access::Caller;
 use crate::protocol::answer::Answer;
 use crate::protocol::refusal::{Code, Refusal};
+use crate::protocol::request::Request;
 use crate::store::{Form, Op, Outcome};
 
 const DEFAULT_DEADLINE_MS: u64 = 10_000;
 pub const MAX_TRIES: u32 = 5;
+/// The free plan allows an invocation 50 queries. A wait ends early so as to leave room for an
+/// attempt, a last poll and leaving the queue, with their retries.
+pub const MAX_QUERIES: u32 = 50 - 3 * MAX_TRIES - 3;
 
 pub async fn send_one(invocation: &Invocation, op: Op) -> Outcome {
     Tries::default().send_one(invocation, op).await
@@ -88,11 +93,11 @@ impl<'a> Tries<'a> {
     ) -> Result<Vec<Outcome>, Refusal> {
         let runtime = &invocation.runtime;
         let budget_ms =
-            (invocation.duration("D1_DEADLINE_MS", DEFAULT_DEADLINE_MS)).clamp(2, 600_000);
+            (runtime.duration("D1_DEADLINE_MS", DEFAULT_DEADLINE_MS, DEFAULT_DEADLINE_MS))
+                .clamp(2, 600_000);
         let deadline = runtime.now_ms() + budget_ms;
         let is_repeatable = is_repeatable(ops);
-        let isolate = runtime.isolate();
-        let group = self.crowd.unwrap_or(&isolate.group_commit);
+        let group = self.crowd.unwrap_or(&invocation.isolate.group_commit);
         let mut tries = 0;
         loop {
             let timeout_ms = (deadline.saturating_sub(runtime.now_ms())).clamp(1, budget_ms / 2);
@@ -115,12 +120,15 @@ impl<'a> Tries<'a> {
                 _ => failure.was_shared.then_some(0),
             };
             let pause_ms = longest_pause_ms
-                .map(|ms: u64| ms - ms * u64::from(u8::from_le_bytes(invocation.random())) / 512)
+                .map(|ms: u64| ms - ms * u64::from(u8::from_le_bytes(runtime.random())) / 512)
                 .filter(|ms| {
                     is_repeatable && tries < max_tries && runtime.now_ms() + ms < deadline
                 });
             match pause_ms {
                 Some(ms) => runtime.sleep(ms).await,
+                None if failure.remedy == Remedy::Migrate && awaits_upgrade(invocation).await => {
+                    return Err(self.give_up(ops, &Failure::UPGRADING));
+                }
                 None => return Err(self.give_up(ops, &failure)),
             }
         }
@@ -151,6 +159,15 @@ impl<'a> Tries<'a> {
         }
         last.refusal(is_safe_to_resend)
     }
+}
+
+/// Whether a database that lacks a table has those of an earlier release. A deploy uploads the
+/// Worker first and then migrates, so callers must ride that out.
+async fn awaits_upgrade(invocation: &Invocation) -> bool {
+    let probe: Rc<[Op]> = Rc::new([Op::new(&Rc::new(Caller::root()), Request::Whoami)]);
+    (invocation.send(&probe, None, DEFAULT_DEADLINE_MS / 2).await)
+        .err()
+        .is_none_or(|failure| failure.remedy != Remedy::Migrate)
 }
 
 fn only(sent: Result<Vec<Outcome>, Refusal>) -> Outcome {

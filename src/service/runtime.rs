@@ -1,14 +1,27 @@
 //! What the service needs from the place where it runs.
 
-use std::pin::Pin;
-use std::rc::Rc;
+use std::pin::{Pin, pin};
 
-use super::bell::Interest;
+use futures_util::future::{Either, select};
+use serde::{Deserialize, Serialize};
+
 use super::failure::Failure;
-use super::isolate::Isolate;
 use crate::store::{Op, Results, Ring, Trip};
 
 pub type Task<'a, T = ()> = Pin<Box<dyn Future<Output = T> + 'a>>;
+
+/// What a sleeper wants to be woken for.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+pub struct Interest {
+    /// The database's clock at the sleeper's last attempt.
+    pub since: u64,
+    pub ticket: Option<u64>,
+    pub lease: Option<String>,
+    pub prefixes: Vec<String>,
+    /// An idle worker, of whom a ring wakes only as many as it has tasks for.
+    pub queue: Option<String>,
+    pub timeout_ms: u64,
+}
 
 /// The platform, as one request or one run of the cron trigger sees it.
 ///
@@ -51,7 +64,12 @@ pub trait Runtime {
 
     /// Notes that this request is about to send `ops`, perhaps in another's transaction.
     fn trace_attempt(&self, _ops: &[Op]) {}
+}
 
-    /// What the requests of this isolate share.
-    fn isolate(&self) -> Rc<Isolate>;
+/// The result of `work`, unless `timer` finishes first.
+pub(super) async fn unless<T>(timer: impl Future, work: impl Future<Output = T>) -> Option<T> {
+    match select(pin!(work), pin!(timer)).await {
+        Either::Left((result, _)) => Some(result),
+        Either::Right(_) => None,
+    }
 }

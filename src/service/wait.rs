@@ -5,11 +5,11 @@
 //! gone lapse together. A waiter hears of both by polling, so a lost bell costs only time.
 
 use std::future::pending;
-use std::pin::pin;
 
-use super::bell::Interest;
+use super::caller::Service;
 use super::isolate::PATIENCE_MS;
-use super::{Service, retry};
+use super::retry::{self, MAX_QUERIES};
+use super::runtime::{Interest, Task};
 use crate::protocol::answer::{self, Answer, Reply};
 use crate::protocol::limits::{LAPSE_MS, NAME_BYTES};
 use crate::protocol::request::{Acquire, End, Ending, Leases, Presented, Request, Retry};
@@ -18,14 +18,11 @@ use crate::store::{Form, Op, Pause, list_of};
 
 /// The longest sleep. It is all that a lost bell can cost, and is short enough to hear a roll call.
 pub(super) const POLL_MS: u64 = 4200;
-/// The free plan allows an invocation 50 queries. A wait ends early so as to leave room for an
-/// attempt, a last poll and leaving the queue, with their retries.
-pub(super) const MAX_QUERIES: u32 = 50 - 3 * retry::MAX_TRIES - 3;
 /// The most steps of clearing the way in a row.
 const MAX_STEPS: u32 = 8;
 /// A waiter behind this many others may go by another's poll.
 const FAR_BACK: u64 = 32;
-/// After a wait this long, a grant is worth the moment it takes to see that its caller is still there.
+/// After a wait this long, its caller may no longer be there.
 const LONG_WAIT_MS: u64 = 1000;
 
 /// Why a sleep ended.
@@ -43,12 +40,14 @@ impl Service<'_> {
     pub(super) async fn acquire(&self, mut request: Acquire) -> Reply {
         let runtime = &self.invocation.runtime;
         let started = runtime.now_ms();
+        request.wait_ms = request.trusted_wait_ms();
         let deadline = started + request.wait_ms;
         let list = list_of(&request);
         let (mut tries, mut steps) = (retry::Tries::default(), 0);
         let is_plain = !request.takeover && request.if_token.is_none();
         let first_form = if is_plain { Form::Plain } else { Form::Full };
         let (mut form, mut position, mut is_last) = (first_form, 1, request.wait_ms == 0);
+        let mut long_call = None;
         loop {
             let asked_at = runtime.now_ms();
             let outcome = match form {
@@ -83,11 +82,16 @@ impl Service<'_> {
                 return outcome.reply;
             };
             if !is_last {
-                runtime.isolate().polls.note(&list, asked_at, pause.line);
+                self.invocation
+                    .isolate
+                    .polls
+                    .note(&list, asked_at, pause.line);
                 position = pause.position.unwrap_or(position);
                 let list = (position > FAR_BACK && !request.takeover).then_some(&*list);
-                let woken = self.sleep(&request, pause, list, deadline).await;
+                let woken = (self.sleep(&request, pause, list, deadline, &mut long_call)).await;
                 request.wait_ms = deadline.saturating_sub(runtime.now_ms());
+                request.is_provisional = request.from_queue.is_some()
+                    || runtime.now_ms().saturating_sub(started) >= LONG_WAIT_MS;
                 is_last = request.wait_ms == 0 || self.invocation.queries() >= MAX_QUERIES;
                 form = match woken {
                     Woken::Gone(ago_ms) => Form::Poll {
@@ -127,12 +131,14 @@ impl Service<'_> {
 
     /// Sleeps until there is reason to ask again. With a `list`, it sleeps on for as long as other
     /// waiters' polls show that the lease is held, that others are ahead, and that no roll was called.
-    async fn sleep(
-        &self,
+    /// Its one call to the bell then lasts for the rest of the wait, and is kept in `long_call`.
+    async fn sleep<'a>(
+        &'a self,
         request: &Acquire,
         pause: Pause,
         list: Option<&str>,
         deadline: u64,
+        long_call: &mut Option<Task<'a>>,
     ) -> Woken {
         let runtime = &self.invocation.runtime;
         let left_ms = || deadline.saturating_sub(runtime.now_ms());
@@ -153,15 +159,12 @@ impl Service<'_> {
             },
             ..Interest::default()
         };
-        let mut rung = pin!(self.ring_for(&interest));
-        loop {
+        let kept = long_call.take().filter(|_| list.is_some());
+        let mut rung =
+            kept.unwrap_or_else(|| Box::pin(async move { self.ring_for(&interest).await }));
+        let woken = loop {
             let seen_at = runtime.now_ms();
-            let is_rung = timeout_ms > 0
-                && self
-                    .invocation
-                    .within(timeout_ms, &mut rung)
-                    .await
-                    .is_some();
+            let is_rung = timeout_ms > 0 && runtime.within(timeout_ms, &mut rung).await.is_some();
             if (self.is_gone)() {
                 return Woken::Gone(runtime.now_ms().saturating_sub(seen_at));
             }
@@ -169,15 +172,11 @@ impl Service<'_> {
                 return Woken::ByBell;
             }
             if is_due {
-                return Woken::ByDeadline;
+                break Woken::ByDeadline;
             }
-            let polls = &runtime.isolate().polls;
+            let polls = &self.invocation.isolate.polls;
             if list.is_some_and(|list| polls.is_out(list, runtime.now_ms()))
-                && (self
-                    .invocation
-                    .within(PATIENCE_MS.min(left_ms()), &mut rung)
-                    .await)
-                    .is_some()
+                && (runtime.within(PATIENCE_MS.min(left_ms()), &mut rung).await).is_some()
             {
                 return Woken::ByBell;
             }
@@ -187,9 +186,11 @@ impl Service<'_> {
             });
             timeout_ms = POLL_MS.min(left_ms());
             if !is_unchanged || timeout_ms == 0 {
-                return Woken::ToPoll;
+                break Woken::ToPoll;
             }
-        }
+        };
+        *long_call = list.map(|_| rung);
+        woken
     }
 
     /// Finishes when the bell rings. Whatever else becomes of the bell, it does not.
@@ -223,5 +224,6 @@ fn release(request: &Acquire, answer: &Answer) -> Option<Request> {
         reason,
         reserve: None,
         retry: Retry::default(),
+        suspension: None,
     }))
 }

@@ -1,67 +1,40 @@
-//! Reading the history, and waiting for it to grow.
-//!
-//! Many who watch the same names would each query for every event. So a crowd of them reads
-//! together, and the larger it is the less often: each answer then brings more events.
+//! Waiting for the history to grow, or for a task to finish.
 
-use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
-use std::rc::Rc;
-
-use super::Service;
-use super::bell::Interest;
-use super::group::GroupCommit;
-use super::retry::Tries;
-use super::wait::{MAX_QUERIES, POLL_MS};
+use super::audience::Watched;
+use super::caller::Service;
+use super::retry::{MAX_QUERIES, Tries};
+use super::runtime::Interest;
+use super::wait::POLL_MS;
 use crate::protocol::answer::{Answer, Reply};
 use crate::protocol::cursor::EventCursor;
-use crate::protocol::request::{Events, Request, Start, Subject};
+use crate::protocol::request::{Events, Request, Start, Subject, TaskList};
 use crate::store::{Form, Op};
 
-/// This many watchers of the same names, in one isolate, are a crowd.
-const CROWD: u64 = 8;
-/// A crowd reads once in as many milliseconds as it has watchers, and at least once in this many.
-const SLOWEST_PACE_MS: u64 = 1000;
-/// How long a crowd's size is remembered, since its watchers leave and come back with each answer.
-const MEMORY_MS: u64 = 2 * POLL_MS;
-
-/// The watchers in an isolate, by the lease or the prefixes that they watch.
-#[derive(Default)]
-pub(super) struct Audiences(RefCell<BTreeMap<Watched, Rc<Audience>>>);
-
-type Watched = (Option<String>, Vec<String>);
-
-/// Each watcher holds a reference, and so is counted.
-#[derive(Default)]
-struct Audience {
-    reads: GroupCommit,
-    /// The most watchers that there have been of late, and until when that counts.
-    peak: Cell<(u64, u64)>,
-}
-
-impl Audiences {
-    fn join(&self, watched: Watched, now: u64) -> Rc<Audience> {
-        let mut all = self.0.borrow_mut();
-        if !all.contains_key(&watched) {
-            all.retain(|_, it| Rc::strong_count(it) > 1 || now < it.peak.get().1);
-        }
-        Rc::clone(all.entry(watched).or_default())
-    }
-}
-
-impl Audience {
-    /// The way to read together, if the watchers are a crowd.
-    fn crowd(self: &Rc<Self>, now: u64) -> Option<&GroupCommit> {
-        let (present, (peak, until)) = (Rc::strong_count(self) as u64 - 1, self.peak.get());
-        if present >= peak || now >= until {
-            self.peak.set((present, now + MEMORY_MS));
-        }
-        let size = self.peak.get().0;
-        self.reads.pace_ms.set(size.min(SLOWEST_PACE_MS));
-        (size >= CROWD).then_some(&self.reads)
-    }
-}
-
 impl Service<'_> {
+    /// Reads one task again at each of its events, until it has finished.
+    pub(super) async fn await_task(&self, request: TaskList) -> Reply {
+        let runtime = &self.invocation.runtime;
+        let deadline = runtime.now_ms() + request.wait_ms;
+        loop {
+            let outcome = self.attempt(Request::Tasks(request.clone())).await;
+            let left_ms = deadline.saturating_sub(runtime.now_ms());
+            let Some(pause) = (outcome.pause).filter(|_| left_ms > 0 && self.has_queries_left())
+            else {
+                return outcome.reply;
+            };
+            let interest = Interest {
+                since: pause.since,
+                lease: request.awaited(),
+                timeout_ms: left_ms.min(POLL_MS),
+                ..Interest::default()
+            };
+            (runtime.within(interest.timeout_ms, self.ring_for(&interest))).await;
+            if (self.is_gone)() {
+                return outcome.reply;
+            }
+        }
+    }
+
     /// Goes on past pages that are empty only because their scan gave out.
     pub(super) async fn watch(&self, mut request: Events) -> Reply {
         let runtime = &self.invocation.runtime;
@@ -74,7 +47,8 @@ impl Service<'_> {
             }
         };
         let join = || {
-            (runtime.isolate().audiences).join((lease.clone(), prefixes.clone()), runtime.now_ms())
+            (self.invocation.isolate.audiences)
+                .join((lease.clone(), prefixes.clone()), runtime.now_ms())
         };
         let audience = (request.wait_ms > 0).then(join);
         loop {
@@ -104,10 +78,7 @@ impl Service<'_> {
                 timeout_ms: (left_ms.min(POLL_MS)).min(pause.clears_in_ms.unwrap_or(POLL_MS)),
                 ..Interest::default()
             };
-            (self
-                .invocation
-                .within(interest.timeout_ms, self.ring_for(&interest)))
-            .await;
+            (runtime.within(interest.timeout_ms, self.ring_for(&interest))).await;
             if (self.is_gone)() {
                 return outcome.reply;
             }

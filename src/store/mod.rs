@@ -8,9 +8,21 @@
 //! nonce. Rust words the answer, and never chooses whether a change is made.
 
 mod backup;
-#[rustfmt::skip]
-#[expect(dead_code, reason = "some rows matter only by being there")]
-mod generated;
+#[expect(
+    dead_code,
+    unused_imports,
+    reason = "some rows matter only by being there"
+)]
+mod generated {
+    use serde::Serialize;
+
+    use super::rows::{Columns, Returned, Row, Unreadable};
+    use super::sql::{Pairs, Param, Plan, Sql, Statement, Yield};
+    use crate::protocol::access::Role;
+    use crate::protocol::refusal::{Code, Reason};
+
+    include!(concat!(env!("OUT_DIR"), "/store.rs"));
+}
 mod history;
 mod keys;
 mod leases;
@@ -27,6 +39,7 @@ mod trip;
 mod upkeep;
 mod waiting;
 
+pub use generated::STATEMENTS;
 pub use leases::asking::list_of;
 pub use op::{Form, Group, LineState, Op, Outcome, Pause};
 pub use trip::{Results, Ring, Trip};

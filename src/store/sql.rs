@@ -6,16 +6,6 @@ use serde::{Serialize, Serializer};
 
 use crate::protocol::limits;
 
-/// What the generated code uses.
-pub(super) mod prelude {
-    pub use serde::Serialize;
-
-    pub use super::{Pairs, Param, Plan, Sql, Statement, Yield};
-    pub use crate::protocol::access::Role;
-    pub use crate::protocol::refusal::{Code, Reason};
-    pub use crate::store::rows::{Columns, Returned, Row, Unreadable};
-}
-
 pub struct Sql {
     /// The file and the statement, such as `write/decide`.
     pub name: &'static str,

@@ -45,6 +45,8 @@
 --   secret_hash text?, ttl_ms integer?, ending text?,
 --   seq integer?, digest text?, renews flag, first_key text?, detail WriteDetail?
 -- @object WriteDetail seq integer, keys [text], deleted [text]
+-- @object NewTask id text, priority signed, delay_ms integer, max_attempts integer, retry_ms integer,
+--   after [text], after_digest text, with [text], payload text?
 -- The names from `start` on that begin with `prefix`, or if `exact` that one name.
 -- @object Range start text, prefix text, exact flag
 
@@ -52,7 +54,7 @@
 -- grant's own row if it is shared, and otherwise of the lease's. They are NULL if there is none.
 -- @row Granted known flag, applied flag, lease text, token integer, latest integer?, is_owner flag, ended text?,
 --   shared flag, holder text?, principal text?, ttl_ms integer?, acquired_at integer?, expires_at integer?,
---   remaining_ms integer?, previous text?, tied text?
+--   remaining_ms integer?, previous text?, tied text?, provisional flag
 -- @row Entry last_scanned flag, key text, token integer, seq integer, holder text, written_at integer, value text?
 -- @row Key last_scanned flag, id text, name text, role Role, prefixes [text], created_at integer, created_by text,
 --   expires_at integer?

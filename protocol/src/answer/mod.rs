@@ -14,8 +14,8 @@ use serde_json::value::RawValue;
 pub use self::backup::{BackupPage, Closed, RestoreProgress};
 pub use self::holding::{Holder, Holders, Mode, Waiting};
 pub use self::tasks::{
-    Blocker, Changed, ClaimedTask, Counts, Enqueued, Failed, QueueInfo, QueuePage, TaskInfo,
-    TaskPage,
+    Blocker, Changed, ClaimedTask, Counts, Enqueued, Failed, QueueInfo, QueuePage, Rate, Suspended,
+    TaskInfo, TaskPage, WaitingFor,
 };
 use super::access::{Role, Scope};
 use super::refusal::{Code, Refusal};
@@ -31,6 +31,8 @@ pub const EVENT_TYPES: &[&str] = &[
     "written",
     "fenced",
     "failed",
+    "suspended",
+    "configured",
     "enqueued",
     "retried",
     "cancelled",
@@ -56,6 +58,8 @@ pub enum Answer {
     Holders(Holders),
     Enqueued(Enqueued),
     Failed(Failed),
+    Suspended(Suspended),
+    Queue(QueueInfo),
     Tasks(TaskPage),
     Queues(QueuePage),
     Changed(Changed),
@@ -149,6 +153,12 @@ pub struct Written {
     /// The grant still holds.
     pub live: bool,
     pub remaining_ms: u64,
+    /// With `enqueue`: how many tasks this attempt added.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub added: Option<u64>,
+    /// With `enqueue`: the ids that were there already, and were left alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub existing: Option<Vec<String>>,
 }
 
 /// Writes that all applied, on this attempt or an earlier one.
@@ -291,6 +301,8 @@ pub struct Recovered {
 #[derive(Serialize)]
 pub struct CleanedUp {
     pub more: bool,
+    /// Those that have tasks to purge.
+    pub queues: Vec<String>,
 }
 
 /// The right to a lease, until it expires or is ended.
@@ -315,6 +327,9 @@ pub struct Grant {
     /// Present if the grant is shared.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mode: Option<Mode>,
+    /// Present if the grant was won after a wait. Renew it at once, to show that you are still there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provisional: Option<bool>,
     /// Present if the lease is a task.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<ClaimedTask>,

@@ -23,6 +23,9 @@ fields! {
     NEW_SECRET: Optional<SecretText> = ("secret", SecretText);
     /// A note that is shown to those who find the lease held.
     META: Optional<Json> = ("meta", Json(limits::META_BYTES));
+    /// How long to trust a waiting request without hearing from its caller. A grant that is won after a
+    /// wait lasts only this long until it is renewed, and a wait for a directory ends after this long.
+    CONFIRM_MS: Optional<Whole> = ("confirm_ms", Whole(limits::TTL_MS));
     /// Acquire only if this is still the lease's latest token, and was not revoked.
     IF_TOKEN: Optional<Whole> = ("if_token", Whole(limits::TOKEN));
     /// Replace a live grant of the same principal and holder.
@@ -45,6 +48,7 @@ pub const ACQUIRE: Input = Input::of(&[
     &NEW_SECRET,
     &META,
     &WAIT_MS,
+    &CONFIRM_MS,
     &IF_TOKEN,
     &TAKEOVER,
     &MODE,
@@ -57,6 +61,7 @@ pub const CLAIM: Input = Input::of(&[
     &NEW_SECRET,
     &META,
     &WAIT_MS,
+    &CONFIRM_MS,
     &QUEUE,
     &LIMIT,
     &UNTIL_DRAINED,
@@ -80,6 +85,9 @@ pub struct Acquire {
     pub wait_ms: u64,
     /// An earlier attempt of this same call took a place in the queue.
     pub has_waited: bool,
+    pub confirm_ms: Option<u64>,
+    /// This call has waited, so its caller may have gone.
+    pub is_provisional: bool,
     pub if_token: Option<u64>,
     pub takeover: bool,
     pub shared: bool,
@@ -93,6 +101,19 @@ pub struct FromQueue {
 }
 
 impl Acquire {
+    /// How long the grant lasts before its first renewal.
+    pub fn first_ms(&self) -> u64 {
+        let limit = self.confirm_ms.filter(|_| self.is_provisional);
+        limit.map_or(self.ttl_ms, |ms| ms.min(self.ttl_ms))
+    }
+
+    /// How long this call may wait. One who waits for a directory holds up all under it.
+    pub fn trusted_wait_ms(&self) -> u64 {
+        let limit =
+            (self.confirm_ms).filter(|_| self.names().iter().any(|name| name.ends_with('/')));
+        limit.map_or(self.wait_ms, |ms| ms.min(self.wait_ms))
+    }
+
     /// The queue to claim from.
     pub fn queue(&self) -> Option<&Name> {
         self.from_queue.and(self.leases.names().first())
@@ -175,6 +196,8 @@ fn parse(leases: Leases, any: bool, fields: &Fields, mint: &dyn Mint) -> Result<
         },
         wait_ms: WAIT_MS.read(fields)?,
         has_waited: false,
+        confirm_ms: CONFIRM_MS.read(fields)?,
+        is_provisional: false,
         if_token,
         takeover: TAKEOVER.read(fields)?,
         shared: MODE.read(fields)? == "shared",

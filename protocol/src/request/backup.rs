@@ -19,6 +19,8 @@ fields! {
     PREFIX: Optional<Label> = ("prefix", Label::NAME);
     /// The most records in a page.
     LIMIT: Defaulted<Whole> = ("limit", Whole(limits::BACKUP_PAGE), limits::DEFAULT_BACKUP_PAGE);
+    /// With `prefix`: read a copy and leave the prefix open. Without this, the backup is for a move.
+    COPY: Defaulted<Flag> = ("copy", Flag, false);
     /// The directory to close, such as `team/`.
     CLOSING: Required<Label> = ("prefix", Label::NAME);
     /// Delete the data of a prefix that is already closed.
@@ -37,7 +39,7 @@ fields! {
     FINISH: Defaulted<Flag> = ("finish", Flag, false);
 }
 
-pub const BACKUP: Input = Input::of(&[&PREFIX, &LIMIT, &AFTER]);
+pub const BACKUP: Input = Input::of(&[&PREFIX, &COPY, &LIMIT, &AFTER]);
 pub const CLOSE: Input = Input::of(&[&CLOSING, &DISCARD]);
 pub const START_RESTORE: Input = Input::of(&[&ID, &PREFIX, &TOKEN_FLOOR, &REPLACE]);
 pub const RESTORE: Input =
@@ -46,6 +48,7 @@ pub const RESTORE: Input =
 #[derive(Clone)]
 pub struct Backup {
     pub prefix: String,
+    pub is_copy: bool,
     pub limit: u64,
     /// None on the first page.
     pub cursor: Option<BackupCursor>,
@@ -69,6 +72,7 @@ pub enum Stage {
     Leases(String),
     Values(String, String),
     Tasks(u64),
+    Queues(String),
     Changes,
     /// With the instant of the backup.
     Keys(String, u64),
@@ -119,6 +123,7 @@ pub fn backup(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
     let prefix = directory(PREFIX.read(fields)?)?;
     let decode = |after: String| BackupCursor::decode(&after, &prefix).ok_or_else(not_of_this_list);
     Ok(Request::Backup(Backup {
+        is_copy: COPY.read(fields)?,
         limit: LIMIT.read(fields)?,
         cursor: AFTER.read(fields)?.map(decode).transpose()?,
         prefix,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{LEASE, Mint, Request, Retry, SECRET};
+use super::{LEASE, Mint, Request, Retry, SECRET, Suspension};
 use crate::fields::Fields;
 use crate::input::{
     Defaulted, Field, Flag, Input, Label, List, Optional, Raw, Required, SecretText, Text, Type,
@@ -50,6 +50,7 @@ pub const GRANT_FIELDS: &[&str] = &[
     "previous",
     "grants",
     "mode",
+    "provisional",
     "task",
     "also",
 ];
@@ -221,6 +222,7 @@ pub enum Ending {
     Completed,
     Revoked,
     Failed,
+    Suspended,
 }
 
 impl Ending {
@@ -230,6 +232,7 @@ impl Ending {
             Self::Completed => "completed",
             Self::Revoked => "revoked",
             Self::Failed => "failed",
+            Self::Suspended => "suspended",
         }
     }
 }
@@ -241,7 +244,7 @@ pub struct Reserve {
     pub ms: u64,
 }
 
-/// A release, a revoke or a fail.
+/// A release, a revoke, a fail or a suspension.
 #[derive(Clone)]
 pub struct End {
     pub grant: Presented,
@@ -250,6 +253,7 @@ pub struct End {
     pub reason: Option<String>,
     pub reserve: Option<Reserve>,
     pub retry: Retry,
+    pub suspension: Option<Box<Suspension>>,
 }
 
 pub fn release(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
@@ -271,6 +275,7 @@ pub fn release(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
         reason: None,
         reserve,
         retry: Retry::default(),
+        suspension: None,
     }))
 }
 
@@ -281,6 +286,7 @@ pub fn revoke(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
         reason: REASON.read(fields)?,
         reserve: reserve(fields)?,
         retry: Retry::default(),
+        suspension: None,
     }))
 }
 

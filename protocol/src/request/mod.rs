@@ -6,7 +6,9 @@ pub(crate) mod backup;
 mod batch;
 pub(crate) mod commit;
 pub(crate) mod grant;
+pub(crate) mod queues;
 pub(crate) mod read;
+pub(crate) mod suspend;
 pub(crate) mod tasks;
 pub(crate) mod write;
 
@@ -16,9 +18,13 @@ pub use backup::{Backup, BackupCursor, Restore, Stage, StartRestore};
 pub use batch::{BATCH, parse_batch};
 pub use commit::Commit;
 pub use grant::{Check, End, Ending, Leases, Presented, Renew, Reserve};
+pub use queues::SetQueue;
 pub use read::{Events, HolderList, LeaseList, Page, STATUSES, Start, StateList, Subject};
-pub use tasks::{Action, ChangeTasks, Enqueue, NewTask, Retry, Selection, TASK_STATUSES, TaskList};
-pub use write::{Then, Write};
+pub use suspend::Suspension;
+pub use tasks::{
+    Action, Age, ChangeTasks, Enqueue, NewTask, Retry, Selection, TASK_STATUSES, TaskList,
+};
+pub use write::{MARKER_KEY, Then, Write};
 
 pub use crate::operations::Kind;
 
@@ -51,7 +57,7 @@ pub enum Request {
     /// Acquire and claim.
     Acquire(Acquire),
     Renew(Renew),
-    /// Release, revoke and fail.
+    /// Release, revoke, fail and suspend.
     End(End),
     Write(Write),
     Commit(Commit),
@@ -67,6 +73,7 @@ pub enum Request {
         prefix: String,
         page: Page,
     },
+    SetQueue(SetQueue),
     /// Retry, cancel and purge.
     ChangeTasks(ChangeTasks),
     Entry {

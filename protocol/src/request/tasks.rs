@@ -1,6 +1,6 @@
 //! Queues and their tasks.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::acquire::depth;
 use super::grant::{GRANT_FIELDS, LeaseNames, TOKEN};
@@ -29,10 +29,11 @@ pub const TASK_STATUSES: &[&str] = &[
 
 fields! {
     /// The queue's name, which ends in `/`. Its task `7` is the lease of that name followed by `7`.
-    QUEUE: Required<QueueName> = ("queue", QueueName);
-    /// The tasks to add, all or none. One whose id exists is left alone.
-    TASKS: Required<List<Nested<NewTask>>> =
-        ("tasks", List::not_empty(Nested(NEW_TASK, new_task), limits::TASKS_PER_REQUEST, "is empty. Send at least one task."));
+    pub QUEUE: Required<QueueName> = ("queue", QueueName);
+    /// The tasks to add, all or none. One that exists with the same `payload`, `after` and `with` is left alone.
+    TASKS: Required<List<Nested<NewTask>>> = ("tasks", List::of(Nested(NEW_TASK, new_task), limits::TASKS_PER_REQUEST));
+    /// What to do if an id exists with another `payload`, `after` or `with`: refuse all the tasks, or keep the old one.
+    IF_EXISTS: Defaulted<Word<&str>> = ("if_exists", Word(&["refuse", "keep"]), "refuse");
     /// Unique within the queue, and without `/`.
     ID: Required<TaskId> = ("id", TaskId);
     /// Any JSON, which the worker gets byte for byte.
@@ -63,6 +64,10 @@ fields! {
     ONE_ID: Optional<TaskId> = ("id", TaskId);
     /// The key of each task's state to give as its `value`.
     KEY: Optional<Label> = ("key", Label::NAME);
+    /// With `id`: how long to wait for the task to finish.
+    WAIT_MS: Defaulted<Whole> = ("wait_ms", Whole(limits::WAIT_MS), 0);
+    /// Only tasks that finished at least this long ago.
+    OLDER_THAN_MS: Optional<Whole> = ("older_than_ms", Whole(0..=limits::MAX_INTEGER));
     /// Only these tasks, in place of `status`.
     IDS: Optional<List<TaskId>> =
         ("ids", List::not_empty(TaskId, limits::TASKS_PER_REQUEST, "is empty. Name at least one task."));
@@ -78,12 +83,13 @@ const NEW_TASK: Input = Input::of(&[
     &MAX_ATTEMPTS,
     &RETRY_MS,
 ]);
-pub const ENQUEUE: Input = Input::of(&[&QUEUE, &TASKS]);
+pub const ENQUEUE: Input = Input::of(&[&QUEUE, &TASKS, &IF_EXISTS]);
 pub const FAIL: Input =
     Input::of(&[&LEASE, &TOKEN, &SECRET, &ERROR, &RETRY_AFTER_MS, &FINAL]).ignoring(GRANT_FIELDS);
-pub const LIST: Input = Input::of(&[&QUEUE, &STATUS, &ONE_ID, &KEY, &LIMIT, &AFTER]);
+pub const LIST: Input = Input::of(&[&QUEUE, &STATUS, &ONE_ID, &KEY, &WAIT_MS, &LIMIT, &AFTER]);
 pub const QUEUES: Input = Input::of(&[&PREFIX, &LIMIT, &AFTER]);
 pub const CHANGE: Input = Input::of(&[&QUEUE, &IDS, &STATUS]);
+pub const PURGE: Input = Input::of(&[&QUEUE, &IDS, &STATUS, &OLDER_THAN_MS]);
 
 pub struct QueueName;
 
@@ -142,6 +148,8 @@ pub struct NewTask {
     pub priority: i64,
     pub delay_ms: u64,
     pub after: Vec<Name>,
+    /// Equal for the same ids in `after`, in whatever order.
+    pub after_digest: String,
     pub with: Vec<Name>,
     pub max_attempts: u64,
     pub retry_ms: u64,
@@ -157,12 +165,19 @@ fn new_task(fields: &Fields) -> Result<NewTask, Refusal> {
         );
         return Err(Refusal::invalid("with", problem));
     }
+    let after = PREREQUISITES.read(fields)?.unwrap_or_default();
+    let ids: BTreeSet<&str> = after.iter().map(|id| &**id).collect();
     Ok(NewTask {
+        after_digest: if ids.is_empty() {
+            String::new()
+        } else {
+            digest(ids)
+        },
         id: ID.read(fields)?,
         payload: PAYLOAD.read(fields)?,
         priority: PRIORITY.read(fields)?,
         delay_ms: DELAY_MS.read(fields)?,
-        after: PREREQUISITES.read(fields)?.unwrap_or_default(),
+        after,
         with: with.into_iter().collect(),
         max_attempts: MAX_ATTEMPTS.read(fields)?,
         retry_ms: RETRY_MS.read(fields)?,
@@ -208,6 +223,8 @@ impl NewTask {
 pub struct Enqueue {
     pub queue: Name,
     pub tasks: Vec<NewTask>,
+    /// A task that exists as something else is no reason to refuse.
+    pub keeps_existing: bool,
 }
 
 pub fn enqueue(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
@@ -226,7 +243,21 @@ impl Enqueue {
             );
             return Err(Refusal::invalid("after", problem));
         }
-        Ok(Self { queue, tasks })
+        let keeps_existing = IF_EXISTS.read(fields)? == "keep";
+        let mut first = BTreeMap::new();
+        let repeated = tasks.iter().filter(|task| {
+            let work = (&task.payload, &task.after_digest, &task.with);
+            !keeps_existing && *first.entry(&task.id).or_insert(work) != work
+        });
+        let ids: BTreeSet<_> = repeated.map(|task| task.id.to_string()).collect();
+        if !ids.is_empty() {
+            return Err(Refusal::task_exists(ids.into_iter().collect()));
+        }
+        Ok(Self {
+            queue,
+            tasks,
+            keeps_existing,
+        })
     }
 
     /// The ids in `after` that do not come earlier in the list, and so must exist.
@@ -258,6 +289,7 @@ impl Enqueue {
                 priority,
                 delay_ms,
                 after,
+                after_digest: _,
                 with,
                 max_attempts,
                 retry_ms,
@@ -298,6 +330,7 @@ pub fn fail(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
             is_final: FINAL.read(fields)?,
             after_ms: RETRY_AFTER_MS.read(fields)?,
         },
+        suspension: None,
     }))
 }
 
@@ -318,6 +351,17 @@ pub struct TaskList {
     pub selection: Selection,
     pub key: Option<Name>,
     pub limit: u64,
+    pub wait_ms: u64,
+}
+
+impl TaskList {
+    /// The lease of the one task that is waited for.
+    pub fn awaited(&self) -> Option<String> {
+        match &self.selection {
+            Selection::One(id) if self.wait_ms > 0 => Some(format!("{}{}", &*self.queue, &**id)),
+            _ => None,
+        }
+    }
 }
 
 pub fn list(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
@@ -330,7 +374,15 @@ pub fn list(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
         (None, None) if from.is_empty() || from.starts_with(&*queue) => Selection::All { from },
         (None, None) => return Err(crate::cursor::not_of_this_list()),
     };
+    let wait_ms = WAIT_MS.read(fields)?;
+    if wait_ms > 0 && !matches!(selection, Selection::One(_)) {
+        return Err(Refusal::invalid(
+            "wait_ms",
+            "needs `id`, the task to wait for.",
+        ));
+    }
     Ok(Request::Tasks(TaskList {
+        wait_ms,
         queue,
         selection,
         key: KEY.read(fields)?,
@@ -352,8 +404,20 @@ pub enum Action {
     Purge,
 }
 
+/// How long ago the tasks that are purged must have finished.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Age {
+    Any,
+    AtLeast(u64),
+    /// As the queue's `keep_ms` says.
+    BySetting,
+}
+
+const FINISHED: &[&str] = &["completed", "failed", "cancelled"];
+
 #[derive(Clone)]
 pub struct ChangeTasks {
+    pub age: Age,
     pub action: Action,
     pub queue: Name,
     /// Empty for every task that has one of the statuses.
@@ -361,12 +425,25 @@ pub struct ChangeTasks {
     pub statuses: Vec<&'static str>,
 }
 
+impl ChangeTasks {
+    /// The purge that clean-up makes.
+    pub fn by_setting(queue: &str) -> Self {
+        Self {
+            age: Age::BySetting,
+            action: Action::Purge,
+            queue: Name::unchecked(queue.into()),
+            ids: Vec::new(),
+            statuses: FINISHED.to_vec(),
+        }
+    }
+}
+
 pub fn change(action: Action, fields: &Fields) -> Result<Request, Refusal> {
     let queue = QUEUE.read(fields)?;
     let possible: &[&str] = match action {
         Action::Retry => &["failed", "cancelled", "delayed"],
         Action::Cancel => &["blocked", "delayed", "ready", "running"],
-        Action::Purge => &["completed", "failed", "cancelled"],
+        Action::Purge => FINISHED,
     };
     let ids: BTreeSet<_> = IDS.read(fields)?.into_iter().flatten().collect();
     let statuses = match STATUS.read(fields)? {
@@ -382,6 +459,7 @@ pub fn change(action: Action, fields: &Fields) -> Result<Request, Refusal> {
         None => possible.to_vec(),
     };
     Ok(Request::ChangeTasks(ChangeTasks {
+        age: OLDER_THAN_MS.read(fields)?.map_or(Age::Any, Age::AtLeast),
         action,
         queue,
         ids: ids.into_iter().collect(),

@@ -8,7 +8,9 @@ use super::{Ending, Enqueue, LEASE, Leases, Mint, Presented, Request, SECRET};
 use crate::access::Needs;
 use crate::digest::digest;
 use crate::fields::Fields;
-use crate::input::{Defaulted, Input, Label, List, Members, Nested, Optional, Whole, Word, fields};
+use crate::input::{
+    Defaulted, Field, Input, Label, List, Members, Nested, Optional, Whole, Word, fields,
+};
 use crate::limits;
 use crate::refusal::{Refusal, quote};
 use crate::text::{Name, Secret};
@@ -35,7 +37,12 @@ pub const WRITE: Input = Input {
         &LEASE, &TOKEN, &SECRET, &SEQ, &SET, &DELETE, &THEN, &FOLLOW_UP,
     ],
     ..PLAIN_WRITE
-};
+}
+.any_of(&["set", "delete", "enqueue"]);
+
+/// A write that only adds tasks deletes a key that starts so, which no caller can name. The marker
+/// that this leaves is how a resend is known.
+pub const MARKER_KEY: char = '\u{1}';
 
 /// What happens to the grant if the write applies.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -52,6 +59,7 @@ impl AsRef<str> for Then {
             Self::End(Ending::Completed) => "complete",
             Self::End(Ending::Revoked) => "revoke",
             Self::End(Ending::Failed) => "fail",
+            Self::End(Ending::Suspended) => "suspend",
         }
     }
 }
@@ -80,7 +88,7 @@ impl Write {
     pub(super) fn parse(fields: &Fields) -> Result<Self, Refusal> {
         let grant = Presented::with_secret(Leases::One(LEASE.read(fields)?), fields)?;
         let seq = SEQ.read(fields)?;
-        let changes = changes(fields)?;
+        let mut changes = changes(fields)?;
         let then = THEN.read(fields)?;
         let enqueue = FOLLOW_UP.read(fields)?;
 
@@ -93,6 +101,9 @@ impl Write {
             .iter()
             .flat_map(|(key, value)| [&**key, value.as_deref().unwrap_or("")]);
         let digest = digest([secret, &fence].into_iter().chain(changed));
+        if changes.is_empty() {
+            changes.insert(Name::unchecked(format!("{MARKER_KEY}{digest}")), None);
+        }
         Ok(Self {
             grant,
             seq,
@@ -109,7 +120,7 @@ fn changes(fields: &Fields) -> Result<BTreeMap<Name, Option<String>>, Refusal> {
     let set = SET.read(fields)?.unwrap_or_default();
     let delete = DELETE.read(fields)?.unwrap_or_default();
     match set.len() + delete.len() {
-        0 => {
+        0 if !FOLLOW_UP.is_in(fields) => {
             return Err(Refusal::invalid(
                 "set",
                 "or `delete` must name at least one key, as in \"set\": {\"key\": \"value\"}.",

@@ -45,8 +45,9 @@ DELETE FROM dependencies WHERE (prerequisite, task) IN (SELECT prerequisite, tas
   AND EXISTS (SELECT 1 FROM closed WHERE prefix = :prefix AND restore = :restore AND position = :position AND NOT clearing);
 
 -- @statement unblock if has_tasks
-UPDATE tasks INDEXED BY tasks_in_bulk SET status = iif(due_at > (SELECT now FROM clock), 'delayed', 'ready')
-WHERE in_bulk = 1 AND nonce = :nonce AND status = 'blocked' AND NOT EXISTS (SELECT 1 FROM dependencies WHERE task = tasks.id);
+UPDATE tasks INDEXED BY tasks_in_bulk SET status = iif(due_at > (SELECT now FROM clock) AND NOT suspended, 'delayed', 'ready'), suspended = false
+WHERE in_bulk = 1 AND nonce = :nonce AND (status = 'blocked' OR (status = 'delayed' AND suspended))
+  AND NOT EXISTS (SELECT 1 FROM dependencies WHERE task = tasks.id);
 
 -- @statement decide
 WITH old_values AS NOT MATERIALIZED (

@@ -18,7 +18,7 @@
 -- A restore or a discard raises `rewrites`, and D1's own restore loses the newest
 -- event that the backup has seen. Either ends the backup.
 
--- 'leases', 'values', 'tasks' or 'changes'.
+-- 'leases', 'values', 'tasks', 'queues' or 'changes'.
 -- @param stage text
 -- Where the stage goes on: at a name, a key of it, a task's id, or a position in the history.
 -- @param key text
@@ -33,7 +33,7 @@
 --   estimate integer, is_closed flag, barred text?, is_restoring flag, moved [text]
 -- A row that does not fit is where the next page starts. The records are JSON.
 -- @row Item fits flag, position integer, lease text?, key text?, purge text?, rereads_tasks flag,
---   lease_record text?, task_id integer?, task_record text?, after [text],
+--   lease_record text?, task_id integer?, task_record text?, after [text], until [text], inputs [text], queue_record text?, waits flag,
 --   token integer?, seq integer?, holder text?, written_at integer?, value text?
 -- @row KeyItem name text, record text?
 
@@ -62,8 +62,9 @@ FROM counter, restores, clock, (SELECT id, nonce FROM events ORDER BY id DESC LI
 -- What the next events name. A task brings its lease, and a lease its task.
 WITH mentioned AS MATERIALIZED (
   SELECT e.id * 1024 + coalesce(j.key, 0) AS position,
-         CASE e.type WHEN 'written' THEN 'value' WHEN 'reopened' THEN 'reopened' WHEN 'fenced' THEN NULL ELSE 'both' END AS kind,
-         e.lease || iif(e.token > 0, '', iif(j.type = 'object', json_extract(j.value, '$.id'), j.value)) AS lease,
+         CASE e.type WHEN 'written' THEN 'value' WHEN 'reopened' THEN 'reopened' WHEN 'configured' THEN 'queue'
+                     WHEN 'fenced' THEN NULL ELSE 'both' END AS kind,
+         e.lease || iif(e.token > 0 OR e.type = 'configured', '', iif(j.type = 'object', json_extract(j.value, '$.id'), j.value)) AS lease,
          iif(e.type = 'written', j.value, NULL) AS key, iif(j.type = 'object', j.value, NULL) AS purge
   FROM events e LEFT JOIN json_each(e.detail, iif(e.type = 'written', '$.keys', '$.tasks')) j
   WHERE e.id >= CAST(:position AS INTEGER) / 1024 AND e.id * 1024 + coalesce(j.key, 0) >= :position
@@ -79,8 +80,13 @@ named (position, kind, lease, key, purge, is_beyond) AS (
   FROM (SELECT lease, key FROM state WHERE (lease, key) >= (:from, :key) AND lease < :prefix || x'f5'
         ORDER BY lease, key LIMIT iif(:stage = 'values', :limit + 1, 0))
   UNION ALL
-  SELECT id, iif(lease >= :prefix AND lease < :prefix || x'f5', 'task', NULL), lease, NULL, NULL, false
-  FROM (SELECT id, lease FROM tasks WHERE id >= :task ORDER BY id LIMIT iif(:stage = 'tasks', :limit + 1, 0))
+  SELECT * FROM (
+    SELECT id, iif(lease >= :prefix AND lease < :prefix || x'f5', 'task', NULL), lease, NULL, NULL, false
+    FROM (SELECT id, lease FROM tasks WHERE id >= :task ORDER BY id LIMIT iif(:stage = 'tasks', :limit + 1, 0))
+    UNION ALL
+    SELECT row_number() OVER (ORDER BY name), iif(has_settings, 'queue', NULL), name, NULL, NULL, false
+    FROM (SELECT name, paused + concurrency + rate_count + keep_ms > 0 AS has_settings FROM queues
+          WHERE name >= :from AND name < :prefix || x'f5' ORDER BY name LIMIT iif(:stage = 'queues', :limit + 1, 0)))
   UNION ALL
   SELECT min(position), kind, lease, key, purge, false FROM mentioned
   WHERE kind IS NOT NULL AND lease >= :prefix AND lease < :prefix || x'f5' GROUP BY kind, lease, key, purge
@@ -94,7 +100,7 @@ weighed AS MATERIALIZED (
          AND sum(300 + coalesce(octet_length(n.lease || coalesce(n.key, '')), 0) + coalesce(octet_length(l.meta), 0)
                  + coalesce(octet_length(s.value), 0) + coalesce(octet_length(t.payload), 0)
                  + coalesce(octet_length(t.last_error), 0) + coalesce(octet_length(t.names), 0)
-                 + coalesce(min(512 * t.prerequisites, 1000000), 0)) OVER upto <= :max_bytes AS fits
+                 + coalesce(min(512 * (t.prerequisites + t.awaited), 1000000), 0)) OVER upto <= :max_bytes AS fits
   FROM named n
   LEFT JOIN leases l ON l.share = 0 AND l.name = iif(n.kind IN ('lease', 'both', 'reopened'), n.lease, NULL)
   LEFT JOIN tasks t ON t.lease = iif(n.kind IN ('task', 'both', 'reopened'), n.lease, NULL)
@@ -111,10 +117,22 @@ SELECT w.fits, w.position, w.lease, w.key, w.purge,
        w.task_id,
        (SELECT json_object('lease', lease, 'status', status, 'priority', priority, 'due_at', due_at, 'attempt', attempt,
                            'max_attempts', max_attempts, 'retry_ms', retry_ms, 'token', token, 'prerequisites', prerequisites,
-                           'names', json(names), 'last_error', last_error, 'payload', payload)
+                           'names', json(names), 'last_error', last_error, 'payload', payload,
+                           'after_digest', after_digest, 'added_at', added_at, 'started_at', started_at, 'awaited', awaited,
+                           'suspended', json(iif(suspended, 'true', 'false')), 'earlier_token', earlier_token,
+                           'reopened_token', reopened_token)
         FROM tasks WHERE w.fits AND id = w.task_id) AS task_record,
        (SELECT json_group_array(substr(prerequisite, length(rtrim(w.lease, replace(w.lease, '/', ''))) + 1))
-        FROM dependencies WHERE w.fits AND task = w.task_id) AS after,
+        FROM dependencies WHERE w.fits AND task = w.task_id AND NOT is_until) AS after,
+       -- Only what has yet to finish, since a restore hears of nothing that finished before it was told to wait.
+       (SELECT json_group_array(prerequisite) FROM dependencies d WHERE w.fits AND task = w.task_id AND is_until
+          AND NOT EXISTS (SELECT 1 FROM leases WHERE share = 0 AND name = d.prerequisite AND ended = 'completed')
+          AND NOT EXISTS (SELECT 1 FROM tasks WHERE lease = d.prerequisite AND status IN ('failed', 'cancelled'))) AS until,
+       (SELECT json_group_array(lease) FROM inputs i WHERE w.fits AND task = w.task_id) AS inputs,
+       (SELECT json_object('queue', w.lease, 'paused', json(iif(paused, 'true', 'false')), 'concurrency', coalesce(concurrency, 0),
+                           'rate_count', coalesce(rate_count, 0), 'rate_ms', coalesce(rate_ms, 0), 'keep_ms', coalesce(keep_ms, 0))
+        FROM (SELECT 1) LEFT JOIN queues ON name = w.lease WHERE w.fits AND w.kind = 'queue') AS queue_record,
+       EXISTS (SELECT 1 FROM dependencies WHERE w.fits AND task = w.task_id) AS waits,
        s.token, s.seq, s.holder, s.written_at, s.value
 FROM weighed w LEFT JOIN state s ON s.rowid = iif(w.fits, w.value_id, NULL)
 WHERE w.position <= coalesce((SELECT min(position) FROM weighed WHERE NOT fits), 9e18)

@@ -34,11 +34,19 @@ DELETE FROM dependencies WHERE (prerequisite, task) IN (
   CROSS JOIN dependencies d ON d.task = t.id LIMIT :step
 );
 
+-- @statement delete_inputs
+DELETE FROM inputs WHERE (lease, task) IN (
+  SELECT i.lease, i.task FROM (
+    SELECT id FROM tasks WHERE lease >= :prefix AND lease < :prefix || x'f5' ORDER BY lease
+    LIMIT iif(EXISTS (SELECT 1 FROM closed WHERE prefix = :prefix AND nonce = :nonce), :step, 0)) t
+  CROSS JOIN inputs i ON i.task = t.id LIMIT :step
+);
+
 -- @statement delete_tasks
 DELETE FROM tasks WHERE id IN (
   SELECT id FROM tasks WHERE lease >= :prefix AND lease < :prefix || x'f5' ORDER BY lease
   LIMIT iif(EXISTS (SELECT 1 FROM closed WHERE prefix = :prefix AND nonce = :nonce), :step, 0)
-) AND NOT EXISTS (SELECT 1 FROM dependencies WHERE task = tasks.id);
+) AND NOT EXISTS (SELECT 1 FROM dependencies WHERE task = tasks.id) AND NOT EXISTS (SELECT 1 FROM inputs WHERE task = tasks.id);
 
 -- @statement delete_queues
 -- They go after the last task, so a prefix that has no queue has no task.

@@ -49,12 +49,18 @@ impl Parts {
         }
     }
 
-    pub fn add_dependencies(&mut self, lease: &str, after: &[String]) {
-        for ids in after.chunks(IDS_PER_RECORD) {
-            let record = Dependencies {
+    pub fn add_dependencies(
+        &mut self,
+        lease: &str,
+        list: fn(&mut Dependencies) -> &mut Vec<String>,
+        names: &[String],
+    ) {
+        for ids in names.chunks(IDS_PER_RECORD) {
+            let mut record = Dependencies {
                 lease: lease.into(),
-                after: ids.into(),
+                ..Dependencies::default()
             };
+            *list(&mut record) = ids.into();
             if let Some(part) = self.with_room(&record, ids.len()) {
                 part.dependencies.push(record);
             }

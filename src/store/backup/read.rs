@@ -29,6 +29,7 @@ pub fn plan(request: &Backup) -> Vec<Statement> {
         Stage::Leases(lease) => (prefix.max(lease), "", 0, None),
         Stage::Values(lease, key) => (prefix.max(lease), key.as_str(), 0, None),
         Stage::Tasks(id) => ("", "", *id, None),
+        Stage::Queues(name) => (prefix.max(name), "", 0, None),
         Stage::Changes => ("", "", 0, None),
         Stage::Keys(name, taken_at) => (name.as_str(), "", 0, Some(*taken_at)),
     };
@@ -52,6 +53,7 @@ pub fn plan(request: &Backup) -> Vec<Statement> {
             Stage::Leases(_) => "leases",
             Stage::Values(..) => "values",
             Stage::Tasks(_) => "tasks",
+            Stage::Queues(_) => "queues",
             Stage::Changes => "changes",
             Stage::Keys(..) => "keys",
         },
@@ -71,14 +73,14 @@ pub fn outcome(returned: &Returned, request: &Backup) -> Reply {
     let is_copy = matches!(stage, Stage::Values(..) | Stage::Tasks(_));
     let copied = if is_copy { fitting as u64 } else { 0 };
     let rereads_tasks = items.iter().any(|item| item.rereads_tasks);
-    let mut parts = records(items, &request.prefix, is_following)?;
+    let mut parts = records(items, request, is_following)?;
 
     let end = (source.id + 1) * PER_EVENT;
     let position = match &request.cursor {
         Some(cursor) if !is_following => cursor.position,
         _ => (rest.as_ref().filter(|_| is_following)).map_or(end, |item| item.position),
     };
-    let is_open = !request.prefix.is_empty() && !source.is_closed;
+    let is_open = !request.is_copy && !request.prefix.is_empty() && !source.is_closed;
     let must_close = is_following && rest.is_none() && !rereads_tasks && is_open;
     let mut taken_at = None;
     let mut list_keys = |parts: &mut Parts, at| -> Result<_, Unreadable> {
@@ -102,7 +104,9 @@ pub fn outcome(returned: &Returned, request: &Backup) -> Reply {
         (Stage::Values(..), None) => Some(Stage::Tasks(0)),
         (Stage::Tasks(_), Some(item)) => Some(Stage::Tasks(item.position)),
         (Stage::Changes, _) if rereads_tasks => Some(Stage::Tasks(0)),
-        (Stage::Tasks(_), None) | (Stage::Changes, Some(_)) => Some(Stage::Changes),
+        (Stage::Tasks(_), None) => Some(Stage::Queues(String::new())),
+        (Stage::Queues(_), Some(item)) => Some(Stage::Queues(item.lease.ok_or(Unreadable)?)),
+        (Stage::Queues(_), None) | (Stage::Changes, Some(_)) => Some(Stage::Changes),
         (Stage::Changes, None) if must_close => Some(Stage::Changes),
         (Stage::Changes, None) => {
             for prefix in source.moved {
@@ -150,7 +154,11 @@ fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Unreadable> {
 }
 
 /// Purges come first, since the rest was read after them. Tasks keep the order of their ids.
-fn records(mut items: Vec<sql::Item>, prefix: &str, is_following: bool) -> Result<Parts, Refusal> {
+fn records(
+    mut items: Vec<sql::Item>,
+    request: &Backup,
+    is_following: bool,
+) -> Result<Parts, Refusal> {
     #[derive(Deserialize)]
     struct Purge {
         met: u8,
@@ -168,9 +176,23 @@ fn records(mut items: Vec<sql::Item>, prefix: &str, is_following: bool) -> Resul
     items.dedup_by(|a, b| a.task_id.is_some() && a.task_id == b.task_id);
     for mut item in items {
         let (lease, key) = (item.lease.take().ok_or(Unreadable)?, item.key.take());
+        if let Some(json) = &item.queue_record {
+            parts.add(|part| &mut part.queues, parse(json)?);
+            continue;
+        }
         if let Some(json) = &item.task_record {
-            parts.add(|part| &mut part.tasks, movable(parse(json)?, prefix)?);
-            parts.add_dependencies(&lease, &item.after);
+            let mut task: Task = parse(json)?;
+            if !request.is_copy {
+                require_movable(&task, &item.until, &request.prefix)?;
+            }
+            // All that it waited for has finished, and it has yet to be told.
+            if task.suspended && item.waits && item.until.is_empty() && task.status != "cancelled" {
+                (task.status, task.suspended) = ("ready".into(), false);
+            }
+            parts.add(|part| &mut part.tasks, task);
+            parts.add_dependencies(&lease, |it| &mut it.after, &item.after);
+            parts.add_dependencies(&lease, |it| &mut it.until, &item.until);
+            parts.add_dependencies(&lease, |it| &mut it.inputs, &item.inputs);
         }
         match (item.value.take(), &item.lease_record) {
             (Some(text), _) => parts.add_value(value(lease, key, text, item).ok_or(Unreadable)?),
@@ -195,15 +217,15 @@ fn value(lease: String, key: Option<String>, text: String, item: sql::Item) -> O
     })
 }
 
-/// A task that moved would be granted the leases that it needs by the other deployment.
-fn movable(task: Task, prefix: &str) -> Result<Task, Refusal> {
-    let is_finished = ["completed", "failed", "cancelled"].contains(&task.status.as_str());
-    let mut needs = task.names.iter().flatten();
-    let Some(name) = needs.find(|name| !is_finished && !name.starts_with(prefix)) else {
-        return Ok(task);
+/// A task that moved would be granted the leases that it needs by the other deployment. That holds
+/// for a finished one too, which can be retried or reopened there.
+fn require_movable(task: &Task, until: &[String], prefix: &str) -> Result<(), Refusal> {
+    let mut needs = task.names.iter().flatten().chain(until);
+    let Some(name) = needs.find(|name| !name.starts_with(prefix)) else {
+        return Ok(());
     };
     let problem = format!(
-        "cannot move while its task {} needs the lease {}, which stays here. Let that task finish, or cancel it.",
+        "cannot move while its task {} needs the lease {}, which stays here. Let that task finish or cancel it, and then purge it.",
         quote(&task.lease),
         quote(name)
     );

@@ -88,6 +88,8 @@ pub fn plan(next_nonce: &mut dyn FnMut() -> u64, request: &Restore) -> Vec<State
             values: &json(&part.values),
             tasks,
             dependencies: &json(&part.dependencies),
+            queues: &json(&part.queues),
+            has_queues: !part.queues.is_empty(),
             keys: &json(&part.keys),
             moved: &json(&part.moved),
             highest_token: part.highest_token(),

@@ -11,6 +11,7 @@
 -- @param tasks text
 -- @param dependencies text
 -- @param values text
+-- @param queues text
 -- @param keys text
 -- @param moved text
 -- @param highest_token integer
@@ -39,9 +40,10 @@ WITH restored AS NOT MATERIALIZED (
          json_extract(value, '$.secret_hash') AS secret_hash, json_extract(value, '$.ended') AS ended, value
   FROM json_each(:leases) WHERE EXISTS (SELECT 1 FROM closed WHERE prefix = :prefix AND nonce = :admitted)
 )
-INSERT OR REPLACE INTO leases (name, token, secret_hash, ended, revoked, overtaken,
+INSERT OR REPLACE INTO leases (name, token, secret_hash, ended, revoked, overtaken, resumes,
                                holder, principal, ttl_ms, acquired_at, expires_at, previous, meta)
 SELECT name, token, secret_hash, ended, ended = 'revoked', true,
+       ended = 'completed' AND EXISTS (SELECT 1 FROM awaited_leases WHERE name = restored.name),
        json_extract(value, '$.holder'), json_extract(value, '$.principal'), json_extract(value, '$.ttl_ms'),
        json_extract(value, '$.acquired_at'), json_extract(value, '$.expires_at'),
        json_extract(value, '$.previous'), json_extract(value, '$.meta')
@@ -71,25 +73,56 @@ WITH new AS NOT MATERIALIZED (
   SELECT json_extract(value, '$.lease') AS lease, json_extract(value, '$.status') AS status, value FROM json_each(:tasks)
 )
 INSERT INTO tasks (lease, queue, status, priority, due_at, attempt, max_attempts, retry_ms, token, prerequisites,
-                   names, last_error, payload, nonce, in_bulk, unblocks)
+                   names, last_error, payload, nonce, in_bulk, unblocks, resumes,
+                   after_digest, added_at, started_at, suspended, awaited, earlier_token, reopened_token)
 SELECT lease, rtrim(lease, replace(lease, '/', '')), status, json_extract(value, '$.priority'),
        iif(status = 'running', 0, json_extract(value, '$.due_at')), json_extract(value, '$.attempt'),
        json_extract(value, '$.max_attempts'), json_extract(value, '$.retry_ms'), json_extract(value, '$.token'),
        json_extract(value, '$.prerequisites'), json_extract(value, '$.names'), json_extract(value, '$.last_error'),
        json_extract(value, '$.payload'), :nonce, true,
-       status = 'completed' AND EXISTS (SELECT 1 FROM dependencies WHERE prerequisite = new.lease)
+       status = 'completed' AND EXISTS (SELECT 1 FROM dependencies WHERE prerequisite = new.lease),
+       status IN ('failed', 'cancelled') AND EXISTS (SELECT 1 FROM awaited_leases WHERE name = new.lease),
+       json_extract(value, '$.after_digest'), json_extract(value, '$.added_at'), json_extract(value, '$.started_at'),
+       coalesce(json_extract(value, '$.suspended'), false), coalesce(json_extract(value, '$.awaited'), 0),
+       json_extract(value, '$.earlier_token'), json_extract(value, '$.reopened_token')
 FROM new WHERE EXISTS (SELECT 1 FROM closed WHERE prefix = :prefix AND nonce = :admitted)
 ON CONFLICT (lease) DO UPDATE SET
   was = iif(nonce = :nonce, was, status), nonce = :nonce, in_bulk = true, status = excluded.status, priority = excluded.priority,
   due_at = excluded.due_at, attempt = excluded.attempt, max_attempts = excluded.max_attempts, retry_ms = excluded.retry_ms,
   token = excluded.token, prerequisites = excluded.prerequisites, names = excluded.names,
-  last_error = excluded.last_error, payload = excluded.payload, unblocks = excluded.unblocks;
+  last_error = excluded.last_error, payload = excluded.payload, unblocks = excluded.unblocks, resumes = excluded.resumes,
+  after_digest = excluded.after_digest, added_at = excluded.added_at, started_at = excluded.started_at,
+  suspended = excluded.suspended, awaited = excluded.awaited, earlier_token = excluded.earlier_token,
+  reopened_token = excluded.reopened_token;
 
 -- @statement depend if has_tasks
-INSERT OR IGNORE INTO dependencies (prerequisite, task)
-SELECT t.queue || a.value, t.id
-FROM json_each(:dependencies) d CROSS JOIN tasks t ON t.lease = json_extract(d.value, '$.lease') CROSS JOIN json_each(d.value, '$.after') a
+INSERT OR IGNORE INTO dependencies (prerequisite, task, is_until)
+SELECT iif(l.key = 'after', t.queue, '') || a.value, t.id, l.key = 'until'
+FROM json_each(:dependencies) d CROSS JOIN tasks t ON t.lease = json_extract(d.value, '$.lease')
+CROSS JOIN json_each(d.value) l ON l.key IN ('after', 'until') CROSS JOIN json_each(l.value) a
 WHERE EXISTS (SELECT 1 FROM closed WHERE prefix = :prefix AND nonce = :admitted);
+
+-- @statement note_inputs if has_tasks
+INSERT OR IGNORE INTO inputs (lease, task, is_until)
+SELECT iif(l.key = 'after', t.queue, '') || a.value, t.id, l.key = 'until' OR (l.key = 'inputs' AND t.awaited > 0)
+FROM json_each(:dependencies) d CROSS JOIN tasks t ON t.lease = json_extract(d.value, '$.lease')
+CROSS JOIN json_each(d.value) l ON l.key != 'lease' CROSS JOIN json_each(l.value) a
+WHERE EXISTS (SELECT 1 FROM closed WHERE prefix = :prefix AND nonce = :admitted);
+
+-- @statement queues if has_queues
+INSERT INTO queues (name, blocked, delayed, ready, running, completed, failed, cancelled, wakes,
+                    paused, concurrency, rate_count, rate_ms, keep_ms, starts)
+SELECT json_extract(value, '$.queue'), 0, 0, 0, 0, 0, 0, 0, 0, json_extract(value, '$.paused'), json_extract(value, '$.concurrency'),
+       json_extract(value, '$.rate_count'), json_extract(value, '$.rate_ms'), json_extract(value, '$.keep_ms'),
+       replace(hex(zeroblob(json_extract(value, '$.rate_count'))), '00', '0000000000000')
+FROM json_each(:queues) WHERE EXISTS (SELECT 1 FROM closed WHERE prefix = :prefix AND nonce = :admitted)
+ON CONFLICT DO UPDATE SET paused = excluded.paused, concurrency = excluded.concurrency, rate_count = excluded.rate_count,
+  rate_ms = excluded.rate_ms, keep_ms = excluded.keep_ms, starts = excluded.starts;
+
+-- @statement drop_empty_queues if has_queues
+DELETE FROM queues
+WHERE name IN (SELECT json_extract(value, '$.queue') FROM json_each(:queues)) AND paused + concurrency + rate_count + keep_ms = 0
+  AND blocked + delayed + ready + running + completed + failed + cancelled = 0;
 
 -- @statement note_met if has_tasks
 UPDATE tasks SET unblocks = true WHERE status = 'completed' AND lease IN (
@@ -98,16 +131,17 @@ UPDATE tasks SET unblocks = true WHERE status = 'completed' AND lease IN (
   WHERE EXISTS (SELECT 1 FROM closed WHERE prefix = :prefix AND nonce = :admitted));
 
 -- @statement keys if has_keys
--- A key that is already here keeps its name.
+-- A key that is already here keeps its name, and one that was deleted here stays deleted.
 INSERT OR IGNORE INTO api_keys (id, name, role, prefixes, created_at, created_by, expires_at)
 SELECT json_extract(value, '$.id'), json_extract(value, '$.name'), json_extract(value, '$.role'),
        json_extract(value, '$.prefixes'), json_extract(value, '$.created_at'), json_extract(value, '$.created_by'),
        json_extract(value, '$.expires_at')
-FROM json_each(:keys) WHERE EXISTS (SELECT 1 FROM closed WHERE prefix = :prefix AND nonce = :admitted);
+FROM json_each(:keys) WHERE json_extract(value, '$.id') NOT IN deleted_keys AND EXISTS (SELECT 1 FROM closed WHERE prefix = :prefix AND nonce = :admitted);
 
 -- @statement skipped if has_keys returns many Skipped
-SELECT k.name FROM json_each(:keys) n CROSS JOIN api_keys k ON k.name = json_extract(n.value, '$.name')
-WHERE k.id != json_extract(n.value, '$.id');
+SELECT json_extract(n.value, '$.name') AS name FROM json_each(:keys) n
+WHERE json_extract(n.value, '$.id') IN deleted_keys
+   OR EXISTS (SELECT 1 FROM api_keys WHERE name = json_extract(n.value, '$.name') AND id != json_extract(n.value, '$.id'));
 
 -- @statement moved
 INSERT OR IGNORE INTO closed (prefix, clearing) SELECT value, false FROM json_each(:moved) WHERE EXISTS (SELECT 1 FROM closed WHERE prefix = :prefix AND nonce = :admitted);

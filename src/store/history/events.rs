@@ -8,7 +8,7 @@ use crate::protocol::answer::{Answer, Event, EventPage};
 use crate::protocol::cursor::EventCursor;
 use crate::protocol::limits;
 use crate::protocol::refusal::{Code, Refusal};
-use crate::protocol::request::{Events, Start, Subject};
+use crate::protocol::request::{Events, MARKER_KEY, Start, Subject};
 use crate::store::generated::{events as sql, reader};
 use crate::store::op::{Form, Op, Outcome, Pause};
 use crate::store::rows::{Returned, Unreadable};
@@ -124,6 +124,9 @@ fn shown(row: sql::Event) -> Event {
     let mut detail: Map<String, Value> = detail.unwrap_or_default();
     // The tasks that a change to a queue concerns are listed for backups alone.
     detail.retain(|field, value| !value.is_null() && field != "tasks");
+    for keys in detail.values_mut().filter_map(Value::as_array_mut) {
+        keys.retain(|key| !key.as_str().is_some_and(|key| key.starts_with(MARKER_KEY)));
+    }
     let (id, nonce) = (row.id, row.nonce);
     Event {
         at: row.at,

@@ -1,18 +1,19 @@
-//! Release, revoke and fail, with the hand-over.
+//! Release, revoke, fail and suspend, with the hand-over.
 
 use super::presented;
 use crate::protocol::answer::{
-    Answer, Failed, ReleaseResult, Released, ReleasedEach, Reply, Reservation, Revoked,
+    Answer, Failed, ReleaseResult, Released, ReleasedEach, Reply, Reservation, Revoked, Suspended,
 };
 use crate::protocol::refusal::{Code, Refusal, quote};
 use crate::protocol::request::{End, Ending, Request};
 use crate::store::generated::types::Presented;
-use crate::store::generated::{end, ended as sql, hand_over};
+use crate::store::generated::{end, ended as sql, hand_over, suspend};
 use crate::store::op::Op;
 use crate::store::ranges::paths;
 use crate::store::rows::{Returned, Unreadable, require_key};
 use crate::store::sql::Statement;
 use crate::store::steps::{self, chain, only_if};
+use crate::store::tasks::enqueue;
 
 fn ends<'a>(ops: &[&'a Op]) -> impl Iterator<Item = (&'a Op, &'a End)> {
     ops.iter().filter_map(|op| match &op.request {
@@ -66,8 +67,25 @@ pub fn plan(nonce: u64, request: &End, ops: &[&Op]) -> Vec<Statement> {
             .iter()
             .any(|name| name.ends_with('/'))
     });
+    let suspension = request.suspension.as_deref().zip(ops.first());
+    let children = suspension.and_then(|(it, op)| Some((it.enqueue.as_ref()?, op)));
+    let suspend = suspension.map(|(it, _)| {
+        let suspend = suspend::Params {
+            nonce,
+            lease: request.grant.leases.names().first().map_or("", |name| name),
+            until: it.until.iter().map(|name| &**name).collect(),
+            waits: !it.until.is_empty(),
+            delay_ms: it.delay_ms,
+        };
+        suspend.plan()
+    });
     chain([
+        children.map_or(Vec::new(), |(tasks, op)| enqueue::check(nonce, op, tasks)),
         decide.plan(),
+        children.map_or(Vec::new(), |(tasks, op)| {
+            enqueue::add(nonce, op, tasks, true)
+        }),
+        suspend.unwrap_or_default(),
         steps::apply_ends(nonce, !revokes),
         hand_over.unwrap_or_default(),
         steps::call_next(nonce, reserve_for),
@@ -77,7 +95,7 @@ pub fn plan(nonce: u64, request: &End, ops: &[&Op]) -> Vec<Statement> {
         sql::Params {
             nonce,
             presented: presented(),
-            fails,
+            ends_task: fails || suspension.is_some(),
         }
         .plan(),
     ])
@@ -91,22 +109,35 @@ pub fn outcomes(returned: &Returned, ops: &[&Op]) -> Result<Vec<Reply>, Unreadab
     let mut rows = answer.into_iter();
     let each = ends(ops).map(|(_, end)| {
         let count = end.grant.leases.names().len();
-        reply(end, rows.by_ref().take(count).collect(), failure.take())
+        reply(
+            returned,
+            end,
+            rows.by_ref().take(count).collect(),
+            failure.take(),
+        )
     });
     Ok(each.collect())
 }
 
-fn reply(request: &End, rows: Vec<sql::Answer>, failure: Option<sql::Failure>) -> Reply {
+fn reply(
+    returned: &Returned,
+    request: &End,
+    rows: Vec<sql::Answer>,
+    failure: Option<sql::Failure>,
+) -> Reply {
     let first = rows.first().ok_or(Unreadable)?;
     require_key(first.known || rows.iter().any(|row| row.applied))?;
-    if let (Ending::Failed, None, None, Some(lease)) = (
+    if let (None, Some(refusal)) = (fault(request, first), enqueue::refusal(returned)?) {
+        return Err(refusal);
+    }
+    if let (Ending::Failed | Ending::Suspended, None, None, Some(lease)) = (
         request.ending,
         fault(request, first),
         &failure,
         request.grant.leases.names().first(),
     ) {
         let detail = format!(
-            "Lease {} was not claimed as a task, so it cannot fail. Release it instead.",
+            "Lease {} was not claimed as a task, so it can neither fail nor be suspended. Release it instead.",
             quote(lease)
         );
         return Err(Refusal::new(Code::NotFound, detail));
@@ -149,6 +180,24 @@ fn reply(request: &End, rows: Vec<sql::Answer>, failure: Option<sql::Failure>) -
                 status,
                 attempt,
                 replayed,
+            }))
+        }
+        (None, Ending::Suspended) => {
+            let task = failure.ok_or_else(|| Refusal::of_grant(Code::UnknownToken, &lease))?;
+            let children = request
+                .suspension
+                .as_ref()
+                .and_then(|it| it.enqueue.as_ref());
+            let enqueued = children.map(|tasks| enqueue::enqueued(returned, tasks));
+            let (added, existing) = enqueued
+                .transpose()?
+                .map(|it| (it.added, it.existing))
+                .unzip();
+            Ok(Answer::Suspended(Suspended {
+                status: task.status,
+                replayed,
+                added,
+                existing,
             }))
         }
         (None, Ending::Released | Ending::Completed) => Ok(Answer::Released(Released {

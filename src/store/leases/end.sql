@@ -1,4 +1,4 @@
--- Release, revoke and fail.
+-- Release, revoke, fail and suspend.
 --
 -- `decide` matches the token in the statement that records the end, so a late request cannot
 -- end a successor's grant. One reading of the clock settles whether the grant ends as asked or
@@ -24,12 +24,14 @@ own AS MATERIALIZED (
            WHEN 'failed' THEN (SELECT json_object('error', :reason, 'attempt', attempt,
                                                   'status', iif(:is_final OR attempt >= max_attempts, 'failed', 'delayed'))
                                FROM tasks WHERE lease = p.lease AND token = p.token)
+           WHEN 'suspended' THEN (SELECT '{}' FROM tasks WHERE lease = p.lease AND token = p.token
+                                  AND NOT EXISTS (SELECT 1 FROM refusal WHERE nonce = :nonce))
            ELSE json_object('reason', :reason, 'reserved_for', :reserve_for,
                             'reserved_until', CAST((SELECT now FROM clock) + :reserve_ms AS INTEGER)) END AS detail
   FROM presented p CROSS JOIN lease_statuses l ON l.share IN (0, p.token) AND l.name = p.lease
   WHERE l.token = p.token AND l.ended IS NULL AND (p.ending = 'revoked' OR l.secret_hash = p.secret_hash)
     AND EXISTS (SELECT 1 FROM valid_keys WHERE id = p.key_id)
-    -- A shared grant can neither finish its lease nor hand it over, and only a task can fail.
+    -- A shared grant can neither finish its lease nor hand it over, and only a task can fail or be suspended.
     AND (NOT l.shared OR (p.ending IN ('released', 'revoked') AND :reserve_for IS NULL)) AND detail IS NOT NULL
 )
 INSERT INTO events (nonce, at, type, lease, token, holder, principal, secret_hash, detail)
@@ -51,6 +53,7 @@ RETURNING at,
 -- @statement fail_task if fails
 -- The delay doubles with each attempt, up to an hour.
 UPDATE tasks SET was = status, nonce = :nonce, in_bulk = false, last_error = :reason, status = e.outcome,
+  resumes = resumes OR (e.outcome = 'failed' AND EXISTS (SELECT 1 FROM awaited_leases WHERE name = e.lease)),
   due_at = e.at + iif(e.outcome = 'failed', 0, coalesce(:retry_ms, min(retry_ms << min(attempt - 1, 20), max(retry_ms, 3600000))))
 FROM (SELECT at, lease, json_extract(detail, '$.status') AS outcome FROM events
       WHERE id > (SELECT id FROM events WHERE nonce != :nonce ORDER BY id DESC LIMIT 1) AND type = 'failed') e

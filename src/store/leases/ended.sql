@@ -1,4 +1,4 @@
--- What came of a release, a revoke or a fail.
+-- What came of a release, a revoke, a fail or a suspension.
 
 -- `done` is true if this attempt or an earlier one took effect.
 -- @row Answer known flag, applied flag, done flag, latest integer?, is_owner flag, ended text?, shared flag, holder text?,
@@ -13,7 +13,7 @@ WITH presented AS NOT MATERIALIZED (
 )
 SELECT EXISTS (SELECT 1 FROM valid_keys WHERE id = p.key_id) AS known,
        l.token = p.token AND coalesce(l.secret_hash = p.secret_hash, true)
-         AND ((l.nonce = :nonce AND l.ended = p.ending) OR v.name IS NOT NULL) AS applied,
+         AND ((l.nonce = :nonce AND l.ended = replace(p.ending, 'suspended', 'released')) OR v.name IS NOT NULL) AS applied,
        iif(p.ending = 'revoked',
            l.token = p.token AND l.revoked,
            EXISTS (SELECT 1 FROM grants WHERE secret_hash = p.secret_hash AND lease = p.lease AND token = p.token
@@ -25,8 +25,8 @@ FROM presented p LEFT JOIN leases l
 LEFT JOIN reservations v ON v.name = p.lease AND v.nonce = :nonce
 ORDER BY p.place;
 
--- @statement failure if fails returns optional Failure
--- What the fail came to. A replay finds that in the lease's recent history.
+-- @statement failure if ends_task returns optional Failure
+-- What became of the task. A replay finds that in the lease's recent history.
 SELECT coalesce(json_extract(e.detail, '$.status'), t.status) AS status,
        coalesce(json_extract(e.detail, '$.attempt'), t.attempt) AS attempt
 FROM json_each(:presented) p CROSS JOIN tasks t ON t.lease = p.value ->> 'lease'

@@ -18,8 +18,8 @@ pub fn plan(nonce: u64, first: &Asking, all: &[Asking]) -> Vec<Statement> {
         request: &asking.digest,
         holder: &asking.request.holder,
         ttl_ms: asking.request.ttl_ms,
-        first_ms: asking.request.ttl_ms,
-        provisional: false,
+        first_ms: asking.request.first_ms(),
+        provisional: asking.request.is_provisional,
         meta: asking.request.meta.as_deref(),
     });
     let Asking { op, request, .. } = first;
@@ -28,6 +28,7 @@ pub fn plan(nonce: u64, first: &Asking, all: &[Asking]) -> Vec<Statement> {
         callers: callers.collect(),
         principal: first.principal(),
         shared: request.shared,
+        takeover: request.takeover,
         may_overtake: !request.shared
             && request.leases.names().iter().any(|name| name.contains('/')),
         may_be_reserved: op.form == Form::Full,
@@ -89,6 +90,7 @@ fn granted(row: &sql::New, asking: &Asking) -> Granted {
         remaining_ms: Some(row.expires_at - row.acquired_at),
         previous: row.previous.clone(),
         tied: row.tied.clone(),
+        provisional: asking.request.is_provisional,
     }
 }
 
@@ -167,6 +169,7 @@ fn claimed(task: &claimed::Task) -> ClaimedTask {
         attempt: task.attempt,
         max_attempts: task.max_attempts,
         last_error: task.last_error.clone(),
+        reopened_token: task.reopened_token,
     }
 }
 

@@ -45,8 +45,13 @@ WHERE NOT EXISTS (SELECT 1 FROM ranges CROSS JOIN locks ON shared IN (0, NOT :sh
   AND NOT EXISTS (SELECT 1 FROM closed CROSS JOIN ranges WHERE prefix = '' OR (prefix >= low AND prefix < high))
   -- A task is waiting to run, and is tied to every lease that it needs.
   AND NOT EXISTS (SELECT 1 FROM offered CROSS JOIN tasks ON lease = name LEFT JOIN json_each(names) need
-                  WHERE NOT :shared AND (status NOT IN ('ready', 'delayed')
+                  WHERE NOT :shared AND (status NOT IN ('ready', 'delayed') OR suspended
                                          OR need.value NOT IN (SELECT value FROM json_each(together))))
+  -- Its queue's limits leave room for it, unless its holder is only taking it over.
+  AND NOT EXISTS (SELECT 1 FROM offered CROSS JOIN tasks t ON lease = name CROSS JOIN queue_room USING (queue)
+                  WHERE NOT :shared AND NOT (:takeover AND t.nonce IS :nonce AND was IS 'running' AND t.token IN (
+                    SELECT token FROM leases WHERE share = 0 AND name = lease AND revoked))
+                  GROUP BY queue HAVING count(*) > room)
 ON CONFLICT DO UPDATE SET
   token = excluded.token, secret_hash = excluded.secret_hash, holder = excluded.holder, principal = excluded.principal,
   ttl_ms = excluded.ttl_ms, acquired_at = excluded.acquired_at, expires_at = excluded.expires_at,

@@ -146,7 +146,9 @@ fn not_ready(lease: String, task: Unready) -> Refusal {
         }
         "blocked" => "It will be ready when the tasks that it comes after are completed.",
         "delayed" => "It will be ready when its delay has passed.",
-        _ => "A lease in its `with` is a task that is not ready.",
+        _ => {
+            "Its queue is paused or at a limit, or it needs a task that cannot start. Its `waiting_for` says which."
+        }
     };
     let detail = format!("The task {} is {}. {advice}", quote(&lease), task.status);
     Refusal::new(Code::NotReady, detail).with(|facts| {

@@ -147,6 +147,7 @@ pub fn grant(row: &Granted, secret: &Secret, replayed: bool) -> Result<Grant, Un
         replayed,
         previous: raw(row.previous.clone()),
         mode: row.shared.then_some(Mode::Shared),
+        provisional: row.provisional.then_some(true),
         task: None,
         also: None,
     })

@@ -15,14 +15,17 @@ WITH ranges AS MATERIALIZED (
   SELECT task, name, low, high FROM json_each(:task_names) n CROSS JOIN task_ranges ON task = n.value WHERE name != task
 ),
 faults AS MATERIALIZED (
-  SELECT root, t.status, r.name != root AND l.ended IS 'completed' AS needs_reopening,
+  SELECT root, r.name != root AND l.ended IS 'completed' AS needs_reopening,
          CASE WHEN r.name = root AND l.ended = 'completed' THEN 'lease_completed'
               WHEN t.status IN ('blocked', 'failed', 'cancelled') THEN 'not_ready'
               -- Its last holder, and one that it is reserved for, need not wait out a task's delay.
-              WHEN t.status = 'delayed' AND :if_token IS NULL
-                   AND NOT EXISTS (SELECT 1 FROM reservations WHERE name = r.name AND holder = :holder) THEN 'not_ready'
+              WHEN t.status = 'delayed' AND (t.suspended OR (:if_token IS NULL
+                   AND NOT EXISTS (SELECT 1 FROM reservations WHERE name = r.name AND holder = :holder))) THEN 'not_ready'
               WHEN NOT EXISTS (SELECT 1 FROM json_each(:scope) WHERE r.name >= value AND r.name < value || x'f5') THEN 'forbidden'
-              WHEN l.ended = 'completed' THEN 'not_ready' END AS code
+              WHEN l.ended = 'completed' THEN 'not_ready'
+              WHEN t.status != 'running' AND (SELECT room FROM queue_room WHERE queue = t.queue) < iif(:any, 1, (
+                SELECT count(*) FROM tasks WHERE lease IN (SELECT name FROM ranges) AND +queue = t.queue AND +status != 'running'))
+                THEN 'not_ready' END AS code
   FROM ranges r LEFT JOIN leases l ON l.share = 0 AND l.name = r.name LEFT JOIN tasks t ON t.lease = r.name AND NOT :shared
   WHERE r.low = r.name AND code IS NOT NULL
 ),

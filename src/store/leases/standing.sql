@@ -15,7 +15,7 @@ SELECT EXISTS (SELECT 1 FROM valid_keys WHERE id = p.key_id) AS known,
        p.lease, p.token, l.token AS latest, coalesce(l.secret_hash = p.secret_hash, true) AS is_owner,
        iif(:is_advice, nullif(l.status, 'held'), l.ended) AS ended, l.shared,
        l.holder, l.principal, l.ttl_ms, l.acquired_at, l.expires_at,
-       max(0, l.expires_at - (SELECT now FROM clock)) AS remaining_ms, l.previous, NULL AS tied
+       max(0, l.expires_at - (SELECT now FROM clock)) AS remaining_ms, l.previous, NULL AS tied, l.provisional
 FROM presented p LEFT JOIN lease_statuses l
   ON l.name = p.lease AND l.share = coalesce((SELECT share FROM leases WHERE share = p.token AND name = p.lease), 0)
 ORDER BY p.place;

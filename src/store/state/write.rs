@@ -10,7 +10,7 @@ use crate::store::op::Op;
 use crate::store::rows::{Returned, Unreadable, require_key};
 use crate::store::sql::{Pairs, Statement};
 use crate::store::steps::{self, chain, only_if};
-use crate::store::tasks::enqueue::{self, Origin};
+use crate::store::tasks::enqueue;
 
 fn writes<'a>(ops: &[&'a Op]) -> impl Iterator<Item = (&'a Op, &'a Write)> {
     ops.iter()
@@ -63,13 +63,7 @@ pub fn plan(nonce: u64, ops: &[&Op]) -> Vec<Statement> {
             .iter()
             .any(|name| name.ends_with('/'))
     });
-    let follow_up = writes(ops).find_map(|(op, write)| {
-        let origin = Origin {
-            lease: write.grant.leases.names().first()?,
-            key: write.changes.keys().next()?,
-        };
-        Some((op, write.enqueue.as_ref()?, origin))
-    });
+    let follow_up = writes(ops).find_map(|(op, write)| Some((op, write.enqueue.as_ref()?)));
     let write = write::Params {
         nonce,
         presented: presented(ops),
@@ -81,16 +75,14 @@ pub fn plan(nonce: u64, ops: &[&Op]) -> Vec<Statement> {
         enqueues: follow_up.is_some(),
     };
     chain([
-        follow_up.map_or(Vec::new(), |(op, tasks, _)| {
-            enqueue::check(nonce, op, tasks)
-        }),
+        follow_up.map_or(Vec::new(), |(op, tasks)| enqueue::check(nonce, op, tasks)),
         write.plan(),
         steps::apply_ends(nonce, ends),
         only_if(ends, || {
             chain([steps::call_next(nonce, None), steps::follow(nonce)])
         }),
-        follow_up.map_or(Vec::new(), |(op, tasks, origin)| {
-            enqueue::add(nonce, op, tasks, Some(origin))
+        follow_up.map_or(Vec::new(), |(op, tasks)| {
+            enqueue::add(nonce, op, tasks, true)
         }),
         only_if(ends || follow_up.is_some(), || steps::count(nonce)),
         only_if(may_end_pause, || steps::ring(nonce)),
@@ -126,7 +118,17 @@ pub fn outcomes(returned: &Returned, ops: &[&Op]) -> Result<Vec<Reply>, Unreadab
     let reply = |write: &Write, row: &sql::Answer| {
         require_key(row.known || row.applied)?;
         if row.applied || row.same_write {
-            return Ok(Answer::Written(written(write, row)));
+            let enqueued = write
+                .enqueue
+                .as_ref()
+                .map(|tasks| enqueue::enqueued(returned, tasks));
+            let enqueued = enqueued.transpose()?.map(|it| (it.added, it.existing));
+            let (added, existing) = enqueued.unzip();
+            return Ok(Answer::Written(Written {
+                added,
+                existing,
+                ..written(write, row)
+            }));
         }
         let refusal = lost(&write.grant, row, true)
             .or_else(|| outrun(write, row))
@@ -189,6 +191,8 @@ fn written(write: &Write, row: &sql::Answer) -> Written {
         replayed: !row.applied,
         live: remaining_ms > 0,
         remaining_ms,
+        added: None,
+        existing: None,
     }
 }
 

@@ -2,11 +2,12 @@
 
 use super::queues;
 use crate::protocol::answer::{Answer, Changed, Reply};
-use crate::protocol::request::{Action, ChangeTasks};
+use crate::protocol::limits;
+use crate::protocol::request::{Action, Age, ChangeTasks};
 use crate::store::backup::close;
-use crate::store::generated::{change_tasks as sql, remove_purged};
+use crate::store::generated::{change_tasks as sql, drop_waits, remove_purged};
 use crate::store::op::Op;
-use crate::store::ranges::Ranges;
+use crate::store::ranges::{Ranges, path};
 use crate::store::rows::{Returned, require_key};
 use crate::store::sql::Statement;
 use crate::store::steps::{self, chain};
@@ -26,6 +27,13 @@ pub fn plan(next_nonce: &mut dyn FnMut() -> u64, op: &Op, request: &ChangeTasks)
             Action::Cancel => "cancelled",
             Action::Purge => "purged",
         },
+        older_than_ms: match request.age {
+            Age::AtLeast(ms) => Some(ms),
+            Age::Any | Age::BySetting => None,
+        },
+        by_setting: request.age == Age::BySetting,
+        above: path(&request.queue).collect(),
+        max_scan: 2 * limits::PAGE_SCAN,
         cancels: request.action == Action::Cancel,
         purges: request.action == Action::Purge,
     };
@@ -35,7 +43,11 @@ pub fn plan(next_nonce: &mut dyn FnMut() -> u64, op: &Op, request: &ChangeTasks)
         change.plan(),
         match request.action {
             Action::Cancel => steps::after_ends(nonce),
-            Action::Retry => chain([steps::count(nonce), steps::ring(nonce)]),
+            Action::Retry => chain([
+                drop_waits::Params { nonce }.plan(),
+                steps::count(nonce),
+                steps::ring(nonce),
+            ]),
             Action::Purge => chain([
                 steps::count(nonce),
                 steps::ring(nonce),
@@ -50,11 +62,17 @@ pub fn outcome(returned: &Returned, request: &ChangeTasks) -> Reply {
         known,
         is_restoring,
         changed,
+        kept,
         more,
     } = sql::Rows::read(returned)?.answer;
     require_key(known)?;
     if is_restoring {
         return Err(close::refusal(true, &request.queue));
     }
-    Ok(Answer::Changed(Changed { changed, more }))
+    let kept = (request.action == Action::Purge).then_some(kept);
+    Ok(Answer::Changed(Changed {
+        changed,
+        kept,
+        more,
+    }))
 }

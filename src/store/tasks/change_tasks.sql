@@ -8,27 +8,64 @@
 -- @param action text
 -- @param statuses [text]
 -- @param ids [text]
--- @row Answer known flag, is_restoring flag, changed integer, more flag
+-- For a purge: how long ago the tasks must have finished, or that the queue's own `keep_ms` says.
+-- @param older_than_ms integer?
+-- @param by_setting flag
+-- The queue's directory, and those above it.
+-- @param above [text]
+-- @row Answer known flag, is_restoring flag, changed integer, kept integer, more flag
 
 -- @statement decide
--- At most 1,000 tasks, and fewer if they have many dependencies or leases. A completed task is not
--- purged before those that come after it have been told.
-WITH selected AS (
-  SELECT t.id, t.unblocks, t.prerequisites, t.names FROM json_each(:ids) n CROSS JOIN tasks t ON t.lease = :queue || n.value
-  WHERE +t.status IN (SELECT value FROM json_each(:statuses))
+-- At most 1,000 tasks, and fewer if they have many dependencies or leases. A finished task is not
+-- purged before those that wait for it have been told. Retrying a suspended task that has a delay ends its wait.
+WITH cutoff (at) AS (
+  SELECT iif(:by_setting, (SELECT (SELECT now FROM clock) - keep_ms FROM queues WHERE name = :queue AND keep_ms > 0),
+             coalesce((SELECT now FROM clock) - :older_than_ms, 9e18))
+),
+found AS NOT MATERIALIZED (
+  SELECT t.id, t.lease, t.unblocks, t.resumes, t.prerequisites, t.awaited, t.names
+  FROM json_each(:ids) n CROSS JOIN tasks t ON t.lease = :queue || n.value
+  WHERE +t.status IN (SELECT value FROM json_each(:statuses)) AND (:action != 'purged' OR t.due_at <= (SELECT at FROM cutoff))
   UNION ALL
-  SELECT t.id, t.unblocks, t.prerequisites, t.names FROM json_each(:statuses) s CROSS JOIN tasks t ON t.queue = :queue AND t.status = s.value WHERE :ids = '[]'
-  LIMIT 1000
+  SELECT t.id, t.lease, t.unblocks, t.resumes, t.prerequisites, t.awaited, t.names
+  FROM json_each(:statuses) s CROSS JOIN tasks t ON t.queue = :queue AND t.status = s.value
+  WHERE :ids = '[]' AND :action != 'purged'
+  UNION ALL
+  SELECT t.id, t.lease, t.unblocks, t.resumes, t.prerequisites, t.awaited, t.names
+  FROM json_each(:statuses) s
+  CROSS JOIN tasks t ON t.queue = :queue AND t.status = s.value AND t.rank = 0 AND t.due_at <= (SELECT at FROM cutoff)
+  WHERE :ids = '[]' AND :action = 'purged'
+  LIMIT :max_scan
+),
+-- A purge passes over a task that an unfinished one may read, and one that overlaps a live grant.
+judged AS NOT MATERIALIZED (
+  SELECT id, unblocks OR resumes AS is_pending, 1 + prerequisites + awaited + coalesce(json_array_length(names), 0) AS work,
+         :action = 'purged' AND (
+           EXISTS (SELECT 1 FROM (SELECT task FROM inputs WHERE lease = t.lease LIMIT 1000) i CROSS JOIN tasks d ON d.id = i.task
+                   WHERE d.status NOT IN ('completed', 'failed', 'cancelled'))
+           OR EXISTS (SELECT 1 FROM inputs WHERE lease = t.lease LIMIT 1 OFFSET 1000)
+           OR EXISTS (SELECT 1 FROM (SELECT * FROM locks WHERE shared IN (0, 1) AND name = t.lease LIMIT 256) WHERE is_live OR NOT shared)
+           OR EXISTS (SELECT 1 FROM json_each(:above) a
+                      WHERE EXISTS (SELECT 1 FROM (SELECT * FROM locks WHERE shared IN (0, 1) AND name = a.value LIMIT 256) WHERE is_live))) AS is_kept
+  FROM found t
+),
+selected AS (
+  SELECT id, sum(work) OVER (ROWS UNBOUNDED PRECEDING) AS total
+  FROM (SELECT id, work FROM judged WHERE NOT is_kept AND NOT (is_pending AND :action = 'purged') LIMIT 1000)
+),
+changes AS (
+  SELECT t.id, iif(:action != 'retried', :action,
+                   iif(t.status != 'delayed' AND EXISTS (SELECT 1 FROM dependencies WHERE task = t.id), 'blocked', 'ready')) AS status
+  FROM selected CROSS JOIN tasks t USING (id) WHERE total <= 24000
 )
-UPDATE tasks SET was = status, nonce = :nonce, in_bulk = true, lane = NULL,
-  status = iif(:action != 'retried', :action, iif(EXISTS (SELECT 1 FROM dependencies WHERE task = tasks.id), 'blocked', 'ready')),
-  attempt = iif(:action = 'retried' AND status != 'delayed', 0, attempt),
+UPDATE tasks AS t SET was = t.status, status = c.status, nonce = :nonce, in_bulk = true, lane = NULL,
+  suspended = suspended AND c.status != 'ready',
+  resumes = resumes OR (:action = 'cancelled' AND EXISTS (SELECT 1 FROM awaited_leases WHERE name = t.lease)),
+  attempt = iif(:action = 'retried' AND t.status != 'delayed', 0, attempt),
+  earlier_token = iif(:action = 'retried' AND t.status != 'delayed', token, earlier_token),
   due_at = iif(:action = 'purged', due_at, (SELECT now FROM clock))
-WHERE id IN (
-  SELECT id FROM (SELECT *, sum(1 + prerequisites + coalesce(json_array_length(names), 0)) OVER (ROWS UNBOUNDED PRECEDING) AS work
-                  FROM selected)
-  WHERE work <= 12000 AND NOT unblocks
-) AND EXISTS (SELECT 1 FROM valid_keys WHERE id = :key_id) AND EXISTS (SELECT 1 FROM whole_queues WHERE name = :queue);
+FROM changes c
+WHERE t.id = c.id AND EXISTS (SELECT 1 FROM valid_keys WHERE id = :key_id) AND EXISTS (SELECT 1 FROM whole_queues WHERE name = :queue);
 
 -- @statement revoke if cancels
 WITH marked AS NOT MATERIALIZED (SELECT * FROM tasks INDEXED BY tasks_in_bulk WHERE in_bulk = 1 AND nonce = :nonce)
@@ -37,21 +74,19 @@ SELECT DISTINCT :nonce, (SELECT now FROM clock), 'revoked', t.name, t.token, t.h
 FROM marked m CROSS JOIN tied_locks t ON t.share = 0 AND t.via = m.lease AND t.token = m.token WHERE m.was = 'running';
 
 -- @statement purge_state if purges
--- At most 4,000 keys and 32 MB. The state of a name that is held stays.
+-- At most 4,000 keys and 32 MB.
 WITH marked AS NOT MATERIALIZED (SELECT * FROM tasks INDEXED BY tasks_in_bulk WHERE in_bulk = 1 AND nonce = :nonce)
 DELETE FROM state WHERE rowid IN (
   SELECT id FROM (
     SELECT id, sum(bytes) OVER (ROWS UNBOUNDED PRECEDING) AS total
-    FROM (SELECT s.rowid AS id, coalesce(octet_length(s.value), 0) AS bytes FROM marked m CROSS JOIN state s ON s.lease = m.lease
-          WHERE NOT EXISTS (SELECT 1 FROM locks WHERE shared = 0 AND name = m.lease) LIMIT 4000))
+    FROM (SELECT s.rowid AS id, coalesce(octet_length(s.value), 0) AS bytes FROM marked m CROSS JOIN state s ON s.lease = m.lease LIMIT 4000))
   WHERE total <= 32000000
 );
 
 -- @statement spare if purges
 -- A task goes only once its state has.
 UPDATE tasks INDEXED BY tasks_in_bulk SET status = was
-WHERE in_bulk = 1 AND nonce = :nonce AND EXISTS (SELECT 1 FROM state WHERE lease = tasks.lease)
-  AND NOT EXISTS (SELECT 1 FROM locks WHERE shared = 0 AND name = tasks.lease);
+WHERE in_bulk = 1 AND nonce = :nonce AND EXISTS (SELECT 1 FROM state WHERE lease = tasks.lease);
 
 -- @statement events
 -- Only backup.sql reads `tasks`. A purge also names the next task, whose state it may have begun on.
@@ -74,14 +109,40 @@ FROM affected a HAVING count(*) > 0;
 -- @statement answer returns one Answer
 -- A queue that is behind may yet bring more tasks to one of the statuses.
 WITH marked AS NOT MATERIALIZED (SELECT * FROM tasks INDEXED BY tasks_in_bulk WHERE in_bulk = 1 AND nonce = :nonce),
-selected AS (
-  SELECT t.id, t.unblocks, t.prerequisites, t.names FROM json_each(:ids) n CROSS JOIN tasks t ON t.lease = :queue || n.value
-  WHERE +t.status IN (SELECT value FROM json_each(:statuses))
+cutoff (at) AS (
+  SELECT iif(:by_setting, (SELECT (SELECT now FROM clock) - keep_ms FROM queues WHERE name = :queue AND keep_ms > 0),
+             coalesce((SELECT now FROM clock) - :older_than_ms, 9e18))
+),
+found AS NOT MATERIALIZED (
+  SELECT t.id, t.lease, t.unblocks, t.resumes, t.prerequisites, t.awaited, t.names
+  FROM json_each(:ids) n CROSS JOIN tasks t ON t.lease = :queue || n.value
+  WHERE +t.status IN (SELECT value FROM json_each(:statuses)) AND (:action != 'purged' OR t.due_at <= (SELECT at FROM cutoff))
   UNION ALL
-  SELECT t.id, t.unblocks, t.prerequisites, t.names FROM json_each(:statuses) s CROSS JOIN tasks t ON t.queue = :queue AND t.status = s.value WHERE :ids = '[]'
+  SELECT t.id, t.lease, t.unblocks, t.resumes, t.prerequisites, t.awaited, t.names
+  FROM json_each(:statuses) s CROSS JOIN tasks t ON t.queue = :queue AND t.status = s.value
+  WHERE :ids = '[]' AND :action != 'purged'
+  UNION ALL
+  SELECT t.id, t.lease, t.unblocks, t.resumes, t.prerequisites, t.awaited, t.names
+  FROM json_each(:statuses) s
+  CROSS JOIN tasks t ON t.queue = :queue AND t.status = s.value AND t.rank = 0 AND t.due_at <= (SELECT at FROM cutoff)
+  WHERE :ids = '[]' AND :action = 'purged'
+  LIMIT :max_scan
+),
+-- A purge passes over a task that an unfinished one may read, and one that overlaps a live grant.
+judged AS NOT MATERIALIZED (
+  SELECT id, unblocks OR resumes AS is_pending, 1 + prerequisites + awaited + coalesce(json_array_length(names), 0) AS work,
+         :action = 'purged' AND (
+           EXISTS (SELECT 1 FROM (SELECT task FROM inputs WHERE lease = t.lease LIMIT 1000) i CROSS JOIN tasks d ON d.id = i.task
+                   WHERE d.status NOT IN ('completed', 'failed', 'cancelled'))
+           OR EXISTS (SELECT 1 FROM inputs WHERE lease = t.lease LIMIT 1 OFFSET 1000)
+           OR EXISTS (SELECT 1 FROM (SELECT * FROM locks WHERE shared IN (0, 1) AND name = t.lease LIMIT 256) WHERE is_live OR NOT shared)
+           OR EXISTS (SELECT 1 FROM json_each(:above) a
+                      WHERE EXISTS (SELECT 1 FROM (SELECT * FROM locks WHERE shared IN (0, 1) AND name = a.value LIMIT 256) WHERE is_live))) AS is_kept
+  FROM found t
 )
 SELECT EXISTS (SELECT 1 FROM marked) OR EXISTS (SELECT 1 FROM valid_keys WHERE id = :key_id) AS known,
        EXISTS (SELECT 1 FROM closed WHERE restore IS NOT NULL AND :queue >= prefix AND :queue < prefix || x'f5') AS is_restoring,
        (SELECT count(*) FROM marked WHERE status != was) AS changed,
-       EXISTS (SELECT 1 FROM selected)
+       (SELECT count(*) FROM judged WHERE :action = 'purged' AND is_kept) AS kept,
+       EXISTS (SELECT 1 FROM judged WHERE NOT is_kept)
        OR EXISTS (SELECT 1 FROM queue_deadlines WHERE queue = :queue AND due_at <= (SELECT now FROM clock)) AS more;

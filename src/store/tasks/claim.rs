@@ -150,7 +150,8 @@ fn unserved(returned: &Returned, queue: &str, asking: &Asking) -> Result<Outcome
         return Err(grant::secret_reused());
     }
     let is_behind = row.due_at.is_some_and(|at| at <= row.now);
-    let may_have_task = row.reason.is_none() && (row.ready > 0 || row.has_reservations);
+    let has_room = !(row.is_paused || row.is_full || row.next_start_at.is_some());
+    let may_have_task = has_room && row.reason.is_none() && (row.ready > 0 || row.has_reservations);
     let has_more_to_sort = lanes::Rows::read(returned)?.set_aside.len() as u64
         == queues::step(asking.op)
         || !put_back::Rows::read(returned)?.tasks.is_empty()
@@ -178,6 +179,10 @@ fn no_task(row: Outlook, asking: &Asking, more: bool, needs_attempts: bool) -> O
     let drained = !more && counts.ready + counts.delayed + counts.running == 0;
     let detail = match (drained, row.reason) {
         (true, _) => "The queue is drained: no task is ready, delayed or running.",
+        _ if row.is_paused => "An admin has paused the queue. Send `wait_ms` to wait for a task.",
+        (false, None) if counts.ready > 0 && (row.is_full || row.next_start_at.is_some()) => {
+            "The queue is at its limit of running tasks or of starts. Send `wait_ms` to wait for a task."
+        }
         (false, Some(_)) => {
             "The queue is paused, because its directory is held or waited for. Send `wait_ms` to wait for a task."
         }
@@ -192,6 +197,7 @@ fn no_task(row: Outlook, asking: &Asking, more: bool, needs_attempts: bool) -> O
         .due_at
         .into_iter()
         .chain(row.clears_at)
+        .chain(row.next_start_at)
         .chain(more.then_some(0));
     let is_over = drained && (asking.request.from_queue).is_some_and(|from| from.until_drained);
     let pause = (!is_over).then(|| Pause {

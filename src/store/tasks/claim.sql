@@ -13,7 +13,8 @@
 -- @statement choose
 WITH reserved AS MATERIALIZED (
   SELECT lease FROM queues q CROSS JOIN json_each(heads) h CROSS JOIN reservations v ON v.name = h.value CROSS JOIN tasks t ON lease = v.name
-  WHERE :is_full AND q.name = :queue AND holder = :holder AND status IN ('ready', 'delayed') ORDER BY priority DESC, due_at, t.id
+  WHERE :is_full AND q.name = :queue AND holder = :holder AND status IN ('ready', 'delayed') AND NOT suspended
+  ORDER BY priority DESC, due_at, t.id
 ),
 front AS MATERIALIZED (
   SELECT lease, EXISTS (
@@ -26,7 +27,8 @@ front AS MATERIALIZED (
 -- `total` rises with each task, and keeps a claim to 256 names.
 free AS MATERIALIZED (
   SELECT * FROM (SELECT names, sum(json_array_length(names)) OVER (ROWS UNBOUNDED PRECEDING) AS total
-                 FROM front CROSS JOIN task_leases ON task = lease WHERE NOT is_held_back LIMIT :limit)
+                 FROM front CROSS JOIN task_leases ON task = lease WHERE NOT is_held_back
+                 LIMIT min(:limit, coalesce((SELECT room FROM queue_room WHERE queue = :queue), :limit)))
   WHERE total <= 256
 ),
 need AS MATERIALIZED (SELECT total, value AS name FROM free CROSS JOIN json_each(names) WHERE key > 0),

@@ -1,15 +1,11 @@
--- Adds tasks to a queue, on their own or as the follow-up of a write.
+-- Adds tasks to a queue, on their own or as the follow-up of a write or a suspension.
 --
 -- `decide` inserts them all in one statement, or none: the key must be live, check_tasks.sql must
--- have found no fault, and a follow-up's write must have applied in this very transaction. The
+-- have found no fault, and what they follow from must have applied in this very transaction. The
 -- unique name leaves a task that exists alone.
 
--- @object NewTask id text, priority signed, delay_ms integer, max_attempts integer, retry_ms integer,
---   after [text], with [text], payload text?
 -- @param tasks [NewTask]
--- For a follow-up, a key of its write, which carries the nonce if the write applied.
--- @param write_lease text?
--- @param write_key text?
+-- @param is_follow_up flag
 -- @param ids [text]
 -- @row Added lease text
 -- @row Answer known flag, is_whole flag
@@ -20,13 +16,13 @@
 WITH new AS NOT MATERIALIZED (
   SELECT :queue || (value ->> 'id') AS lease, value ->> 'priority' AS priority, value ->> 'delay_ms' AS delay_ms,
          value ->> 'max_attempts' AS max_attempts, value ->> 'retry_ms' AS retry_ms,
-         value -> 'after' AS after, value -> 'with' AS needs, value ->> 'payload' AS payload,
+         value -> 'after' AS after, value -> 'with' AS needs, value ->> 'payload' AS payload, value ->> 'after_digest' AS after_digest,
          EXISTS (SELECT 1 FROM json_each(task.value, '$.after') a
                  WHERE NOT EXISTS (SELECT 1 FROM leases WHERE share = 0 AND name = :queue || a.value AND ended = 'completed')) AS waits
   FROM json_each(:tasks) task
 )
 INSERT INTO tasks (lease, queue, status, priority, due_at, attempt, max_attempts, retry_ms, token, nonce,
-                   unblocks, prerequisites, names, payload)
+                   unblocks, prerequisites, names, payload, after_digest, added_at, started_at)
 SELECT n.lease, :queue,
        CASE WHEN l.ended = 'completed' THEN 'completed'
             WHEN l.name IS NOT NULL THEN 'running'
@@ -35,13 +31,15 @@ SELECT n.lease, :queue,
        n.priority, (SELECT now FROM clock) + iif(l.name IS NULL, n.delay_ms, 0), l.name IS NOT NULL,
        n.max_attempts, n.retry_ms, l.token, :nonce,
        l.ended IS 'completed' AND EXISTS (SELECT 1 FROM dependencies WHERE prerequisite = n.lease),
-       json_array_length(n.after), iif(n.needs = '[]', NULL, '[' || json_quote(n.lease) || ',' || substr(n.needs, 2)), n.payload
+       json_array_length(n.after), iif(n.needs = '[]', NULL, '[' || json_quote(n.lease) || ',' || substr(n.needs, 2)), n.payload,
+       n.after_digest, (SELECT now FROM clock), l.acquired_at
 FROM new n LEFT JOIN lease_statuses l
   ON l.share = 0 AND l.name = n.lease AND (l.status = 'completed' OR (l.status = 'held' AND NOT n.waits AND n.needs = '[]'))
 WHERE NOT EXISTS (SELECT 1 FROM refusal WHERE nonce = :nonce)
-  AND iif(:write_lease IS NULL,
-          EXISTS (SELECT 1 FROM valid_keys WHERE id = :key_id),
-          EXISTS (SELECT 1 FROM state WHERE lease = :write_lease AND key = :write_key AND nonce = :nonce))
+  AND iif(:is_follow_up,
+          EXISTS (SELECT 1 FROM events WHERE id > (SELECT id FROM events WHERE nonce != :nonce ORDER BY id DESC LIMIT 1)
+                  AND type IN ('written', 'suspended')),
+          EXISTS (SELECT 1 FROM valid_keys WHERE id = :key_id))
 ON CONFLICT (lease) DO NOTHING
 RETURNING lease;
 
@@ -52,6 +50,12 @@ FROM json_each(:tasks) n CROSS JOIN tasks t ON t.lease = :queue || (n.value ->> 
 WHERE t.nonce = :nonce AND t.was IS NULL
   AND NOT EXISTS (SELECT 1 FROM leases WHERE share = 0 AND name = :queue || a.value AND ended = 'completed')
 ON CONFLICT DO NOTHING;
+
+-- @statement note_inputs if has_dependencies
+INSERT OR IGNORE INTO inputs (lease, task, is_until)
+SELECT :queue || a.value, t.id, false
+FROM json_each(:tasks) n CROSS JOIN tasks t ON t.lease = :queue || (n.value ->> 'id') CROSS JOIN json_each(n.value, '$.after') a
+WHERE t.nonce = :nonce AND t.was IS NULL;
 
 -- @statement events returns many Ring
 -- The new tasks are the last ones in the table. Only backup.sql reads `tasks`.

@@ -16,13 +16,15 @@ moved AS (
 ),
 -- A worker that won its task after a wait, and was never heard from, may have died before that.
 changes AS (
-  SELECT m.*, l.token, l.nonce, l.expires_at, l.ended, l.ended IS 'expired' AND NOT (l.provisional AND NOT EXISTS (
+  SELECT m.*, l.token, l.nonce, l.acquired_at, l.expires_at, l.ended, l.ended IS 'expired' AND NOT (l.provisional AND NOT EXISTS (
     SELECT 1 FROM (SELECT type, token FROM events WHERE lease = l.name ORDER BY id DESC LIMIT 8)
     WHERE type = 'written' AND token = l.token)) AS is_charged
   FROM moved m CROSS JOIN leases l ON l.share = 0 AND l.name = m.lease
 )
 UPDATE tasks AS t SET
   was = iif(t.nonce = :nonce, t.was, t.status), nonce = :nonce, token = c.token, lane = NULL,
+  started_at = iif(c.ended IS NULL, c.acquired_at, t.started_at),
+  earlier_token = iif(t.status = 'completed', c.token, earlier_token), reopened_token = iif(t.status = 'completed', c.token, reopened_token),
   in_bulk = (c.is_overdue AND c.ended IS NOT NULL) OR (t.in_bulk AND t.nonce IS :nonce),
   status = CASE WHEN c.ended IS NULL THEN 'running'
                 WHEN c.ended = 'completed' THEN 'completed'
@@ -38,7 +40,8 @@ UPDATE tasks AS t SET
                 WHEN NOT c.is_charged THEN (SELECT now FROM clock)
                 ELSE c.expires_at + (t.attempt < t.max_attempts) * min(t.retry_ms << min(t.attempt - 1, 20), max(t.retry_ms, 3600000)) END,
   last_error = iif(c.is_charged, 'The lease expired before the worker finished.', t.last_error),
-  unblocks = c.ended IS 'completed' AND EXISTS (SELECT 1 FROM dependencies WHERE prerequisite = t.lease)
+  unblocks = c.ended IS 'completed' AND EXISTS (SELECT 1 FROM dependencies WHERE prerequisite = t.lease),
+  resumes = t.resumes OR (c.is_charged AND t.attempt >= t.max_attempts AND EXISTS (SELECT 1 FROM awaited_leases WHERE name = t.lease))
 FROM changes c
 WHERE t.lease = c.lease
   AND (t.status = 'running' OR (c.ended IS NULL AND c.nonce = :nonce)

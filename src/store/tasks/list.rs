@@ -1,13 +1,13 @@
 //! Listing a queue's tasks.
 
 use super::queues;
-use crate::protocol::answer::{Answer, Blocker, Reply, TaskInfo, TaskPage};
+use crate::protocol::answer::{Answer, Blocker, TaskInfo, TaskPage};
 use crate::protocol::cursor::TaskCursor;
 use crate::protocol::limits;
 use crate::protocol::refusal::{Code, Refusal, quote};
 use crate::protocol::request::{Selection, TaskList};
 use crate::store::generated::list_tasks as sql;
-use crate::store::op::Op;
+use crate::store::op::{Op, Outcome, Pause};
 use crate::store::page;
 use crate::store::ranges::Ranges;
 use crate::store::rows::{Returned, raw};
@@ -33,7 +33,11 @@ pub fn plan(nonce: u64, op: &Op, request: &TaskList) -> Vec<Statement> {
         Selection::One(_) => 1,
         _ => request.limit,
     };
+    let watched = request.awaited();
     let read = sql::Params {
+        key_id: &op.caller.key_id,
+        waits: watched.is_some(),
+        watched: watched.as_deref(),
         queue: Some(&request.queue),
         ranges: ranges.param(),
         status,
@@ -53,7 +57,7 @@ pub fn plan(nonce: u64, op: &Op, request: &TaskList) -> Vec<Statement> {
     ])
 }
 
-pub fn outcome(returned: &Returned, request: &TaskList) -> Reply {
+pub fn outcome(returned: &Returned, op: &Op, request: &TaskList) -> Result<Outcome, Refusal> {
     let rows = sql::Rows::read(returned)?;
     let cursor = steps::cursor(returned)?;
     if let (Selection::One(id), []) = (&request.selection, &rows.page[..]) {
@@ -64,22 +68,41 @@ pub fn outcome(returned: &Returned, request: &TaskList) -> Reply {
         );
         return Err(Refusal::new(Code::NotFound, detail).with(|facts| facts.cursor = Some(cursor)));
     }
+    let unfinished = rows.page.first().filter(|row| row.finished_at.is_none());
+    let pause = unfinished.map(|row| Pause::since(row.now));
     let (page, next) = page::cut(rows.page, request.limit, |row| row.fits);
-    let tasks = page.into_iter().map(|row| shown(row, request)).collect();
-    Ok(Answer::Tasks(TaskPage {
-        tasks,
-        next,
-        cursor,
-    }))
+    let tasks = page
+        .into_iter()
+        .map(|row| shown(row, op, request))
+        .collect();
+    Ok(Outcome {
+        reply: Ok(Answer::Tasks(TaskPage {
+            tasks,
+            next,
+            cursor,
+        })),
+        pause,
+        next: None,
+    })
 }
 
-fn shown(row: sql::Task, request: &TaskList) -> TaskInfo {
+fn shown(row: sql::Task, op: &Op, request: &TaskList) -> TaskInfo {
     let (value, error) = stored_value(request.key.as_deref().unwrap_or_default(), row.value);
     let blockers = row
         .blocked_by
         .into_iter()
         .map(|sql::Blocker { id, status }| Blocker { id, status });
+    let names = row
+        .names
+        .and_then(|json| serde_json::from_str::<Vec<String>>(&json).ok());
     TaskInfo {
+        with: (names.into_iter().flatten().skip(1))
+            .filter(|name| op.caller.scope().covers(name))
+            .collect(),
+        added_at: row.added_at,
+        started_at: row.started_at,
+        finished_at: row.finished_at,
+        waiting_for: queues::waiting_for(row.waiting_for, op),
         id: row
             .lease
             .strip_prefix(&*request.queue)

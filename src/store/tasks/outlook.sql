@@ -5,7 +5,8 @@
 -- `used_for` is the request for which the secret has a grant. `due_at` is when time will next change
 -- the queue. `has_dead` says that something which has run out may pause it.
 -- @row Outlook known flag, now integer, used_for text?, is_withdrawn flag, closed Code?, due_at integer?, has_more_lanes flag,
---   has_reservations flag, reason Reason?, has_dead flag, clears_at integer?, conflicts [Conflict],
+--   has_reservations flag, is_paused flag, is_full flag, next_start_at integer?,
+--   reason Reason?, has_dead flag, clears_at integer?, conflicts [Conflict],
 --   blocked integer, delayed integer, ready integer, running integer, completed integer, failed integer, cancelled integer
 
 -- @statement idle if idles
@@ -32,6 +33,7 @@ SELECT EXISTS (SELECT 1 FROM valid_keys WHERE id = :key_id) AS known, now,
        (SELECT due_at FROM queue_deadlines WHERE queue = :queue) AS due_at, q.last_lane IS NOT NULL AS has_more_lanes,
        EXISTS (SELECT 1 FROM (SELECT holder FROM reservations WHERE name > :queue AND name < :queue || x'f5' LIMIT 256)
                WHERE holder = :holder) AS has_reservations,
+       l.paused AS is_paused, l.slots <= 0 AS is_full, iif(l.starts_left = 0, l.next_start_at, NULL) AS next_start_at,
        coalesce((SELECT min(reason) FROM pauses WHERE is_live),
                 (SELECT 'queued' FROM json_each(:above)
                  WHERE EXISTS (SELECT 1 FROM (SELECT ticket FROM lines WHERE lease = value LIMIT 64) WHERE ticket))) AS reason,
@@ -41,5 +43,5 @@ SELECT EXISTS (SELECT 1 FROM valid_keys WHERE id = :key_id) AS known, now,
         FROM (SELECT * FROM pauses WHERE is_live ORDER BY reason, name)) AS conflicts,
        coalesce(blocked, 0) AS blocked, coalesce(delayed, 0) AS delayed, coalesce(ready, 0) AS ready, coalesce(running, 0) AS running,
        coalesce(completed, 0) AS completed, coalesce(failed, 0) AS failed, coalesce(cancelled, 0) AS cancelled
-FROM clock LEFT JOIN queues q ON q.name = :queue
+FROM clock LEFT JOIN queues q ON q.name = :queue LEFT JOIN (SELECT * FROM queue_limits WHERE queue = :queue) l
 WHERE NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = :secret_hash AND nonce = :nonce);

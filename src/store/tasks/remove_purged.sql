@@ -4,6 +4,10 @@
 DELETE FROM dependencies
 WHERE task IN (SELECT id FROM tasks INDEXED BY tasks_in_bulk WHERE in_bulk = 1 AND nonce = :nonce AND status = 'purged');
 
+-- @statement inputs
+DELETE FROM inputs
+WHERE task IN (SELECT id FROM tasks INDEXED BY tasks_in_bulk WHERE in_bulk = 1 AND nonce = :nonce AND status = 'purged');
+
 -- @statement leases
 DELETE FROM leases
 WHERE share = 0 AND ended IS NOT NULL
@@ -16,7 +20,8 @@ WHERE name IN (SELECT lease FROM tasks INDEXED BY tasks_in_bulk WHERE in_bulk = 
 -- @statement queues
 DELETE FROM queues
 WHERE name IN (SELECT queue FROM tasks INDEXED BY tasks_in_bulk WHERE in_bulk = 1 AND nonce = :nonce)
-  AND blocked + delayed + ready + running + completed + failed + cancelled = 0;
+  AND blocked + delayed + ready + running + completed + failed + cancelled = 0
+  AND paused + concurrency + rate_count + keep_ms = 0;
 
 -- @statement tasks
 DELETE FROM tasks INDEXED BY tasks_in_bulk WHERE in_bulk = 1 AND nonce = :nonce AND status = 'purged';

@@ -26,6 +26,9 @@ pub fn plan(nonce: u64, retention_ms: u64) -> Vec<Statement> {
 }
 
 pub fn outcome(returned: &Returned) -> Reply {
-    let more = sql::Rows::read(returned)?.left.more;
-    Ok(Answer::CleanedUp(CleanedUp { more }))
+    let sql::Rows { keeping, left } = sql::Rows::read(returned)?;
+    Ok(Answer::CleanedUp(CleanedUp {
+        more: left.more,
+        queues: keeping.into_iter().map(|row| row.queue).collect(),
+    }))
 }

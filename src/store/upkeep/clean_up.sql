@@ -6,6 +6,7 @@
 -- @param events integer
 -- @param retention_ms integer
 -- @row Left more flag
+-- @row Due queue text
 
 -- @statement note_endings
 -- This and the next two statements read the stretch of history that this step follows.
@@ -126,9 +127,22 @@ DELETE FROM state_before WHERE (lease, key) IN (
 DELETE FROM api_keys
 WHERE id IN (SELECT id FROM api_keys WHERE expires_at <= (SELECT cleaned_at FROM upkeep) LIMIT :rows);
 
+-- @statement keeping returns many Due
+-- Those of the next queues with a `keep_ms` that have a task old enough. The service purges each in a step of its own.
+SELECT name AS queue
+FROM (SELECT * FROM queues INDEXED BY queues_keeping WHERE keep_ms > 0 AND name > (SELECT purged_queue FROM upkeep) ORDER BY name LIMIT 16) q
+WHERE EXISTS (SELECT 1 FROM tasks WHERE queue = q.name AND status IN ('completed', 'failed', 'cancelled') AND rank = 0
+              AND due_at <= (SELECT cleaned_at FROM upkeep) - q.keep_ms);
+
+-- @statement next_queues
+UPDATE upkeep SET purged_queue = n.name
+FROM (SELECT coalesce((SELECT name FROM queues INDEXED BY queues_keeping
+                       WHERE keep_ms > 0 AND name > (SELECT purged_queue FROM upkeep) ORDER BY name LIMIT 1 OFFSET 15), '') AS name) n
+WHERE purged_queue != n.name;
+
 -- @statement left returns one Left
 -- Whether another step would find work.
-SELECT swept_name != ''
+SELECT swept_name != '' OR purged_queue != ''
     OR followed_to < (SELECT max(id) FROM events)
     OR EXISTS (SELECT 1 FROM due_endings)
     OR coalesce((SELECT at FROM events ORDER BY id LIMIT 1 OFFSET 1) <= cleaned_at - :retention_ms, false)

@@ -47,7 +47,7 @@ fn request(name: &str) -> Value {
     NOTES["requests"][name].clone()
 }
 
-/// The answer without its `cursor`, which names the newest event, and without the tasks that ran
+/// The answer without the cursor of the newest event, and without the tasks that ran
 /// apart from their leases, which an upgrade may have to end.
 pub fn comparable(answer: &Value) -> Value {
     let is_parted = |item: &Value| {
@@ -57,6 +57,9 @@ pub fn comparable(answer: &Value) -> Value {
     let mut answer = answer.clone();
     let fields = answer.as_object_mut().unwrap();
     fields.remove("cursor");
+    if fields.contains_key("events") && fields["more"] == false {
+        fields.remove("next");
+    }
     for list in fields.values_mut().filter_map(Value::as_array_mut) {
         list.retain(|item| !is_parted(item));
     }

@@ -86,3 +86,33 @@ fn a_pause_from_outside_the_scope_does_not_reveal_its_holder() {
     shared().hold(&team.dir, "hidden-holder");
     assert_has(&queue.no_task(), json!({"reason": "held", "conflicts": []}));
 }
+
+#[test]
+fn a_suspension_neither_waits_for_nor_adds_anything_outside_the_scope() {
+    let team = Team::new();
+    let queue = Queue::at(&team.agent, &team.name("a/"));
+    queue.add(json!([{"id": "1"}])).ok();
+    let grant = queue.claim();
+    for fields in [
+        json!({"until": [team.name("b/1")]}),
+        json!({"enqueue": {"queue": team.name("b/"), "tasks": [{"id": "x"}]}}),
+    ] {
+        team.agent
+            .present("suspend", &grant, fields)
+            .refused(403, "forbidden");
+    }
+    queue.assert_counts(json!({"running": 1}));
+}
+
+#[test]
+fn what_a_task_waits_for_is_not_named_outside_the_scope() {
+    let team = Team::new();
+    let hidden = shared().hold(&team.name("b/hidden"), "hidden-holder");
+    let tasks = json!([{"id": "1", "with": [hidden["lease"]]}]);
+    Queue::at(shared(), &team.name("a/")).add(tasks).ok();
+    let queue = Queue::at(&team.agent, &team.name("a/"));
+    for shown in [queue.task("1"), queue.info()] {
+        assert_eq!(shown["waiting_for"]["reason"], "lease");
+        assert!(!shown.to_string().contains("hidden"), "{shown}");
+    }
+}

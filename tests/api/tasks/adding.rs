@@ -167,3 +167,74 @@ fn a_lease_that_is_held_or_completed_becomes_a_task_that_is_too() {
     server.complete(&held);
     queue.assert_counts(json!({"running": 1, "completed": 2}));
 }
+
+#[test]
+fn an_id_that_exists_as_other_work_is_refused_unless_the_old_task_is_to_be_kept() {
+    let monday = json!({"id": "report", "payload": {"day": "Monday"}, "after": ["a", "b"], "with": ["x", "y"]});
+    let queue = Queue::of(json!([{"id": "a"}, {"id": "b"}, {"id": "c"}, monday]));
+    let again = with(
+        &monday,
+        json!({"after": ["b", "a"], "with": ["y", "x"], "priority": 5}),
+    );
+    assert_eq!(
+        queue.add(json!([again])).ok()["existing"],
+        json!(["report"])
+    );
+    for other in [
+        json!({"payload": {"day": "Tuesday"}}),
+        json!({"payload": null}),
+        json!({"after": ["a", "c"]}),
+        json!({"with": ["x"]}),
+    ] {
+        let tasks = json!([{"id": "new"}, with(&monday, other)]);
+        assert_eq!(
+            queue.add(tasks).refused(409, "task_exists")["ids"],
+            json!(["report"])
+        );
+    }
+    let twice = json!([{"id": "new", "payload": 1}, {"id": "new", "payload": 2}]);
+    queue.add(twice).refused(409, "task_exists");
+    let keep = json!({"queue": queue.name, "if_exists": "keep", "tasks": [{"id": "new"}, {"id": "report"}]});
+    assert_eq!(
+        shared().call("tasks", keep).ok(),
+        json!({"added": 1, "existing": ["report"]})
+    );
+    assert_eq!(queue.task("report")["payload"]["day"], "Monday");
+    assert_eq!(
+        queue.add(json!([])).ok(),
+        json!({"added": 0, "existing": []})
+    );
+}
+
+#[test]
+fn a_write_says_what_it_added_and_may_do_nothing_else() {
+    let (server, queue) = (shared(), Queue::numbered(1));
+    let grant = server.grant();
+    let adding = |tasks| json!({"enqueue": {"queue": queue.name, "tasks": tasks}});
+    let first = adding(json!([{"id": "0"}, {"id": "1"}]));
+    assert_has(
+        &server.write(&grant, first.clone()).ok(),
+        json!({"added": 1, "existing": ["0"]}),
+    );
+    assert_has(
+        &server.write(&grant, first).ok(),
+        json!({"added": 0, "replayed": true}),
+    );
+    assert_eq!(
+        server.write(&grant, adding(json!([{"id": "2"}]))).ok()["added"],
+        1
+    );
+    let other = with(
+        &adding(json!([{"id": "0", "payload": 1}])),
+        json!({"set": {"k": 1}}),
+    );
+    server.write(&grant, other).refused(409, "task_exists");
+    assert_eq!(server.state(&grant), json!({}));
+    let written = &server.history(("lease", lease_of(&grant)))[1];
+    assert_has(written, json!({"keys": [], "deleted": []}));
+    server.release(&grant).ok();
+    server
+        .write(&grant, adding(json!([{"id": "3"}])))
+        .refused(409, "lease_released");
+    queue.assert_counts(json!({"ready": 3}));
+}

@@ -106,8 +106,13 @@ fn one_task_unblocks_thousands_in_steps_and_the_queue_is_never_called_drained() 
     }
     queue.add(json!([{"id": "last", "after": ["first"]}])).ok();
     shared().complete(&queue.claim());
+    // A batch takes one step, where a claim of its own goes on to the next.
     for blocked in [1001, 1] {
-        let refusal = queue.no_task();
+        let ops = [
+            queue.request(json!({"op": "claim"})),
+            json!({"op": "lease", "lease": "none"}),
+        ];
+        let refusal = shared().call("batch", json!({"ops": ops})).ok()["results"][0]["body"].take();
         assert_has(&refusal, json!({"more": true, "drained": false}));
         assert_eq!(refusal["counts"]["blocked"], blocked);
     }

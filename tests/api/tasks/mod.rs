@@ -8,7 +8,12 @@ mod claiming;
 mod dependencies;
 mod finishing;
 mod needs;
+mod outcomes;
+mod progress;
 mod reads;
+mod settings;
+mod suspending;
+mod together;
 mod waiting;
 
 use fencepost_support::*;
@@ -96,6 +101,22 @@ impl Queue {
     pub fn change(&self, action: &str, more: Value) -> Answer {
         let request = with(&json!({"queue": self.name}), more);
         self.client.call(&format!("tasks/{action}"), request)
+    }
+
+    /// Changes its settings.
+    #[track_caller]
+    pub fn set(&self, settings: Value) -> Value {
+        let request = with(&json!({"queue": self.name}), settings);
+        self.client.call("queues", request).ok()
+    }
+
+    /// As the list of queues has it, or null.
+    pub fn info(&self) -> Value {
+        let page = self
+            .client
+            .get("/v1/queues", &[("prefix", &self.name)])
+            .ok();
+        page["queues"][0].clone()
     }
 
     pub fn list(&self, query: &[(&str, &str)]) -> Answer {

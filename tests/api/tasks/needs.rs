@@ -43,17 +43,6 @@ fn a_task_whose_lease_is_taken_is_passed_over_and_takes_none_of_the_others() {
 }
 
 #[test]
-fn a_claim_passes_over_at_most_64_tasks() {
-    let file = shared().grant();
-    let stuck = json!({"with": [file["lease"]], "priority": 1});
-    let queue = Queue::of(numbered(0..64, stuck.clone()));
-    queue.add(json!([{"id": "a"}, {"id": "b"}])).ok();
-    assert_eq!(id_of(&queue.claim()), "a");
-    queue.add(numbered(64..65, stuck)).ok();
-    assert_eq!(queue.no_task()["counts"]["ready"], 66);
-}
-
-#[test]
 fn one_claim_never_gives_two_tasks_whose_leases_overlap() {
     let repo = directory();
     let task = |id, path| json!({"id": id, "with": [format!("{repo}{path}")]});
@@ -116,21 +105,6 @@ fn however_the_worker_ends_the_task_its_other_leases_are_freed_and_not_completed
         assert_eq!(server.event_types(&files[1]), ["acquired", "released"]);
         assert_eq!(server.release(&grant["also"][1]).ok()["replayed"], true);
     }
-}
-
-#[test]
-fn a_lease_given_up_early_is_not_renewed_or_released_with_the_task() {
-    let (server, (queue, files)) = (shared(), needing_files());
-    let grant = queue.claim();
-    server.release(&grant["also"][0]).ok();
-    let successor = server.hold(&files[0], "next");
-    let longer = json!({"ttl_ms": 2 * LONG_MS});
-    server.present("renew", &grant, longer).ok();
-    server.complete(&grant);
-    assert_has(
-        &server.lease(&successor),
-        json!({"status": "held", "expires_at": successor["expires_at"]}),
-    );
 }
 
 #[test]

@@ -1,23 +1,17 @@
-//! Writes the Rust for a checked file: its types, `Params::plan` and `Rows::read`.
+//! Writes the Rust for a file: its types, `Params::plan` and `Rows::read`.
 
 use std::collections::BTreeMap;
 
 use super::parse::{Field, File, Shape, Statement};
 
 pub fn shared(file: &File) -> String {
-    let header =
-        "// Generated from the SQL files of src/store by `npm run generate`. Do not edit.\n";
-    let prelude = "pub(super) use crate::store::sql::prelude::*;";
-    format!(
-        "{header}\npub mod types {{\n    {prelude}\n{}}}\n",
-        shapes(file)
-    )
+    format!("pub mod types {{\n    use super::*;\n{}}}\n", shapes(file))
 }
 
 pub fn operation(file: &File) -> String {
-    let body = [shapes(file), params(file), rows(file)].concat();
+    let body = [shapes(file), texts(file), params(file), rows(file)].concat();
     format!(
-        "\npub mod {} {{\n    use super::types::*;\n{body}}}\n",
+        "\npub mod {} {{\n    use super::{{types::*, *}};\n{body}}}\n",
         file.name
     )
 }
@@ -121,7 +115,7 @@ fn params(file: &File) -> String {
         );
         format!("            let {name} = Param::{convert}(self.{name});")
     });
-    let steps = lines(&file.statements, |statement| step(file, statement));
+    let steps = lines(&file.statements, step);
     let lifetime = if fields.contains("'a") { "<'a>" } else { "" };
     format!(
         "\n    pub struct Params{lifetime} {{\n{fields}    }}\n\n    impl{lifetime} Params{lifetime} {{
@@ -130,11 +124,9 @@ fn params(file: &File) -> String {
     )
 }
 
-fn step(file: &File, statement: &Statement) -> String {
-    let names = statement.params.iter().map(|field| field.name.as_str());
-    let values: Vec<_> = names
-        .clone()
-        .map(|name| format!("&{}", identifier(name)))
+fn step(statement: &Statement) -> String {
+    let values: Vec<_> = (statement.params.iter())
+        .map(|field| format!("&{}", identifier(&field.name)))
         .collect();
     let yields = match statement.returns.as_ref().map(|(_, row)| row.as_str()) {
         None => "Nothing",
@@ -146,14 +138,32 @@ fn step(file: &File, statement: &Statement) -> String {
         .as_ref()
         .map_or("true".into(), |flag| format!("self.{flag}"));
     format!(
-        "            plan.add({condition}, Yield::{yields}, &[{}], &Sql {{
-                name: \"{}/{}\",\n                parameters: &{:?},\n                text: {:?},\n            }});",
+        "            plan.add({condition}, Yield::{yields}, &[{}], &{});",
         values.join(", "),
-        file.name,
-        statement.name,
-        names.collect::<Vec<_>>(),
-        statement.text,
+        statement.name.to_uppercase(),
     )
+}
+
+fn texts(file: &File) -> String {
+    lines(&file.statements, |statement| {
+        let names: Vec<_> = statement.params.iter().map(|field| &field.name).collect();
+        format!(
+            "    pub static {}: Sql = Sql {{ name: \"{}/{}\", parameters: &{names:?}, text: {:?} }};",
+            statement.name.to_uppercase(),
+            file.name,
+            statement.name,
+            statement.text,
+        )
+    })
+}
+
+/// The list of every statement.
+pub fn all(files: &[File]) -> String {
+    let each = lines(files, |file| {
+        let name = |it: &Statement| format!("&{}::{},", file.name, it.name.to_uppercase());
+        file.statements.iter().map(name).collect()
+    });
+    format!("\npub static STATEMENTS: &[&Sql] = &[\n{each}];\n")
 }
 
 /// The rows that only steer the bell are read by the round trip itself.

@@ -1,6 +1,8 @@
-//! Reads one SQL file: its declarations and its statements.
+//! Reads the SQL files: their declarations and their statements.
 
 use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use regex_lite::{Captures, Regex};
@@ -48,7 +50,41 @@ pub fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("a valid pattern")
 }
 
+/// The common declarations, and the files of each subject.
+pub fn store(directory: &Path) -> Result<(File, Vec<File>)> {
+    let types = File::read(&directory.join("types.sql"), &File::default())?;
+    let mut files = Vec::new();
+    for subject in entries(directory, Path::is_dir)? {
+        for path in sql_files(&subject)? {
+            files.push(File::read(&path, &types)?);
+        }
+    }
+    Ok((types, files))
+}
+
+pub fn sql_files(directory: &Path) -> Result<Vec<PathBuf>> {
+    entries(directory, |path| {
+        path.extension().is_some_and(|it| it == "sql")
+    })
+}
+
+fn entries(directory: &Path, keep: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    for entry in fs::read_dir(directory)? {
+        paths.push(entry?.path());
+    }
+    paths.retain(|path| keep(path));
+    paths.sort();
+    Ok(paths)
+}
+
 impl File {
+    fn read(path: &Path, shared: &Self) -> Result<Self> {
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        Self::parse(&name, &fs::read_to_string(path)?, shared)
+            .with_context(|| path.display().to_string())
+    }
+
     /// What `shared` declares is in force too.
     pub fn parse(name: &str, source: &str, shared: &Self) -> Result<Self> {
         let mut file = Self {

@@ -200,8 +200,8 @@ impl Native {
         let runtime = NativeRuntime {
             id,
             shared: Rc::clone(&self.shared),
-            isolate: Rc::clone(self.isolates.entry(isolate).or_default()),
         };
-        (pending, Invocation::new(runtime))
+        let isolate = Rc::clone(self.isolates.entry(isolate).or_default());
+        (pending, Invocation::new(runtime, isolate))
     }
 }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use fencepost_worker::service::bell::Interest;
 use fencepost_worker::service::failure::Failure;
-use fencepost_worker::service::{Isolate, Runtime, Task};
+use fencepost_worker::service::{Runtime, Task};
 use fencepost_worker::store::sql::Statement;
 use fencepost_worker::store::{Op, Results, Ring, Trip};
 use futures_channel::oneshot;
@@ -16,7 +16,6 @@ use super::{BellCall, BellMessage, InvocationId, Shared, Transaction};
 pub struct NativeRuntime {
     pub id: InvocationId,
     pub(super) shared: Rc<Shared>,
-    pub isolate: Rc<Isolate>,
 }
 
 impl NativeRuntime {
@@ -122,9 +121,5 @@ impl Runtime for NativeRuntime {
     fn trace_attempt(&self, ops: &[Op]) {
         let callers = ops.iter().map(|op| (Rc::as_ptr(&op.caller), self.id));
         self.shared.senders.borrow_mut().extend(callers);
-    }
-
-    fn isolate(&self) -> Rc<Isolate> {
-        Rc::clone(&self.isolate)
     }
 }

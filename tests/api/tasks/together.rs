@@ -1,0 +1,151 @@
+//! A running task holds every lease that it needs, and they end together.
+
+use fencepost_support::*;
+
+use super::{Queue, id_of};
+
+/// A queue whose one task `t` needs the lease that is given too.
+fn needing_one() -> (Queue, String) {
+    let need = unique("x");
+    let task = json!({"id": "t", "with": [need], "retry_ms": 0});
+    (Queue::of(json!([task])), need)
+}
+
+fn resume(grant: &Value) -> Answer {
+    let if_token = json!({"if_token": grant["token"]});
+    shared().call("acquire", with(&one(lease_of(grant), "worker"), if_token))
+}
+
+#[test]
+fn if_token_on_a_task_is_refused_once_another_has_had_a_lease_that_it_needs() {
+    for (needed, taken) in [("x", "x"), ("dir/x", "dir/"), ("dir/", "dir/x")] {
+        let (server, root) = (shared(), directory());
+        let queue = Queue::of(json!([{"id": "t", "with": [format!("{root}{needed}")]}]));
+        let paused = queue.abandon();
+        let rival = server.hold(&format!("{root}{taken}"), "rival");
+        server.release(&rival).ok();
+        resume(&paused).refused(409, "stale_token");
+    }
+}
+
+#[test]
+fn if_token_on_a_task_gives_back_all_its_leases_if_nobody_has_had_any() {
+    let (queue, need) = needing_one();
+    let resumed = resume(&queue.abandon()).ok();
+    assert_eq!(column(&resumed["also"], "lease"), [need]);
+}
+
+#[test]
+fn however_a_needed_lease_ends_the_task_ends_with_it() {
+    type Way = fn(&Value);
+    let ways: [(Way, &str); 5] = [
+        (|x| drop(shared().release(x).ok()), "lease_released"),
+        (
+            |x| {
+                drop(
+                    shared()
+                        .write(x, json!({"set": {"k": 1}, "then": "release"}))
+                        .ok(),
+                )
+            },
+            "lease_released",
+        ),
+        (
+            |x| {
+                drop(
+                    shared()
+                        .release(&with(x, json!({"reserve_for": "rival"})))
+                        .ok(),
+                )
+            },
+            "lease_released",
+        ),
+        (|x| drop(shared().revoke(x)), "lease_revoked"),
+        (
+            |x| {
+                let again = with(&one(lease_of(x), "worker"), json!({"takeover": true}));
+                shared().release(&shared().call("acquire", again).ok()).ok();
+            },
+            "lease_revoked",
+        ),
+    ];
+    for (end, code) in ways {
+        let (server, (queue, need)) = (shared(), needing_one());
+        let task = queue.claim();
+        end(&task["also"][0]);
+        let rival = server.hold(&need, "rival");
+        server.mutate("renew", &task).refused(409, code);
+        let finish = json!({"set": {"result": 1}, "then": "complete"});
+        server.write(&task, finish).refused(409, code);
+        queue.no_task();
+        server.release(&rival).ok();
+        assert_eq!(queue.claim()["task"]["attempt"], 1);
+    }
+}
+
+#[test]
+fn renewing_a_needed_lease_renews_the_task() {
+    let (server, (queue, _)) = (shared(), needing_one());
+    let task = queue.claim();
+    let renewed = server.mutate("renew", &task["also"][0]).ok();
+    assert_eq!(server.lease(&task)["expires_at"], renewed["expires_at"]);
+}
+
+#[test]
+fn two_tasks_that_were_acquired_with_a_lease_in_common_end_together() {
+    let (server, (queue, need)) = (shared(), needing_one());
+    let others = json!([{"id": "u", "with": [need]}, {"id": "apart", "with": [unique("y")]}]);
+    queue.add(others).ok();
+    let names = ["t", "u", "apart"].map(|id| queue.lease(id));
+    let grants = server.call("acquire", many(&names, "a")).ok()["grants"].take();
+    server.complete(&grants[0]);
+    server.hold(&need, "rival");
+    server
+        .mutate("renew", &grants[1])
+        .refused(409, "lease_released");
+    queue.assert_counts(json!({"completed": 1, "ready": 1, "running": 1}));
+}
+
+#[test]
+fn a_task_that_needs_another_task_brings_that_ones_leases_too() {
+    let (server, (inner, need)) = (shared(), needing_one());
+    let outer = Queue::of(json!([{"id": "a", "with": [inner.lease("t")]}]));
+    let rival = server.hold(&need, "rival");
+    outer.no_task();
+    server.try_hold(&outer.lease("a"), "a").refused(409, "held");
+    server.release(&rival).ok();
+    let grant = outer.claim();
+    assert_eq!(
+        column(&grant["also"], "lease"),
+        [inner.lease("t"), need.clone()]
+    );
+    server.try_hold(&need, "rival").refused(409, "held");
+    server.complete(&grant);
+    assert_eq!(id_of(&inner.claim()), "t");
+}
+
+#[test]
+fn a_task_that_is_added_while_its_name_is_held_does_not_run_without_its_leases() {
+    let (server, queue) = (shared(), Queue::empty());
+    let earlier = server.hold(&queue.lease("t"), "a");
+    queue.add(json!([{"id": "t", "with": [unique("x")]}])).ok();
+    queue.assert_counts(json!({"ready": 1}));
+    queue.no_task();
+    server.release(&earlier).ok();
+    assert_eq!(items(&queue.claim()["also"]).len(), 1);
+}
+
+#[test]
+fn a_write_that_follows_the_release_of_a_tied_lease_in_one_batch_is_refused() {
+    let queue = Queue::of(json!([{"id": "t", "with": names(2)}]));
+    let task = queue.claim();
+    let ops = [
+        with(
+            &task["also"][0],
+            json!({"op": "write", "set": {"k": 1}, "then": "release"}),
+        ),
+        with(&task["also"][1], json!({"op": "write", "set": {"k": 1}})),
+    ];
+    let batch = shared().call("batch", json!({"ops": ops})).ok();
+    assert_eq!(column(&batch["results"], "status"), [200, 409]);
+}

@@ -3,16 +3,20 @@
 // so what it imports statically uses only Node 20's own modules.
 
 import fs from "node:fs";
+import { createRequire } from "node:module";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { runMain } from "../scripts/lib/messages.mjs";
 import { cache, digest, isSource, root } from "../scripts/lib/paths.mjs";
 
 await runMain(async (args) => {
-  const home = isSource && !fs.existsSync(path.join(root, "package-lock.json")) ? copy() : root;
+  // npm leaves the lock file out of sources that it installs, and that tells them from a checkout.
+  const isInstalled = isSource && !fs.existsSync(path.join(root, "package-lock.json"));
+  const packed = isInstalled ? findPackage() : undefined;
+  const home = packed ?? (isInstalled ? copy() : root);
   /** @param {string} file */
   const load = (file) => import(pathToFileURL(path.join(home, file)).href);
-  if (isSource) (await load("scripts/lib/packages.mjs")).ensurePackages();
+  if (isSource && !packed) (await load("scripts/lib/packages.mjs")).ensurePackages();
 
   const node = await (await load("scripts/lib/node.mjs")).findNode();
   if (node === process.execPath) return (await load("server/cli.mjs")).main(args);
@@ -20,10 +24,15 @@ await runMain(async (args) => {
   return handOver(node, ["--", path.join(root, "server/bin.mjs"), ...args], { cwd: process.cwd() });
 });
 
-/**
- * Sources that npm installed are built in the cache, which outlasts `npm ci` and can be written to.
- * npm leaves out the lock file, and that tells them from a checkout.
- */
+/** The server package, if it is installed too. It has the same command, and npm may link either. */
+function findPackage() {
+  const places = createRequire(import.meta.url).resolve.paths("fencepost-server") ?? [];
+  return places
+    .map((modules) => path.join(modules, "fencepost-server"))
+    .find((dir) => fs.existsSync(path.join(dir, "build/index_bg.wasm")));
+}
+
+/** Installed sources are built in the cache, which outlasts `npm ci` and can be written to. */
 function copy() {
   const entries = fs.readdirSync(root).filter((name) => name !== "node_modules");
   const home = path.join(cache, `server-${digest([], entries.sort())}`);

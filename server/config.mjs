@@ -10,7 +10,7 @@ import { readText, root } from "../scripts/lib/paths.mjs";
  */
 export function readConfig() {
   /** @type {any} */
-  const config = parse(readText("wrangler.toml"));
+  const { build: _, ...config } = parse(readText("wrangler.toml"));
   const [database] = config.d1_databases;
   config.main = path.resolve(root, config.main);
   config.assets.directory = path.resolve(root, config.assets.directory);

@@ -1,7 +1,7 @@
 // The Worker, database and account that a deploy is for.
 //
-// wrangler's commands disagree on what `--name` means, and none lets it choose the database. So a
-// name from outside the configuration is written into a copy of it, which every command then reads.
+// wrangler's commands disagree on what `--name` means, and none lets it choose the database. So both
+// are written into a copy of the configuration, which every command then reads.
 
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
@@ -32,8 +32,8 @@ export function wrangler(flags = []) {
   /** @param {string[]} command */
   const args = (command) => ["--", PROGRAM, ...command, ...flags];
   return {
-    /** @type {(command: string[], input?: string) => Promise<void>} */
-    run: (command, input) => run(process.execPath, args(command), { cwd, input }),
+    /** @type {(command: string[], options?: import("./process.mjs").RunOptions) => Promise<void>} */
+    run: (command, options) => run(process.execPath, args(command), { cwd, ...options }),
     /** @param {string[]} command */
     capture: (command) => capture(process.execPath, args(command), { cwd }),
     /**
@@ -72,42 +72,41 @@ export async function findTarget(args) {
 
   /** @type {string} */
   const worker = variables.WRANGLER_CI_OVERRIDE_NAME ?? flags.name ?? config.name;
-  const declared = !env || rawConfig.env?.[env] !== undefined;
-  if (declared && worker === config.name) {
-    return {
-      worker,
-      env,
-      uploadFlags: without(args, "--name"),
-      wrangler: wrangler(sharedFlags(args)),
-      database: async () => configured,
-    };
-  }
+  const { env: environments, send_metrics, ...top } = rawConfig;
+  const written = env ? environments?.[env] : top;
+  /** Whether the configuration's routes and database are meant for this Worker. */
+  const isDescribed = written !== undefined && worker === config.name;
+  const section = { ...(isDescribed ? written : withoutRoutes(written ?? top)), name: worker };
+  // wrangler would let an environment inherit the routes of the top-level Worker, and take them.
+  const inherited = worker === top.name ? top : withoutRoutes(top);
 
   const file = copyName(path.dirname(config.configPath));
   const uploadFlags = [...without(args, "--name", "--config", "-c"), `--config=${file}`];
   const commands = wrangler(sharedFlags(uploadFlags));
   /** @param {Database} chosen */
   function bind(chosen) {
-    const { env: environments, send_metrics, ...top } = rawConfig;
-    const section = { ...((env && environments?.[env]) || top), name: worker };
-    section.d1_databases = section.d1_databases.map((/** @type {any} */ binding) =>
-      isOurs(binding) ? { ...binding, database_id: undefined, ...chosen } : binding,
-    );
-    const copy = env ? { ...rawConfig, env: { [env]: section } } : { ...section, send_metrics };
-    fs.writeFileSync(file, JSON.stringify(copy));
-    return { ...configured, database_id: undefined, ...chosen };
+    const database = { ...configured, ...chosen };
+    const others = section.d1_databases.filter((/** @type {any} */ binding) => !isOurs(binding));
+    const own = { ...section, d1_databases: [database, ...others] };
+    const copy = env ? { ...inherited, env: { [env]: own } } : own;
+    fs.writeFileSync(file, JSON.stringify({ ...copy, send_metrics }));
+    return database;
   }
-  const own = bind({ database_name: worker });
+  const named = bind(isDescribed ? {} : { database_name: worker, database_id: undefined });
 
-  /** A Worker that exists keeps the database that it has, and a new one gets its own. */
+  /** A Worker that exists keeps its database, unless the configuration gives it another by id. */
   async function database() {
-    const database_id = await boundDatabase(commands);
-    step(
-      `${worker} ${database_id ? `keeps the database ${database_id}` : "gets its own database"}`,
-    );
-    return database_id ? bind({ database_name: undefined, database_id }) : own;
+    const database_id = named.database_id ? undefined : await boundDatabase(commands);
+    if (!database_id) return named;
+    step(`${worker} keeps the database ${database_id}`);
+    return bind({ database_name: undefined, database_id });
   }
   return { worker, env, uploadFlags, wrangler: commands, database };
+}
+
+/** @param {any} section */
+function withoutRoutes({ route, routes, ...rest }) {
+  return rest;
 }
 
 /**

@@ -10,6 +10,7 @@ import { findTarget, wrangler } from "./deploy-target.mjs";
 import { readFlags, without } from "./flags.mjs";
 import { ensureKey, keyExpression } from "./keys.mjs";
 import { Failure, step } from "./messages.mjs";
+import { readText, tempDir } from "./paths.mjs";
 
 /** @import { Target } from "./deploy-target.mjs" */
 
@@ -42,34 +43,59 @@ export async function deploy(args) {
 
   // wrangler asks for a login or an account only where its output is not captured.
   if (process.stdin.isTTY) await target.wrangler.run(["d1", "list"]);
-  await ensureDatabase(target);
-  await copyState(async (sql) => {
-    const command = ["d1", "execute", "DB", "--remote", "--json", `--command=${sql}`];
-    return (await target.wrangler.json(command)).at(-1).results;
-  });
+  const isNew = await ensureDatabase(target);
+  if (!isNew) {
+    await copyState(async (sql) => {
+      const command = ["d1", "execute", "DB", "--remote", "--json", `--command=${sql}`];
+      return (await target.wrangler.json(command)).at(-1).results;
+    });
+  }
   step("Applying migrations");
   await target.wrangler.run(["d1", "migrations", "apply", "DB", "--remote", "--force"]);
-  step(`Uploading the Worker ${target.worker}`);
-  await wrangler().run(["deploy", ...target.uploadFlags]);
+  await upload(target);
 
   const keyFile = [".deploy.vars", flags.name, target.env, flags.profile].filter(Boolean);
   await setRootKey(target, path.join(keys, keyFile.join(".")));
 }
 
 /** @param {Target} target */
+async function upload({ worker, uploadFlags }) {
+  step(`Uploading the Worker ${worker}`);
+  // When one of its questions is declined wrangler exits with 0, and only this report tells.
+  const file = path.resolve(
+    process.env.WRANGLER_OUTPUT_FILE_PATH || path.join(await tempDir("deploy"), "report"),
+  );
+  const earlier = readText(file).length;
+  // Without the flag, wrangler deletes the variables that were set by --var or in the dashboard.
+  const command = ["deploy", "--keep-vars", ...uploadFlags];
+  await wrangler().run(command, { env: { WRANGLER_OUTPUT_FILE_PATH: file } });
+  const entries = readText(file).slice(earlier).split("\n").filter(Boolean);
+  if (!entries.map((line) => JSON.parse(line)).some((it) => it.type === "deploy" && it.targets)) {
+    throw new Failure(
+      `The upload was declined, so ${worker} still runs its earlier code. If migrations were ` +
+        "applied above, that code may refuse requests until you deploy again.",
+    );
+  }
+}
+
+/**
+ * Returns whether it had to create the database.
+ * @param {Target} target
+ */
 async function ensureDatabase(target) {
   const {
     database_id,
     database_name = `${target.worker}-db`,
     jurisdiction,
   } = await target.database();
-  if (database_id) return;
+  if (database_id) return false;
   /** @type {{name: string}[]} */
   const existing = await target.wrangler.json(["d1", "list", "--json"]);
-  if (existing.some(({ name }) => name === database_name)) return;
+  if (existing.some(({ name }) => name === database_name)) return false;
   step(`Creating the database ${database_name}`);
   const where = jurisdiction ? [`--jurisdiction=${jurisdiction}`] : [];
   await target.wrangler.capture(["d1", "create", database_name, "--update-config=false", ...where]);
+  return true;
 }
 
 /**
@@ -85,7 +111,7 @@ async function setRootKey({ wrangler }, file) {
   }
   // The key is saved before it is sent, because Cloudflare never shows a secret again.
   const key = await ensureKey(file);
-  await wrangler.run(["secret", "put", "ADMIN_KEY"], key);
+  await wrangler.run(["secret", "put", "ADMIN_KEY"], { input: key });
   console.log(`
 Deployed. The root key is in ${file}, and this is the only copy: keep it safe. To use it:
 

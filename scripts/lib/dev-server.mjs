@@ -21,6 +21,7 @@ const TOOLS_OFF = { X_LOCAL_OBSERVABILITY: "false", X_LOCAL_EXPLORER: "false" };
 /** What wrangler says of its inner address and of cron, which `npm start` runs itself. */
 const NOISE = [
   /Ready on http/,
+  /Running: .*wrangler-hint/,
   /Scheduled Workers are not automatically triggered/,
   /To manually trigger a scheduled event/,
   /\/cdn-cgi\/local\/scheduled/,

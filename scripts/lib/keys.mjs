@@ -32,10 +32,23 @@ export function ensureKey(name) {
     if (found) return found;
     const key = randomKey();
     const others = text.replace(/^\s*ADMIN_KEY\s*=.*\r?\n?/gm, "").replace(/(?<=[^\n])$/, "\n");
+    hideFromGit(file);
     fs.writeFileSync(file, `${others}ADMIN_KEY=${key}\n`, { mode: 0o600 });
     step(`Wrote a random ADMIN_KEY to ${name}`);
     return key;
   });
+}
+
+/**
+ * Lists a key's file in the .gitignore beside it, since that may be in the user's repository.
+ * @param {string} file such as .dev.vars or .deploy.vars.blue
+ */
+function hideFromGit(file) {
+  const list = path.join(path.dirname(file), ".gitignore");
+  const pattern = `${path.basename(file).split(".vars")[0]}.vars*`;
+  const text = readText(list);
+  if (text.split(/\r?\n/).some((line) => line === pattern || line === "*")) return;
+  fs.appendFileSync(list, `${/[^\n]$/.test(text) ? "\n" : ""}${pattern}\n`);
 }
 
 /**

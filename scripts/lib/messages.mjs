@@ -1,7 +1,9 @@
 // What the commands tell their user, on standard error so that their own output can be piped.
 
 /** An error whose message is all that the user needs: it is shown without a stack. */
-export class Failure extends Error {}
+export class Failure extends Error {
+  name = "Failure";
+}
 
 /**
  * Shows progress.
@@ -19,7 +21,9 @@ export async function runMain(main) {
   try {
     process.exitCode = (await main(process.argv.slice(2))) ?? 0;
   } catch (error) {
-    console.error(error instanceof Failure ? `error: ${error.message}` : error);
+    // By its name, because `fencepost-server` may load another copy of this file.
+    const isFailure = error instanceof Error && error.name === "Failure";
+    console.error(isFailure ? `error: ${error.message}` : error);
     process.exitCode = 1;
   }
 }

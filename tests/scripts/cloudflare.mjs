@@ -20,6 +20,8 @@ export class Cloudflare {
   changes = [];
   databases = [];
   workers = new Map();
+  /** The Worker behind each custom domain. */
+  domains = {};
   /** A request whose line matches is refused. */
   failing;
 
@@ -49,8 +51,9 @@ export class Cloudflare {
     return database;
   }
 
-  addWorker(name, database, secrets = {}) {
-    this.workers.set(name, { database: database.uuid, secrets });
+  /** `source` is "dash" or "api" for a Worker that wrangler asks about before it replaces it. */
+  addWorker(name, database, secrets = {}, { vars = {}, source } = {}) {
+    this.workers.set(name, { database: database.uuid, secrets, vars, source });
   }
 
   /** The name of the database that a Worker is bound to. */
@@ -100,13 +103,21 @@ export class Cloudflare {
 
   async #upload(body, name) {
     const form = await body.formData();
-    const { bindings } = JSON.parse(form.get("metadata"));
+    const { bindings, keep_bindings = [], observability } = JSON.parse(form.get("metadata"));
     const { type, id, database_id = id } = bindings.find((binding) => binding.name === "DB");
     const database = type === "inherit" ? this.#worker(name).database : database_id;
-    this.addWorker(name, this.#database(database), this.workers.get(name)?.secrets);
+    const earlier = this.workers.get(name);
+    const vars = keep_bindings.includes("plain_text") ? { ...earlier?.vars } : {};
+    for (const it of bindings) if (it.type === "plain_text") vars[it.name] = it.text;
+    this.addWorker(name, this.#database(database), earlier?.secrets, { vars });
+    this.workers.get(name).observability = observability;
     this.onUpload();
     this.changes.push(`upload ${name}`);
     return { id: "version", deployment_id: "version" };
+  }
+
+  async #attachDomains(body, name) {
+    for (const { hostname } of (await body.json()).origins) this.domains[hostname] = name;
   }
 
   async #query(body, id) {
@@ -159,7 +170,15 @@ export class Cloudflare {
     [/^GET \/workers\/scripts\/([^/]+)\/settings$/, (_, n) => ({ bindings: this.#bindings(n) })],
     [
       /^GET \/workers\/services\/([^/]+)$/,
-      (_, name) => this.#worker(name) && { default_environment: { script: { tags: [] } } },
+      (_, name) => ({
+        default_environment: {
+          script: { tags: [], last_deployed_from: this.#worker(name).source },
+        },
+      }),
+    ],
+    [
+      /^PUT \/workers\/scripts\/([^/]+)\/domains\/records$/,
+      (body, name) => this.#attachDomains(body, name),
     ],
     [/^GET \/workers\/scripts$/, () => [...this.workers.keys()].map((id) => ({ id }))],
     [/^GET \/workers\/workers\/[^/]+$/, () => ({ subdomain: { enabled: true } })],

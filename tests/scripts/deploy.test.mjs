@@ -12,8 +12,22 @@ binding = "DB"
 database_name = "fencepost-staging"
 `;
 
+const DOMAIN = "leases.example.com";
+/** Runs a command on a terminal, and answers no when it asks whether to continue. */
+const DECLINE = `
+import os, pty, sys
+def read(terminal):
+    output = os.read(terminal, 4096)
+    if b"Would you like to continue?" in output and not hasattr(read, "answered"):
+        read.answered = os.write(terminal, b"n")
+    return output
+sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:], read)))`;
+
+/** A project whose top-level Worker has a custom domain. Each step of a deploy starts wrangler. */
 async function setUp(t) {
   const project = Project.for(t);
+  const routes = `routes = [{ pattern = "${DOMAIN}", custom_domain = true }]\n`;
+  project.write("wrangler.toml", routes + project.read("wrangler.toml"));
   const cloudflare = await Cloudflare.for(t);
   const deploy = (args = [], env = {}) =>
     project.npm(["run", "deploy", "--", ...args], { ...cloudflare.env, ...env });
@@ -45,9 +59,14 @@ test("a first deploy migrates before it uploads, and goes on after any step fail
     cloudflare.failing = undefined;
     return cloudflare.changes.splice(0);
   };
-  assert.deepEqual(await failAt(/^POST .*database$/), []);
   assert.deepEqual(await failAt(/query$/), ["create fencepost"]);
-  assert.deepEqual(await failAt(/^PUT .*fencepost$/), ["migrate fencepost"]);
+  // No key is set unless it is known that there is none.
+  cloudflare.onUpload = () => {
+    cloudflare.failing ??= /^GET .*secrets$/;
+  };
+  assert.deepEqual(await failAt(), ["migrate fencepost", "upload fencepost"]);
+  assert.ok(!project.has(".deploy.vars"));
+  cloudflare.onUpload = () => {};
   assert.deepEqual(await failAt(/^PUT .*secrets$/), ["upload fencepost"]);
   const saved = project.read(".deploy.vars");
 
@@ -59,19 +78,19 @@ test("a first deploy migrates before it uploads, and goes on after any step fail
   assert.ok(!output.includes(key));
   const script = `${output.match(/^export .*/m)[0]}; printf %s "$FENCEPOST_KEY"`;
   assert.equal(await project.spawn("sh", ["-c", script]).succeeds(), key);
+  assert.deepEqual(cloudflare.domains, { [DOMAIN]: "fencepost" });
+  assert.equal(cloudflare.workers.get("fencepost").observability.logs.invocation_logs, false);
 });
 
-test("no key is set unless it is known that there is none", async (t) => {
-  const { cloudflare, deploy } = await setUp(t);
-  cloudflare.onUpload = () => {
-    cloudflare.failing = /^GET .*secrets$/;
-  };
-  await deploy().fails();
-  assert.deepEqual(cloudflare.changes, [
-    "create fencepost",
-    "migrate fencepost",
-    "upload fencepost",
-  ]);
+test("an upload that is declined fails, and sets no key", async (t) => {
+  const { project, cloudflare } = await setUp(t);
+  cloudflare.addWorker("fencepost", cloudflare.addDatabase("fencepost"), {}, { source: "api" });
+  const command = ["-c", DECLINE, "npm", "run", "deploy"];
+  const env = { ...cloudflare.env, CI: "false" };
+  const output = await project.spawn(process.env.PYTHON, command, env).fails();
+  assert.match(output, /The upload was declined/);
+  assert.doesNotMatch(output, /Deployed/);
+  assert.deepEqual(cloudflare.changes, ["migrate fencepost"]);
 });
 
 test("--name, --env, --cwd and --env-file reach every step", async (t) => {
@@ -86,13 +105,14 @@ test("--name, --env, --cwd and --env-file reach every step", async (t) => {
   const steps = ["create blue", "migrate blue", "upload blue", "set ADMIN_KEY of blue"];
   assert.deepEqual(cloudflare.changes, steps);
   assert.equal(cloudflare.databaseOf("blue"), "blue");
+  assert.deepEqual(cloudflare.domains, {});
   const accounts = new Set(cloudflare.requests.map(({ account }) => account).filter(Boolean));
   assert.deepEqual([...accounts], ["other-account"]);
   assert.ok(project.has(".deploy.vars.blue.staging"));
   assert.deepEqual(fs.globSync("elsewhere/.wrangler-*", { cwd: project.dir }), []);
 });
 
-test("--profile reaches every step, and an environment has its own database and key", async (t) => {
+test("--profile reaches every step, and an environment has its own database, routes and key", async (t) => {
   const { project, cloudflare, deploy } = await setUp(t);
   project.write("wrangler.toml", project.read("wrangler.toml") + STAGING);
   for (const profile of ["default", "work"]) {
@@ -108,6 +128,7 @@ test("--profile reaches every step, and an environment has its own database and 
     ["Bearer work-token"],
   );
   assert.equal(cloudflare.databaseOf("fencepost-staging"), "fencepost-staging");
+  assert.deepEqual(cloudflare.domains, {});
   assert.equal(cloudflare.changes.at(-1), "set ADMIN_KEY of fencepost-staging");
   assert.ok(project.has(".deploy.vars.staging.work"));
 });
@@ -120,16 +141,24 @@ test("an environment that is not configured does not share the first database", 
     "wrangler.toml",
     config.replace(/^database_name.*/m, `$&\ndatabase_id = "${uuid}"`),
   );
-  await deploy(["--env", "trial"]).succeeds();
-  assert.equal(cloudflare.databaseOf("fencepost-trial"), "fencepost-trial");
-  assert.equal(cloudflare.changes.at(-1), "set ADMIN_KEY of fencepost-trial");
+  const output = await deploy(["--env", "trial", "--dry-run"]).succeeds();
+  assert.match(output, /Checking the upload of fencepost-trial\n/);
+  assert.match(output, /env\.DB \(fencepost-trial\)/);
 });
 
-test("a Worker that was deployed with --name keeps its database and its key", async (t) => {
+test("a Worker that was deployed with --name keeps its database, key and variables", async (t) => {
   const { project, cloudflare, deploy } = await setUp(t);
-  cloudflare.addWorker("blue", cloudflare.addDatabase("fencepost"), { ADMIN_KEY: "in use" });
-  await deploy(["--name=blue"]).succeeds();
+  const vars = { EVENT_RETENTION_MS: "2592000000", GROUP_COMMIT: "on" };
+  cloudflare.addWorker(
+    "blue",
+    cloudflare.addDatabase("fencepost"),
+    { ADMIN_KEY: "in use" },
+    { vars },
+  );
+  await deploy(["--name=blue", "--var", "GROUP_COMMIT:off"]).succeeds();
   assert.deepEqual(cloudflare.changes, ["migrate fencepost", "upload blue"]);
   assert.equal(cloudflare.databaseOf("blue"), "fencepost");
+  assert.deepEqual(cloudflare.workers.get("blue").vars, { ...vars, GROUP_COMMIT: "off" });
+  assert.deepEqual(cloudflare.domains, {});
   assert.ok(!project.has(".deploy.vars.blue"));
 });

@@ -31,7 +31,22 @@ function examples(language) {
   );
 }
 
-describe("the package", () => {
+const repository = new Directory();
+// npm cannot clone from a path with a space in it.
+const link = `${repository.dir.replace(/fencepost's copy /, "fencepost-")}.git`;
+const GIT_URL = `git+${pathToFileURL(link)}`;
+before(async () => {
+  const git = (...args) => repository.spawn("git", args).succeeds();
+  await git("init");
+  await git(`--work-tree=${root}`, "add", "--all");
+  const author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"];
+  await git(...author, "commit", "--no-verify", "--no-gpg-sign", "--message=Snapshot");
+  assert.doesNotMatch(await git("ls-files"), /\.wasm$/m);
+  fs.symlinkSync(repository.path(".git"), link);
+});
+after(() => fs.rmSync(link) ?? repository.remove());
+
+describe("the package, beside the TypeScript client from git", () => {
   const user = new Directory();
   after(() => user.remove());
   before(async () => {
@@ -39,9 +54,8 @@ describe("the package", () => {
     after(() => project.remove());
     const destination = ["--pack-destination", user.path("packages")];
     await project.npm(["run", "pack:server", "--", ...destination]).succeeds();
-    await user.npm(["pack", path.join(root, "clients/typescript"), ...destination]).succeeds();
     user.write("package.json", '{"type": "module"}');
-    await user.npm([...INSTALL, ...fs.globSync(user.path("packages/*.tgz"))]).succeeds();
+    await user.npm([...INSTALL, GIT_URL, ...fs.globSync(user.path("packages/*.tgz"))]).succeeds();
   });
 
   test("serves the API and the dashboard, runs clean-up, and leaves nothing behind", async () => {
@@ -58,7 +72,9 @@ describe("the package", () => {
   });
 
   test("keeps the data and the key in --persist-to", async () => {
+    fs.mkdirSync(user.path("my data"));
     const first = await serve(user, ["--persist-to", "my data"]);
+    assert.equal(user.read("my data/.gitignore"), ".dev.vars*\n");
     const { token } = await first.call("acquire", { lease: "kept", holder: "a", ttl_ms: 600_000 });
     first.command.ctrlC();
     await first.command.ended;
@@ -72,6 +88,14 @@ describe("the package", () => {
     await second.command.kill();
   });
 
+  test("is what the git copy's command runs, so nothing is compiled", async () => {
+    const flags = ["--temporary", "--port=0", "--until-eof"];
+    const command = ["node_modules/fencepost/server/bin.mjs", ...flags];
+    const env = { ...NODE_ALONE, FENCEPOST_CACHE: user.path("cache") };
+    assert.match(await user.spawn("node", command, env).succeeds(), /^\s*Fencepost is ready/);
+    assert.deepEqual(fs.globSync("cache/server-*", { cwd: user.dir }), []);
+  });
+
   test("refuses bad flags", async () => {
     const refusal = (...flags) => user.spawn(user.path(BIN), flags).fails();
     assert.match(await refusal("--port", "eighty"), /--port takes a number/);
@@ -82,6 +106,7 @@ describe("the package", () => {
   test("deploys itself, and not the Worker of the project that installed it", async (t) => {
     const cloudflare = await Cloudflare.for(t);
     user.write("wrangler.toml", 'name = "theirs"\n');
+    user.write(".gitignore", "node_modules");
     await user.spawn(user.path(BIN), ["deploy"], { ...NODE_ALONE, ...cloudflare.env }).succeeds();
     const steps = ["create", "migrate", "upload", "set ADMIN_KEY of"];
     assert.deepEqual(
@@ -90,6 +115,7 @@ describe("the package", () => {
     );
     const { ADMIN_KEY } = cloudflare.workers.get("fencepost").secrets;
     assert.equal(user.read(".deploy.vars"), `ADMIN_KEY=${ADMIN_KEY}\n`);
+    assert.equal(user.read(".gitignore"), "node_modules\n.deploy.vars*\n");
   });
 
   test("carries the step that an upgrade repeats", () => {
@@ -133,19 +159,9 @@ const WORKER_BUILD = `
   fs.cpSync(process.env.BUILT, args[args.indexOf("--out-dir") + 1], { recursive: true });`;
 
 test("from a git URL, the command builds on first use and only then", async (t) => {
-  const [repository, user] = [Directory.for(t), Directory.for(t)];
-  const git = (...args) => repository.spawn("git", args).succeeds();
-  await git("init");
-  await git(`--work-tree=${root}`, "add", "--all");
-  const author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"];
-  await git(...author, "commit", "--no-verify", "--no-gpg-sign", "--message=Snapshot");
-  assert.doesNotMatch(await git("ls-files"), /\.wasm$/m);
-  // npm cannot clone from a path with a space in it.
-  const link = `${repository.dir.replace(/fencepost's copy /, "fencepost-")}.git`;
-  fs.symlinkSync(repository.path(".git"), link);
-  t.after(() => fs.rmSync(link));
+  const user = Directory.for(t);
   user.write("package.json", "{}");
-  await user.npm([...INSTALL, `git+${pathToFileURL(link)}`]).succeeds();
+  await user.npm([...INSTALL, GIT_URL]).succeeds();
 
   const lock = fs.readFileSync(path.join(root, "Cargo.lock"), "utf8");
   const version = (crate) => lock.match(`name = "${crate}"\nversion = "(.+)"`)[1];

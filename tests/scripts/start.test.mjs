@@ -183,6 +183,16 @@ test("a short key ends the start with an error that names the file", async (t) =
   assert.match(await project.npm(["start"]).fails(), /\.dev\.vars is shorter than 16/);
 });
 
+test("wrangler dev in a new checkout says what to run first", async (t) => {
+  const project = Project.for(t);
+  fs.rmSync(project.path("build"), { recursive: true });
+  const dev = project.spawn("node_modules/.bin/wrangler", ["dev"], {
+    WRANGLER_HIDE_BANNER: "true",
+    WRANGLER_SEND_METRICS: "false",
+  });
+  assert.match(await dev.fails(), /Run `npm start` first/);
+});
+
 test("the demo shows a stale write being refused", async (t) => {
   const output = await Project.for(t).npm(["run", "demo"]).succeeds();
   assert.match(output, /A wakes and writes .* 409 stale_token/);

@@ -42,7 +42,8 @@ test("a deploy copies the first release's state in steps, and then migrates", as
   const query = async (sql) => (await server.sql(sql)).results;
   await query(OLD_STATE);
   const cloudflare = await Cloudflare.for(t);
-  const database = cloudflare.addDatabase("fencepost", query);
+  // wrangler.toml names another database, as after an upgrade that has replaced the file.
+  const database = cloudflare.addDatabase("chosen", query);
   cloudflare.addWorker("fencepost", database, { ADMIN_KEY: "set" });
   let steps = 0;
   cloudflare.onQuery = (sql) => {
@@ -50,7 +51,8 @@ test("a deploy copies the first release's state in steps, and then migrates", as
   };
 
   await Project.for(t).npm(["run", "deploy"], cloudflare.env).succeeds();
-  assert.deepEqual([steps, ...cloudflare.changes], [2, "migrate fencepost", "upload fencepost"]);
+  assert.deepEqual([steps, ...cloudflare.changes], [2, "migrate chosen", "upload fencepost"]);
+  assert.equal(cloudflare.databaseOf("fencepost"), "chosen");
   const kept = "SELECT count(*) AS n FROM state WHERE lease = 'archive' AND value = key";
   assert.deepEqual(await query(kept), [{ n: OLD_KEYS }]);
   assert.equal((await new Client(server).get("archive", "24999")).value, 24_999);

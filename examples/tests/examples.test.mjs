@@ -44,15 +44,12 @@ describe("examples", { concurrency: true }, () => {
   });
 
   test("a stuck task moves to the named worker, and the old one is fenced", async () => {
-    assert.deepEqual(
-      await lines("cargo", ["run", "-q", "-p", "fencepost", "--example", "reassign"]),
-      [
-        "worker-1 is stuck, so its task goes to worker-2",
-        `worker-2 goes on from worker-1's outline: "three parts"`,
-        "worker-1 wakes and is fenced: stale_token",
-        "the report is by worker-2",
-      ],
-    );
+    assert.deepEqual(await lines(process.env.REASSIGN, []), [
+      "worker-1 is stuck, so its task goes to worker-2",
+      `worker-2 goes on from worker-1's outline: "three parts"`,
+      "worker-1 wakes and is fenced: stale_token",
+      "the report is by worker-2",
+    ]);
   });
 
   test("a Worker's own table refuses a stale write and a delayed one", async () => {

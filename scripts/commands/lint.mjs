@@ -15,20 +15,22 @@ async function ruff() {
   await run(program, ["format", "--check"]);
 }
 
+/** @returns {Promise<import("../lib/checks.mjs").Check[]>} */
+export async function lintChecks() {
+  return [
+    ["rustfmt", () => run("cargo", ["fmt", "--all", "--check"])],
+    ["clippy-wasm", () => clippy(["--target", WASM])],
+    ["clippy", () => clippy(["--workspace", "--all-targets"])],
+    ["biome", () => run("biome", ["ci", "--error-on-warnings"])],
+    ["tsc", () => run("tsc", ["--project", "."])],
+    ["ruff", ruff],
+    ...(await suiteChecks("lint")),
+  ];
+}
+
 /** @param {string[]} names */
 export default async function lint(names) {
-  const checks = choose(
-    [
-      ["rustfmt", () => run("cargo", ["fmt", "--all", "--check"])],
-      ["clippy-wasm", () => clippy(["--target", WASM])],
-      ["clippy", () => clippy(["--workspace", "--all-targets"])],
-      ["biome", () => run("biome", ["ci", "--error-on-warnings"])],
-      ["tsc", () => run("tsc", ["--project", "."])],
-      ["ruff", ruff],
-      ...(await suiteChecks("lint")),
-    ],
-    names,
-  );
+  const checks = choose(await lintChecks(), names);
   await ensureRust();
   await ensureRustLinters();
   return runChecks(checks);

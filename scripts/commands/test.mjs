@@ -1,49 +1,66 @@
-// `npm test [-- NAME…]` and `npm run test:slow [-- NAME…]`
+// `npm test [-- NAME…]`, `npm run test:slow [-- NAME…]`, and with --all what .ci/run does.
 
 import os from "node:os";
 import { ensureBundle } from "../lib/bundle.mjs";
 import { choose, runChecks, suiteChecks } from "../lib/checks.mjs";
+import { tempDir } from "../lib/paths.mjs";
 import { run } from "../lib/process.mjs";
-import { ensureRust, workspaceCrates } from "../lib/rust.mjs";
+import { ensureRust, ensureRustLinters } from "../lib/rust.mjs";
+import { lintChecks } from "./lint.mjs";
 
-const SUPPORT = "fencepost-support";
-
-/**
- * Always with --workspace, since a smaller choice of crates would compile them with other features.
- * @param {string[]} args
- * @param {"on" | "off"} groupCommit
- */
-function cargoTest(args, groupCommit) {
-  const env = { FENCEPOST_TEST_GROUP_COMMIT: groupCommit };
-  return run("cargo", ["test", "--workspace", "--no-fail-fast", ...args], { env });
-}
-
-/** The test programs that start a server. No other can tell whether group commit is on. */
-async function programsWithServers() {
-  const crates = await workspaceCrates();
-  return crates
-    .filter(({ dependencies }) => dependencies.some(({ name }) => name === SUPPORT))
-    .flatMap(({ targets }) => targets.filter(({ kind }) => kind.includes("test")))
-    .flatMap(({ name }) => ["--test", name]);
-}
+/** @import { Check } from "../lib/checks.mjs" */
 
 /** @param {string[]} args */
 export default async function test(args) {
-  /** @type {import("../lib/checks.mjs").Check[]} */
-  const quick = [["cargo", () => cargoTest([], "on")], ...(await suiteChecks("test"))];
-  /** @type {import("../lib/checks.mjs").Check[]} */
-  const slow = [
-    ["no-group-commit", async () => cargoTest(await programsWithServers(), "off")],
-    ...(await suiteChecks("slow")),
+  /** @type {Check[]} */
+  const quick = [
+    // Always with --workspace, since fewer crates would be compiled again with other features.
+    ["cargo", () => run("cargo", ["test", "--workspace", "--no-fail-fast"])],
+    ...(await suiteChecks("test")),
   ];
+  const slow = await suiteChecks("slow");
+  // Tests on workerd spend much of their time waiting, so a small machine can run more at once.
+  process.env.RUST_TEST_THREADS ??= `${Math.max(4, os.availableParallelism())}`;
+  // The tests load Miniflare and wrangler many times.
+  process.env.NODE_COMPILE_CACHE ??= await tempDir("compiled");
+  if (args.join() === "--all") return everything([...quick, ...labelled("slow", slow)]);
+
   // A name given to `npm test` stands for all of that part, its slow checks too.
   const checks =
     args[0] === "--slow"
       ? choose(slow, args.slice(1))
       : choose(args.length > 0 ? [...quick, ...slow] : quick, args);
-  // Tests on workerd spend much of their time waiting, so a small machine can run more at once.
-  process.env.RUST_TEST_THREADS ??= `${Math.max(4, os.availableParallelism())}`;
   await ensureRust();
   await ensureBundle();
   return runChecks(checks);
+}
+
+/**
+ * The linters run while the Worker is built, since much of that build uses one core. The tests
+ * then follow in one list, so that the slow ones do not wait for the last quick one.
+ * @param {Check[]} tests
+ */
+async function everything(tests) {
+  await ensureRust();
+  await ensureRustLinters();
+  const linters = labelled("lint", await lintChecks());
+  const built = ensureBundle();
+  // Each test reports a failed build.
+  built.catch(() => {});
+  /** @type {Check[]} */
+  const waiting = tests.map(([name, check, background]) => [
+    name,
+    (tools) => built.then(() => check(tools)),
+    background,
+  ]);
+  return runChecks([...linters, ...waiting]);
+}
+
+/**
+ * @param {string} label
+ * @param {Check[]} checks
+ * @returns {Check[]}
+ */
+function labelled(label, checks) {
+  return checks.map(([name, check, background]) => [`${label} ${name}`, check, background]);
 }

@@ -156,23 +156,19 @@ async function editedCopy(crate, version, edit) {
 }
 
 /**
- * Builds one of the workspace's programs and returns its path.
+ * The path of one of the workspace's programs or examples. It builds what `cargo test` does, because
+ * cargo would compile a smaller choice of targets again with other features.
  * @param {string} crate
- * @param {string} bin
+ * @param {string} name
  * @returns {Promise<string>}
  */
-export async function cargoBin(crate, bin) {
+export async function cargoBin(crate, name) {
   const format = "--message-format=json-render-diagnostics";
-  const output = await capture("cargo", ["build", "-p", crate, "--bin", bin, format]);
+  const output = await capture("cargo", ["build", "--workspace", "--all-targets", format]);
   const lines = output.trim().split("\n");
-  return lines.map((line) => JSON.parse(line)).findLast((line) => line.executable).executable;
-}
-
-/**
- * The workspace's crates.
- * @returns {Promise<{name: string, dependencies: {name: string}[], targets: {name: string, kind: string[]}[]}[]>}
- */
-export async function workspaceCrates() {
-  return JSON.parse(await capture("cargo", ["metadata", "--no-deps", "--format-version=1"]))
-    .packages;
+  const found = lines
+    .map((line) => JSON.parse(line))
+    .find((it) => it.executable && it.target.name === name && !it.profile.test);
+  if (!found) throw new Failure(`The crate ${crate} has no program ${name}.`);
+  return found.executable;
 }

@@ -17,6 +17,7 @@ export async function test(tools) {
   const cli = await tools.cargoBin("fencepost", "fencepost");
   const env = {
     PATH: path.dirname(cli) + path.delimiter + process.env.PATH,
+    REASSIGN: await tools.cargoBin("fencepost", "reassign"),
     PYTHON: interpreter,
     PYTHONPATH: client,
   };

@@ -2,5 +2,5 @@
 
 /** @param {import("../lib/tools.mjs").Tools} tools */
 export async function lint(tools) {
-  await tools.run("cargo", ["run", "--quiet", "-p", "xtask", "--", "check"]);
+  await tools.run(await tools.cargoBin("xtask", "xtask"), ["check"]);
 }

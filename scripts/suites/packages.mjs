@@ -2,6 +2,8 @@
 
 import { python } from "./python.mjs";
 
+export const background = true;
+
 /** @param {import("../lib/tools.mjs").Tools} tools */
 export async function slow(tools) {
   const options = ["--test", "--test-timeout=600000", "--test-reporter=spec"];

@@ -3,11 +3,8 @@
 
 /** @param {import("../lib/tools.mjs").Tools} tools */
 export async function test(tools) {
-  const example = ["-p", "fencepost", "--example", "scenario-driver"];
-  const format = "--message-format=json-render-diagnostics";
-  const messages = (await tools.capture("cargo", ["build", ...example, format])).trim().split("\n");
-  const driver = messages.map((line) => JSON.parse(line)).findLast((each) => each.executable);
-  await tools.run("node", ["clients/scenarios/run.mjs", "rust", "--", driver.executable]);
+  const driver = await tools.cargoBin("fencepost", "scenario-driver");
+  await tools.run("node", ["clients/scenarios/run.mjs", "rust", "--", driver]);
 }
 
 /** @param {import("../lib/tools.mjs").Tools} tools */

@@ -2,15 +2,13 @@
 
 import { python } from "./python.mjs";
 
+export const background = true;
+
 /** @param {import("../lib/tools.mjs").Tools} tools */
 export async function slow(tools) {
   await tools.program({ names: ["curl"], apt: ["curl"], conda: ["curl"] });
   await tools.program({ names: ["ps"], apt: ["procps"], conda: ["procps-ng"] });
-  const env = {
-    PYTHON: await python(tools),
-    // These tests start wrangler about a hundred times.
-    NODE_COMPILE_CACHE: await tools.tempDir("compiled"),
-  };
+  const env = { PYTHON: await python(tools) };
   const options = ["--test", "--test-concurrency=2", "--test-timeout=900000"];
   await tools.run("node", [...options, "--test-reporter=spec", "tests/scripts/*.test.mjs"], {
     env,

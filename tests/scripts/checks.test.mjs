@@ -5,18 +5,9 @@ import fs from "node:fs";
 import { test } from "node:test";
 import { Project } from "./project.mjs";
 
-const CARGO = `
-  const packages = [
-    { name: "pure", dependencies: [], targets: [{ name: "sums", kind: ["test"] }] },
-    { name: "http", dependencies: [{ name: "fencepost-support" }],
-      targets: [{ name: "http", kind: ["lib"] }, { name: "api", kind: ["test"] }] },
-  ];
-  if (args[0] === "metadata") console.log(JSON.stringify({ packages }));
-  else console.log("group commit", process.env.FENCEPOST_TEST_GROUP_COMMIT, ...args);`;
-
 function withSuites(t, suites = {}) {
   const project = Project.for(t, { packages: false });
-  project.fake("node_modules/.bin/cargo", CARGO);
+  for (const tool of ["cargo", "biome", "tsc"]) project.fake(`node_modules/.bin/${tool}`, "");
   fs.rmSync(project.path("scripts/suites"), { recursive: true });
   project.write("scripts/suites/bad.mjs", `export const test = (tools) => tools.run("false");`);
   project.write("scripts/suites/good.mjs", `export const test = (tools) => tools.run("true");`);
@@ -27,14 +18,9 @@ function withSuites(t, suites = {}) {
 }
 
 test("a failing suite fails the run, and later suites still run", async (t) => {
-  const output = await withSuites(t)().fails();
-  assert.match(output, /FAILED +bad .*\n +ok +good .*\n2 of 3 passed; failed: bad\n$/);
-});
-
-test("the crates that start a server are tested again with group commit off", async (t) => {
-  const output = await withSuites(t)("cargo", "no-group-commit").succeeds();
-  assert.match(output, /^group commit on test --workspace --no-fail-fast$/m);
-  assert.match(output, /^group commit off test --workspace --no-fail-fast --test api$/m);
+  const run = withSuites(t)();
+  await run.fails();
+  assert.match(run.stdout, /FAILED +bad .*\n +ok +good .*\n2 of 3 passed; failed: bad\n$/);
 });
 
 test("an unknown name is refused with the names to choose from", async (t) => {
@@ -53,14 +39,24 @@ test("slow checks run when asked for, by tier or by name", async (t) => {
   assert.deepEqual(await halves("tiered"), ["quick", "slow"]);
 });
 
+test("--all runs the linters and both tiers, past a failure", async (t) => {
+  const tiered = `${TIERED}\nexport const lint = (tools) => tools.run("false");`;
+  const run = withSuites(t, { tiered })("--all");
+  await run.fails();
+  assert.deepEqual(run.stdout.match(/\w+(?= half)/g), ["quick", "slow"]);
+  assert.match(run.stdout, /ok +lint clippy /);
+  assert.match(run.stdout, /; failed: lint tiered, bad\n$/);
+});
+
 test("background suites run together, and their output is kept apart", async (t) => {
   const meeting = (own, other, status) => `
     export const background = true;
     export const test = (tools) => tools.run("sh", ["-c",
       "echo ${own} 1; touch ${own}; until [ -e ${other} ]; do sleep 0.1; done; echo ${own} 2 >&2; exit ${status}"]);`;
   const suites = { bad: meeting("left", "right", 3), good: meeting("right", "left", 0) };
-  const output = await withSuites(t, suites)().fails();
-  assert.match(output, /^left 1\nleft 2\nerror: Command failed with exit code 3: sh /m);
-  assert.match(output, /^right 1\nright 2$/m);
-  assert.match(output, /2 of 3 passed; failed: bad\n$/);
+  const run = withSuites(t, suites)();
+  await run.fails();
+  assert.match(run.stdout, /^left 1\nleft 2\nerror: Command failed with exit code 3: sh /m);
+  assert.match(run.stdout, /^right 1\nright 2$/m);
+  assert.match(run.stdout, /2 of 3 passed; failed: bad\n$/);
 });

@@ -5,8 +5,10 @@ import { startServer } from "./server.mjs";
 
 export { startServer };
 
-if (import.meta.main) {
+/** @param {string[]} args */
+export async function startFromFlags(args) {
   const { values } = parseArgs({
+    args,
     allowNegative: true,
     options: {
       port: { type: "string", default: "0" },
@@ -27,5 +29,10 @@ if (import.meta.main) {
     rateLimit: Number(values["rate-limit"]),
     workers: values.worker,
   });
-  announce({ url, key, control, storage, workers }, stop);
+  return { addresses: { url, key, control, storage, workers }, stop };
+}
+
+if (import.meta.main) {
+  const { addresses, stop } = await startFromFlags(process.argv.slice(2));
+  announce(addresses, stop);
 }

@@ -22,7 +22,6 @@ export async function startServer(options = {}) {
 
   const vars = {
     ADMIN_KEY: randomBytes(32).toString("base64url"),
-    GROUP_COMMIT: process.env.FENCEPOST_TEST_GROUP_COMMIT ?? "",
     ...options.vars,
   };
   /** @type {{level: string, message: string}[]} */

@@ -1,7 +1,8 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{Client, root};
 
@@ -39,8 +40,7 @@ impl Program {
 
     /// A string from the line it printed at the start, by JSON pointer.
     pub fn announced(&self, pointer: &str) -> &str {
-        let found = self.announced.pointer(pointer).and_then(Value::as_str);
-        found.unwrap_or_else(|| panic!("no {pointer} in {}", self.announced))
+        string_at(&self.announced, pointer)
     }
 }
 
@@ -49,4 +49,32 @@ impl Drop for Program {
         // `wait` closes standard input first.
         let _ = self.child.wait();
     }
+}
+
+/// A server in `tests/server/host.mjs`, which runs all those of this process.
+pub(crate) struct Hosted(Value);
+
+static HOST: LazyLock<Program> = LazyLock::new(|| Program::start("host.mjs", &[]));
+
+impl Hosted {
+    /// The flags are those of `tests/server/serve.mjs`.
+    pub fn start(flags: &[String]) -> Self {
+        Self(HOST.control.post("/start", json!({"flags": flags})).ok())
+    }
+
+    /// One of its addresses, by JSON pointer.
+    pub fn announced(&self, pointer: &str) -> &str {
+        string_at(&self.0, pointer)
+    }
+}
+
+impl Drop for Hosted {
+    fn drop(&mut self) {
+        HOST.control.post("/stop", &self.0);
+    }
+}
+
+fn string_at<'a>(announced: &'a Value, pointer: &str) -> &'a str {
+    let found = announced.pointer(pointer).and_then(Value::as_str);
+    found.unwrap_or_else(|| panic!("no {pointer} in {announced}"))
 }

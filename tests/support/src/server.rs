@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use tempfile::TempDir;
 
 use crate::control::Control;
-use crate::node::Program;
+use crate::node::Hosted;
 use crate::timeline::Timeline;
 use crate::workerd::{self, Slot};
 use crate::{Client, Probe, root};
@@ -39,7 +39,7 @@ pub struct Server {
     client: Client,
     control: Control,
     key: String,
-    workerd: Option<(Program, Option<Arc<Slot>>)>,
+    workerd: Option<(Hosted, Option<Arc<Slot>>)>,
 }
 
 #[derive(Clone, Default)]
@@ -142,13 +142,13 @@ impl Builder {
                 .iter()
                 .map(|(name, value)| format!("--var={name}={value}")),
         );
-        let program = Program::start("serve.mjs", &args);
-        let key = program.announced("/key").to_owned();
+        let hosted = Hosted::start(&args);
+        let key = hosted.announced("/key").to_owned();
         Server {
-            client: Client::new(program.announced("/url")).with_key(&key),
-            control: Control::Workerd(program.control.clone()),
+            client: Client::new(hosted.announced("/url")).with_key(&key),
+            control: Control::Workerd(Client::new(hosted.announced("/control"))),
             key,
-            workerd: Some((program, slot)),
+            workerd: Some((hosted, slot)),
         }
     }
 }
@@ -169,8 +169,8 @@ impl Server {
 
     #[track_caller]
     fn announced(&self, pointer: &str) -> &str {
-        let (program, _) = self.workerd.as_ref().expect("a server from `workerd`");
-        program.announced(pointer)
+        let (hosted, _) = self.workerd.as_ref().expect("a server from `workerd`");
+        hosted.announced(pointer)
     }
 
     pub fn worker_url(&self, index: usize) -> &str {

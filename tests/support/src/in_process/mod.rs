@@ -48,10 +48,7 @@ impl InProcess {
             ended: HashMap::new(),
             logs: Vec::new(),
         };
-        let group_commit = std::env::var("FENCEPOST_TEST_GROUP_COMMIT").unwrap_or_default();
-        let mut vars = BTreeMap::from([("GROUP_COMMIT".into(), group_commit)]);
-        vars.extend(options.vars.clone());
-        deployment.launch(vars);
+        deployment.launch(options.vars.clone());
         deployment
     }
 

@@ -1,7 +1,7 @@
 //! The statements that many operations have in common. Each goes by the events or the marks that
 //! the statements before it have left under the same nonce.
 
-use super::generated::{apply_ends, call_next, count, follow, reader, ring};
+use super::generated::{apply_ends, call_next, count, follow, look_again, reader, ring};
 use super::op::Op;
 use super::rows::{Returned, require_key};
 use super::sql::Statement;
@@ -27,15 +27,15 @@ pub fn call_next(nonce: u64, reserve_for: Option<&str>) -> Vec<Statement> {
     .plan()
 }
 
-/// Brings tasks into line with the grants that have been made or ended.
+/// Brings tasks into line with the grants that have been made, or ended on request.
 pub fn follow(nonce: u64) -> Vec<Statement> {
-    follow::Params {
-        nonce,
-        ranges: Vec::new(),
-        limit: 0,
-        step: 0,
-    }
-    .plan()
+    follow::Params { nonce }.plan()
+}
+
+/// Ends the grants whose ends have been recorded, however they came about, and moves their tasks.
+pub fn end_grants(nonce: u64) -> Vec<Statement> {
+    let expired = look_again::Params { nonce, ranges: Vec::new(), limit: 0, step: 0 };
+    chain([apply_ends(nonce, false), follow(nonce), expired.plan()])
 }
 
 /// Brings the queues' counts into line with the tasks. An attempt runs this once, after all its changes.
@@ -51,9 +51,8 @@ pub fn ring(nonce: u64) -> Vec<Statement> {
 /// All that follows when somebody other than their holders has ended grants.
 pub fn after_ends(nonce: u64) -> Vec<Statement> {
     chain([
-        apply_ends(nonce, false),
+        end_grants(nonce),
         call_next(nonce, None),
-        follow(nonce),
         count(nonce),
         ring(nonce),
     ])

@@ -65,6 +65,10 @@ pub struct Changed {
     pub changed: u64,
     /// There is more to do: send the same request again.
     pub more: bool,
+    /// For a purge: the tasks that were passed over, because an unfinished one may read them or a
+    /// live grant overlaps them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kept: Option<u64>,
 }
 
 /// The task that a grant is for.
@@ -78,6 +82,10 @@ pub struct ClaimedTask {
     pub max_attempts: u64,
     /// Why the attempt before this one failed.
     pub last_error: Option<String>,
+    /// Present if the task was reopened. A value whose token is not above this is from an earlier
+    /// run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reopened_token: Option<u64>,
 }
 
 /// A prefix that is closed for good.
@@ -219,6 +227,10 @@ pub struct Grant {
     /// Present if the grant is shared.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mode: Option<String>,
+    /// Present if the grant was won after a wait. Renew it at once, to show that you are still
+    /// there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provisional: Option<bool>,
     /// Present if the lease is a task.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<ClaimedTask>,
@@ -384,12 +396,23 @@ pub struct Previous {
     pub ended: String,
 }
 
-/// A queue that has tasks.
+/// A queue that has tasks or settings.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct QueueInfo {
     pub queue: String,
     pub counts: Counts,
+    pub paused: bool,
+    /// The most tasks that run at once.
+    pub concurrency: Option<u64>,
+    pub rate: Option<Rate>,
+    /// How long finished tasks are kept. Null if until they are purged.
+    pub keep_ms: Option<u64>,
+    /// How long the task that has been ready longest has waited.
+    pub oldest_ready_ms: Option<u64>,
+    pub last_claim_at: Option<u64>,
+    /// Why no task can start, if some have yet to.
+    pub waiting_for: Option<WaitingFor>,
 }
 
 /// Queues in order of name.
@@ -401,6 +424,14 @@ pub struct QueuePage {
     pub next: Option<String>,
     /// As `after` on `/v1/events`, this gives all that has happened since.
     pub cursor: String,
+}
+
+/// At most `count` tasks start in any `per_ms`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Rate {
+    pub count: u64,
+    pub per_ms: u64,
 }
 
 /// How many grants a recovery revoked, and the number that all later tokens exceed.
@@ -521,6 +552,23 @@ pub struct Stats {
     pub more: Option<bool>,
 }
 
+/// A task that its worker has put aside.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Suspended {
+    /// "blocked" or "delayed", or "ready" if there was nothing to wait for. A replay gives the
+    /// status now.
+    pub status: String,
+    /// An earlier attempt had already done this.
+    pub replayed: bool,
+    /// With `enqueue`: how many tasks this attempt added.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub added: Option<u64>,
+    /// With `enqueue`: the ids that were there already, and were left alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub existing: Option<Vec<String>>,
+}
+
 /// A task as anyone may see it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -532,6 +580,14 @@ pub struct TaskInfo {
     pub max_attempts: u64,
     pub priority: i64,
     pub payload: Option<Box<RawValue>>,
+    /// The other leases that it needs, as far as they are within the key's scope.
+    pub with: Vec<String>,
+    /// Null if a release that did not record this added it.
+    pub added_at: Option<u64>,
+    /// When its latest attempt started.
+    pub started_at: Option<u64>,
+    pub finished_at: Option<u64>,
+    pub waiting_for: Option<WaitingFor>,
     /// Who claimed it last.
     pub holder: Option<String>,
     pub token: Option<u64>,
@@ -540,7 +596,8 @@ pub struct TaskInfo {
     pub ready_at: Option<u64>,
     /// Up to 10 of the tasks that a blocked one waits for.
     pub blocked_by: Vec<Blocker>,
-    /// The task's state under the `key` that was asked for.
+    /// The task's state under the `key` that was asked for, unless that is from before it was
+    /// retried or reopened.
     pub value: Option<Box<RawValue>>,
     /// Present if that value cannot be read.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -576,6 +633,25 @@ pub struct Waiting {
     pub since: u64,
 }
 
+/// What keeps a task from starting, other than the lack of a free worker.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct WaitingFor {
+    /// "lease": one that it needs, or a directory above its queue, is taken. "task": another task
+    /// must finish. "completion": a lease must be completed. "cycle": it waits for a task that
+    /// waits for it. The others are its own delay, and the settings of its queue.
+    pub reason: String,
+    /// The lease or the task, if it is within the key's scope.
+    pub lease: Option<String>,
+    /// Who holds that lease, has it reserved or waits for it.
+    pub holder: Option<String>,
+    /// That task's status. For a lease that it needs: "held", "reserved", "queued", "completed" or
+    /// "moved".
+    pub status: Option<String>,
+    /// When the delay or the rate lets it start.
+    pub until: Option<u64>,
+}
+
 /// A write that applied, on this attempt or an earlier one.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -588,4 +664,10 @@ pub struct Written {
     /// The grant still holds.
     pub live: bool,
     pub remaining_ms: u64,
+    /// With `enqueue`: how many tasks this attempt added.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub added: Option<u64>,
+    /// With `enqueue`: the ids that were there already, and were left alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub existing: Option<Vec<String>>,
 }

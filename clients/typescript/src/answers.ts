@@ -41,6 +41,11 @@ export interface Changed {
   changed: number;
   /** There is more to do: send the same request again. */
   more: boolean;
+  /**
+   * For a purge: the tasks that were passed over, because an unfinished one may read them or a live
+   * grant overlaps them.
+   */
+  kept?: number;
 }
 
 /** The task that a grant is for. */
@@ -52,6 +57,10 @@ export interface ClaimedTask {
   max_attempts: number;
   /** Why the attempt before this one failed. */
   last_error: string | null;
+  /**
+   * Present if the task was reopened. A value whose token is not above this is from an earlier run.
+   */
+  reopened_token?: number;
 }
 
 /** A prefix that is closed for good. */
@@ -177,6 +186,10 @@ export interface Grant {
   also?: Grant[];
   /** Present if the grant is shared. */
   mode?: string;
+  /**
+   * Present if the grant was won after a wait. Renew it at once, to show that you are still there.
+   */
+  provisional?: boolean;
   /** Present if the lease is a task. */
   task?: ClaimedTask;
 }
@@ -313,10 +326,21 @@ export interface Previous {
   ended: string;
 }
 
-/** A queue that has tasks. */
+/** A queue that has tasks or settings. */
 export interface QueueInfo {
   queue: string;
   counts: Counts;
+  paused: boolean;
+  /** The most tasks that run at once. */
+  concurrency: number | null;
+  rate: Rate | null;
+  /** How long finished tasks are kept. Null if until they are purged. */
+  keep_ms: number | null;
+  /** How long the task that has been ready longest has waited. */
+  oldest_ready_ms: number | null;
+  last_claim_at: number | null;
+  /** Why no task can start, if some have yet to. */
+  waiting_for: WaitingFor | null;
 }
 
 /** Queues in order of name. */
@@ -326,6 +350,12 @@ export interface QueuePage {
   next: string | null;
   /** As `after` on `/v1/events`, this gives all that has happened since. */
   cursor: string;
+}
+
+/** At most `count` tasks start in any `per_ms`. */
+export interface Rate {
+  count: number;
+  per_ms: number;
 }
 
 /** How many grants a recovery revoked, and the number that all later tokens exceed. */
@@ -419,6 +449,21 @@ export interface Stats {
   more?: boolean;
 }
 
+/** A task that its worker has put aside. */
+export interface Suspended {
+  /**
+   * "blocked" or "delayed", or "ready" if there was nothing to wait for. A replay gives the status
+   * now.
+   */
+  status: string;
+  /** An earlier attempt had already done this. */
+  replayed: boolean;
+  /** With `enqueue`: how many tasks this attempt added. */
+  added?: number;
+  /** With `enqueue`: the ids that were there already, and were left alone. */
+  existing?: string[];
+}
+
 /** A task as anyone may see it. */
 export interface TaskInfo<Value = unknown> {
   id: string;
@@ -428,6 +473,14 @@ export interface TaskInfo<Value = unknown> {
   max_attempts: number;
   priority: number;
   payload: unknown;
+  /** The other leases that it needs, as far as they are within the key's scope. */
+  with: string[];
+  /** Null if a release that did not record this added it. */
+  added_at: number | null;
+  /** When its latest attempt started. */
+  started_at: number | null;
+  finished_at: number | null;
+  waiting_for: WaitingFor | null;
   /** Who claimed it last. */
   holder: string | null;
   token: number | null;
@@ -436,7 +489,10 @@ export interface TaskInfo<Value = unknown> {
   ready_at: number | null;
   /** Up to 10 of the tasks that a blocked one waits for. */
   blocked_by: Blocker[];
-  /** The task's state under the `key` that was asked for. */
+  /**
+   * The task's state under the `key` that was asked for, unless that is from before it was retried
+   * or reopened.
+   */
   value: Value;
   /** Present if that value cannot be read. */
   error?: string;
@@ -469,6 +525,27 @@ export interface Waiting {
   since: number;
 }
 
+/** What keeps a task from starting, other than the lack of a free worker. */
+export interface WaitingFor {
+  /**
+   * "lease": one that it needs, or a directory above its queue, is taken. "task": another task must
+   * finish. "completion": a lease must be completed. "cycle": it waits for a task that waits for
+   * it. The others are its own delay, and the settings of its queue.
+   */
+  reason: string;
+  /** The lease or the task, if it is within the key's scope. */
+  lease: string | null;
+  /** Who holds that lease, has it reserved or waits for it. */
+  holder: string | null;
+  /**
+   * That task's status. For a lease that it needs: "held", "reserved", "queued", "completed" or
+   * "moved".
+   */
+  status: string | null;
+  /** When the delay or the rate lets it start. */
+  until: number | null;
+}
+
 /** A write that applied, on this attempt or an earlier one. */
 export interface Written {
   token: number;
@@ -479,4 +556,8 @@ export interface Written {
   /** The grant still holds. */
   live: boolean;
   remaining_ms: number;
+  /** With `enqueue`: how many tasks this attempt added. */
+  added?: number;
+  /** With `enqueue`: the ids that were there already, and were left alone. */
+  existing?: string[];
 }

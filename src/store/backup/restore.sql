@@ -68,7 +68,7 @@ ON CONFLICT (lease, key) DO UPDATE SET
   token = excluded.token, seq = excluded.seq, holder = excluded.holder, written_at = excluded.written_at, value = excluded.value;
 
 -- @statement tasks if has_tasks
--- A task that was running is overdue, so follow.sql goes by how its lease ended.
+-- A task that was running is overdue, so look_again.sql goes by how its lease ended.
 WITH new AS NOT MATERIALIZED (
   SELECT json_extract(value, '$.lease') AS lease, json_extract(value, '$.status') AS status, value FROM json_each(:tasks)
 )

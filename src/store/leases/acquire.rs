@@ -87,17 +87,16 @@ fn full(nonce: u64, asking: &Asking) -> Vec<Statement> {
         resumes: request.if_token.is_some(),
         if_token: request.if_token,
     };
-    let end_grants = || chain([steps::apply_ends(nonce, false), steps::follow(nonce)]);
     chain([
         only_if(!queues.is_empty(), || {
             queues::catch_up(nonce, op, &Ranges::exactly(&queues), queues.len() as u64)
         }),
         make_way(nonce, asking),
-        end_grants(),
+        steps::end_grants(nonce),
         refuse.plan(),
         place::go_ahead(nonce, asking),
         choose_fully(nonce, asking),
-        only_if(request.takeover, end_grants),
+        only_if(request.takeover, || chain([steps::apply_ends(nonce, false), steps::follow(nonce)])),
         grant::plan(nonce, asking, slice::from_ref(asking)),
         only_if(!queues.is_empty(), || {
             chain([

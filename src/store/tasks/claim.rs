@@ -101,8 +101,7 @@ fn sort_lanes(nonce: u64, queue: &str, asking: &Asking, limit: u64) -> Vec<State
     chain([
         set_aside.plan(),
         acquire::make_way(nonce, asking),
-        steps::apply_ends(nonce, false),
-        steps::follow(nonce),
+        steps::end_grants(nonce),
         put_back.plan(),
     ])
 }

@@ -1,5 +1,5 @@
 -- The first part of bringing queues up to date: it records the ends of the grants that have run out.
--- apply_ends.sql, follow.sql and catch_up.sql follow. No index holds a grant's deadline, which every
+-- apply_ends.sql, look_again.sql and catch_up.sql follow. No index holds a grant's deadline, which every
 -- renewal would have to move. A running task is looked at again when the deadline last seen has passed.
 
 -- @statement record_dead returns many Ring

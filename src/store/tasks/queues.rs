@@ -5,7 +5,7 @@ use crate::protocol::refusal::{Code, Refusal};
 use crate::protocol::request::{Page, SetQueue};
 use crate::store::backup::close;
 use crate::store::generated::queues::{self as sql, Queue};
-use crate::store::generated::{catch_up, drop_waits, follow, overdue, set_queue};
+use crate::store::generated::{catch_up, drop_waits, look_again, overdue, set_queue};
 use crate::store::op::Op;
 use crate::store::page;
 use crate::store::ranges::Ranges;
@@ -30,7 +30,7 @@ pub fn catch_up(nonce: u64, op: &Op, ranges: &Ranges, limit: u64) -> Vec<Stateme
         }
         .plan(),
         steps::apply_ends(nonce, false),
-        follow::Params {
+        look_again::Params {
             nonce,
             ranges: ranges.param(),
             limit,

@@ -115,7 +115,7 @@ pub fn copy_task(server: &Server, lease: &str, count: u64) {
     let status = text(&task["status"]);
     let recount = format!("UPDATE queues SET {status} = {status} + ?2 WHERE name = ?1");
     server.sql(&recount, &[task["queue"].clone(), json!(count)]);
-    let depend = "INSERT INTO dependencies SELECT d.prerequisite, t.id FROM dependencies d CROSS JOIN tasks t
+    let depend = "INSERT INTO dependencies SELECT d.prerequisite, t.id, d.is_until FROM dependencies d CROSS JOIN tasks t
                   WHERE d.task = ?2 AND t.lease > ?1 || '-' AND t.lease < ?1 || '.'";
     server.sql(depend, &[json!(lease), task["id"].clone()]);
 }

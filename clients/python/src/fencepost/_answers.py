@@ -53,6 +53,9 @@ class Changed:
     changed: int
     # There is more to do: send the same request again.
     more: bool
+    # For a purge: the tasks that were passed over, because an unfinished one may read them or a
+    # live grant overlaps them.
+    kept: int | None = None
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,9 @@ class ClaimedTask:
     max_attempts: int
     # Why the attempt before this one failed.
     last_error: str | None
+    # Present if the task was reopened. A value whose token is not above this is from an earlier
+    # run.
+    reopened_token: int | None = None
 
 
 @dataclass(frozen=True)
@@ -212,6 +218,8 @@ class Grant:
     also: list[Grant] | None = None
     # Present if the grant is shared.
     mode: str | None = None
+    # Present if the grant was won after a wait. Renew it at once, to show that you are still there.
+    provisional: bool | None = None
     # Present if the lease is a task.
     task: ClaimedTask | None = None
 
@@ -376,10 +384,21 @@ class Previous:
 
 @dataclass(frozen=True)
 class QueueInfo:
-    """A queue that has tasks."""
+    """A queue that has tasks or settings."""
 
     queue: str
     counts: Counts
+    paused: bool
+    # The most tasks that run at once.
+    concurrency: int | None
+    rate: Rate | None
+    # How long finished tasks are kept. Null if until they are purged.
+    keep_ms: int | None
+    # How long the task that has been ready longest has waited.
+    oldest_ready_ms: int | None
+    last_claim_at: int | None
+    # Why no task can start, if some have yet to.
+    waiting_for: WaitingFor | None
 
 
 @dataclass(frozen=True)
@@ -391,6 +410,14 @@ class QueuePage:
     next: str | None
     # As `after` on `/v1/events`, this gives all that has happened since.
     cursor: str
+
+
+@dataclass(frozen=True)
+class Rate:
+    """At most `count` tasks start in any `per_ms`."""
+
+    count: int
+    per_ms: int
 
 
 @dataclass(frozen=True)
@@ -503,6 +530,21 @@ class Stats:
 
 
 @dataclass(frozen=True)
+class Suspended:
+    """A task that its worker has put aside."""
+
+    # "blocked" or "delayed", or "ready" if there was nothing to wait for. A replay gives the status
+    # now.
+    status: str
+    # An earlier attempt had already done this.
+    replayed: bool
+    # With `enqueue`: how many tasks this attempt added.
+    added: int | None = None
+    # With `enqueue`: the ids that were there already, and were left alone.
+    existing: list[str] | None = None
+
+
+@dataclass(frozen=True)
 class TaskInfo:
     """A task as anyone may see it."""
 
@@ -513,6 +555,14 @@ class TaskInfo:
     max_attempts: int
     priority: int
     payload: Any
+    # The other leases that it needs, as far as they are within the key's scope.
+    with: list[str]
+    # Null if a release that did not record this added it.
+    added_at: int | None
+    # When its latest attempt started.
+    started_at: int | None
+    finished_at: int | None
+    waiting_for: WaitingFor | None
     # Who claimed it last.
     holder: str | None
     token: int | None
@@ -521,7 +571,8 @@ class TaskInfo:
     ready_at: int | None
     # Up to 10 of the tasks that a blocked one waits for.
     blocked_by: list[Blocker]
-    # The task's state under the `key` that was asked for.
+    # The task's state under the `key` that was asked for, unless that is from before it was retried
+    # or reopened.
     value: Any
     raw_payload: str  # `payload`, byte for byte.
     raw_value: str  # `value`, byte for byte.
@@ -559,6 +610,25 @@ class Waiting:
 
 
 @dataclass(frozen=True)
+class WaitingFor:
+    """What keeps a task from starting, other than the lack of a free worker."""
+
+    # "lease": one that it needs, or a directory above its queue, is taken. "task": another task
+    # must finish. "completion": a lease must be completed. "cycle": it waits for a task that waits
+    # for it. The others are its own delay, and the settings of its queue.
+    reason: str
+    # The lease or the task, if it is within the key's scope.
+    lease: str | None
+    # Who holds that lease, has it reserved or waits for it.
+    holder: str | None
+    # That task's status. For a lease that it needs: "held", "reserved", "queued", "completed" or
+    # "moved".
+    status: str | None
+    # When the delay or the rate lets it start.
+    until: int | None
+
+
+@dataclass(frozen=True)
 class Written:
     """A write that applied, on this attempt or an earlier one."""
 
@@ -570,3 +640,7 @@ class Written:
     # The grant still holds.
     live: bool
     remaining_ms: int
+    # With `enqueue`: how many tasks this attempt added.
+    added: int | None = None
+    # With `enqueue`: the ids that were there already, and were left alone.
+    existing: list[str] | None = None

@@ -225,6 +225,18 @@ operations! {
         leases: it.leases.names(), needs: Needs::NothingMore, safe_to_resend: true,
     }
 
+    Unreserve {
+        id: "unreserve", route: ("POST", "/v1/unreserve"), role: Role::Admin, batch_op: None,
+        summary: "End the reservation of a lease",
+        input: grant::UNRESERVE, parse: grant::unreserve,
+        refusals: &[],
+        changes_data: true, repeatable: true,
+    }
+    answers Unreserved
+    where Request::Unreserve { lease, .. } => {
+        leases: std::slice::from_ref(lease), needs: Needs::NothingMore, safe_to_resend: true,
+    }
+
     Leave {
         id: "leave", route: ("POST", "/v1/leave"), role: Role::Write, batch_op: Some("leave"),
         summary: "Give up a place in the queue",

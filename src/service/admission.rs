@@ -115,6 +115,7 @@ pub(super) fn weight(ops: &[Op]) -> usize {
         | Request::CreateKey(_)
         | Request::DeleteKey { .. }
         | Request::SetQueue(_) => 0,
+        Request::Unreserve { .. } => 0,
         Request::Reopen(_) | Request::Recover { .. } | Request::CleanUp { .. } => 0,
         _ => SMALL_BYTES + 1,
     };

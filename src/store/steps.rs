@@ -34,7 +34,12 @@ pub fn follow(nonce: u64) -> Vec<Statement> {
 
 /// Ends the grants whose ends have been recorded, however they came about, and moves their tasks.
 pub fn end_grants(nonce: u64) -> Vec<Statement> {
-    let expired = look_again::Params { nonce, ranges: Vec::new(), limit: 0, step: 0 };
+    let expired = look_again::Params {
+        nonce,
+        ranges: Vec::new(),
+        limit: 0,
+        step: 0,
+    };
     chain([apply_ends(nonce, false), follow(nonce), expired.plan()])
 }
 

@@ -8,7 +8,7 @@ use super::backup::{self, close, restore};
 use super::generated::types;
 use super::history::{events, stats};
 use super::keys;
-use super::leases::{self, acquire, check, end, holders, renew, reopen};
+use super::leases::{self, acquire, check, end, holders, renew, reopen, unreserve};
 use super::op::{Op, Outcome};
 use super::rows::{self, Returned, Unreadable};
 use super::sharing::Run;
@@ -148,6 +148,7 @@ impl Step<'_> {
             Request::Write(_) | Request::Commit(_) => write::plan(nonce(), &self.ops),
             Request::Check(request) => check::plan(op, request),
             Request::Reopen(grant) => reopen::plan(nonce(), op, grant),
+            Request::Unreserve { lease, holder } => unreserve::plan(nonce(), op, lease, holder),
             Request::Leave(secret) => leave::plan(nonce(), op, secret),
             Request::Holders(request) => holders::plan(op, request),
             Request::Enqueue(request) => enqueue::plan(nonce(), op, request),
@@ -204,6 +205,7 @@ impl Step<'_> {
             Request::Queues { page, .. } => queues::outcome(rows, op, page),
             Request::ChangeTasks(request) => change_tasks::outcome(rows, request),
             Request::Reopen(grant) => reopen::outcome(rows, grant),
+            Request::Unreserve { .. } => unreserve::outcome(rows),
             Request::Leave(_) => leave::outcome(rows),
             Request::Lease(lease) => leases::read::one(rows, lease),
             Request::Leases(list) => leases::read::list(rows, list),

@@ -615,6 +615,14 @@ pub struct TaskPage {
     pub cursor: String,
 }
 
+/// What came of calling a hand-over off.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Unreserved {
+    /// False if the lease was not, or was no longer, reserved for that holder.
+    pub unreserved: bool,
+}
+
 /// A place in a lease's queue.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]

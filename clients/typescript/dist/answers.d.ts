@@ -464,6 +464,11 @@ export interface TaskPage {
     /** As `after` on `/v1/events`, this gives all that has happened since. */
     cursor: string;
 }
+/** What came of calling a hand-over off. */
+export interface Unreserved {
+    /** False if the lease was not, or was no longer, reserved for that holder. */
+    unreserved: boolean;
+}
 /** A place in a lease's queue. */
 export interface Waiter {
     holder: string;

@@ -511,6 +511,12 @@ export interface TaskPage {
   cursor: string;
 }
 
+/** What came of calling a hand-over off. */
+export interface Unreserved {
+  /** False if the lease was not, or was no longer, reserved for that holder. */
+  unreserved: boolean;
+}
+
 /** A place in a lease's queue. */
 export interface Waiter {
   holder: string;

@@ -27,6 +27,7 @@ pub const EVENT_TYPES: &[&str] = &[
     "reopened",
     "revoked",
     "reserved",
+    "unreserved",
     "expired",
     "written",
     "fenced",
@@ -51,6 +52,7 @@ pub enum Answer {
     ReleasedEach(ReleasedEach),
     Revoked(Revoked),
     Reopened(Reopened),
+    Unreserved(Unreserved),
     Left(Left),
     Written(Written),
     Committed(Committed),
@@ -139,6 +141,14 @@ pub struct Reopened {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Left {
     pub left: bool,
+}
+
+/// What came of calling a hand-over off.
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Unreserved {
+    /// False if the lease was not, or was no longer, reserved for that holder.
+    pub unreserved: bool,
 }
 
 /// A write that applied, on this attempt or an earlier one.

@@ -8,7 +8,7 @@ use super::read::AFTER;
 use super::{Mint, Request};
 use crate::cursor::not_of_this_list;
 use crate::fields::Fields;
-use crate::input::{Defaulted, Flag, Input, Label, Optional, Raw, Required, Whole, fields};
+use crate::input::{Defaulted, Flag, Input, Label, Optional, Raw, Required, Switch, Whole, fields};
 use crate::limits;
 use crate::part::Part;
 use crate::refusal::Refusal;
@@ -20,7 +20,7 @@ fields! {
     /// The most records in a page.
     LIMIT: Defaulted<Whole> = ("limit", Whole(limits::BACKUP_PAGE), limits::DEFAULT_BACKUP_PAGE);
     /// With `prefix`: read a copy and leave the prefix open. Without this, the backup is for a move.
-    COPY: Defaulted<Flag> = ("copy", Flag, false);
+    COPY: Defaulted<Switch> = ("copy", Switch, false);
     /// The directory to close, such as `team/`.
     CLOSING: Required<Label> = ("prefix", Label::NAME);
     /// Delete the data of a prefix that is already closed.

@@ -27,6 +27,8 @@ fields! {
     RESERVE_FOR: Optional<Label> = ("reserve_for", Label::HOLDER);
     /// How long `reserve_for` lasts.
     RESERVE_MS: Defaulted<Whole> = ("reserve_ms", Whole(limits::TTL_MS), limits::DEFAULT_RESERVE_MS);
+    /// The holder that the lease is reserved for. A reservation for another stays.
+    HEIR: Required<Label> = ("holder", Label::HOLDER);
     /// Why, for the history.
     REASON: Optional<Text> = ("reason", Text(limits::REASON_BYTES));
     /// If it is sent, it must be the grant's own. A token alone proves nothing, since anyone can read it.
@@ -72,6 +74,7 @@ pub const RELEASE: Input = Input::of(&[
 .ignoring(GRANT_FIELDS);
 pub const REVOKE: Input =
     Input::of(&[&LEASE, &TOKEN, &REASON, &RESERVE_FOR, &RESERVE_MS]).ignoring(GRANT_FIELDS);
+pub const UNRESERVE: Input = Input::of(&[&LEASE, &HEIR]);
 pub const CHECK: Input = Input::of(&[&LEASE, &TOKEN, &PROOF, &COVERING]).ignoring(GRANT_FIELDS);
 pub const REOPEN: Input = Input::of(&[&LEASE, &TOKEN]).ignoring(GRANT_FIELDS);
 
@@ -200,6 +203,13 @@ pub fn check(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
 
 pub fn reopen(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
     Presented::without_secret(fields).map(Request::Reopen)
+}
+
+pub fn unreserve(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
+    Ok(Request::Unreserve {
+        lease: LEASE.read(fields)?,
+        holder: HEIR.read(fields)?,
+    })
 }
 
 #[derive(Clone)]

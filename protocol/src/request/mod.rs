@@ -63,6 +63,10 @@ pub enum Request {
     Commit(Commit),
     Check(Check),
     Reopen(Presented),
+    Unreserve {
+        lease: Name,
+        holder: Name,
+    },
     Leave(Secret),
     Lease(Name),
     Leases(LeaseList),

@@ -68,6 +68,10 @@ fields! {
     WAIT_MS: Defaulted<Whole> = ("wait_ms", Whole(limits::WAIT_MS), 0);
     /// Only tasks that finished at least this long ago.
     OLDER_THAN_MS: Optional<Whole> = ("older_than_ms", Whole(0..=limits::MAX_INTEGER));
+    /// Only tasks that had finished by this instant.
+    FINISHED_BY: Optional<Whole> = ("finished_by", Whole(0..=limits::MAX_INTEGER));
+    /// For each of `ids`, the token of the task's latest grant, or 0 if it has had none. A task that has had another since is skipped.
+    TOKENS: Optional<List<Whole>> = ("tokens", List::of(Whole(0..=limits::MAX_INTEGER), limits::TASKS_PER_REQUEST));
     /// Only these tasks, in place of `status`.
     IDS: Optional<List<TaskId>> =
         ("ids", List::not_empty(TaskId, limits::TASKS_PER_REQUEST, "is empty. Name at least one task."));
@@ -88,8 +92,8 @@ pub const FAIL: Input =
     Input::of(&[&LEASE, &TOKEN, &SECRET, &ERROR, &RETRY_AFTER_MS, &FINAL]).ignoring(GRANT_FIELDS);
 pub const LIST: Input = Input::of(&[&QUEUE, &STATUS, &ONE_ID, &KEY, &WAIT_MS, &LIMIT, &AFTER]);
 pub const QUEUES: Input = Input::of(&[&PREFIX, &LIMIT, &AFTER]);
-pub const CHANGE: Input = Input::of(&[&QUEUE, &IDS, &STATUS]);
-pub const PURGE: Input = Input::of(&[&QUEUE, &IDS, &STATUS, &OLDER_THAN_MS]);
+pub const CHANGE: Input = Input::of(&[&QUEUE, &IDS, &TOKENS, &STATUS]);
+pub const PURGE: Input = Input::of(&[&QUEUE, &IDS, &TOKENS, &STATUS, &OLDER_THAN_MS, &FINISHED_BY]);
 
 pub struct QueueName;
 
@@ -422,6 +426,9 @@ pub struct ChangeTasks {
     pub queue: Name,
     /// Empty for every task that has one of the statuses.
     pub ids: Vec<Name>,
+    /// One for each id, or none.
+    pub tokens: Vec<u64>,
+    pub finished_by: Option<u64>,
     pub statuses: Vec<&'static str>,
 }
 
@@ -433,6 +440,8 @@ impl ChangeTasks {
             action: Action::Purge,
             queue: Name::unchecked(queue.into()),
             ids: Vec::new(),
+            tokens: Vec::new(),
+            finished_by: None,
             statuses: FINISHED.to_vec(),
         }
     }
@@ -445,7 +454,18 @@ pub fn change(action: Action, fields: &Fields) -> Result<Request, Refusal> {
         Action::Cancel => &["blocked", "delayed", "ready", "running"],
         Action::Purge => FINISHED,
     };
-    let ids: BTreeSet<_> = IDS.read(fields)?.into_iter().flatten().collect();
+    let (ids, tokens) = (IDS.read(fields)?.unwrap_or_default(), TOKENS.read(fields)?);
+    if tokens
+        .as_ref()
+        .is_some_and(|tokens| tokens.len() != ids.len() || ids.is_empty())
+    {
+        return Err(Refusal::invalid(
+            "tokens",
+            "must have one token for each of `ids`.",
+        ));
+    }
+    let mut each = tokens.into_iter().flatten();
+    let ids: BTreeMap<_, _> = ids.into_iter().map(|id| (id, each.next())).collect();
     let statuses = match STATUS.read(fields)? {
         Some(_) if !ids.is_empty() => return Err(instead_of_status(&IDS)),
         Some(status) if possible.contains(&status) => vec![status],
@@ -462,7 +482,9 @@ pub fn change(action: Action, fields: &Fields) -> Result<Request, Refusal> {
         age: OLDER_THAN_MS.read(fields)?.map_or(Age::Any, Age::AtLeast),
         action,
         queue,
-        ids: ids.into_iter().collect(),
+        tokens: ids.values().flatten().copied().collect(),
+        finished_by: FINISHED_BY.read(fields)?,
+        ids: ids.into_keys().collect(),
         statuses,
     }))
 }

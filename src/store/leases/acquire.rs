@@ -96,7 +96,9 @@ fn full(nonce: u64, asking: &Asking) -> Vec<Statement> {
         refuse.plan(),
         place::go_ahead(nonce, asking),
         choose_fully(nonce, asking),
-        only_if(request.takeover, || chain([steps::apply_ends(nonce, false), steps::follow(nonce)])),
+        only_if(request.takeover, || {
+            chain([steps::apply_ends(nonce, false), steps::follow(nonce)])
+        }),
         grant::plan(nonce, asking, slice::from_ref(asking)),
         only_if(!queues.is_empty(), || {
             chain([

@@ -11,3 +11,4 @@ pub mod presented;
 pub mod read;
 pub mod renew;
 pub mod reopen;
+pub mod unreserve;

@@ -31,6 +31,8 @@ pub fn plan(next_nonce: &mut dyn FnMut() -> u64, op: &Op, request: &ChangeTasks)
             Age::AtLeast(ms) => Some(ms),
             Age::Any | Age::BySetting => None,
         },
+        tokens: request.tokens.clone(),
+        finished_by: request.finished_by,
         by_setting: request.age == Age::BySetting,
         above: path(&request.queue).collect(),
         max_scan: 2 * limits::PAGE_SCAN,

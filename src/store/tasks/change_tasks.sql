@@ -8,6 +8,9 @@
 -- @param action text
 -- @param statuses [text]
 -- @param ids [text]
+-- For each id, the token that its latest grant must have, with 0 for none. Empty if any will do.
+-- @param tokens [integer]
+-- @param finished_by integer?
 -- For a purge: how long ago the tasks must have finished, or that the queue's own `keep_ms` says.
 -- @param older_than_ms integer?
 -- @param by_setting flag
@@ -20,12 +23,13 @@
 -- purged before those that wait for it have been told. Retrying a suspended task that has a delay ends its wait.
 WITH cutoff (at) AS (
   SELECT iif(:by_setting, (SELECT (SELECT now FROM clock) - keep_ms FROM queues WHERE name = :queue AND keep_ms > 0),
-             coalesce((SELECT now FROM clock) - :older_than_ms, 9e18))
+             min(coalesce((SELECT now FROM clock) - :older_than_ms, 9e18), coalesce(:finished_by, 9e18)))
 ),
 found AS NOT MATERIALIZED (
   SELECT t.id, t.lease, t.unblocks, t.resumes, t.prerequisites, t.awaited, t.names
   FROM json_each(:ids) n CROSS JOIN tasks t ON t.lease = :queue || n.value
   WHERE +t.status IN (SELECT value FROM json_each(:statuses)) AND (:action != 'purged' OR t.due_at <= (SELECT at FROM cutoff))
+    AND coalesce(:tokens ->> n.key = coalesce(t.token, (SELECT token FROM leases WHERE share = 0 AND name = t.lease), 0), true)
   UNION ALL
   SELECT t.id, t.lease, t.unblocks, t.resumes, t.prerequisites, t.awaited, t.names
   FROM json_each(:statuses) s CROSS JOIN tasks t ON t.queue = :queue AND t.status = s.value
@@ -42,7 +46,7 @@ judged AS NOT MATERIALIZED (
   SELECT id, unblocks OR resumes AS is_pending, 1 + prerequisites + awaited + coalesce(json_array_length(names), 0) AS work,
          :action = 'purged' AND (
            EXISTS (SELECT 1 FROM (SELECT task FROM inputs WHERE lease = t.lease LIMIT 1000) i CROSS JOIN tasks d ON d.id = i.task
-                   WHERE d.status NOT IN ('completed', 'failed', 'cancelled'))
+                   WHERE d.status IN ('blocked', 'delayed', 'ready', 'running'))
            OR EXISTS (SELECT 1 FROM inputs WHERE lease = t.lease LIMIT 1 OFFSET 1000)
            OR EXISTS (SELECT 1 FROM (SELECT * FROM locks WHERE shared IN (0, 1) AND name = t.lease LIMIT 256) WHERE is_live OR NOT shared)
            OR EXISTS (SELECT 1 FROM json_each(:above) a
@@ -111,12 +115,13 @@ FROM affected a HAVING count(*) > 0;
 WITH marked AS NOT MATERIALIZED (SELECT * FROM tasks INDEXED BY tasks_in_bulk WHERE in_bulk = 1 AND nonce = :nonce),
 cutoff (at) AS (
   SELECT iif(:by_setting, (SELECT (SELECT now FROM clock) - keep_ms FROM queues WHERE name = :queue AND keep_ms > 0),
-             coalesce((SELECT now FROM clock) - :older_than_ms, 9e18))
+             min(coalesce((SELECT now FROM clock) - :older_than_ms, 9e18), coalesce(:finished_by, 9e18)))
 ),
 found AS NOT MATERIALIZED (
   SELECT t.id, t.lease, t.unblocks, t.resumes, t.prerequisites, t.awaited, t.names
   FROM json_each(:ids) n CROSS JOIN tasks t ON t.lease = :queue || n.value
   WHERE +t.status IN (SELECT value FROM json_each(:statuses)) AND (:action != 'purged' OR t.due_at <= (SELECT at FROM cutoff))
+    AND coalesce(:tokens ->> n.key = coalesce(t.token, (SELECT token FROM leases WHERE share = 0 AND name = t.lease), 0), true)
   UNION ALL
   SELECT t.id, t.lease, t.unblocks, t.resumes, t.prerequisites, t.awaited, t.names
   FROM json_each(:statuses) s CROSS JOIN tasks t ON t.queue = :queue AND t.status = s.value
@@ -133,7 +138,7 @@ judged AS NOT MATERIALIZED (
   SELECT id, unblocks OR resumes AS is_pending, 1 + prerequisites + awaited + coalesce(json_array_length(names), 0) AS work,
          :action = 'purged' AND (
            EXISTS (SELECT 1 FROM (SELECT task FROM inputs WHERE lease = t.lease LIMIT 1000) i CROSS JOIN tasks d ON d.id = i.task
-                   WHERE d.status NOT IN ('completed', 'failed', 'cancelled'))
+                   WHERE d.status IN ('blocked', 'delayed', 'ready', 'running'))
            OR EXISTS (SELECT 1 FROM inputs WHERE lease = t.lease LIMIT 1 OFFSET 1000)
            OR EXISTS (SELECT 1 FROM (SELECT * FROM locks WHERE shared IN (0, 1) AND name = t.lease LIMIT 256) WHERE is_live OR NOT shared)
            OR EXISTS (SELECT 1 FROM json_each(:above) a

@@ -49,7 +49,7 @@ found (id, last_scanned, bytes) AS MATERIALIZED (
 )
 SELECT f.last_scanned, f.bytes <= :max_bytes AS fits,
        iif(:status IS NULL, t.lease, t.rank || ' ' || t.due_at || ' ' || t.id) AS position,
-       t.lease, t.status, t.attempt, t.max_attempts, t.priority, l.holder, l.token, t.last_error,
+       t.lease, t.status, t.attempt, t.max_attempts, t.priority, l.holder, coalesce(t.token, l.token) AS token, t.last_error,
        iif(t.status = 'delayed', t.due_at, NULL) AS ready_at,
        -- The first of its prerequisites, with those that will never be met ahead.
        (SELECT json_group_array(json_object('id', substr(prerequisite, length(:queue) + 1), 'status', status)) FROM (

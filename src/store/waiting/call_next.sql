@@ -21,7 +21,7 @@ departing AS NOT MATERIALIZED (
 ),
 freed (name) AS (
   SELECT lease FROM events WHERE id > (SELECT id FROM events WHERE nonce != :nonce ORDER BY id DESC LIMIT 1)
-    AND (secret_hash IS NOT NULL OR type = 'reserved') AND EXISTS (SELECT 1 FROM waiters)
+    AND (secret_hash IS NOT NULL OR type GLOB '*reserved') AND EXISTS (SELECT 1 FROM waiters)
   UNION ALL
   SELECT n.key FROM departing d CROSS JOIN json_each(d.names) n
 ),

@@ -22,7 +22,12 @@ fn a_prerequisite_that_is_met_and_then_purged_blocks_nothing() {
     let server = Server::start();
     let (queue, _) = with_a_met_prerequisite(&server);
     assert_follows(&server, 10, || {
-        assert_eq!(queue.change("purge", json!({})).ok()["changed"], 1);
+        queue.change("cancel", json!({})).ok();
+        assert_eq!(
+            queue.change("purge", json!({"ids": ["first"]})).ok()["changed"],
+            1
+        );
+        queue.change("retry", json!({"ids": ["second"]})).ok();
     });
 }
 
@@ -42,9 +47,11 @@ fn a_purge_is_followed_step_by_step() {
         let server = Server::start();
         let (queue, _) = with_a_met_prerequisite(&server);
         copy_keys(&server, "q/first", 4100, "");
+        server.complete(&queue.claim());
         assert_follows(&server, 5000, || {
             for step in 1..=steps {
-                assert_eq!(queue.change("purge", json!({})).ok()["more"], step == 1);
+                let purged = queue.change("purge", json!({})).ok();
+                assert_eq!(purged["more"], step == 1, "{purged}");
             }
         });
     }

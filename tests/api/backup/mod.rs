@@ -91,7 +91,7 @@ fn until_done(step: impl Fn() -> Answer) -> Value {
 
 /// All that a backup has to keep, read from the tables, once every queue is up to date.
 fn contents(server: &Server) -> Vec<Vec<Value>> {
-    let unsettled = "SELECT 1 FROM tasks WHERE unblocks OR status = 'running' AND due_at < (SELECT now FROM clock)";
+    let unsettled = "SELECT 1 FROM tasks WHERE unblocks OR resumes OR status = 'running' AND due_at < (SELECT now FROM clock)";
     eventually("the queues have settled", || {
         server.get("/v1/queues", &[]).ok();
         server.sql(unsettled, &[]).is_empty()
@@ -99,10 +99,12 @@ fn contents(server: &Server) -> Vec<Vec<Value>> {
     let queries = [
         "SELECT lease, key, token, seq, holder, written_at, value FROM state WHERE value IS NOT NULL ORDER BY 1, 2",
         "SELECT name, token, holder, principal, acquired_at, ended, previous, meta FROM leases WHERE share = 0 ORDER BY 1",
-        "SELECT lease, queue, status, priority, attempt, max_attempts, retry_ms, token, prerequisites, names, last_error, payload
-         FROM tasks ORDER BY 1",
-        "SELECT t.lease, d.prerequisite FROM dependencies d LEFT JOIN tasks t ON t.id = d.task ORDER BY 1, 2",
-        "SELECT name, blocked, delayed, ready, running, completed, failed, cancelled FROM queues ORDER BY 1",
+        "SELECT lease, queue, status, priority, attempt, max_attempts, retry_ms, token, prerequisites, names, last_error, payload,
+                suspended, awaited, after_digest, added_at FROM tasks ORDER BY 1",
+        "SELECT t.lease, d.prerequisite, d.is_until FROM dependencies d LEFT JOIN tasks t ON t.id = d.task ORDER BY 1, 2",
+        "SELECT t.lease AS task, i.lease, i.is_until FROM inputs i LEFT JOIN tasks t ON t.id = i.task ORDER BY 1, 2",
+        "SELECT name, blocked, delayed, ready, running, completed, failed, cancelled,
+                paused, concurrency, rate_count, rate_ms, keep_ms FROM queues ORDER BY 1",
         "SELECT * FROM api_keys ORDER BY 1",
     ];
     queries.iter().map(|sql| server.sql(sql, &[])).collect()

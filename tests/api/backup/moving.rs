@@ -132,6 +132,15 @@ fn a_task_that_needs_a_lease_which_stays_stops_the_move() {
     };
     invalid(refusal, &["org/team/q/a", "src/a.rs"]);
     queue.change("cancel", json!({})).ok();
+    let first_page = || source.get("/v1/backup", &[("prefix", TEAM)]);
+    let refused = std::iter::successors(Some(first_page()), |page| {
+        let next = page.json["next"]
+            .as_str()
+            .filter(|_| page.json["must_close"] == false)?;
+        Some(source.get("/v1/backup", &[("prefix", TEAM), ("after", next)]))
+    });
+    invalid(refused.last().unwrap(), &["org/team/q/a"]);
+    queue.change("purge", json!({})).ok();
     move_out(&source);
 }
 
@@ -198,4 +207,21 @@ fn only_a_directory_moves_and_only_so_many() {
     (0..100).for_each(|n| drop(close(&format!("{n}/")).ok()));
     invalid(close("more/"), &["at most 100"]);
     close("7/").ok();
+}
+
+#[test]
+fn a_copy_of_a_prefix_leaves_it_open() {
+    let source = Server::start();
+    let grant = source.hold("org/team/board", "a");
+    source.set(&grant, json!({"k": 1})).ok();
+    let (mut after, mut parts) = (Some(String::new()), Vec::new());
+    while let Some(cursor) = after {
+        let query = [("prefix", TEAM), ("copy", "true"), ("after", &cursor)];
+        let page = source.get("/v1/backup", &query).ok();
+        assert_ne!(page["must_close"], true);
+        parts.extend_from_slice(items(&page["parts"]));
+        after = page["next"].as_str().map(String::from);
+    }
+    assert!(json!(parts).to_string().contains("org/team/board"));
+    source.check(&grant).ok();
 }

@@ -82,6 +82,16 @@ impl Swarm<'_> {
                 server.present("release", &grant, json!({"complete": b > 40}))
             }
             (21, Some(grant)) => queue.fail(&grant, json!({"error": value})),
+            (22..=23, Some(grant)) => {
+                let until =
+                    json!({"until": [NAMES[b % 5]], "delay_ms": (b > 200).then_some(LONG_MS)});
+                server.present("suspend", &grant, until)
+            }
+            (24, _) => {
+                let settings =
+                    json!({"queue": queue.name, "paused": b > 220, "concurrency": b % 4 * 3});
+                server.call("queues", settings)
+            }
             _ => return,
         };
         assert!(answer.status < 500, "{}", answer.json);
@@ -92,7 +102,7 @@ impl Swarm<'_> {
 }
 
 fn check(cases: u32, seed: u64) {
-    let step = || (0..22_u8, any::<u8>(), any::<u8>());
+    let step = || (0..25_u8, any::<u8>(), any::<u8>());
     let case = (vec(step(), 20..50), vec(vec(step(), 0..8), 4..16), 2..8_u64).no_shrink();
     let config = Config {
         cases,

@@ -225,3 +225,32 @@ fn a_part_that_no_backup_could_hold_is_refused() {
     invalid(send(None, &Value::Null), &["finish"]);
     invalid(shared().get("/v1/backup", &[("after", "bAA")]), &["cursor"]);
 }
+
+#[test]
+fn a_key_that_was_deleted_does_not_come_back() {
+    let server = Server::start();
+    let key = server.mint("write", &[""]);
+    let backup = Backup::of(&server);
+    server
+        .delete(&format!("/v1/keys/{}", text(&key["id"])))
+        .ok();
+    backup.restore(&server, "a", true);
+    let leaked = server.with_key(text(&key["key"]));
+    leaked.get("/v1/whoami", &[]).refused(401, "unauthorized");
+}
+
+#[test]
+fn nothing_is_purged_from_a_queue_that_is_half_restored() {
+    let source = Server::start();
+    let queue = Queue::at(&source, "q/");
+    queue.add(json!([{"id": "a"}])).ok();
+    source.complete(&queue.claim());
+    let (backup, target) = (Backup::of(&source), Server::start());
+    backup.start(&target, "a", false).ok();
+    for position in 0..backup.parts.len() {
+        backup.send(&target, "a", position).ok();
+    }
+    let purge = Queue::at(&target, "q/").change("purge", json!({}));
+    purge.refused(409, "restoring");
+    assert_eq!(rows_in(&target, "tasks"), 1);
+}

@@ -84,6 +84,19 @@ const OPERATIONS: &[Operation] = &[
     ),
     ("tasks/retry", "admin", with_a_failed_task),
     ("tasks/purge", "admin", with_a_failed_task),
+    ("suspend", "write", |root, lease| {
+        with(&queue(root, lease).claim(), json!({"delay_ms": LONG_MS}))
+    }),
+    (
+        "queues",
+        "admin",
+        |root, lease| json!({"queue": queue(root, lease).name, "paused": true}),
+    ),
+    ("unreserve", "admin", |root, lease| {
+        let heir = json!({"reserve_for": "heir"});
+        root.release(&with(&root.hold(lease, "a"), heir)).ok();
+        json!({"lease": lease, "holder": "heir"})
+    }),
 ];
 
 /// A queue with one task.
@@ -131,7 +144,16 @@ fn by_route(client: &Client, name: &str, request: &Value) -> Option<(u64, Value)
 
 fn in_a_batch(client: &Client, name: &str, request: &Value) -> Option<(u64, Value)> {
     let name = name.trim_start_matches("GET ");
-    let is_alone = ["events", "holders", "commit"].contains(&name) || name.starts_with("tasks");
+    let is_alone = [
+        "events",
+        "holders",
+        "commit",
+        "queues",
+        "suspend",
+        "unreserve",
+    ]
+    .contains(&name)
+        || name.starts_with("tasks");
     if is_alone || !request["prefix"].is_null() {
         return None;
     }

@@ -152,3 +152,21 @@ fn a_wrong_secret_reserves_nothing() {
     hand_over("/v1/release", &forged, LONG_MS).refused(403, "wrong_secret");
     server.hold(&lease, "other");
 }
+
+#[test]
+fn an_admin_ends_a_reservation_only_for_the_holder_that_it_names() {
+    let (server, grant) = (shared(), shared().grant());
+    let mistyped = json!({"reserve_for": "hier", "reserve_ms": LONG_MS});
+    server.release(&with(&grant, mistyped)).ok();
+    let next = Waiter::acquiring(server, one(lease_of(&grant), "heir"));
+    for (holder, unreserved) in [("heir", false), ("hier", true), ("hier", false)] {
+        let request = json!({"lease": grant["lease"], "holder": holder});
+        assert_eq!(
+            server.call("unreserve", request).ok()["unreserved"],
+            unreserved
+        );
+    }
+    next.grant();
+    let types = ["acquired", "released", "unreserved", "acquired"];
+    assert_eq!(server.event_types(lease_of(&grant)), types);
+}

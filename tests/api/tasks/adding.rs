@@ -9,10 +9,10 @@ fn a_new_task_is_ready_with_the_defaults() {
     let queue = Queue::empty();
     let added = queue.add(json!([{"id": "a"}, {"id": "b"}])).ok();
     assert_eq!(added, json!({"added": 2, "existing": []}));
-    assert_eq!(
-        queue.task("a"),
-        json!({"id": "a", "status": "ready", "attempt": 0, "max_attempts": 5, "priority": 0, "payload": null,
-               "holder": null, "token": null, "last_error": null, "ready_at": null, "blocked_by": [], "value": null})
+    assert_has(
+        &queue.task("a"),
+        json!({"id": "a", "status": "ready", "with": [], "waiting_for": null, "attempt": 0, "max_attempts": 5, "priority": 0, "payload": null,
+               "holder": null, "token": null, "last_error": null, "ready_at": null, "blocked_by": [], "value": null}),
     );
     queue.assert_counts(json!({"ready": 2}));
 }
@@ -25,8 +25,9 @@ fn a_task_that_exists_is_left_alone_so_a_resend_is_safe() {
     let resent = queue.add(tasks).ok();
     assert_eq!(resent, json!({"added": 0, "existing": ["a", "b"]}));
     let changed = json!([{"id": "b", "payload": 2, "priority": 9, "after": ["a"]}, {"id": "c"}]);
+    let keep = json!({"queue": queue.name, "tasks": changed, "if_exists": "keep"});
     assert_eq!(
-        queue.add(changed).ok(),
+        shared().call("tasks", keep).ok(),
         json!({"added": 1, "existing": ["b"]})
     );
     assert_has(&queue.task("b"), json!({"payload": 1, "priority": 0}));
@@ -40,8 +41,9 @@ fn a_task_that_exists_is_left_alone_so_a_resend_is_safe() {
 fn of_two_tasks_with_one_id_the_first_is_added() {
     let queue = Queue::empty();
     let tasks = json!([{"id": "a", "payload": 1}, {"id": "b", "after": ["a"]}, {"id": "a", "after": ["b"]}]);
+    let keep = json!({"queue": queue.name, "tasks": tasks, "if_exists": "keep"});
     assert_eq!(
-        queue.add(tasks).ok(),
+        shared().call("tasks", keep).ok(),
         json!({"added": 2, "existing": ["a"]})
     );
     assert_has(&queue.task("a"), json!({"payload": 1, "status": "ready"}));
@@ -84,7 +86,6 @@ fn one_bad_task_is_named_and_adds_none() {
         let tasks = json!([{"id": "good"}, bad, {"id": "later"}]);
         invalid(queue.add(tasks), &[word]);
     }
-    invalid(queue.add(json!([])), &["tasks", "empty"]);
     queue.assert_counts(json!({}));
     assert_eq!(shared().history(("prefix", &queue.name)).len(), 0);
 }

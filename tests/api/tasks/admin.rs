@@ -22,7 +22,7 @@ fn one_of_each() -> (Queue, Value) {
 #[track_caller]
 fn assert_changes(queue: &Queue, action: &str, fields: Value, changed: u64) {
     let answer = queue.change(action, fields).ok();
-    assert_eq!(answer, json!({"changed": changed, "more": false}));
+    assert_has(&answer, json!({"changed": changed, "more": false}));
 }
 
 #[test]
@@ -140,10 +140,10 @@ fn a_large_queue_is_changed_in_steps_and_a_purged_one_leaves_nothing() {
         ("purge", json!({})),
     ] {
         let first = queue.change(action, fields.clone()).ok();
-        assert_eq!(first, json!({"changed": 1000, "more": true}), "{action}");
+        assert_has(&first, json!({"changed": 1000, "more": true}));
         assert_changes(&queue, action, fields, 200);
     }
-    for table in ["tasks", "dependencies", "queues"] {
+    for table in ["tasks", "dependencies", "inputs", "queues"] {
         assert_eq!(rows_in(&server, table), 0, "{table}");
     }
 }
@@ -158,7 +158,32 @@ fn a_task_with_much_state_is_purged_in_steps() {
     }
     server.complete(&grant);
     let first = queue.change("purge", json!({})).ok();
-    assert_eq!(first, json!({"changed": 0, "more": true}));
+    assert_eq!(first, json!({"changed": 0, "kept": 0, "more": true}));
     assert_changes(&queue, "purge", json!({}), 1);
     assert_eq!(server.state(&grant), json!({}));
+}
+
+#[test]
+fn a_change_is_held_to_the_grants_and_the_instant_that_it_names() {
+    let (server, queue) = (shared(), Queue::numbered(3));
+    let seen = queue.claim();
+    server.release(&seen).ok();
+    let successor = server.hold(lease_of(&seen), "successor");
+    assert_changes(
+        &queue,
+        "cancel",
+        json!({"ids": [1, 0], "tokens": [0, seen["token"]]}),
+        1,
+    );
+    server.check(&successor).ok();
+    let finished_by = queue.task("1")["finished_at"].take();
+    sleep_ms(5);
+    assert_changes(
+        &queue,
+        "cancel",
+        json!({"ids": [0], "tokens": [successor["token"]]}),
+        1,
+    );
+    assert_changes(&queue, "purge", json!({"finished_by": finished_by}), 1);
+    queue.assert_counts(json!({"cancelled": 1, "ready": 1}));
 }

@@ -65,7 +65,10 @@ fn of_many_prerequisites_a_read_shows_the_failed_one_first() {
 fn a_purged_prerequisite_still_blocks_until_its_id_is_completed() {
     let queue = Queue::of(json!([{"id": "a"}, {"id": "b", "after": ["a"]}]));
     queue.fail(&queue.claim(), json!({"final": true})).ok();
-    queue.change("purge", json!({})).ok();
+    assert_eq!(queue.change("purge", json!({})).ok()["kept"], 1);
+    queue.change("cancel", json!({})).ok();
+    queue.change("purge", json!({"ids": ["a"]})).ok();
+    queue.change("retry", json!({"ids": ["b"]})).ok();
     assert_eq!(
         queue.task("b")["blocked_by"],
         json!([{"id": "a", "status": "purged"}])

@@ -100,10 +100,8 @@ fn queues_are_listed_by_name_with_counts_that_are_up_to_date() {
     };
     let first = page("");
     let counts = json!({"blocked": 0, "delayed": 0, "ready": 2, "running": 0, "completed": 0, "failed": 0, "cancelled": 0});
-    assert_eq!(
-        first["queues"],
-        json!([{"queue": a.name, "counts": counts}])
-    );
+    assert_eq!(column(&first["queues"], "queue"), [&*a.name]);
+    assert_eq!(first["queues"][0]["counts"], counts);
     let second = page(text(&first["next"]));
     assert_has(
         &second["queues"][0]["counts"],

@@ -592,6 +592,14 @@ class TaskPage:
 
 
 @dataclass(frozen=True)
+class Unreserved:
+    """What came of calling a hand-over off."""
+
+    # False if the lease was not, or was no longer, reserved for that holder.
+    unreserved: bool
+
+
+@dataclass(frozen=True)
 class Waiter:
     """A place in a lease's queue."""
 

@@ -8,7 +8,7 @@ WITH chosen (queue) AS NOT MATERIALIZED (
 ),
 overdue AS (
   SELECT lease FROM events WHERE id > (SELECT id FROM events WHERE nonce != :nonce ORDER BY id DESC LIMIT 1) AND type = 'expired'
-  UNION
+  UNION ALL
   SELECT * FROM (SELECT lease FROM chosen CROSS JOIN tasks USING (queue)
                  WHERE status = 'running' AND rank = 0 AND due_at <= (SELECT now FROM clock) LIMIT :step)
 ),
@@ -29,4 +29,4 @@ UPDATE tasks AS t SET
                 ELSE expires_at + (attempt < max_attempts) * min(retry_ms << min(attempt - 1, 20), max(retry_ms, 3600000)) END,
   last_error = iif(is_charged, 'The lease expired before the worker finished.', last_error),
   resumes = resumes OR (is_charged AND attempt >= max_attempts AND EXISTS (SELECT 1 FROM awaited_leases WHERE name = t.lease))
-FROM latest g WHERE t.lease = g.lease AND status = 'running';
+FROM latest g WHERE t.lease IN overdue AND t.lease = g.lease AND status = 'running';

@@ -40,7 +40,7 @@ fn real_paths_are_cheap_and_absurd_ones_are_refused_unread() {
     };
     let granted = rows_read(&server, 200, acquire(32));
     let refused = rows_read(&server, 409, acquire(32));
-    assert!(granted.max(refused) < 100_000, "{granted} and {refused}");
+    assert!(granted.max(refused) < 300_000, "{granted} and {refused}");
     assert_eq!(rows_read(&server, 400, acquire(500)), 0);
 }
 

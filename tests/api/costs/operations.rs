@@ -33,6 +33,16 @@ impl Meter {
         self.trip(code, |api| api.call(operation, body))
             .rows_written()
     }
+
+    /// The rows that an acquire writes when it meets an expiry or is a replay, and so takes a second trip.
+    #[track_caller]
+    fn rows_written_in_two_trips(&self, request: Value) -> u64 {
+        self.server.probe().reset();
+        self.api.call("acquire", request).ok();
+        let cost = Cost::of(&self.server.probe().trips());
+        assert_eq!(cost.trips, 2);
+        cost.written
+    }
 }
 
 #[test]
@@ -159,21 +169,13 @@ fn an_acquire_writes_at_most_nine_rows() {
     let released = meter.api.grant();
     meter.api.release(&released).ok();
     let lapsed = meter.api.lapsed_grant();
-    for (kind, last) in [
-        ("new", new_request()),
-        ("released", released),
-        ("expired", lapsed),
-    ] {
-        let rows = meter.rows_written(
-            "",
-            "acquire",
-            json!({"lease": last["lease"], "holder": "B"}),
-        );
-        assert!(
-            (1..=9).contains(&rows),
-            "{rows} rows for a lease that is {kind}"
-        );
-    }
+    let after = |last: &Value| json!({"lease": last["lease"], "holder": "B"});
+    let rows = [
+        meter.rows_written("", "acquire", after(&new_request())),
+        meter.rows_written("", "acquire", after(&released)),
+        meter.rows_written_in_two_trips(after(&lapsed)),
+    ];
+    assert!(rows.iter().all(|rows| (1..=9).contains(rows)), "{rows:?}");
 }
 
 #[test]
@@ -184,7 +186,7 @@ fn replays_checks_and_refused_acquires_write_no_row() {
     let write = with(&grant, json!({"set": {"k": 1}}));
     meter.api.call("write", write.clone()).ok();
     let rival = json!({"lease": grant["lease"], "holder": "B"});
-    assert_eq!(meter.rows_written("", "acquire", request), 0);
+    assert_eq!(meter.rows_written_in_two_trips(request), 0);
     assert_eq!(meter.rows_written("", "write", write), 0);
     assert_eq!(meter.rows_written("", "check", grant.clone()), 0);
     assert_eq!(meter.rows_written("held", "acquire", rival), 0);

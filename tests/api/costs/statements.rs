@@ -1,5 +1,7 @@
 //! How many statements the everyday requests send, and how long they are.
 
+use std::collections::HashMap;
+
 use fencepost_support::*;
 use fencepost_worker::store::STATEMENTS;
 
@@ -70,5 +72,50 @@ fn no_statement_about_grants_or_writes_is_over_3_000_characters() {
             sql.name,
             sql.text().len()
         );
+    }
+}
+
+/// The tables and indexes that workerd's SQLite would read from their first row.
+fn scans(server: &Server, sql: &str) -> Vec<String> {
+    let params = (1..).take_while(|n| sql.contains(&format!("?{n}")));
+    let params: Vec<_> = params.map(|_| Value::Null).collect();
+    let (mut pages, mut scanned) = (HashMap::new(), Vec::new());
+    for step in server.sql(&format!("EXPLAIN {sql}"), &params) {
+        let cursor = step["p1"].to_string();
+        match text(&step["opcode"]) {
+            "OpenRead" | "OpenWrite" | "ReopenIdx" => {
+                drop(pages.insert(cursor, step["p2"].clone()))
+            }
+            "Rewind" => scanned.extend(pages.get(&cursor).cloned()),
+            _ => {}
+        }
+    }
+    let names =
+        "SELECT name FROM sqlite_master WHERE rootpage IN (SELECT value FROM json_each(?1))";
+    let names = server.sql(names, &[json!(json!(scanned).to_string())]);
+    text_column(&names.into(), "name")
+}
+
+#[test]
+fn no_statement_reads_the_leases_the_tasks_or_the_state_from_the_start() {
+    let server = workerd::builder().probe().start();
+    let large = [
+        "leases",
+        "grants",
+        "tasks",
+        "dependencies",
+        "inputs",
+        "events_by",
+        "sqlite_autoindex",
+    ];
+    let is_large = |name: &String| name == "state" || large.iter().any(|it| name.starts_with(it));
+    assert_eq!(scans(&server, "SELECT * FROM state"), ["state"]);
+    // Recovery goes through all the locks, a step at a time.
+    for sql in STATEMENTS
+        .iter()
+        .filter(|it| !it.name.starts_with("recover/"))
+    {
+        let scanned = scans(&server, sql.text());
+        assert!(!scanned.iter().any(is_large), "{}: {scanned:?}", sql.name);
     }
 }

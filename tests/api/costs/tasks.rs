@@ -144,7 +144,7 @@ fn one_new_task_wakes_one_of_200_idle_workers() {
     let is_attempt = |trip: &&Trip| {
         trip.statements
             .iter()
-            .any(|it| it.sql.contains("INSERT INTO grants"))
+            .any(|it| it.sql.contains("INSERT INTO leases"))
     };
     assert_eq!(server.probe().trips().iter().filter(is_attempt).count(), 1);
 }

@@ -3,14 +3,19 @@
 use fencepost_support::*;
 
 #[test]
-fn every_attempt_is_one_round_trip_whatever_its_answer() {
+fn a_common_attempt_is_one_round_trip_and_a_rare_one_two() {
     let server = metered();
     let agent = server.scoped("admin", &["r/"]);
-    let once = |path: &str, request: Value, status: u16| {
+    let takes = |trips: usize, path: &str, request: Value, status: u16| {
         let (cost, answer) = measure(&server, &agent, |client| client.post(path, &request));
-        assert_eq!((answer.status, cost.trips), (status, 1), "{path} {request}");
+        assert_eq!(
+            (answer.status, cost.trips),
+            (status, trips),
+            "{path} {request}"
+        );
         answer.json
     };
+    let once = |path: &str, request: Value, status: u16| takes(1, path, request, status);
     let all = once("/v1/acquire", many(&["r/src/", "r/a"], "a"), 200);
     once("/v1/acquire", one("r/src/x", "b"), 409);
     once("/v1/renew", all.clone(), 200);
@@ -21,7 +26,7 @@ fn every_attempt_is_one_round_trip_whatever_its_answer() {
         with(&claimed, json!({"complete": true})),
         200,
     );
-    once("/v1/claim", many(&["r/b"], "c"), 409);
+    takes(2, "/v1/claim", many(&["r/b"], "c"), 409);
     once("/v1/reopen", naming(&claimed), 200);
     once(
         "/v1/acquire",
@@ -40,7 +45,8 @@ fn every_attempt_is_one_round_trip_whatever_its_answer() {
     );
     once("/v1/renew", all.clone(), 409);
     once("/v1/release", all, 200);
-    once(
+    takes(
+        2,
         "/v1/acquire",
         with(&one("r/a", "heir"), json!({"wait_ms": 60_000})),
         200,
@@ -67,12 +73,13 @@ fn an_idle_waiter_queries_at_most_once_in_four_seconds_whatever_the_bell_does() 
     });
     eventually("each waiter has refreshed twice", || {
         sleep_ms(500);
-        tags.iter().all(|tag| trips_of_tag(&server, tag) >= 3)
+        tags.iter().all(|tag| trips_of_tag(&server, tag) >= 4)
     });
+    // Joining the line is a trip of its own.
     for tag in tags {
         let trips = trips_of_tag(&server, tag);
         assert!(
-            trips <= polls_since(start),
+            trips <= polls_since(start) + 1,
             "{tag}: {trips} in {:?}",
             now() - start
         );

@@ -1,5 +1,7 @@
 //! One of each operation, with what it cost.
 
+use std::ops::Range;
+
 use fencepost_support::*;
 
 /// Sends requests with a scoped key and notes the cost of each under a label.
@@ -140,20 +142,28 @@ impl<'a> Meter<'a> {
         });
     }
 
-    /// Notes the first query of a call that waits for a moment, and so may make a second.
-    fn note_poll(&mut self, label: &str, status: u16, call: impl FnOnce(&Client) -> Answer) {
+    /// Notes some of the round trips of a call that waits, and so may make more.
+    fn note_trips(
+        &mut self,
+        labels: &[(&str, Range<usize>)],
+        status: u16,
+        call: impl FnOnce(&Client) -> Answer,
+    ) {
         let tag = unique("poll");
-        assert_eq!(call(&self.agent.tagged(&tag)).status, status, "{label}");
-        let first = &self.server.probe().trips_of(&tag)[..1];
-        self.costs.push((label.to_owned(), Cost::of(first)));
+        assert_eq!(call(&self.agent.tagged(&tag)).status, status, "{labels:?}");
+        let trips = self.server.probe().trips_of(&tag);
+        for (label, range) in labels {
+            self.costs
+                .push((label.to_string(), Cost::of(&trips[range.clone()])));
+        }
     }
 
     /// A waiter for the held `lease`, and a watcher of it.
     pub fn waiting(&mut self, lease: &str) {
-        let request = with(&one(lease, "waiter"), json!({"wait_ms": 1}));
-        for label in ["Join a queue", "Poll of the first waiter"] {
-            self.note_poll(label, 409, |agent| agent.post("/v1/acquire", &request));
-        }
+        let wait_ms = POLL.as_millis() as u64 + 2000;
+        let request = with(&one(lease, "waiter"), json!({"wait_ms": wait_ms}));
+        let labels = [("Join a queue", 0..2), ("Poll of the first waiter", 2..3)];
+        self.note_trips(&labels, 409, |agent| agent.post("/v1/acquire", &request));
         self.post(
             "Leave a queue",
             200,
@@ -161,7 +171,7 @@ impl<'a> Meter<'a> {
             json!({"secret": request["secret"]}),
         );
         let watch = [("lease", lease), ("after", "now"), ("wait_ms", "1")];
-        self.note_poll("Poll of a watcher", 200, |agent| {
+        self.note_trips(&[("Poll of a watcher", 0..1)], 200, |agent| {
             agent.get("/v1/events", &watch)
         });
     }

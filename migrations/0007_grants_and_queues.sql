@@ -220,6 +220,34 @@ SELECT w.*, coalesce(
   (SELECT id FROM waiters WHERE list = w.list ORDER BY id LIMIT 1 OFFSET 64)) AS ticket
 FROM wants w;
 
+-- ---- State
+
+-- Every name that has values has a row in leases. Those that clean-up had
+-- forgotten get one from their first value. This seeks from name to name.
+WITH RECURSIVE names (name) AS (
+  SELECT min(lease) FROM state
+  UNION ALL
+  SELECT (SELECT min(lease) FROM state WHERE lease > name) FROM names WHERE name IS NOT NULL
+)
+INSERT INTO leases (name, token, secret_hash, holder, principal, ttl_ms, acquired_at, expires_at, ended, overtaken)
+SELECT n.name, s.token, '', s.holder, '', 0, s.written_at, (SELECT now FROM clock), 'released', true
+FROM names n CROSS JOIN state s
+  ON s.rowid = (SELECT rowid FROM state WHERE lease = n.name AND octet_length(value) IS NOT NULL ORDER BY key LIMIT 1)
+WHERE NOT EXISTS (SELECT 1 FROM leases WHERE share = 0 AND name = n.name);
+
+-- One row: the names that the latest step of erasing chose, as a JSON object that
+-- gives each the first of its keys to stay, or null. The other columns are its answer.
+CREATE TABLE erasure (
+  id INTEGER PRIMARY KEY CHECK (id = 1),
+  nonce INTEGER,
+  names TEXT,
+  changed INTEGER,
+  kept INTEGER,
+  next TEXT
+) STRICT;
+
+INSERT INTO erasure (id) VALUES (1);
+
 -- ---- Tasks
 
 DROP INDEX tasks_in_order;

@@ -40,12 +40,15 @@ pub fn after_name(name: &str) -> String {
 
 /// The lowest text that sorts after the name in a list's cursor.
 pub fn resume_from(cursor: &str) -> Result<String, Refusal> {
+    name_in(cursor).map(|name| name + "\u{1}")
+}
+
+pub(crate) fn name_in(cursor: &str) -> Result<String, Refusal> {
     cursor
         .strip_prefix('n')
         .and_then(|rest| URL_SAFE_NO_PAD.decode(rest).ok())
         .and_then(|bytes| String::from_utf8(bytes).ok())
         .filter(|name| name.len() <= limits::NAME_BYTES && !name.contains(char::is_control))
-        .map(|name| name + "\u{1}")
         .ok_or_else(not_of_this_list)
 }
 

@@ -33,6 +33,8 @@ pub const MEMORY_MS: u64 = DAY_MS;
 pub const DEFAULT_RETENTION_MS: u64 = 7 * DAY_MS;
 
 pub const KEYS_PER_WRITE: usize = 500;
+pub const KEEP: RangeInclusive<u64> = 0..=100;
+pub const AGE_MS: RangeInclusive<u64> = 0..=36_525 * DAY_MS;
 pub const LEASES_PER_REQUEST: usize = 256;
 /// How many a refusal lists. With the largest `meta`, escaped, they still fit one D1 value.
 pub const CONFLICTS: u64 = 128;

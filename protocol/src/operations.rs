@@ -8,8 +8,8 @@ use crate::input::Input;
 use crate::refusal::Code::{self, *};
 use crate::refusal::Refusal;
 use crate::request::{
-    Action, Ending, Mint, Request, acquire, admin, backup, commit, grant, queues, read, suspend,
-    tasks, write,
+    Action, Ending, Mint, Request, acquire, admin, backup, commit, grant, queues, read, state,
+    suspend, tasks, write,
 };
 use crate::text::Name;
 
@@ -385,14 +385,26 @@ operations! {
 
     State {
         id: "getState", route: ("GET", "/v1/state"), role: Role::Read, batch_op: Some("state"),
-        summary: "Read one key of a lease's state, or list its keys",
-        input: read::STATE, parse: read::state,
+        summary: "Read one key of a lease's state or its versions, or list the keys",
+        input: state::STATE, parse: state::state,
         refusals: &[&[NotFound, UnreadableValue]],
         changes_data: false, repeatable: true,
     }
-    answers EntryDetail | EntryPage
-    where Request::Entry { lease, .. } | Request::Entries(read::StateList { lease, .. }) => {
+    answers EntryDetail | EntryPage | SizePage
+    where Request::Entry { lease, .. } | Request::Entries(state::StateList { lease, .. }) => {
         leases: std::slice::from_ref(lease), needs: Needs::NothingMore, safe_to_resend: true,
+    }
+
+    Erase {
+        id: "erase", route: ("POST", "/v1/erase"), role: Role::Admin, batch_op: None,
+        summary: "Delete the values of the names under a prefix that are not in use",
+        input: state::ERASE, parse: state::erase,
+        refusals: &[],
+        changes_data: true, repeatable: false,
+    }
+    answers Erased
+    where Request::Erase(it) => {
+        leases: &[], needs: Needs::Each(vec![&it.prefix]), safe_to_resend: true,
     }
 
     Events {

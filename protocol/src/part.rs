@@ -15,6 +15,8 @@ const ENDINGS: [&str; 5] = ["released", "expired", "revoked", "completed", "fail
 #[serde(default, deny_unknown_fields)]
 pub struct Part {
     pub purged: Vec<Purged>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cleared: Vec<Cleared>,
     pub removed: Vec<Removed>,
     pub leases: Vec<Lease>,
     pub values: Vec<Value>,
@@ -34,6 +36,15 @@ pub struct Purged {
     /// No task waited for it any longer.
     pub met: bool,
     /// The first key of its state that was left, if any was.
+    pub below: Option<String>,
+}
+
+/// Keys that were erased, or kept values that were dropped, while the backup was being taken.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Cleared {
+    pub lease: String,
+    pub from: String,
+    /// The first key that was left, if any was.
     pub below: Option<String>,
 }
 
@@ -64,6 +75,7 @@ pub struct Lease {
 #[derive(Clone, Deserialize, Serialize)]
 pub struct Value {
     pub lease: String,
+    /// That of a kept value is U+0001, the key, U+0001, and its token and `seq` in 16 digits each.
     pub key: String,
     pub token: u64,
     pub seq: u64,
@@ -147,6 +159,7 @@ impl Part {
             .map(|it| it.after.len() + it.until.len() + it.inputs.len());
         let lists = [
             self.purged.len(),
+            self.cleared.len(),
             self.removed.len(),
             self.leases.len(),
             self.values.len(),
@@ -180,8 +193,11 @@ impl Part {
                 && are_exact(&[it.ttl_ms, it.acquired_at, it.expires_at])
         };
         let value = |it: &Value| {
+            let version = format!("\u{1}{:016}{:016}", it.token, it.seq);
+            let kept_key =
+                (it.key.strip_prefix('\u{1}')).and_then(|key| key.strip_suffix(&version));
             is_ours(&it.lease)
-                && is_name(&it.key)
+                && is_name(kept_key.unwrap_or(&it.key))
                 && is_token(it.token)
                 && are_exact(&[it.seq, it.written_at])
         };
@@ -231,6 +247,7 @@ impl Part {
         let moved = |it: &String| is_ours(it) && it.ends_with('/') && it != prefix;
         let lists = [
             ("purged", self.purged.iter().all(|it| is_task(&it.lease))),
+            ("cleared", self.cleared.iter().all(|it| is_ours(&it.lease))),
             ("removed", self.removed.iter().all(|it| is_ours(&it.lease))),
             ("leases", self.leases.iter().all(lease)),
             ("values", self.values.iter().all(value)),

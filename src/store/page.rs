@@ -25,7 +25,7 @@ impl Listed for Lease {
 
 impl Listed for Entry {
     fn name(&self) -> &str {
-        &self.key
+        &self.position
     }
 
     fn is_last_scanned(&self) -> bool {

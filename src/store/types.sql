@@ -44,7 +44,7 @@
 -- @object Presented request integer, key_id text, principal text, lease text, token integer,
 --   secret_hash text?, ttl_ms integer?, ending text?,
 --   seq integer?, digest text?, renews flag, first_key text?, detail WriteDetail?
--- @object WriteDetail seq integer, keys [text], deleted [text]
+-- @object WriteDetail seq integer, keys [text], deleted [text], keep integer?
 -- @object NewTask id text, priority signed, delay_ms integer, max_attempts integer, retry_ms integer,
 --   after [text], after_digest text, with [text], payload text?
 -- The names from `start` on that begin with `prefix`, or if `exact` that one name.
@@ -55,7 +55,12 @@
 -- @row Granted known flag, applied flag, lease text, token integer, latest integer?, is_owner flag, ended text?,
 --   shared flag, holder text?, principal text?, ttl_ms integer?, acquired_at integer?, expires_at integer?,
 --   remaining_ms integer?, previous text?, tied text?, provisional flag
--- @row Entry last_scanned flag, key text, token integer, seq integer, holder text, written_at integer, value text?
+-- A write that has `keep`.
+-- @object Keep key_id text, lease text, token integer, secret_hash text?, seq integer, keep integer, keys [text]
+-- @param keeps [Keep]
+-- `position` is the key, or among versions the token and the seq.
+-- @row Entry last_scanned flag, position text, is_kept flag, token integer, seq integer, holder text, written_at integer,
+--   size integer?, value text?
 -- @row Key last_scanned flag, id text, name text, role Role, prefixes [text], created_at integer, created_by text,
 --   expires_at integer?
 -- @row Waiting lease text, holder text, since integer

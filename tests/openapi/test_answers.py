@@ -146,6 +146,18 @@ def tasks(tour):
     tour.post("tasks/retry", **queue)
     tour.post("tasks/purge", **queue)
 
+    config = tour.acquire("config/a")
+    for seq in (1, 2):
+        tour.post("write", **config, seq=seq, set={"k": seq}, keep=1)
+    for values in ("true", "false"):
+        tour.get("state", lease="config/a", key="k", versions="true", values=values)
+    tour.get("events", lease="config/a")
+    tour.post("release", **config)
+    tour.sql("""
+        WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2000)
+        INSERT INTO state SELECT 'config/a', i, 1, 1, '', 0, 'a', 1, '1' FROM n""")
+    tour.post("erase", prefix="config/")
+
 
 def in_steps(tour):
     """More work than one step does, so that answers say `more`."""

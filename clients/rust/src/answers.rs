@@ -135,7 +135,7 @@ pub struct Enqueued {
     pub existing: Vec<String>,
 }
 
-/// Stored values in order of key.
+/// Stored values in order of key, or the versions of one key.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct EntryPage {
@@ -162,6 +162,39 @@ pub struct Entry {
     /// Present in a list, with a null `value`, if what is stored is not JSON.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// Present in a list of versions if this value has since been replaced or deleted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kept: Option<bool>,
+}
+
+/// A stored value's size, and the write that put it there.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct EntrySize {
+    pub key: String,
+    /// The length of the value's JSON, in bytes.
+    pub size: u64,
+    pub token: u64,
+    pub seq: u64,
+    pub holder: String,
+    pub written_at: u64,
+    /// Present in a list of versions if this value has since been replaced or deleted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kept: Option<bool>,
+}
+
+/// How many names were erased, and how many were passed over.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Erased {
+    pub changed: u64,
+    /// Names whose values stay: tasks, those in use, and those written too recently.
+    pub kept: u64,
+    /// There is more to do: send the request again, with `next` as its `after`.
+    pub more: bool,
+    /// Present with `more`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next: Option<String>,
 }
 
 /// One step in a lease's history. Which optional fields it has depends on its `type`.
@@ -532,6 +565,17 @@ pub struct ServiceStats {
     /// How far the counter is ahead of the clock that would floor it after a restore.
     pub token_lead_ms: u64,
     pub database_bytes: Option<u64>,
+}
+
+/// A list of state that was read with `values=false`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SizePage {
+    pub entries: Vec<EntrySize>,
+    /// The `after` of the next page, or null on the last. An empty page can have one.
+    pub next: Option<String>,
+    /// As `after` on `/v1/events`, this gives all that has happened since.
+    pub cursor: String,
 }
 
 /// Figures within the key's scope.

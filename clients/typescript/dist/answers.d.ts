@@ -87,7 +87,7 @@ export interface Enqueued {
     /** The ids that were there already, and were left alone. */
     existing: string[];
 }
-/** Stored values in order of key. */
+/** Stored values in order of key, or the versions of one key. */
 export interface EntryPage {
     entries: Entry[];
     /** The `after` of the next page, or null on the last. An empty page can have one. */
@@ -107,8 +107,32 @@ export interface Entry<Value = unknown> {
     cursor: string;
     /** Present in a list, with a null `value`, if what is stored is not JSON. */
     error?: string;
+    /** Present in a list of versions if this value has since been replaced or deleted. */
+    kept?: boolean;
     /** `value`, byte for byte. */
     raw: string;
+}
+/** A stored value's size, and the write that put it there. */
+export interface EntrySize {
+    key: string;
+    /** The length of the value's JSON, in bytes. */
+    size: number;
+    token: number;
+    seq: number;
+    holder: string;
+    written_at: number;
+    /** Present in a list of versions if this value has since been replaced or deleted. */
+    kept?: boolean;
+}
+/** How many names were erased, and how many were passed over. */
+export interface Erased {
+    changed: number;
+    /** Names whose values stay: tasks, those in use, and those written too recently. */
+    kept: number;
+    /** There is more to do: send the request again, with `next` as its `after`. */
+    more: boolean;
+    /** Present with `more`. */
+    next?: string;
 }
 /** One step in a lease's history. Which optional fields it has depends on its `type`. */
 export interface LeaseEvent {
@@ -125,6 +149,7 @@ export interface LeaseEvent {
     deleted?: string[];
     error?: string;
     expires_at?: number;
+    keep?: number;
     keys?: string[];
     mode?: string;
     reason?: string;
@@ -390,6 +415,14 @@ export interface ServiceStats {
     /** How far the counter is ahead of the clock that would floor it after a restore. */
     token_lead_ms: number;
     database_bytes: number | null;
+}
+/** A list of state that was read with `values=false`. */
+export interface SizePage {
+    entries: EntrySize[];
+    /** The `after` of the next page, or null on the last. An empty page can have one. */
+    next: string | null;
+    /** As `after` on `/v1/events`, this gives all that has happened since. */
+    cursor: string;
 }
 /** Figures within the key's scope. */
 export interface Stats {

@@ -4,6 +4,7 @@
 
 mod backup;
 mod holding;
+mod state;
 mod tasks;
 
 use std::collections::BTreeMap;
@@ -13,6 +14,7 @@ use serde_json::value::RawValue;
 
 pub use self::backup::{BackupPage, Closed, RestoreProgress};
 pub use self::holding::{Holder, Holders, Mode, Waiting};
+pub use self::state::{EntrySize, Erased, SizePage};
 pub use self::tasks::{
     Blocker, Changed, ClaimedTask, Counts, Enqueued, Failed, QueueInfo, QueuePage, Rate, Suspended,
     TaskInfo, TaskPage, WaitingFor,
@@ -37,6 +39,7 @@ pub const EVENT_TYPES: &[&str] = &[
     "retried",
     "cancelled",
     "purged",
+    "erased",
 ];
 
 /// What a request comes to.
@@ -67,6 +70,8 @@ pub enum Answer {
     Leases(LeasePage),
     Entry(EntryDetail),
     Entries(EntryPage),
+    Sizes(SizePage),
+    Erased(Erased),
     Events(EventPage),
     NewKey(CreatedKey),
     Keys(KeyPage),
@@ -216,7 +221,7 @@ pub struct EntryDetail {
     pub cursor: String,
 }
 
-/// Stored values in order of key.
+/// Stored values in order of key, or the versions of one key.
 #[derive(Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct EntryPage {
@@ -398,6 +403,9 @@ pub struct Entry {
     pub seq: u64,
     pub holder: String,
     pub written_at: u64,
+    /// Present in a list of versions if this value has since been replaced or deleted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kept: Option<bool>,
     /// Present in a list, with a null `value`, if what is stored is not JSON.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
@@ -495,6 +503,7 @@ pub mod shapes {
         pub seq: u64,
         pub keys: Vec<String>,
         pub deleted: Vec<String>,
+        pub keep: u64,
         pub reason: String,
         pub reserved_for: String,
         pub reserved_until: u64,

@@ -8,7 +8,8 @@ mod tests;
 mod types;
 
 pub use types::{
-    Flag, Json, Label, List, Members, Nested, Prefix, Raw, SecretText, Signed, Text, Whole, Word,
+    Flag, Json, Label, List, Members, Nested, Prefix, Raw, SecretText, Signed, Switch, Text, Whole,
+    Word,
 };
 
 #[cfg(feature = "schema")]

@@ -152,6 +152,23 @@ impl Type for Flag {
     }
 }
 
+/// A [`Flag`] in a query string, where every value is text.
+pub struct Switch;
+
+impl Type for Switch {
+    type Value = bool;
+
+    fn parse(&self, field: &str, json: &str) -> Result<bool, Refusal> {
+        let flag = json.trim_matches('"').parse();
+        flag.map_err(|_| Refusal::invalid(field, "must be true or false."))
+    }
+
+    #[cfg(feature = "schema")]
+    fn schema(&self) -> Value {
+        Flag.schema()
+    }
+}
+
 /// A whole number in this range, also when written as `"42"` or `42.0`.
 pub struct Whole(pub RangeInclusive<u64>);
 

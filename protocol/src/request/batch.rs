@@ -1,7 +1,7 @@
 //! Many operations in one request.
 
 use super::acquire::depth;
-use super::{Kind, Mint, Request};
+use super::{Kind, Listing, Mint, Request};
 use crate::access::Caller;
 use crate::fields::Fields;
 use crate::input::{Input, List, Raw, Required, Text, fields};
@@ -53,6 +53,9 @@ fn parse_op(json: &str, caller: &Caller, mint: &dyn Mint) -> Result<Request, Ref
         return Err(Refusal::invalid("op", problem));
     };
     match Request::parse(*kind, &fields, caller, mint)? {
+        Request::Entries(list) if matches!(list.of, Listing::Versions { .. }) => Err(
+            Refusal::invalid("versions", "cannot go in a batch, which reads no lists."),
+        ),
         Request::Entries(_) => Err(Refusal::invalid(
             "key",
             "is required: a batch reads single keys, not lists.",

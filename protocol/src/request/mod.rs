@@ -8,6 +8,7 @@ pub(crate) mod commit;
 pub(crate) mod grant;
 pub(crate) mod queues;
 pub(crate) mod read;
+pub(crate) mod state;
 pub(crate) mod suspend;
 pub(crate) mod tasks;
 pub(crate) mod write;
@@ -19,7 +20,8 @@ pub use batch::{BATCH, parse_batch};
 pub use commit::Commit;
 pub use grant::{Check, End, Ending, Leases, Presented, Renew, Reserve};
 pub use queues::SetQueue;
-pub use read::{Events, HolderList, LeaseList, Page, STATUSES, Start, StateList, Subject};
+pub use read::{Events, HolderList, LeaseList, Page, STATUSES, Start, Subject};
+pub use state::{Erase, Listing, StateList};
 pub use suspend::Suspension;
 pub use tasks::{
     Action, Age, ChangeTasks, Enqueue, NewTask, Retry, Selection, TASK_STATUSES, TaskList,
@@ -81,6 +83,7 @@ pub enum Request {
         key: Name,
     },
     Entries(StateList),
+    Erase(Erase),
     Events(Events),
     Stats,
     Whoami,

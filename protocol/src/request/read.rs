@@ -1,4 +1,4 @@
-//! Lists, state and history.
+//! Lists and history.
 
 use super::{LEASE, Mint, Request, WAIT_MS};
 use crate::access::Needs;
@@ -24,8 +24,6 @@ fields! {
     STATUS: Optional<Word<&str>> = ("status", Word(STATUSES));
     /// Only the leases of this holder.
     HOLDER: Optional<Label> = ("holder", Label::HOLDER);
-    /// The one key to read, in place of a list.
-    KEY: Optional<Label> = ("key", Label::NAME);
     /// Only the events of this lease, in place of `prefix`.
     OF_LEASE: Optional<Label> = ("lease", Label::NAME);
     /// Every name that overlaps this one, in place of `prefix`.
@@ -39,7 +37,6 @@ fields! {
 pub const ONE_LEASE: Input = Input::of(&[&LEASE]);
 pub const LEASES: Input = Input::of(&[&PREFIX, &STATUS, &HOLDER, &LIMIT, &AFTER]);
 pub const HOLDERS: Input = Input::of(&[&OVERLAPPING, &PREFIX, &HOLDER, &LIMIT]);
-pub const STATE: Input = Input::of(&[&LEASE, &KEY, &PREFIX, &LIMIT, &AFTER]);
 pub const EVENTS: Input = Input::of(&[&OF_LEASE, &PREFIX, &AFTER_EVENT, &LAST, &LIMIT, &WAIT_MS]);
 
 /// A number of items. One that is too large gets the largest page.
@@ -103,31 +100,6 @@ pub fn leases(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
         prefix: prefix(fields)?,
         page: Page::parse(fields)?,
     }))
-}
-
-#[derive(Clone)]
-pub struct StateList {
-    pub lease: Name,
-    pub prefix: String,
-    pub page: Page,
-}
-
-/// One entry if there is a `key`, and a list otherwise.
-pub fn state(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
-    let lease = LEASE.read(fields)?;
-    let page = Page::parse(fields)?;
-    match KEY.read(fields)? {
-        Some(_) if PREFIX.is_in(fields) => Err(Refusal::invalid(
-            "prefix",
-            "lists keys, and `key` reads one. Send one or the other.",
-        )),
-        Some(key) => Ok(Request::Entry { lease, key }),
-        None => Ok(Request::Entries(StateList {
-            lease,
-            prefix: prefix(fields)?,
-            page,
-        })),
-    }
 }
 
 /// Whose events, or whose holders, to read.

@@ -22,6 +22,9 @@ fields! {
     SET: Optional<Members> = ("set", Members(limits::KEYS_PER_WRITE));
     /// Keys to delete. They share a limit with those of `set`, and no key may come twice.
     DELETE: Optional<List<Label>> = ("delete", List::of(Label::NAME, limits::KEYS_PER_WRITE));
+    /// Keep this many of each key's earlier values, and drop older ones. Left out, the value that
+    /// is replaced is not kept, and those that are kept stay.
+    KEEP: Optional<Whole> = ("keep", Whole(limits::KEEP));
     /// What becomes of the grant, in the same transaction, if this attempt applies.
     THEN: Optional<Word<Then>> =
         ("then", Word(&[Then::Renew, Then::End(Ending::Released), Then::End(Ending::Completed)]));
@@ -29,12 +32,13 @@ fields! {
     FOLLOW_UP: Optional<Nested<Enqueue>> = ("enqueue", Nested(ENQUEUE, Enqueue::parse));
 }
 
-pub const PLAIN_WRITE: Input = Input::of(&[&LEASE, &TOKEN, &SECRET, &SEQ, &SET, &DELETE, &THEN])
-    .any_of(&["set", "delete"])
-    .ignoring(GRANT_FIELDS);
+pub const PLAIN_WRITE: Input =
+    Input::of(&[&LEASE, &TOKEN, &SECRET, &SEQ, &SET, &DELETE, &KEEP, &THEN])
+        .any_of(&["set", "delete"])
+        .ignoring(GRANT_FIELDS);
 pub const WRITE: Input = Input {
     fields: &[
-        &LEASE, &TOKEN, &SECRET, &SEQ, &SET, &DELETE, &THEN, &FOLLOW_UP,
+        &LEASE, &TOKEN, &SECRET, &SEQ, &SET, &DELETE, &KEEP, &THEN, &FOLLOW_UP,
     ],
     ..PLAIN_WRITE
 }
@@ -70,6 +74,7 @@ pub struct Write {
     pub seq: u64,
     /// Each key's new value as JSON text, or `None` to delete it. Never empty.
     pub changes: BTreeMap<Name, Option<String>>,
+    pub keep: Option<u64>,
     pub then: Option<Then>,
     pub enqueue: Option<Enqueue>,
     /// Equal for two writes only if they are the same write with the same secret.
@@ -89,12 +94,14 @@ impl Write {
         let grant = Presented::with_secret(Leases::One(LEASE.read(fields)?), fields)?;
         let seq = SEQ.read(fields)?;
         let mut changes = changes(fields)?;
+        let keep = KEEP.read(fields)?;
         let then = THEN.read(fields)?;
         let enqueue = FOLLOW_UP.read(fields)?;
 
         let then_word = then.as_ref().map_or("", Then::as_ref);
         let follow_up = enqueue.as_ref().map(Enqueue::digest).unwrap_or_default();
-        let fence = format!("{} {seq} {then_word}{follow_up}", grant.token);
+        let keeps = keep.map(|keep| format!(" keep {keep}")).unwrap_or_default();
+        let fence = format!("{} {seq} {then_word}{follow_up}{keeps}", grant.token);
         let secret = grant.secret.as_ref().map_or("", Secret::hash);
         // No JSON text is empty, so "" can stand for a delete.
         let changed = changes
@@ -108,6 +115,7 @@ impl Write {
             grant,
             seq,
             changes,
+            keep,
             then,
             enqueue,
             digest,

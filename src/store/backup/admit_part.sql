@@ -2,18 +2,21 @@
 --
 -- `decide` moves the restore's position on by one, if this is the part that it waits for. Whatever
 -- adds a row acts only on that attempt's nonce, so each part applies once and in order. A part may
--- remove more than one step can: the values of purged tasks, and the dependencies that no longer
+-- remove more than one step can: values that were purged or cleared, and the dependencies that no longer
 -- stand or that it lists anew. So `decide` waits until a later attempt finds none of those left.
 
 -- @param position integer
 -- The lists of a part, as JSON. protocol/src/part.rs declares and checks their fields.
 -- @param purged text
+-- @param cleared text
 -- @param tasks text
 
--- @statement drop_values if has_tasks
+-- @statement drop_values if drops_values
 WITH old_values AS NOT MATERIALIZED (
-  SELECT s.rowid AS id, coalesce(octet_length(s.value), 0) AS bytes FROM json_each(:purged) p
-  CROSS JOIN state s ON s.lease = json_extract(p.value, '$.lease') AND s.key < coalesce(json_extract(p.value, '$.below'), '' || x'f5')
+  SELECT s.rowid AS id, coalesce(octet_length(s.value), 0) AS bytes
+  FROM (SELECT value FROM json_each(:purged) UNION ALL SELECT value FROM json_each(:cleared)) p
+  CROSS JOIN state s ON s.lease = json_extract(p.value, '$.lease') AND s.key >= coalesce(json_extract(p.value, '$.from'), '')
+    AND s.key < coalesce(json_extract(p.value, '$.below'), '' || x'f5')
   LIMIT :step
 )
 DELETE FROM state WHERE rowid IN (
@@ -51,8 +54,10 @@ WHERE in_bulk = 1 AND nonce = :nonce AND (status = 'blocked' OR (status = 'delay
 
 -- @statement decide
 WITH old_values AS NOT MATERIALIZED (
-  SELECT s.rowid AS id, coalesce(octet_length(s.value), 0) AS bytes FROM json_each(:purged) p
-  CROSS JOIN state s ON s.lease = json_extract(p.value, '$.lease') AND s.key < coalesce(json_extract(p.value, '$.below'), '' || x'f5')
+  SELECT s.rowid AS id, coalesce(octet_length(s.value), 0) AS bytes
+  FROM (SELECT value FROM json_each(:purged) UNION ALL SELECT value FROM json_each(:cleared)) p
+  CROSS JOIN state s ON s.lease = json_extract(p.value, '$.lease') AND s.key >= coalesce(json_extract(p.value, '$.from'), '')
+    AND s.key < coalesce(json_extract(p.value, '$.below'), '' || x'f5')
   LIMIT :step
 ),
 old_dependencies AS NOT MATERIALIZED (

@@ -32,7 +32,7 @@
 -- @row Source now integer, id integer, nonce integer, last_token integer, rewrites integer, is_continuous flag,
 --   estimate integer, is_closed flag, barred text?, is_restoring flag, moved [text]
 -- A row that does not fit is where the next page starts. The records are JSON.
--- @row Item fits flag, position integer, lease text?, key text?, purge text?, rereads_tasks flag,
+-- @row Item fits flag, position integer, lease text?, key text?, purge text?, cleared text?, is_kept flag, rereads_tasks flag,
 --   lease_record text?, task_id integer?, task_record text?, after [text], until [text], inputs [text], queue_record text?, waits flag,
 --   token integer?, seq integer?, holder text?, written_at integer?, value text?
 -- @row KeyItem name text, record text?
@@ -59,15 +59,19 @@ SELECT now, e.id, e.nonce, last_token, rewrites,
 FROM counter, restores, clock, (SELECT id, nonce FROM events ORDER BY id DESC LIMIT 1) e;
 
 -- @statement page returns many Item
--- What the next events name. A task brings its lease, and a lease its task.
+-- What the next events name. A task brings its lease, and a lease its task. A write with `keep` names
+-- each key twice, the second time for the value that it kept, which lies just below `key`: see keep.sql.
 WITH mentioned AS MATERIALIZED (
-  SELECT e.id * 1024 + coalesce(j.key, 0) AS position,
-         CASE e.type WHEN 'written' THEN 'value' WHEN 'reopened' THEN 'reopened' WHEN 'configured' THEN 'queue'
-                     WHEN 'fenced' THEN NULL ELSE 'both' END AS kind,
-         e.lease || iif(e.token > 0 OR e.type = 'configured', '', iif(j.type = 'object', json_extract(j.value, '$.id'), j.value)) AS lease,
-         iif(e.type = 'written', j.value, NULL) AS key, iif(j.type = 'object', j.value, NULL) AS purge
+  SELECT e.id * 1024 + coalesce(2 * j.key + half.value, j.key, 0) AS position,
+         CASE e.type WHEN 'written' THEN iif(half.value, 'kept', 'value') WHEN 'fenced' THEN NULL
+                     WHEN 'reopened' THEN 'reopened' WHEN 'erased' THEN 'erased' WHEN 'configured' THEN 'queue' ELSE 'both' END AS kind,
+         e.lease || iif(e.token > 0 OR e.type IN ('erased', 'configured'), '', iif(j.type = 'object', json_extract(j.value, '$.id'), j.value)) AS lease,
+         CASE WHEN half.value THEN printf('%s%016d%016d', char(1) || j.value || char(1), e.token, json_extract(e.detail, '$.seq'))
+              WHEN e.type = 'written' THEN j.value WHEN e.type = 'erased' THEN json_extract(e.detail, '$.below') END AS key,
+         iif(j.type = 'object', j.value, NULL) AS purge
   FROM events e LEFT JOIN json_each(e.detail, iif(e.type = 'written', '$.keys', '$.tasks')) j
-  WHERE e.id >= CAST(:position AS INTEGER) / 1024 AND e.id * 1024 + coalesce(j.key, 0) >= :position
+  LEFT JOIN json_each(iif(e.type = 'written' AND json_type(e.detail, '$.keep') = 'integer', '[0,1]', NULL)) half
+  WHERE e.id >= CAST(:position AS INTEGER) / 1024 AND e.id * 1024 + coalesce(2 * j.key + half.value, j.key, 0) >= :position
   ORDER BY e.id LIMIT iif(:stage = 'changes', 8 * :limit + 1, 0)
 ),
 -- What this stage is to read. Tasks go in the order in which they were added, which breaks ties when they are claimed.
@@ -95,19 +99,28 @@ named (position, kind, lease, key, purge, is_beyond) AS (
 ),
 -- It is read in order of position and as far as it fits. What does not is never loaded.
 weighed AS MATERIALIZED (
-  SELECT n.*, l.name, t.id AS task_id, s.rowid AS value_id,
+  SELECT n.*, l.name, t.id AS task_id, s.rowid AS value_id, s.key AS value_key,
          NOT n.is_beyond AND row_number() OVER upto <= :limit
          AND sum(300 + coalesce(octet_length(n.lease || coalesce(n.key, '')), 0) + coalesce(octet_length(l.meta), 0)
                  + coalesce(octet_length(s.value), 0) + coalesce(octet_length(t.payload), 0)
                  + coalesce(octet_length(t.last_error), 0) + coalesce(octet_length(t.names), 0)
                  + coalesce(min(512 * (t.prerequisites + t.awaited), 1000000), 0)) OVER upto <= :max_bytes AS fits
   FROM named n
-  LEFT JOIN leases l ON l.share = 0 AND l.name = iif(n.kind IN ('lease', 'both', 'reopened'), n.lease, NULL)
+  LEFT JOIN leases l ON l.share = 0 AND l.name = iif(n.kind IN ('lease', 'both', 'reopened', 'erased'), n.lease, NULL)
   LEFT JOIN tasks t ON t.lease = iif(n.kind IN ('task', 'both', 'reopened'), n.lease, NULL)
-  LEFT JOIN state s ON s.lease = n.lease AND s.key = n.key
+  LEFT JOIN state s ON s.lease = n.lease AND s.key = CASE n.kind
+    WHEN 'value' THEN n.key
+    WHEN 'kept' THEN (SELECT max(key) FROM state WHERE lease = n.lease AND key > substr(n.key, 1, length(n.key) - 32) AND key < n.key) END
   WINDOW upto AS (ORDER BY n.position, n.is_beyond ROWS UNBOUNDED PRECEDING)
 )
-SELECT w.fits, w.position, w.lease, w.key, w.purge,
+SELECT w.fits, w.position, w.lease, coalesce(w.value_key, iif(w.kind = 'value', w.key, NULL)) AS key, w.purge,
+       CASE w.kind
+         WHEN 'erased' THEN json_object('lease', w.lease, 'from', '', 'below', w.key)
+         -- Kept values go oldest first, so all before the oldest that is left have gone.
+         WHEN 'kept' THEN json_object('lease', w.lease, 'from', substr(w.key, 1, length(w.key) - 32), 'below', coalesce(
+           (SELECT min(key) FROM state WHERE lease = w.lease AND key > substr(w.key, 1, length(w.key) - 32) AND key < w.key), w.key))
+       END AS cleared,
+       w.kind = 'kept' AS is_kept,
        w.kind = 'reopened' AND NOT json_extract(w.purge, '$.met') AS rereads_tasks,
        (SELECT json_object('lease', name, 'token', token, 'secret_hash', secret_hash, 'holder', holder, 'principal', principal,
                            'ttl_ms', ttl_ms, 'acquired_at', acquired_at, 'ended', coalesce(ended, 'revoked'),

@@ -153,7 +153,7 @@ fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Unreadable> {
     serde_json::from_str(json).map_err(|_| Unreadable)
 }
 
-/// Purges come first, since the rest was read after them. Tasks keep the order of their ids.
+/// Purges and erasures come first, since the rest was read after them. Tasks keep the order of their ids.
 fn records(
     mut items: Vec<sql::Item>,
     request: &Backup,
@@ -170,6 +170,9 @@ fn records(
             let Purge { met, below } = parse(json)?;
             let met = met == 1;
             parts.add(|part| &mut part.purged, Purged { lease, met, below });
+        }
+        if let Some(json) = &item.cleared {
+            parts.add(|part| &mut part.cleared, parse(json)?);
         }
     }
     items.sort_by_key(|item| item.task_id);
@@ -197,7 +200,9 @@ fn records(
         match (item.value.take(), &item.lease_record) {
             (Some(text), _) => parts.add_value(value(lease, key, text, item).ok_or(Unreadable)?),
             (None, Some(json)) => parts.add(|part| &mut part.leases, parse(json)?),
-            _ if is_following => parts.add(|part| &mut part.removed, Removed { lease, key }),
+            _ if is_following && !item.is_kept => {
+                parts.add(|part| &mut part.removed, Removed { lease, key })
+            }
             _ => {}
         }
     }

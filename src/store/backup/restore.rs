@@ -68,6 +68,8 @@ pub fn plan(next_nonce: &mut dyn FnMut() -> u64, request: &Restore) -> Vec<State
             position: request.position,
             step: close::STEP,
             purged: &json(&part.purged),
+            cleared: &json(&part.cleared),
+            drops_values: part.purged.len() + part.cleared.len() > 0,
             tasks,
             has_tasks,
         }

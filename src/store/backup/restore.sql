@@ -67,6 +67,13 @@ FROM json_each(:values) v WHERE EXISTS (SELECT 1 FROM closed WHERE prefix = :pre
 ON CONFLICT (lease, key) DO UPDATE SET
   token = excluded.token, seq = excluded.seq, holder = excluded.holder, written_at = excluded.written_at, value = excluded.value;
 
+-- @statement name_values
+-- A file may have values of a name whose lease had been forgotten, and every such name must be listed.
+INSERT OR IGNORE INTO leases (name, token, secret_hash, holder, principal, ttl_ms, acquired_at, expires_at, ended, overtaken)
+SELECT json_extract(value, '$.lease'), json_extract(value, '$.token'), '', json_extract(value, '$.holder'), '', 0,
+       json_extract(value, '$.written_at'), (SELECT now FROM clock), 'released', true
+FROM json_each(:values) WHERE EXISTS (SELECT 1 FROM closed WHERE prefix = :prefix AND nonce = :admitted);
+
 -- @statement tasks if has_tasks
 -- A task that was running is overdue, so look_again.sql goes by how its lease ended.
 WITH new AS NOT MATERIALIZED (

@@ -122,8 +122,8 @@ fn page(
 fn shown(row: sql::Event) -> Event {
     let detail = row.detail.and_then(|json| serde_json::from_str(&json).ok());
     let mut detail: Map<String, Value> = detail.unwrap_or_default();
-    // The tasks that a change to a queue concerns are listed for backups alone.
-    detail.retain(|field, value| !value.is_null() && field != "tasks");
+    // The tasks that a change to a queue concerns, and how far an erasure got, are for backups alone.
+    detail.retain(|field, value| !value.is_null() && field != "tasks" && field != "below");
     for keys in detail.values_mut().filter_map(Value::as_array_mut) {
         keys.retain(|key| !key.as_str().is_some_and(|key| key.starts_with(MARKER_KEY)));
     }

@@ -25,7 +25,8 @@ page AS MATERIALIZED (
   SELECT l.share, l.name FROM scanned s CROSS JOIN lease_statuses l ON l.share = s.share AND l.name = s.name
   WHERE (:holder IS NULL OR l.holder = :holder)
     AND (NOT :by_holder OR EXISTS (SELECT 1 FROM ranges WHERE l.name >= low AND l.name < high))
-    -- One that ran out is listed until it, a name under it or a directory above it is granted.
+    -- One that ran out is listed until it is forgotten, or it, a name under it or a directory above it is granted.
+    AND (l.ended IS NULL OR EXISTS (SELECT 1 FROM grants WHERE secret_hash = l.secret_hash AND lease = l.name))
     AND (l.status = 'held' OR (:holder IS NOT NULL AND l.status = 'expired' AND NOT l.shared AND NOT l.overtaken AND NOT EXISTS (
       WITH RECURSIVE above (name) AS (
         SELECT l.name

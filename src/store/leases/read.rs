@@ -31,7 +31,7 @@ pub fn one(returned: &Returned, name: &str) -> Reply {
     let cursor = steps::cursor(returned)?;
     let Some(lease) = rows.page.pop() else {
         let detail = format!(
-            "Lease {} has never been granted, or ended long ago and was cleaned up.",
+            "Lease {} has never been granted, or has no values and was cleaned up.",
             quote(name)
         );
         return Err(Refusal::new(Code::NotFound, detail).with(|facts| facts.cursor = Some(cursor)));

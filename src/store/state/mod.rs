@@ -1,4 +1,5 @@
 //! Guarded state.
 
+pub mod erase;
 pub mod read;
 pub mod write;

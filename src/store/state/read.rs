@@ -2,10 +2,10 @@
 
 use serde_json::value::RawValue;
 
-use crate::protocol::answer::{Answer, Entry, EntryDetail, EntryPage, Reply};
+use crate::protocol::answer::{Answer, Entry, EntryDetail, EntryPage, EntrySize, Reply, SizePage};
 use crate::protocol::limits;
 use crate::protocol::refusal::{Code, Refusal, quote};
-use crate::protocol::request::StateList;
+use crate::protocol::request::{Listing, StateList};
 use crate::store::generated::{entries as list, entry as one, types};
 use crate::store::op::Op;
 use crate::store::page;
@@ -30,7 +30,7 @@ pub fn one(returned: &Returned, lease: &str, key: &str) -> Reply {
             Code::TooLarge,
             "This value is more than its share of the batch's answer. Read it on its own.",
         )),
-        Some(row) => match shown(row) {
+        Some(row) => match shown(key.into(), row) {
             Entry {
                 error: Some(error), ..
             } => Err(Refusal::new(Code::UnreadableValue, error)
@@ -49,13 +49,25 @@ pub fn one(returned: &Returned, lease: &str, key: &str) -> Reply {
 }
 
 pub fn plan_list(op: &Op, request: &StateList) -> Vec<Statement> {
+    let (prefix, key, reverse) = match &request.of {
+        Listing::Keys { prefix, reverse } => (prefix.as_str(), "", Some(*reverse)),
+        Listing::Versions { key } => ("", &**key, None),
+    };
     let read = list::Params {
         lease: &request.lease,
-        prefix: &request.prefix,
-        from: request.prefix.as_str().max(&request.page.from),
+        prefix,
+        key,
+        from: &request.page.from,
+        before: request.page.from.strip_suffix('\u{1}'),
         limit: request.page.limit,
         max_scan: limits::PAGE_SCAN,
-        max_bytes: limits::PAGE_BYTES,
+        max_bytes: match request.with_values {
+            true => limits::PAGE_BYTES,
+            false => 0,
+        },
+        is_forward: reverse == Some(false),
+        is_backward: reverse == Some(true),
+        is_versions: reverse.is_none(),
     };
     steps::read(op, read.plan())
 }
@@ -63,24 +75,50 @@ pub fn plan_list(op: &Op, request: &StateList) -> Vec<Statement> {
 pub fn list(returned: &Returned, request: &StateList) -> Reply {
     let rows = list::Rows::read(returned)?;
     let cursor = steps::cursor(returned)?;
-    let (page, next) = page::cut(rows.page, request.page.limit, |row| row.value.is_some());
-    let entries = page.into_iter().map(shown).collect();
-    Ok(Answer::Entries(EntryPage {
-        entries,
-        next,
-        cursor,
-    }))
+    let rows = [rows.forward, rows.backward, rows.versions];
+    let rows = rows.into_iter().flatten().collect();
+    let fits = |row: &types::Entry| row.value.is_some() || !request.with_values;
+    let (page, next) = page::cut(rows, request.page.limit, fits);
+    let keyed = page.into_iter().map(|row| match &request.of {
+        Listing::Keys { .. } => (row.position.clone(), row),
+        Listing::Versions { key } => (key.to_string(), row),
+    });
+    Ok(match request.with_values {
+        true => Answer::Entries(EntryPage {
+            entries: keyed.map(|(key, row)| shown(key, row)).collect(),
+            next,
+            cursor,
+        }),
+        false => Answer::Sizes(SizePage {
+            entries: keyed.map(|(key, row)| sized(key, row)).collect(),
+            next,
+            cursor,
+        }),
+    })
 }
 
-fn shown(row: types::Entry) -> Entry {
-    let (value, error) = stored_value(&row.key, row.value);
+fn sized(key: String, row: types::Entry) -> EntrySize {
+    EntrySize {
+        key,
+        size: row.size.unwrap_or(0),
+        token: row.token,
+        seq: row.seq,
+        holder: row.holder,
+        written_at: row.written_at,
+        kept: row.is_kept.then_some(true),
+    }
+}
+
+fn shown(key: String, row: types::Entry) -> Entry {
+    let (value, error) = stored_value(&key, row.value);
     Entry {
-        key: row.key,
+        key,
         value,
         token: row.token,
         seq: row.seq,
         holder: row.holder,
         written_at: row.written_at,
+        kept: row.is_kept.then_some(true),
         error,
     }
 }

@@ -3,8 +3,9 @@
 use crate::protocol::answer::{Answer, Committed, Reply, Written};
 use crate::protocol::refusal::{Code, Lost, Refusal};
 use crate::protocol::request::{self, Commit, Request, Then, Write};
-use crate::store::generated::types::{Presented, WriteDetail};
-use crate::store::generated::{write, written as sql};
+use crate::protocol::text::Secret;
+use crate::store::generated::types::{Keep, Presented, WriteDetail};
+use crate::store::generated::{keep, settle_kept, write, written as sql};
 use crate::store::leases::presented;
 use crate::store::op::Op;
 use crate::store::rows::{Returned, Unreadable, require_key};
@@ -34,6 +35,7 @@ fn row<'a>(request: u64, base: Presented<'a>, write: &'a Write) -> Presented<'a>
             seq: write.seq,
             keys,
             deleted: deleted.map(|(key, _)| &**key).collect(),
+            keep: write.keep,
         }),
         ..base
     }
@@ -50,6 +52,21 @@ fn changes(write: &Write) -> Pairs<'_, Option<&str>> {
     )
 }
 
+fn keeps<'a>(ops: &[&'a Op]) -> Vec<Keep<'a>> {
+    let keep = |(op, write): (&'a Op, &'a Write)| {
+        Some(Keep {
+            keep: write.keep?,
+            key_id: &op.caller.key_id,
+            lease: write.grant.leases.names().first()?,
+            token: write.grant.token,
+            secret_hash: write.grant.secret.as_ref().map(Secret::hash),
+            seq: write.seq,
+            keys: write.changes.keys().map(|key| &**key).collect(),
+        })
+    };
+    writes(ops).filter_map(keep).collect()
+}
+
 /// `ops` are plain writes, or else one write with follow-up tasks, or one commit.
 pub fn plan(nonce: u64, ops: &[&Op]) -> Vec<Statement> {
     let thens = || writes(ops).filter_map(|(_, write)| Some((write.then?, write)));
@@ -64,6 +81,7 @@ pub fn plan(nonce: u64, ops: &[&Op]) -> Vec<Statement> {
             .any(|name| name.ends_with('/'))
     });
     let follow_up = writes(ops).find_map(|(op, write)| Some((op, write.enqueue.as_ref()?)));
+    let has_keep = writes(ops).any(|(_, write)| write.keep.is_some());
     let write = write::Params {
         nonce,
         presented: presented(ops),
@@ -76,7 +94,12 @@ pub fn plan(nonce: u64, ops: &[&Op]) -> Vec<Statement> {
     };
     chain([
         follow_up.map_or(Vec::new(), |(op, tasks)| enqueue::check(nonce, op, tasks)),
+        only_if(has_keep, || keep::Params { keeps: keeps(ops) }.plan()),
         write.plan(),
+        only_if(has_keep, || {
+            let keeps = keeps(ops);
+            settle_kept::Params { nonce, keeps }.plan()
+        }),
         steps::apply_ends(nonce, ends),
         only_if(ends, || {
             chain([steps::call_next(nonce, None), steps::follow(nonce)])

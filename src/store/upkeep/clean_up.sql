@@ -51,22 +51,26 @@ WHERE (secret_hash, lease) IN (
 );
 
 -- @statement forget_leases
--- The token must still be the latest, so a lease that was granted again stays. So does one
--- that is reserved, and that of a task which has yet to be told how its grant ended.
+-- The token must still be the latest, so a lease that was granted again stays. So does one that has
+-- state or is reserved, and that of a task which has yet to be told how its grant ended.
 DELETE FROM leases
 WHERE (share, name) IN (
   SELECT l.share, l.name FROM due_endings e CROSS JOIN leases l ON l.share IN (0, e.token) AND l.name = e.lease
   WHERE l.token = e.token AND l.ended != 'completed' AND (l.shared OR NOT (
-    EXISTS (SELECT 1 FROM reservations WHERE name = l.name)
+    EXISTS (SELECT 1 FROM state WHERE lease = l.name)
+    OR EXISTS (SELECT 1 FROM reservations WHERE name = l.name)
     OR EXISTS (SELECT 1 FROM tasks WHERE lease = l.name AND status = 'running')))
 );
 
 -- @statement put_off
--- A lease that has had to stay is looked at again a day later.
+-- A lease that has had to stay is looked at again a day later, unless its values alone keep it.
+-- Those go only under a later grant, or by a request that sees to the lease itself.
 INSERT INTO endings (at, lease, token, secret_hash)
 SELECT (SELECT cleaned_at FROM upkeep), e.lease, e.token, e.secret_hash
 FROM due_endings e CROSS JOIN leases l ON l.share = 0 AND l.name = e.lease
-WHERE l.token = e.token AND l.ended != 'completed' AND NOT EXISTS (SELECT 1 FROM deletions WHERE lease = e.lease AND token = e.token);
+WHERE l.token = e.token AND l.ended != 'completed' AND NOT EXISTS (SELECT 1 FROM deletions WHERE lease = e.lease AND token = e.token)
+  AND ((SELECT octet_length(value) FROM state WHERE lease = l.name ORDER BY key LIMIT 1) IS NULL
+       OR EXISTS (SELECT 1 FROM reservations WHERE name = l.name));
 
 -- @statement forget_endings
 DELETE FROM endings

@@ -51,6 +51,70 @@ fn a_purge_is_followed_step_by_step() {
 }
 
 #[test]
+fn kept_values_are_copied_and_followed() {
+    for limit in [1, 2000] {
+        let server = Server::start();
+        let grant = server.hold("config", "a");
+        let write = |seq: u64, keys: &[&str], keep: u64| {
+            let value = json!("é".repeat(if seq == 4 { 100_000 } else { 1 }));
+            let set: Value = keys.iter().map(|key| (*key, value.clone())).collect();
+            server
+                .write(&grant, json!({"seq": seq, "set": set, "keep": keep}))
+                .ok();
+        };
+        (1..=4).for_each(|seq| write(seq, &["grows", "shrinks", "stays", "unkept"], 3));
+        assert_follows(&server, limit, || {
+            (5..=7).for_each(|seq| write(seq, &["grows", "new"], 5));
+            write(5, &["shrinks"], 1);
+            write(5, &["unkept"], 0);
+            server
+                .write(&grant, json!({"seq": 8, "delete": ["new"], "keep": 2}))
+                .ok();
+        });
+    }
+}
+
+#[test]
+fn an_erasure_is_followed_step_by_step() {
+    for steps in [1, 2] {
+        let server = Server::start();
+        let store = |lease, key: &str| {
+            let write = json!({"set": {key: 1}, "keep": 1, "then": "release"});
+            server.write(&server.hold(lease, "a"), write).ok();
+        };
+        for lease in ["again", "again", "gone", "wide"] {
+            store(lease, "k");
+        }
+        copy_keys(&server, "wide", 2100, "");
+        assert_follows(&server, 5000, || {
+            for step in 1..=steps {
+                assert_eq!(
+                    server.call("erase", json!({"prefix": ""})).ok()["more"],
+                    step == 1
+                );
+            }
+            store("again", "other");
+        });
+    }
+}
+
+#[test]
+fn values_whose_lease_a_file_lacks_are_listed_after_its_restore() {
+    let server = Server::start();
+    server
+        .set(&server.hold("thread", "a"), json!({"k": 1}))
+        .ok();
+    let mut backup = Backup::of(&server);
+    for part in &mut backup.parts {
+        part["leases"] = json!([]);
+    }
+    assert_has(
+        &backup.restored().read_lease("thread"),
+        json!({"status": "released", "holder": "a"}),
+    );
+}
+
+#[test]
 fn an_event_may_name_more_than_a_page_holds() {
     let server = Server::start();
     let grant = server.hold("board", "a");

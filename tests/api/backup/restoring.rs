@@ -47,7 +47,7 @@ fn clean_up_forgets_restored_grants_in_time() {
     age(&target, 2 * DAY_MS);
     target.cron();
     let leases = target.get("/v1/leases", &[]).ok();
-    assert_eq!(text_column(&leases["leases"], "lease"), ["done"]);
+    assert_eq!(text_column(&leases["leases"], "lease"), ["board", "done"]);
 }
 
 #[test]

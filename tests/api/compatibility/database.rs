@@ -197,8 +197,9 @@ fn clean_up_goes_on_from_where_the_release_left_it() {
     age(&server, 8 * DAY_MS);
     server.cron();
     server
-        .get("/v1/lease", &[("lease", "released")])
+        .get("/v1/lease", &[("lease", "overdue")])
         .refused(404, "not_found");
+    assert_eq!(server.read_lease("released")["status"], "released");
     assert_eq!(server.read_key("released", "kept").ok()["value"], 1);
     assert_values_are_whole(&server, &NOTES);
 }

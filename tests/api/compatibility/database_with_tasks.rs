@@ -98,6 +98,24 @@ fn every_read_and_cursor_gives_what_the_release_gave() {
 }
 
 #[test]
+fn names_that_the_release_had_forgotten_are_listed_if_they_have_values() {
+    let rows = include_str!("0e07d2d/database.sql").to_owned()
+        + "INSERT INTO state VALUES ('threads/1', 'a', 5, 1, '', 0, 'bot', 1798607553000, NULL),
+             ('threads/1', 'b', 5, 1, '', 0, 'bot', 1798607553000, '1'), ('threads/2', 'a', 6, 1, '', 0, 'bot', 1798607553000, NULL);";
+    let (server, _) = upgrade(&NOTES, 6, &rows, &BRING_UP_TO_DATE);
+    let page = server.get("/v1/leases", &[("prefix", "threads/")]).ok();
+    assert_eq!(column(&page["leases"], "lease"), ["threads/1"]);
+    assert_has(
+        &page["leases"][0],
+        json!({"status": "released", "holder": "bot", "token": 5}),
+    );
+    assert_eq!(
+        server.state(&server.hold("threads/1", "a")),
+        json!({"b": 1})
+    );
+}
+
+#[test]
 fn live_grants_go_on_and_what_was_sent_before_is_a_replay() {
     let (server, _) = upgraded();
     for (route, sent, given) in [

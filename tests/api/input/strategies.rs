@@ -72,6 +72,10 @@ pub fn request() -> impl Strategy<Value = (&'static str, String)> {
             "/v1/tasks/cancel",
             r#"{"queue":"inputs/","ids":[1,"b"]}"#.to_owned(),
         ),
+        (
+            "/v1/erase",
+            r#"{"prefix":"erasing/","older_than_ms":1}"#.to_owned(),
+        ),
         ("/v1/tasks/purge", r#"{"queue":"inputs/"}"#.to_owned()),
         (
             "/v1/commit",

@@ -21,6 +21,7 @@ const POSTS: &[&str] = &[
     "tasks/retry",
     "tasks/cancel",
     "tasks/purge",
+    "erase",
     "close",
     "restore",
     "restore/start",

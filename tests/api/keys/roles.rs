@@ -82,6 +82,11 @@ const OPERATIONS: &[Operation] = &[
         "admin",
         |root, lease| json!({"queue": queue(root, lease).name}),
     ),
+    ("erase", "admin", |root, lease| {
+        let write = json!({"set": {"k": 1}, "then": "release"});
+        root.write(&root.hold(lease, "a"), write).ok();
+        json!({"prefix": lease})
+    }),
     ("tasks/retry", "admin", with_a_failed_task),
     ("tasks/purge", "admin", with_a_failed_task),
 ];

@@ -84,7 +84,7 @@ fn it_never_touches_a_live_grant_a_completed_lease_or_a_value() {
     server.release(&ended).ok();
     clean_after(&server, 400 * DAY_MS);
 
-    assert!(!exists(&server, "ended"));
+    assert!(exists(&server, "ended"));
     assert_has(
         &server.post("/v1/acquire", &request).ok(),
         json!({"token": live["token"], "replayed": true}),
@@ -97,6 +97,44 @@ fn it_never_touches_a_live_grant_a_completed_lease_or_a_value() {
             json!({"value": null, "holder": "a"}),
         );
     }
+}
+
+#[test]
+fn a_name_is_listed_for_as_long_as_it_has_values_or_kept_ones() {
+    let server = Server::start();
+    let listed = || column(&server.get("/v1/leases", &[]).ok()["leases"], "lease");
+    let write = |lease, fields| {
+        let fields = with(&fields, json!({"then": "release"}));
+        server.write(&server.hold(lease, "a"), fields).ok();
+    };
+    for lease in ["deleted", "kept", "stored"] {
+        write(lease, json!({"set": {"k": 1}}));
+    }
+    write("deleted", json!({"delete": ["k"]}));
+    write("kept", json!({"delete": ["k"], "keep": 1}));
+    clean_after(&server, 30 * DAY_MS);
+    assert_eq!(listed(), ["kept", "stored"]);
+    assert_eq!(rows_in(&server, "endings"), 0, "none is looked at again");
+
+    write("kept", json!({"delete": ["k"], "keep": 0}));
+    write("stored", json!({"delete": ["k"]}));
+    clean_after(&server, 2 * DAY_MS);
+    assert!(listed().is_empty());
+}
+
+#[test]
+fn a_grant_is_forgotten_although_values_keep_its_name() {
+    let server = Server::start();
+    let grant = server.acquire("thread", "a", 1000);
+    server.set(&grant, json!({"k": 1})).ok();
+    server.await_expiry(&grant);
+    server.cron();
+    let expired = || items(&server.get("/v1/holders", &[("holder", "a")]).ok()["expired"]).len();
+    assert_eq!(expired(), 1);
+    clean_after(&server, 2 * DAY_MS);
+    assert_eq!(expired(), 0);
+    let resume = with(&one("thread", "a"), json!({"if_token": grant["token"]}));
+    server.call("acquire", resume).refused(409, "unknown_token");
 }
 
 #[test]

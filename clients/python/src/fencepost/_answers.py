@@ -123,7 +123,7 @@ class Enqueued:
 
 @dataclass(frozen=True)
 class EntryPage:
-    """Stored values in order of key."""
+    """Stored values in order of key, or the versions of one key."""
 
     entries: list[Entry]
     # The `after` of the next page, or null on the last. An empty page can have one.
@@ -147,6 +147,36 @@ class Entry:
     raw: str  # `value`, byte for byte.
     # Present in a list, with a null `value`, if what is stored is not JSON.
     error: str | None = None
+    # Present in a list of versions if this value has since been replaced or deleted.
+    kept: bool | None = None
+
+
+@dataclass(frozen=True)
+class EntrySize:
+    """A stored value's size, and the write that put it there."""
+
+    key: str
+    # The length of the value's JSON, in bytes.
+    size: int
+    token: int
+    seq: int
+    holder: str
+    written_at: int
+    # Present in a list of versions if this value has since been replaced or deleted.
+    kept: bool | None = None
+
+
+@dataclass(frozen=True)
+class Erased:
+    """How many names were erased, and how many were passed over."""
+
+    changed: int
+    # Names whose values stay: tasks, those in use, and those written too recently.
+    kept: int
+    # There is more to do: send the request again, with `next` as its `after`.
+    more: bool
+    # Present with `more`.
+    next: str | None = None
 
 
 @dataclass(frozen=True)
@@ -166,6 +196,7 @@ class Event:
     deleted: list[str] | None = None
     error: str | None = None
     expires_at: int | None = None
+    keep: int | None = None
     keys: list[str] | None = None
     mode: str | None = None
     reason: str | None = None
@@ -510,6 +541,17 @@ class ServiceStats:
     # How far the counter is ahead of the clock that would floor it after a restore.
     token_lead_ms: int
     database_bytes: int | None
+
+
+@dataclass(frozen=True)
+class SizePage:
+    """A list of state that was read with `values=false`."""
+
+    entries: list[EntrySize]
+    # The `after` of the next page, or null on the last. An empty page can have one.
+    next: str | None
+    # As `after` on `/v1/events`, this gives all that has happened since.
+    cursor: str
 
 
 @dataclass(frozen=True)

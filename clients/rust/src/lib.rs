@@ -27,10 +27,10 @@ mod state;
 mod tasks;
 
 pub use answers::{
-    BackupPage, Blocker, Check, ClaimedTask, Closed, Committed, Counts, Enqueued, Entry, Event,
-    EventPage, Failed, Health, Holder, Holders, Identity, Key, LeaseInfo, NewKey, Previous,
-    QueueInfo, Recovered, Released, RestoreProgress, ServiceStats, Stats, TaskInfo, Waiter,
-    Waiting, Written,
+    BackupPage, Blocker, Check, ClaimedTask, Closed, Committed, Counts, Enqueued, Entry, EntrySize,
+    Erased, Event, EventPage, Failed, Health, Holder, Holders, Identity, Key, LeaseInfo, NewKey,
+    Previous, QueueInfo, Recovered, Released, RestoreProgress, ServiceStats, Stats, TaskInfo,
+    Waiter, Waiting, Written,
 };
 pub use client::{Client, ClientBuilder};
 pub use error::{Conflict, Error, Fenced, Problem, Result};

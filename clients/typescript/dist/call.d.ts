@@ -7,7 +7,7 @@ interface Polling {
     until?: number;
     signal?: AbortSignal;
 }
-export type Query = Record<string, string | number | undefined>;
+export type Query = Record<string, string | number | boolean | undefined>;
 /** One attempt failed in a way that another may not. */
 export declare class PassingError extends UnavailableError {
     /** Fencepost itself answered, and asked for the request to be sent again later. */

@@ -42,7 +42,11 @@ export declare class Client {
     /** Reads one key of a lease. `Value` is the caller's word: it is not checked. */
     get<Value = unknown>(name: string, key: string): Promise<Answers.Entry<Value> | undefined>;
     /** Iterates over a lease's keys in order, fetching pages as needed. */
-    entries<Value = unknown>(name: string, prefix?: string): AsyncGenerator<Answers.Entry<Value>>;
+    entries<Value = unknown>(name: string, prefix?: string, options?: Options.ListOptions): AsyncGenerator<Answers.Entry<Value>>;
+    /** As `entries`, with each value's size in place of the value. */
+    sizes(name: string, prefix?: string, options?: Options.ListOptions): AsyncGenerator<Answers.EntrySize>;
+    /** Iterates over a key's value and those that writes with `keep` have kept, newest first. */
+    versions<Value = unknown>(name: string, key: string): AsyncGenerator<Answers.Entry<Value>>;
     /** One page of history, oldest first: the events `after` a cursor, or the `last` few. */
     events(options?: Options.EventsOptions): Promise<Answers.EventPage>;
     /** The cursor of this moment. Take it, read, then watch from it to miss nothing. */
@@ -95,6 +99,8 @@ export declare class Client {
     }): Promise<void>;
     /** Makes a lease that was completed under `token` available again. Admin. */
     reopen(name: string, token: number): Promise<void>;
+    /** Deletes the values of the names under `prefix` that are neither in use nor tasks. Admin. */
+    erase(prefix: string, options?: Options.EraseOptions): Promise<Answers.Erased>;
     /** After a restore, revokes every grant. Root key. Not resent: it would end newer grants. */
     recover({ tokenFloor }?: {
         tokenFloor?: number;

@@ -1,6 +1,7 @@
 import { acquire, attach } from "./acquire.js";
 import { call, get, post } from "./call.js";
 import { handOver } from "./ending.js";
+import { erase } from "./erase.js";
 import { RefusedError } from "./errors.js";
 import { follow } from "./follow.js";
 import { Keeper } from "./keeper.js";
@@ -75,8 +76,16 @@ export class Client {
         return reads.entry(this.#settings, name, key);
     }
     /** Iterates over a lease's keys in order, fetching pages as needed. */
-    entries(name, prefix = "") {
-        return reads.entries(this.#settings, name, prefix);
+    entries(name, prefix = "", options = {}) {
+        return reads.entries(this.#settings, name, prefix, options);
+    }
+    /** As `entries`, with each value's size in place of the value. */
+    sizes(name, prefix = "", options = {}) {
+        return reads.sizes(this.#settings, name, prefix, options);
+    }
+    /** Iterates over a key's value and those that writes with `keep` have kept, newest first. */
+    versions(name, key) {
+        return reads.versions(this.#settings, name, key);
     }
     /** One page of history, oldest first: the events `after` a cursor, or the `last` few. */
     events(options = {}) {
@@ -160,6 +169,10 @@ export class Client {
     /** Makes a lease that was completed under `token` available again. Admin. */
     async reopen(name, token) {
         await this.#ask(post("/v1/reopen", { lease: name, token }));
+    }
+    /** Deletes the values of the names under `prefix` that are neither in use nor tasks. Admin. */
+    erase(prefix, options = {}) {
+        return erase(this.#settings, prefix, options);
     }
     /** After a restore, revokes every grant. Root key. Not resent: it would end newer grants. */
     async recover({ tokenFloor } = {}) {

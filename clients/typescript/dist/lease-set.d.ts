@@ -13,7 +13,7 @@ export interface CommitOptions {
     /** Leases that must be live too, such as those on what was read. */
     holds?: Iterable<Lease>;
 }
-export interface SetWriteOptions extends CommitOptions, Pick<ChangeOptions, "then"> {
+export interface SetWriteOptions extends CommitOptions, Pick<ChangeOptions, "keep" | "then"> {
     /** The keys to delete, by the name of their lease. */
     delete?: Record<string, readonly string[]>;
 }
@@ -27,7 +27,7 @@ export declare class LeaseSet<Member extends Lease = Lease> implements AsyncDisp
     get(name: string): Member;
     [Symbol.iterator](): Iterator<Member>;
     /** Writes under several of the leases, by name, all or none, while the others are live. */
-    write(values: Record<string, Record<string, unknown>>, { delete: keys, then, holds }?: SetWriteOptions): Promise<Committed>;
+    write(values: Record<string, Record<string, unknown>>, { delete: keys, keep, then, holds }?: SetWriteOptions): Promise<Committed>;
     /** Frees the leases still held, then throws FencedError if any had been lost. */
     release(options?: HandOverOptions): Promise<void>;
     [Symbol.asyncDispose](): Promise<void>;

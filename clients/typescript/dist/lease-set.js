@@ -28,11 +28,11 @@ export class LeaseSet {
         return this.#leases.values();
     }
     /** Writes under several of the leases, by name, all or none, while the others are live. */
-    async write(values, { delete: keys = {}, then, holds = [] } = {}) {
+    async write(values, { delete: keys = {}, keep, then, holds = [] } = {}) {
         const [sets, deletes] = [new Map(Object.entries(values)), new Map(Object.entries(keys))];
         const changes = Array.from(new Set([...sets.keys(), ...deletes.keys()]), (name) => {
             const hold = Lease.holdOf(this.get(name));
-            return new Change(hold, sets.get(name) ?? {}, { delete: deletes.get(name), then });
+            return new Change(hold, sets.get(name) ?? {}, { delete: deletes.get(name), keep, then });
         });
         const members = this.#holds.filter((hold) => !hold.endedAs);
         return commit(this.#settings, changes, [...members, ...Array.from(holds, Lease.holdOf)]);

@@ -1,7 +1,7 @@
-import type { Entry, Failed, Previous, Written } from "./answers.js";
+import type { Entry, EntrySize, Failed, Previous, Written } from "./answers.js";
 import type { FencedError } from "./errors.js";
 import type { Hold } from "./hold.js";
-import type { FailOptions, HandOverOptions, WriteOptions } from "./options.js";
+import type { FailOptions, HandOverOptions, ListOptions, WriteOptions } from "./options.js";
 import type { Settings } from "./settings.js";
 /** A grant, renewed in the background. Declared with `await using`, it is released with its scope. */
 export declare class Lease implements AsyncDisposable {
@@ -33,7 +33,11 @@ export declare class Lease implements AsyncDisposable {
     /** Reads one key of this lease. `Value` is the caller's word: it is not checked. */
     get<Value = unknown>(key: string): Promise<Entry<Value> | undefined>;
     /** Iterates over this lease's keys, in order. */
-    entries<Value = unknown>(prefix?: string): AsyncGenerator<Entry<Value>>;
+    entries<Value = unknown>(prefix?: string, options?: ListOptions): AsyncGenerator<Entry<Value>>;
+    /** As `entries`, with each value's size in place of the value. */
+    sizes(prefix?: string, options?: ListOptions): AsyncGenerator<EntrySize>;
+    /** Iterates over a key's value and its kept ones, newest first. */
+    versions<Value = unknown>(key: string): AsyncGenerator<Entry<Value>>;
     /** Renews now, for `ttlMs` this once. Needed only ahead of a long pause. */
     renew({ ttlMs }?: {
         ttlMs?: number;

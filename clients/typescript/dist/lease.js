@@ -2,7 +2,7 @@ import { call, post } from "./call.js";
 import { ERROR_LENGTH } from "./describing.js";
 import { handOver, letGo, whileEnding } from "./ending.js";
 import { inTurn, presenting } from "./presenting.js";
-import { entries, entry } from "./reads.js";
+import { entries, entry, sizes, versions } from "./reads.js";
 import { now } from "./time.js";
 import { Change, write } from "./writing.js";
 /** A grant, renewed in the background. Declared with `await using`, it is released with its scope. */
@@ -61,8 +61,16 @@ export class Lease {
         return this.#inTurn(() => entry(this.#settings, this.name, key));
     }
     /** Iterates over this lease's keys, in order. */
-    entries(prefix = "") {
-        return entries(this.#settings, this.name, prefix);
+    entries(prefix = "", options = {}) {
+        return entries(this.#settings, this.name, prefix, options);
+    }
+    /** As `entries`, with each value's size in place of the value. */
+    sizes(prefix = "", options = {}) {
+        return sizes(this.#settings, this.name, prefix, options);
+    }
+    /** Iterates over a key's value and its kept ones, newest first. */
+    versions(key) {
+        return versions(this.#settings, this.name, key);
     }
     /** Renews now, for `ttlMs` this once. Needed only ahead of a long pause. */
     async renew({ ttlMs } = {}) {

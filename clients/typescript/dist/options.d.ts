@@ -26,6 +26,8 @@ export interface LeaseOptions extends LeaseAllOptions {
 }
 export interface ChangeOptions {
     delete?: readonly string[];
+    /** Keeps this many of each key's earlier values, up to 100, for `versions`. */
+    keep?: number;
     /** Done in the same transaction, and only if the write applies. */
     then?: "renew" | "release" | "complete";
 }
@@ -35,6 +37,14 @@ export interface WriteOptions extends ChangeOptions {
         queue: string;
         tasks: Iterable<NewTask>;
     };
+}
+export interface ListOptions {
+    /** From the last key to the first. */
+    reverse?: boolean;
+}
+export interface EraseOptions {
+    /** Only names that have had no write for this long. */
+    olderThanMs?: number;
 }
 export interface CheckOptions {
     /** Must be the grant's own. A token alone proves nothing, since anyone can read it. */

@@ -10,3 +10,5 @@ export declare function enqueue(settings: Settings, queue: string, tasks: Iterab
 export declare function listTasks<Value>(settings: Settings, query: Query): AsyncGenerator<TaskInfo<Value>>;
 export declare function getTask<Value>(settings: Settings, query: Query): Promise<TaskInfo<Value> | undefined>;
 export declare function change(settings: Settings, action: "retry" | "cancel" | "purge", queue: string, which: TaskSelection): Promise<number>;
+/** The error of a later request, as one of the whole call, which had `sent` tasks before it. */
+export declare function partWay(error: unknown, changed: number, sent?: number): unknown;

@@ -86,7 +86,7 @@ async function* chunks(items, shape = (item) => item, dependenciesOf = (_) => 0)
         yield chunk;
 }
 /** The error of a later request, as one of the whole call, which had `sent` tasks before it. */
-function partWay(error, changed, sent = 0) {
+export function partWay(error, changed, sent = 0) {
     if (!(error instanceof FencepostError) || changed + sent === 0)
         return error;
     const { code, status, problem, cause } = error;

@@ -1,9 +1,9 @@
 /** Reading stored state and history, and paging through lists. */
-import type { Entry, EventPage, LeaseEvent } from "./answers.js";
+import type { Entry, EntrySize, EventPage, LeaseEvent } from "./answers.js";
 import { type Query } from "./call.js";
 import { RefusedError } from "./errors.js";
 import type { Answer } from "./exchange.js";
-import type { EventsOptions, WatchOptions } from "./options.js";
+import type { EventsOptions, ListOptions, WatchOptions } from "./options.js";
 import type { Settings } from "./settings.js";
 /** A read's 404 carries a cursor. One without it means a wrong URL, not a missing thing. */
 export declare function isMissing(error: unknown): error is RefusedError;
@@ -13,7 +13,9 @@ export declare function pages<Body>(settings: Settings, path: string, query?: Qu
 }>>;
 export declare function entry<Value>(settings: Settings, lease: string, key: string): Promise<Entry<Value> | undefined>;
 export declare function withRaw<Value>({ body, text }: Answer<Entry<Value>>): Entry<Value>;
-export declare function entries<Value>(settings: Settings, lease: string, prefix: string): AsyncGenerator<Entry<Value>>;
+export declare function entries<Value>(settings: Settings, lease: string, prefix: string, { reverse }: ListOptions): AsyncGenerator<Entry<Value>>;
+export declare function versions<Value>(settings: Settings, lease: string, key: string): AsyncGenerator<Entry<Value>>;
+export declare function sizes(settings: Settings, lease: string, prefix: string, { reverse }: ListOptions): AsyncGenerator<EntrySize>;
 export declare function cursor(settings: Settings, signal?: AbortSignal): Promise<string>;
 export declare function events(settings: Settings, options: EventsOptions): Promise<EventPage>;
 export declare function watch(settings: Settings, options: WatchOptions): AsyncGenerator<LeaseEvent>;

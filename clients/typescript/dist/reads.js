@@ -34,8 +34,19 @@ export async function entry(settings, lease, key) {
 export function withRaw({ body, text }) {
     return { ...body, raw: member(text, "value") };
 }
-export async function* entries(settings, lease, prefix) {
-    for await (const { body, text } of pages(settings, "/v1/state", { lease, prefix })) {
+export function entries(settings, lease, prefix, { reverse }) {
+    return values(settings, { lease, prefix, reverse });
+}
+export function versions(settings, lease, key) {
+    return values(settings, { lease, key, versions: true });
+}
+export async function* sizes(settings, lease, prefix, { reverse }) {
+    const query = { lease, prefix, reverse, values: false };
+    for await (const { body } of pages(settings, "/v1/state", query))
+        yield* body.entries;
+}
+async function* values(settings, query) {
+    for await (const { body, text } of pages(settings, "/v1/state", query)) {
         for (const [index, item] of rawItems(member(text, "entries")).entries()) {
             const each = body.entries[index];
             yield { ...each, raw: member(item, "value"), cursor: body.cursor };

@@ -20,7 +20,7 @@ export class Change {
         const text = encode(values);
         const set = text === "{}" ? undefined : new RawJson(text);
         this.hold = hold;
-        this.fields = { set, delete: options.delete?.slice(), then: options.then };
+        this.fields = { set, delete: options.delete?.slice(), keep: options.keep, then: options.then };
         this.ending = options.then && ENDINGS[options.then];
     }
     applied(written, sent) {

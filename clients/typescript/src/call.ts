@@ -13,7 +13,7 @@ interface Polling {
   signal?: AbortSignal;
 }
 
-export type Query = Record<string, string | number | undefined>;
+export type Query = Record<string, string | number | boolean | undefined>;
 
 const NEVER_SENT = new Set<unknown>(["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "ERR_PROXY_TUNNEL"]);
 const BODY_BYTES = 900 * 1024;

@@ -2,6 +2,7 @@ import { acquire, attach, type Holds } from "./acquire.js";
 import type * as Answers from "./answers.js";
 import { call, get, post } from "./call.js";
 import { handOver } from "./ending.js";
+import { erase } from "./erase.js";
 import { RefusedError } from "./errors.js";
 import type { Outgoing } from "./exchange.js";
 import { follow } from "./follow.js";
@@ -105,8 +106,26 @@ export class Client {
   }
 
   /** Iterates over a lease's keys in order, fetching pages as needed. */
-  entries<Value = unknown>(name: string, prefix = ""): AsyncGenerator<Answers.Entry<Value>> {
-    return reads.entries(this.#settings, name, prefix);
+  entries<Value = unknown>(
+    name: string,
+    prefix = "",
+    options: Options.ListOptions = {},
+  ): AsyncGenerator<Answers.Entry<Value>> {
+    return reads.entries(this.#settings, name, prefix, options);
+  }
+
+  /** As `entries`, with each value's size in place of the value. */
+  sizes(
+    name: string,
+    prefix = "",
+    options: Options.ListOptions = {},
+  ): AsyncGenerator<Answers.EntrySize> {
+    return reads.sizes(this.#settings, name, prefix, options);
+  }
+
+  /** Iterates over a key's value and those that writes with `keep` have kept, newest first. */
+  versions<Value = unknown>(name: string, key: string): AsyncGenerator<Answers.Entry<Value>> {
+    return reads.versions(this.#settings, name, key);
   }
 
   /** One page of history, oldest first: the events `after` a cursor, or the `last` few. */
@@ -236,6 +255,11 @@ export class Client {
   /** Makes a lease that was completed under `token` available again. Admin. */
   async reopen(name: string, token: number): Promise<void> {
     await this.#ask(post("/v1/reopen", { lease: name, token }));
+  }
+
+  /** Deletes the values of the names under `prefix` that are neither in use nor tasks. Admin. */
+  erase(prefix: string, options: Options.EraseOptions = {}): Promise<Answers.Erased> {
+    return erase(this.#settings, prefix, options);
   }
 
   /** After a restore, revokes every grant. Root key. Not resent: it would end newer grants. */

@@ -20,7 +20,7 @@ export interface CommitOptions {
   holds?: Iterable<Lease>;
 }
 
-export interface SetWriteOptions extends CommitOptions, Pick<ChangeOptions, "then"> {
+export interface SetWriteOptions extends CommitOptions, Pick<ChangeOptions, "keep" | "then"> {
   /** The keys to delete, by the name of their lease. */
   delete?: Record<string, readonly string[]>;
 }
@@ -55,12 +55,12 @@ export class LeaseSet<Member extends Lease = Lease> implements AsyncDisposable, 
   /** Writes under several of the leases, by name, all or none, while the others are live. */
   async write(
     values: Record<string, Record<string, unknown>>,
-    { delete: keys = {}, then, holds = [] }: SetWriteOptions = {},
+    { delete: keys = {}, keep, then, holds = [] }: SetWriteOptions = {},
   ): Promise<Committed> {
     const [sets, deletes] = [new Map(Object.entries(values)), new Map(Object.entries(keys))];
     const changes = Array.from(new Set([...sets.keys(), ...deletes.keys()]), (name) => {
       const hold = Lease.holdOf(this.get(name));
-      return new Change(hold, sets.get(name) ?? {}, { delete: deletes.get(name), then });
+      return new Change(hold, sets.get(name) ?? {}, { delete: deletes.get(name), keep, then });
     });
     const members = this.#holds.filter((hold) => !hold.endedAs);
     return commit(this.#settings, changes, [...members, ...Array.from(holds, Lease.holdOf)]);

@@ -1,13 +1,13 @@
-import type { Entry, Failed, Grant, Previous, Written } from "./answers.js";
+import type { Entry, EntrySize, Failed, Grant, Previous, Written } from "./answers.js";
 import { call, post } from "./call.js";
 import { ERROR_LENGTH } from "./describing.js";
 import { handOver, letGo, whileEnding } from "./ending.js";
 import type { FencedError } from "./errors.js";
 import type { Answer } from "./exchange.js";
 import type { Ending, Hold } from "./hold.js";
-import type { FailOptions, HandOverOptions, WriteOptions } from "./options.js";
+import type { FailOptions, HandOverOptions, ListOptions, WriteOptions } from "./options.js";
 import { inTurn, presenting } from "./presenting.js";
-import { entries, entry } from "./reads.js";
+import { entries, entry, sizes, versions } from "./reads.js";
 import type { Settings } from "./settings.js";
 import { now } from "./time.js";
 import { Change, write } from "./writing.js";
@@ -78,8 +78,18 @@ export class Lease implements AsyncDisposable {
   }
 
   /** Iterates over this lease's keys, in order. */
-  entries<Value = unknown>(prefix = ""): AsyncGenerator<Entry<Value>> {
-    return entries(this.#settings, this.name, prefix);
+  entries<Value = unknown>(prefix = "", options: ListOptions = {}): AsyncGenerator<Entry<Value>> {
+    return entries(this.#settings, this.name, prefix, options);
+  }
+
+  /** As `entries`, with each value's size in place of the value. */
+  sizes(prefix = "", options: ListOptions = {}): AsyncGenerator<EntrySize> {
+    return sizes(this.#settings, this.name, prefix, options);
+  }
+
+  /** Iterates over a key's value and its kept ones, newest first. */
+  versions<Value = unknown>(key: string): AsyncGenerator<Entry<Value>> {
+    return versions(this.#settings, this.name, key);
   }
 
   /** Renews now, for `ttlMs` this once. Needed only ahead of a long pause. */

@@ -30,6 +30,8 @@ export interface LeaseOptions extends LeaseAllOptions {
 
 export interface ChangeOptions {
   delete?: readonly string[];
+  /** Keeps this many of each key's earlier values, up to 100, for `versions`. */
+  keep?: number;
   /** Done in the same transaction, and only if the write applies. */
   then?: "renew" | "release" | "complete";
 }
@@ -37,6 +39,16 @@ export interface ChangeOptions {
 export interface WriteOptions extends ChangeOptions {
   /** Tasks to add in the same transaction, and only if the write applies. */
   enqueue?: { queue: string; tasks: Iterable<NewTask> };
+}
+
+export interface ListOptions {
+  /** From the last key to the first. */
+  reverse?: boolean;
+}
+
+export interface EraseOptions {
+  /** Only names that have had no write for this long. */
+  olderThanMs?: number;
 }
 
 export interface CheckOptions {

@@ -114,7 +114,7 @@ async function* chunks<Item>(
 }
 
 /** The error of a later request, as one of the whole call, which had `sent` tasks before it. */
-function partWay(error: unknown, changed: number, sent = 0): unknown {
+export function partWay(error: unknown, changed: number, sent = 0): unknown {
   if (!(error instanceof FencepostError) || changed + sent === 0) return error;
   const { code, status, problem, cause } = error;
   const detail = error.detail.replace(/(?<=`tasks\[)\d+(?=\]`\.$)/, (at) => `${sent + Number(at)}`);

@@ -1,11 +1,11 @@
 /** Reading stored state and history, and paging through lists. */
 
-import type { Entry, EventPage, LeaseEvent } from "./answers.js";
+import type { Entry, EntrySize, EventPage, LeaseEvent, SizePage } from "./answers.js";
 import { call, get, poll, type Query } from "./call.js";
 import { RefusedError } from "./errors.js";
 import type { Answer } from "./exchange.js";
 import { rawItems, rawMembers } from "./json.js";
-import type { EventsOptions, WatchOptions } from "./options.js";
+import type { EventsOptions, ListOptions, WatchOptions } from "./options.js";
 import type { Settings } from "./settings.js";
 import { breathe, now } from "./time.js";
 
@@ -56,13 +56,36 @@ export function withRaw<Value>({ body, text }: Answer<Entry<Value>>): Entry<Valu
   return { ...body, raw: member(text, "value") };
 }
 
-export async function* entries<Value>(
+export function entries<Value>(
   settings: Settings,
   lease: string,
   prefix: string,
+  { reverse }: ListOptions,
 ): AsyncGenerator<Entry<Value>> {
+  return values(settings, { lease, prefix, reverse });
+}
+
+export function versions<Value>(
+  settings: Settings,
+  lease: string,
+  key: string,
+): AsyncGenerator<Entry<Value>> {
+  return values(settings, { lease, key, versions: true });
+}
+
+export async function* sizes(
+  settings: Settings,
+  lease: string,
+  prefix: string,
+  { reverse }: ListOptions,
+): AsyncGenerator<EntrySize> {
+  const query = { lease, prefix, reverse, values: false };
+  for await (const { body } of pages<SizePage>(settings, "/v1/state", query)) yield* body.entries;
+}
+
+async function* values<Value>(settings: Settings, query: Query): AsyncGenerator<Entry<Value>> {
   type Body = { entries: Entry<Value>[] };
-  for await (const { body, text } of pages<Body>(settings, "/v1/state", { lease, prefix })) {
+  for await (const { body, text } of pages<Body>(settings, "/v1/state", query)) {
     for (const [index, item] of rawItems(member(text, "entries")).entries()) {
       const each = body.entries[index] as Entry<Value>;
       yield { ...each, raw: member(item, "value"), cursor: body.cursor };

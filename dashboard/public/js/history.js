@@ -32,6 +32,7 @@ function details(event) {
       return expires_at ? ["ran out at ", instant(expires_at)] : [];
     case "revoked":
     case "reopened":
+    case "erased":
     case "enqueued":
     case "retried":
     case "cancelled":

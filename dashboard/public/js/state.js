@@ -52,7 +52,7 @@ export function stateFeed(api, lease) {
     concerns: (event) =>
       event.type === "purged"
         ? lease.startsWith(event.lease)
-        : event.type === "written" && event.lease === lease,
+        : ["written", "erased"].includes(event.type) && event.lease === lease,
     async load({ signal }) {
       const query = { lease, prefix: currentRoute().key, limit: PAGE, after: pager.after };
       page = await api.get("/v1/state", query, signal);

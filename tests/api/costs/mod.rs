@@ -4,6 +4,7 @@ mod bounds;
 mod operations;
 mod row_costs;
 mod scale;
+mod state;
 mod statements;
 mod tasks;
 mod waiting;

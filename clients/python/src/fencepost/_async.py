@@ -41,6 +41,8 @@ class AsyncLease(BaseLease[LoopRunner]):
     write = awaiting(_writing.write)
     get = awaiting(_holding.get)
     entries = streaming(_holding.entries)
+    sizes = streaming(_holding.sizes)
+    versions = streaming(_holding.versions)
     renew = awaiting(_holding.renew)
     release = awaiting(_holding.release)
     complete = awaiting(_holding.complete)
@@ -99,11 +101,14 @@ class _Set(BaseLeaseSet[Member]):
         values: Mapping[str, Mapping[str, Any]] | None = None,
         *,
         delete: Mapping[str, Iterable[str]] | None = None,
+        keep: int | None = None,
         then: Then | None = None,
         holds: Iterable[AsyncLease] = (),
     ) -> Committed:
         """Writes under several of the leases, by name, all or none, while the others are live."""
-        return await _commit(self._session, *_writing.of_set(self, values, delete, then, holds))
+        return await _commit(
+            self._session, *_writing.of_set(self, values, delete, keep, then, holds)
+        )
 
     async def __aenter__(self: T) -> T:
         return self
@@ -208,6 +213,8 @@ class AsyncClient(BaseClient[LoopRunner]):
     list_leases = streaming(_reads.list_leases)
     get = awaiting(_reads.get)
     entries = streaming(_reads.entries)
+    sizes = streaming(_reads.sizes)
+    versions = streaming(_reads.versions)
     events = awaiting(_reads.events)
     cursor = awaiting(_reads.cursor)
     watch = streaming(_reads.watch)
@@ -224,6 +231,7 @@ class AsyncClient(BaseClient[LoopRunner]):
 
     revoke = awaiting(_service.revoke)
     reopen = awaiting(_service.reopen)
+    erase = awaiting(_service.erase)
     recover = awaiting(_service.recover)
     backup_page = awaiting(_backup.backup_page)
     close_prefix = awaiting(_backup.close_prefix)

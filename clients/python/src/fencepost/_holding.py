@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from . import _reads
-from ._answers import Entry, Failed
+from ._answers import Entry, EntrySize, Failed
 from ._building import build
 from ._call import Answer, call, post
 from ._errors import FENCED, FencedError, FencepostError, RefusedError, UnavailableError
@@ -24,9 +24,19 @@ def get(hold: Hold, key: str) -> Plan[Entry | None]:
     return _reads.get(hold.settings, hold.name, key)
 
 
-def entries(hold: Hold, prefix: str = "") -> Pages[Entry]:
+def entries(hold: Hold, prefix: str = "", *, reverse: bool = False) -> Pages[Entry]:
     """Iterates over this lease's keys, in order."""
-    return _reads.entries(hold.settings, hold.name, prefix)
+    return _reads.entries(hold.settings, hold.name, prefix, reverse=reverse)
+
+
+def sizes(hold: Hold, prefix: str = "", *, reverse: bool = False) -> Pages[EntrySize]:
+    """As `entries`, with each value's size in place of the value."""
+    return _reads.sizes(hold.settings, hold.name, prefix, reverse=reverse)
+
+
+def versions(hold: Hold, key: str) -> Pages[Entry]:
+    """Iterates over a key's value and its kept ones, newest first."""
+    return _reads.versions(hold.settings, hold.name, key)
 
 
 def renew(hold: Hold, ttl: float | None = None) -> Plan[None]:

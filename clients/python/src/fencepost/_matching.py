@@ -11,7 +11,7 @@ _MARKS = {
     "check": "live", "lease": "waiters", "state": "cursor", "events": "events", "batch": "results",
     "commit": "results", "holders": "holders", "enqueue": "added", "fail": "attempt",
     "tasks": "tasks", "queues": "queues", "retry": "changed", "cancel": "changed",
-    "purge": "changed",
+    "purge": "changed", "erase": "kept",
 }  # fmt: skip
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from . import _call
-from ._answers import Check, Entry, Event, EventPage, Holders, LeaseInfo
+from ._answers import Check, Entry, EntrySize, Event, EventPage, Holders, LeaseInfo
 from ._building import build
 from ._call import Answer
 from ._errors import RefusedError
@@ -69,15 +69,35 @@ def entry(answer: Answer) -> Entry:
     return build(Entry, answer.body, raw=raw_member(answer.text, "value"))
 
 
-def entries(settings: Settings, name: str, prefix: str = "") -> Pages[Entry]:
+def entries(
+    settings: Settings, name: str, prefix: str = "", *, reverse: bool = False
+) -> Pages[Entry]:
     """Iterates over a lease's keys in order, fetching pages as needed."""
+    query = {"lease": name, "prefix": prefix, "reverse": reverse or None}
+    return pages(settings, "/v1/state", _entries, **query)
 
-    def read(page: Answer) -> Iterable[Entry]:
-        texts = raw_items(raw_member(page.text, "entries"))
-        for each, text in zip(page.body["entries"], texts, strict=True):
-            yield build(Entry, page.body | each, raw=raw_member(text, "value"))
 
-    return pages(settings, "/v1/state", read, lease=name, prefix=prefix)
+def sizes(
+    settings: Settings, name: str, prefix: str = "", *, reverse: bool = False
+) -> Pages[EntrySize]:
+    """As `entries`, with each value's size in place of the value."""
+
+    def read(page: Answer) -> Iterable[EntrySize]:
+        return (build(EntrySize, each) for each in page.body["entries"])
+
+    query = {"lease": name, "prefix": prefix, "reverse": reverse or None}
+    return pages(settings, "/v1/state", read, values=False, **query)
+
+
+def versions(settings: Settings, name: str, key: str) -> Pages[Entry]:
+    """Iterates over a key's value and those that writes with `keep` have kept, newest first."""
+    return pages(settings, "/v1/state", _entries, lease=name, key=key, versions=True)
+
+
+def _entries(page: Answer) -> Iterable[Entry]:
+    texts = raw_items(raw_member(page.text, "entries"))
+    for each, text in zip(page.body["entries"], texts, strict=True):
+        yield build(Entry, page.body | each, raw=raw_member(text, "value"))
 
 
 def events(

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 from urllib.parse import quote
 
-from ._answers import BatchResult, Health, Identity, Key, NewKey, Recovered, Stats
+from ._answers import BatchResult, Erased, Health, Identity, Key, NewKey, Recovered, Stats
 from ._building import build
 from ._call import call, get, post, request
-from ._errors import RefusedError
+from ._errors import FencepostError, RefusedError
 from ._plan import Pages, Plan
 from ._reads import pages
 from ._settings import Settings, listed, millis, new_secret
@@ -32,6 +32,26 @@ def revoke(
 def reopen(settings: Settings, name: str, token: int) -> Plan[None]:
     """Makes a lease that was completed under `token` available again. Admin."""
     yield from post(settings, "/v1/reopen", lease=name, token=token)
+
+
+def erase(settings: Settings, prefix: str, *, older_than: float | None = None) -> Plan[Erased]:
+    """Deletes the values of the names under `prefix` that are neither in use nor tasks. Admin.
+
+    With `older_than`, only those that have had no write for so many seconds.
+    """
+    which = {"prefix": prefix, "older_than_ms": millis(older_than)}
+    changed, kept, after = 0, 0, None
+    while True:
+        try:
+            step = build(
+                Erased, (yield from post(settings, "/v1/erase", after=after, **which)).body
+            )
+        except FencepostError as error:
+            error.may_have_applied |= after is not None
+            raise
+        changed, kept, after = changed + step.changed, kept + step.kept, step.next
+        if not step.more:
+            return Erased(changed, kept, more=False)
 
 
 def recover(settings: Settings, *, token_floor: int | None = None) -> Plan[Recovered]:

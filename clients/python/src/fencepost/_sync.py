@@ -41,6 +41,8 @@ class Lease(BaseLease[ThreadRunner]):
     write = blocking(_writing.write)
     get = blocking(_holding.get)
     entries = paging(_holding.entries)
+    sizes = paging(_holding.sizes)
+    versions = paging(_holding.versions)
     renew = blocking(_holding.renew)
     release = blocking(_holding.release)
     complete = blocking(_holding.complete)
@@ -94,11 +96,12 @@ class _Set(BaseLeaseSet[Member]):
         values: Mapping[str, Mapping[str, Any]] | None = None,
         *,
         delete: Mapping[str, Iterable[str]] | None = None,
+        keep: int | None = None,
         then: Then | None = None,
         holds: Iterable[Lease] = (),
     ) -> Committed:
         """Writes under several of the leases, by name, all or none, while the others are live."""
-        return _commit(self._session, *_writing.of_set(self, values, delete, then, holds))
+        return _commit(self._session, *_writing.of_set(self, values, delete, keep, then, holds))
 
     def __enter__(self: T) -> T:
         return self
@@ -168,6 +171,8 @@ class Client(BaseClient[ThreadRunner]):
     list_leases = paging(_reads.list_leases)
     get = blocking(_reads.get)
     entries = paging(_reads.entries)
+    sizes = paging(_reads.sizes)
+    versions = paging(_reads.versions)
     events = blocking(_reads.events)
     cursor = blocking(_reads.cursor)
     watch = paging(_reads.watch)
@@ -184,6 +189,7 @@ class Client(BaseClient[ThreadRunner]):
 
     revoke = blocking(_service.revoke)
     reopen = blocking(_service.reopen)
+    erase = blocking(_service.erase)
     recover = blocking(_service.recover)
     backup_page = blocking(_backup.backup_page)
     close_prefix = blocking(_backup.close_prefix)

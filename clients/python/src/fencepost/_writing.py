@@ -28,6 +28,7 @@ class Write:
     values: Mapping[str, Any] | None = None
     _: KW_ONLY
     delete: Iterable[str] = ()
+    keep: int | None = None
     then: Then | None = None
 
 
@@ -36,15 +37,17 @@ def write(
     values: Mapping[str, Any] | None = None,
     *,
     delete: Iterable[str] = (),
+    keep: int | None = None,
     then: Then | None = None,
     enqueue: Mapping[str, Any] | None = None,
 ) -> Plan[Written]:
     """Sets and deletes keys, all or none, only while the grant is live.
 
     Raises FencedError if it is not. On any error, see `may_have_applied`. `enqueue`, which is
-    `{"queue": …, "tasks": […]}`, adds tasks in the same transaction.
+    `{"queue": …, "tasks": […]}`, adds tasks in the same transaction. `keep` keeps that many of each
+    key's earlier values, for `versions`.
     """
-    fields = _changes(values, delete, then) | {"enqueue": enqueue}
+    fields = _changes(values, delete, keep, then) | {"enqueue": enqueue}
     with ending([hold] if then in _ENDINGS else []), presenting([hold]):
         answer = yield from _numbered(
             {hold: fields}, lambda bodies: post(hold.settings, "/v1/write", **bodies[0])
@@ -59,7 +62,8 @@ def commit(
 ) -> Plan[Committed]:
     """Applies all of `writes` or none, and only while every lease of `holds` is live too."""
     changes = {
-        each.lease._subject: _changes(each.values, each.delete, each.then) for each in writes
+        each.lease._subject: _changes(each.values, each.delete, each.keep, each.then)
+        for each in writes
     }
     if len(changes) < len(writes):
         raise ValueError("`writes` has two writes under one lease. Put their keys in one.")
@@ -80,13 +84,14 @@ def of_set(
     leases: Mapping[str, BaseLease[Any]],
     values: Mapping[str, Mapping[str, Any]] | None,
     delete: Mapping[str, Iterable[str]] | None,
+    keep: int | None,
     then: Then | None,
     holds: Iterable[BaseLease[Any]],
 ) -> tuple[list[Write], list[BaseLease[Any]]]:
     """A set's write as a commit. The leases not written must be live, unless you ended them."""
     values, delete = values or {}, delete or {}
     writes = [
-        Write(leases[name], values.get(name), delete=delete.get(name, ()), then=then)
+        Write(leases[name], values.get(name), delete=delete.get(name, ()), keep=keep, then=then)
         for name in dict.fromkeys([*values, *delete])
     ]
     return writes, [*(lease for lease in leases.values() if lease.live or lease.lost), *holds]
@@ -100,10 +105,10 @@ def turns(writes: Sequence[Write]) -> Iterator[Any]:
 
 
 def _changes(
-    values: Mapping[str, Any] | None, delete: Iterable[str], then: Then | None
+    values: Mapping[str, Any] | None, delete: Iterable[str], keep: int | None, then: Then | None
 ) -> dict[str, Any]:
-    fields = {"set": values, "delete": listed(delete, "delete"), "then": then}
-    return {name: value for name, value in fields.items() if value}
+    fields = {"set": values, "delete": listed(delete, "delete"), "keep": keep, "then": then}
+    return {name: value for name, value in fields.items() if value or value == 0}
 
 
 def _numbered(

@@ -26,6 +26,7 @@ fn mark<'a>(op: &'a str, asked: &Fields) -> Option<&'a str> {
         "fail" => "attempt",
         "batch" | "commit" => "results",
         "retry" | "cancel" | "purge" => "changed",
+        "erase" => "kept",
         "tasks" if asked.contains_key("tasks") => "added",
         "events" | "holders" | "tasks" | "queues" => op,
         _ => return None,

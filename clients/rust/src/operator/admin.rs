@@ -8,7 +8,7 @@ use serde_json::json;
 use ureq::http::Method;
 
 use crate::http::call::{Call, escape, millis};
-use crate::{Client, Key, NewKey, Pages, Recovered, Reservation, Result};
+use crate::{Client, Erased, Key, NewKey, Pages, Recovered, Reservation, Result};
 
 impl Client {
     /// Ends the grant with this token, and never its successor. With `next`, the lease is kept for
@@ -41,6 +41,26 @@ impl Client {
     pub fn reopen(&self, name: &str, token: u64) -> Result<()> {
         let body = json!({"lease": name, "token": token});
         self.post::<IgnoredAny>("/v1/reopen", &body).map(drop)
+    }
+
+    /// Deletes the values of the names under `prefix` that are neither in use nor tasks, in as many
+    /// steps as that takes. With `older_than`, only of those that have had no write for so long.
+    pub fn erase(&self, prefix: &str, older_than: Option<Duration>) -> Result<Erased> {
+        let step = |after: Option<&str>| {
+            let age = older_than.map(millis);
+            let body = json!({"prefix": prefix, "older_than_ms": age, "after": after});
+            self.post::<Erased>("/v1/erase", &body)
+        };
+        let mut total = step(None)?;
+        while let Some(after) = &total.next {
+            let next = step(Some(after)).map_err(|error| error.in_doubt(true))?;
+            total = Erased {
+                changed: total.changed + next.changed,
+                kept: total.kept + next.kept,
+                ..next
+            };
+        }
+        Ok(total)
     }
 
     /// Revokes every grant, after a restore, in as many steps as that takes. For the root key only.

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::http::call::Call;
-use crate::{Check, Client, Entry, Error, Health, Identity, LeaseInfo, Result, Stats};
+use crate::{Check, Client, Entry, EntrySize, Error, Health, Identity, LeaseInfo, Result, Stats};
 
 /// Which leases to list. The default is all that the key may see.
 #[derive(Clone, Copy, Debug, Default)]
@@ -58,6 +58,16 @@ impl<T: DeserializeOwned> Iterator for Pages<T> {
     }
 }
 
+impl<T> Pages<T> {
+    /// Starts again, from the last key. The service does this for `entries` and `sizes`, and
+    /// refuses it for any other list.
+    pub fn reversed(mut self) -> Self {
+        self.query.push(("reverse", Some("true".to_owned())));
+        (self.items, self.after, self.finished) = (VecDeque::new(), None, false);
+        self
+    }
+}
+
 impl Client {
     /// Whether `token` is live, as [`Error::Fenced`] if not. Advisory: it
     /// may end before the answer arrives.
@@ -90,6 +100,18 @@ impl Client {
     pub fn entries(&self, name: &str, prefix: &str) -> Pages<Entry> {
         let query = [("lease", Some(name)), ("prefix", Some(prefix))];
         self.pages("/v1/state", &query)
+    }
+
+    /// As [`entries`](Self::entries), with each value's size in place of the value.
+    pub fn sizes(&self, name: &str, prefix: &str) -> Pages<EntrySize> {
+        let query = [("lease", name), ("prefix", prefix), ("values", "false")];
+        self.pages("/v1/state", &query.map(|(k, v)| (k, Some(v))))
+    }
+
+    /// The value under `key` and those that [`Write::keep`](crate::Write::keep) has kept, newest first.
+    pub fn versions(&self, name: &str, key: &str) -> Pages<Entry> {
+        let query = [("lease", name), ("key", key), ("versions", "true")];
+        self.pages("/v1/state", &query.map(|(k, v)| (k, Some(v))))
     }
 
     /// What this client's key may do.

@@ -19,6 +19,8 @@ pub struct Write {
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     delete: BTreeSet<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    keep: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) then: Option<Then>,
     #[serde(skip_serializing_if = "Option::is_none")]
     enqueue: Option<Enqueue<NewTask>>,
@@ -59,6 +61,12 @@ impl Write {
     /// Removes `key`.
     pub fn delete(mut self, key: impl Into<String>) -> Self {
         self.delete.insert(key.into());
+        self
+    }
+
+    /// Keeps this many of each changed key's earlier values, up to 100, and drops older ones.
+    pub fn keep(mut self, count: u32) -> Self {
+        self.keep = Some(count);
         self
     }
 

@@ -14,6 +14,7 @@ mod showing;
 #[cfg(target_os = "linux")]
 mod sleep;
 mod stage;
+mod state;
 mod tasks;
 mod terminal;
 mod tls;

@@ -1,4 +1,4 @@
-//! `revoke`, `reopen`, `keys` and `batch`.
+//! `revoke`, `reopen`, `erase`, `keys` and `batch`.
 
 use std::time::Duration;
 
@@ -24,6 +24,20 @@ pub struct RevokeArgs {
     reason: Option<String>,
     #[command(flatten)]
     successor: Successor,
+}
+
+#[derive(Args)]
+pub struct EraseArgs {
+    /// Erase the names that start so, such as threads/
+    // A shell variable that is unset must not stand for every name.
+    #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    prefix: String,
+    /// Only names that have had no write for this long
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    older_than: Option<Duration>,
+    /// Confirm that their values are to be deleted for good
+    #[arg(long, required = true)]
+    yes: bool,
 }
 
 #[derive(Subcommand)]
@@ -65,6 +79,15 @@ pub fn revoke(client: &Client, out: Output, args: &RevokeArgs) -> Result<(), Fai
 pub fn reopen(client: &Client, out: Output, lease: &str, token: u64) -> Result<(), Failure> {
     client.reopen(lease, token)?;
     out.done(&json!({"reopened": true}), &format!("Reopened {lease}."))
+}
+
+pub fn erase(client: &Client, out: Output, args: &EraseArgs) -> Result<(), Failure> {
+    let erased = client.erase(&args.prefix, args.older_than)?;
+    let mut sentence = format!("Names erased: {}.", erased.changed);
+    if erased.kept > 0 {
+        sentence += &format!(" Kept as tasks, in use or too recent: {}.", erased.kept);
+    }
+    out.done(&erased, &sentence)
 }
 
 pub fn keys(client: &Client, out: Output, command: &KeysCommand) -> Result<(), Failure> {

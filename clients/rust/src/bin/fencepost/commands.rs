@@ -48,6 +48,8 @@ pub enum Command {
     Get(reads::GetArgs),
     /// List a lease's stored values
     Entries(reads::EntriesArgs),
+    /// List a key's value and the earlier ones that put --keep has kept
+    History(reads::HistoryArgs),
     /// Store values under several leases, all or none
     Commit(commit::CommitArgs),
     /// List leases
@@ -94,6 +96,8 @@ pub enum Command {
         #[arg(long)]
         token: u64,
     },
+    /// Delete the values of the names under a prefix that are not in use (admin)
+    Erase(admin::EraseArgs),
     /// Show what the key may do
     Whoami,
     /// Show leases held, waiters, writes fenced and more

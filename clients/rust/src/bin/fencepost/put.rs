@@ -42,6 +42,9 @@ pub struct PutArgs {
 pub struct Manner {
     #[command(flatten)]
     value_type: ValueType,
+    /// Keep N of each key's earlier values, up to 100, for `fencepost history`
+    #[arg(long, value_name = "N")]
+    keep: Option<u32>,
     /// What to do with the grant in the same transaction
     #[arg(long)]
     then: Option<Afterwards>,
@@ -144,6 +147,7 @@ pub fn compose(pairs: &[String], delete: &[String], args: &Manner) -> Result<Wri
         };
         return Err(Failure::Usage(format!("The value of {key:?} {problem}.")));
     }
+    let write = args.keep.into_iter().fold(write, Write::keep);
     Ok(match args.then {
         Some(Afterwards::Renew) => write.then(Then::Renew),
         Some(Afterwards::Release) => write.then(Then::Release),

@@ -1,7 +1,7 @@
-//! `get`, `entries`, `ls` and `show`.
+//! `get`, `entries`, `history`, `ls` and `show`.
 
 use clap::Args;
-use fencepost::{Client, Entry, LeaseFilter, LeaseInfo};
+use fencepost::{Client, Entry, LeaseFilter, LeaseInfo, Pages};
 
 use crate::args::LeaseName;
 use crate::exit::Failure;
@@ -9,14 +9,32 @@ use crate::output::Output;
 use crate::text;
 
 #[derive(Args)]
-#[command(override_usage = "fencepost get [OPTIONS] [LEASE] <KEY>")]
-pub struct GetArgs {
+struct KeyName {
     /// The lease's name, unless --lease or its variable gives it, and the key
     #[arg(value_name = "[LEASE] KEY", num_args = 1..=2, required = true, action = clap::ArgAction::Set)]
     names: Vec<String>,
     /// The lease's name
     #[arg(long, env = "FENCEPOST_LEASE")]
     lease: Option<String>,
+}
+
+impl KeyName {
+    fn parts(&self) -> Result<(&str, &str), Failure> {
+        match (self.names.as_slice(), &self.lease) {
+            ([lease, key], _) | ([key], Some(lease)) => Ok((lease, key)),
+            _ => {
+                let advice = "Give a lease and a key. `fencepost entries LEASE` lists all keys.";
+                Err(Failure::Usage(advice.to_owned()))
+            }
+        }
+    }
+}
+
+#[derive(Args)]
+#[command(override_usage = "fencepost get [OPTIONS] [LEASE] <KEY>")]
+pub struct GetArgs {
+    #[command(flatten)]
+    key: KeyName,
     /// Go on to print each later value, through outages
     #[arg(long, short)]
     follow: bool,
@@ -32,6 +50,22 @@ pub struct EntriesArgs {
     /// Only keys that start so
     #[arg(long)]
     prefix: Option<String>,
+    /// Start with the last key
+    #[arg(long)]
+    reverse: bool,
+    /// Show each value's size in bytes, and fetch no value
+    #[arg(long)]
+    sizes: bool,
+}
+
+#[derive(Args)]
+#[command(override_usage = "fencepost history [OPTIONS] [LEASE] <KEY>")]
+pub struct HistoryArgs {
+    #[command(flatten)]
+    key: KeyName,
+    /// Print only the JSON of the value with this number, to give to put --as-json
+    #[arg(long, value_name = "N")]
+    back: Option<usize>,
 }
 
 #[derive(Args)]
@@ -47,10 +81,7 @@ pub struct LsArgs {
 }
 
 pub fn get(client: &Client, out: Output, args: &GetArgs) -> Result<(), Failure> {
-    let (([lease, key], _) | ([key], Some(lease))) = (args.names.as_slice(), &args.lease) else {
-        let advice = "Give a lease and a key. `fencepost entries LEASE` lists all keys.";
-        return Err(Failure::Usage(advice.to_owned()));
-    };
+    let (lease, key) = args.key.parts()?;
     let missing = format!("Lease {lease:?} has no key {key:?}.");
     if !args.follow {
         let entry = client.get(lease, key)?.ok_or(Failure::NotFound(missing))?;
@@ -82,7 +113,18 @@ fn print_entry(out: Output, entry: &Entry) -> Result<(), Failure> {
 
 pub fn entries(client: &Client, out: Output, args: &EntriesArgs) -> Result<(), Failure> {
     let prefix = args.prefix.as_deref().unwrap_or_default();
-    let entries = client.entries(&args.lease.name, prefix);
+    if args.sizes {
+        let sizes = ordered(client.sizes(&args.lease.name, prefix), args.reverse);
+        return out.list(sizes, ["KEY", "HOLDER", "WRITTEN", "BYTES"], |entry| {
+            [
+                entry.key.clone(),
+                entry.holder.clone(),
+                text::instant(entry.written_at),
+                entry.size.to_string(),
+            ]
+        });
+    }
+    let entries = ordered(client.entries(&args.lease.name, prefix), args.reverse);
     out.list(entries, ["KEY", "HOLDER", "WRITTEN", "VALUE"], |entry| {
         [
             entry.key.clone(),
@@ -91,6 +133,49 @@ pub fn entries(client: &Client, out: Output, args: &EntriesArgs) -> Result<(), F
             text::clip(&text::inert_json(entry.raw()), 60),
         ]
     })
+}
+
+fn ordered<T>(list: Pages<T>, reverse: bool) -> Pages<T> {
+    if reverse { list.reversed() } else { list }
+}
+
+pub fn history(client: &Client, out: Output, args: &HistoryArgs) -> Result<(), Failure> {
+    let (lease, key) = args.key.parts()?;
+    let versions: Vec<Entry> = client.versions(lease, key).collect::<Result<_, _>>()?;
+    // The value that stands is number 0, so a key that has been deleted starts at 1.
+    let first = match versions.first() {
+        Some(newest) => usize::from(newest.kept.is_some()),
+        None => {
+            return Err(Failure::NotFound(format!(
+                "Lease {lease:?} has no key {key:?}."
+            )));
+        }
+    };
+    let mut numbered = (first..).zip(&versions);
+    if let Some(back) = args.back {
+        let missing = format!("The key {key:?} has no value number {back}.");
+        let found = numbered.find(|(number, _)| *number == back);
+        let (_, entry) = found.ok_or(Failure::NotFound(missing))?;
+        return if out.json {
+            out.json(entry)
+        } else {
+            out.value(entry.raw())
+        };
+    }
+    if out.json {
+        return out.json(&versions);
+    }
+    let heading = ["BACK", "WRITTEN", "HOLDER", "TOKEN", "VALUE"].map(String::from);
+    let rows = numbered.map(|(number, entry)| {
+        vec![
+            number.to_string(),
+            text::instant(entry.written_at),
+            entry.holder.clone(),
+            entry.token.to_string(),
+            text::clip(&text::inert_json(entry.raw()), 60),
+        ]
+    });
+    out.rows(&Vec::from_iter([heading.into()].into_iter().chain(rows)))
 }
 
 pub fn ls(client: &Client, out: Output, args: &LsArgs) -> Result<(), Failure> {

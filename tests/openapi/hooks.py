@@ -62,6 +62,8 @@ def make_real(case, name):
     elif case.path in ("/v1/lease", "/v1/state"):
         post("write", **post("acquire", lease=name, holder="real", ttl_ms=600_000), set={"k": 1})
         case.query["lease"] = name
+    elif case.path == "/v1/erase" and isinstance(case.body, dict):
+        case.body.pop("after", None)
     elif case.path == "/v1/backup":
         case.query = {"prefix": "real/"}
     elif case.path == "/v1/keys/{id}":

@@ -73,15 +73,17 @@ impl Swarm<'_> {
             (14..=17, Some(grant)) => {
                 let (seq, gone) = (self.seq, (b + 1) % 4);
                 let set = format!(r#""set": {{"k{}": {value}, "n": {seq}}}"#, b % 4);
+                let keep = ["null", "0", "1", "3", "3"][a / 3 % 5];
                 server.write_text(
                     &grant,
-                    &format!(r#""seq": {seq}, {set}, "delete": ["k{gone}"]"#),
+                    &format!(r#""seq": {seq}, {set}, "delete": ["k{gone}"], "keep": {keep}"#),
                 )
             }
             (18..=20, Some(grant)) => {
                 server.present("release", &grant, json!({"complete": b > 40}))
             }
             (21, Some(grant)) => queue.fail(&grant, json!({"error": value})),
+            (22, _) => server.call("erase", json!({"prefix": ""})),
             _ => return,
         };
         assert!(answer.status < 500, "{}", answer.json);
@@ -92,7 +94,7 @@ impl Swarm<'_> {
 }
 
 fn check(cases: u32, seed: u64) {
-    let step = || (0..22_u8, any::<u8>(), any::<u8>());
+    let step = || (0..23_u8, any::<u8>(), any::<u8>());
     let case = (vec(step(), 20..50), vec(vec(step(), 0..8), 4..16), 2..8_u64).no_shrink();
     let config = Config {
         cases,

@@ -87,3 +87,14 @@ fn a_page_that_shows_a_wrong_answer_fails() {
         assert!(run(wrong).is_err(), "{wrong}");
     }
 }
+
+#[test]
+fn the_architecture_page_shows_the_two_guards_as_they_are() {
+    let read = |path: &str| std::fs::read_to_string(root().join(path)).unwrap();
+    for path in ["src/store/leases/grant.sql", "src/store/state/write.sql"] {
+        let file = read(path);
+        let (_, rest) = file.split_once("-- @statement decide").unwrap();
+        let guard = &rest[rest.find('\n').unwrap()..rest.find(";\n").unwrap()];
+        assert!(read("docs/architecture.md").contains(guard), "{path}");
+    }
+}

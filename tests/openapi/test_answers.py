@@ -151,12 +151,13 @@ def tasks(tour):
         tour.post("write", **config, seq=seq, set={"k": seq}, keep=1)
     for values in ("true", "false"):
         tour.get("state", lease="config/a", key="k", versions="true", values=values)
-    tour.get("events", lease="config/a")
     tour.post("release", **config)
     tour.sql("""
         WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2000)
         INSERT INTO state SELECT 'config/a', i, 1, 1, '', 0, 'a', 1, '1' FROM n""")
+    tour.get("state", lease="config/a", values="false", limit=1)
     tour.post("erase", prefix="config/")
+    tour.get("events", lease="config/a")
 
 
 def in_steps(tour):
@@ -268,9 +269,9 @@ def test_every_route_gave_a_200_that_fits_its_schema(toured):
 
 
 def test_every_documented_field_and_word_was_seen(toured):
-    # Only a method that is not in the document gets the first. The second comes from the schema of
-    # a listed entry, where a read of that one key is refused instead.
-    assert toured.unseen() == {"Code.method_not_allowed", "EntryRead.error"}
+    # Only a method that is not in the document gets the first. The others come from the schema of
+    # a listed entry: a read of one key never gives a kept value, and refuses an unreadable one.
+    assert toured.unseen() == {"Code.method_not_allowed", "EntryRead.error", "EntryRead.kept"}
 
 
 @pytest.mark.parametrize(

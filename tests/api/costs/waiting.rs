@@ -219,3 +219,17 @@ fn a_directory_check_grows_no_faster_than_the_depth_of_the_name() {
         "{shallow} rows at depth 20, {deep} at 200"
     );
 }
+
+#[test]
+fn a_waiter_far_back_in_the_line_has_one_call_to_the_bell_open() {
+    let server = traced();
+    server.hold("busy", "first");
+    let join = |client: &Client| Waiter::start(client, "/v1/acquire", one("busy", "idle"));
+    let _ahead: Vec<_> = (0..40).map(|_| join(&server)).collect();
+    eventually("they wait", || tables::rows_in(&server, "waiters") == 40);
+    let _last = join(&server.tagged("last"));
+    until_parked(&server, "last");
+    sleep_ms(3 * POLL.as_millis() as u64);
+    let is_open = |call: &&BellCall| call.tag.as_deref() == Some("last") && !call.done;
+    assert_eq!(server.probe().bells().iter().filter(is_open).count(), 1);
+}

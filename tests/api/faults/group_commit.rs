@@ -297,3 +297,14 @@ fn the_variable_turns_it_off() {
         }
     }
 }
+
+#[test]
+fn where_d1_is_far_away_a_few_callers_do_not_wait_for_each_others_trips() {
+    let (server, probe) = grouping();
+    slow_down(&probe);
+    let writers = Writers::new(&server, 4, "v");
+    slow_down(&probe);
+    all_succeed(writers.send());
+    let carried: Vec<_> = probe.trips().iter().map(operations).collect();
+    assert_eq!(carried, [1; 4]);
+}

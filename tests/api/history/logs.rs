@@ -77,3 +77,15 @@ fn no_key_secret_or_value_reaches_the_log() {
         );
     }
 }
+
+#[test]
+fn a_key_that_is_missing_is_not_logged_and_an_unknown_error_is_without_what_it_quotes() {
+    let server = traced();
+    let read = || server.get("/v1/state", &[("lease", "board"), ("key", "plan")]);
+    read().refused(404, "not_found");
+    let error = Fault::d1().error("D1_ERROR: something new near 'a-users-value'");
+    server.probe().inject(error);
+    read().refused(503, "unavailable");
+    let causes = column(&lines(&server).into(), "cause");
+    assert_eq!(causes, ["unknown error: d1_error: something new near"]);
+}

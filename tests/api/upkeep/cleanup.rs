@@ -308,3 +308,13 @@ fn a_short_retention_trims_events_and_still_remembers_grants_for_a_day() {
     clean_after(&server, DAY_MS);
     assert!(!exists(&server, "task"));
 }
+
+#[test]
+fn a_retention_that_cannot_be_read_costs_no_history() {
+    let server = Server::builder()
+        .var("EVENT_RETENTION_MS", "30 days")
+        .start();
+    server.release(&server.hold("task", "a")).ok();
+    clean_after(&server, 8 * DAY_MS);
+    assert_eq!(server.history(("prefix", "")).len(), 2);
+}

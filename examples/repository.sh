@@ -3,24 +3,19 @@
 # asks its hook before each edit, as Claude Code, Codex and Gemini CLI do.
 set -eu
 
-# Inside `fencepost git run`, which has fenced out earlier holders and fetched the branch.
-case ${1:-} in
-land)
-    git rebase -q origin/main
-    exec fencepost git push >/dev/null
-    ;;
-stall)
+# Inside `fencepost git run`: keeps the grant, and dies without releasing it.
+if [ "${1:-}" = stall ]; then
     export -p >../stalled-grant
     kill -KILL "$PPID"
     exit
-    ;;
-esac
+fi
 
 self=$(realpath "$0")
 top=$(mktemp -d)
 trap 'rm -rf "$top"' EXIT
 cd "$top"
-export GIT_CONFIG_GLOBAL="$top/gitconfig" GIT_CONFIG_NOSYSTEM=1
+export HOME="$top" GIT_CONFIG_GLOBAL="$top/gitconfig" GIT_CONFIG_NOSYSTEM=1
+unset GEMINI_CLI_HOME
 git config --global user.name Example
 git config --global user.email example@example.invalid
 git config --global fencepost.name "examples/$(date +%s)-$$"
@@ -64,13 +59,14 @@ edit() {
 }
 
 land() {
-    fencepost git run main --quiet -- sh "$self" land
-    hook SessionEnd
+    fencepost git land --quiet >/dev/null
 }
 
 as claude
 fencepost repo reserve 'src/**/*.py' --reason "new parser"
 edit src/parser.py "Parse numbers"
+hook SessionEnd
+echo "claude exits, and its hold stays with its work"
 as codex
 edit src/lexer.py "Split words"
 as gemini
@@ -91,7 +87,9 @@ fencepost repo status
 fencepost repo release
 
 as codex
-edit src/lexer.py "Split words"
+edit src/parser.py "Parse words"
+git pull -q --rebase origin main
+edit src/parser.py "Parse words"
 (fencepost git run main --ttl 8s -- sh "$self" stall || true) 2>/dev/null
 echo "codex stalls while it holds main"
 as gemini

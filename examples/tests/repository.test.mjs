@@ -13,12 +13,15 @@ test("three agents and a reviewer share a repository, and no commit is lost", as
   assert.match(stderr, /src\/\*\*\/\*\.py is a pattern, so it stands for all of src\//);
 
   // Without the time that each hold has left, and the advice that follows it.
-  const timeless = stdout.replace(/, for \d.*|\d+m( \d+s)?/g, "").replace(/ +/g, " ");
+  const timeless = stdout
+    .replace(/, for \d.*|\. Commit what.*|\d+m( \d+s)?/g, "")
+    .replace(/ +/g, " ");
   const lines = timeless.trimEnd().split("\n");
   const history = lines.splice(-5).map((line) => line.replace("main has: ", ""));
   assert.deepEqual(lines, [
     "Reserved src/ as claude.",
     "claude edits src/parser.py",
+    "claude exits, and its hold stays with its work",
     'codex is told: src/ is held by claude ("new parser, on claude")',
     "gemini edits docs/guide.md",
     "claude and gemini land their work",
@@ -27,7 +30,8 @@ test("three agents and a reviewer share a repository, and no commit is lost", as
     "PATH HOLDER MODE LEFT WHY",
     "src/ reviewer shared review, on main",
     "Released src/.",
-    "codex edits src/lexer.py",
+    "codex is told: Your copy of src/parser.py is behind main",
+    "codex edits src/parser.py",
     "codex stalls while it holds main",
     "gemini edits docs/guide.md",
     "gemini takes main over and lands",
@@ -36,5 +40,5 @@ test("three agents and a reviewer share a repository, and no commit is lost", as
   ]);
   // The first two landed at once, in either order.
   assert.deepEqual(history.splice(1, 2).sort(), ["Explain numbers", "Parse numbers"]);
-  assert.deepEqual(history, ["Start", "Explain words", "Split words"]);
+  assert.deepEqual(history, ["Start", "Explain words", "Parse words"]);
 });

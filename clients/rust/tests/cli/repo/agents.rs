@@ -1,11 +1,10 @@
 //! The hook that coding agents run around their tool calls.
 
-use fencepost_support::{Proxy, Rule, eventually, json};
+use fencepost_support::{Proxy, Rule, eventually, json, workerd::shared};
 
-use super::Project;
 use super::events::HOSTS;
+use super::{Project, REFUSED};
 
-const REFUSED: i32 = 2;
 const READ_AGAIN: &str = "Read the file again";
 
 fn requests(proxy: &Proxy, during: impl FnOnce()) -> usize {
@@ -15,7 +14,7 @@ fn requests(proxy: &Proxy, during: impl FnOnce()) -> usize {
 }
 
 #[test]
-fn the_first_edit_takes_a_file_from_every_worktree_until_the_session_ends() {
+fn the_first_edit_takes_a_file_from_every_worktree_and_an_unused_hold_ends_with_the_session() {
     let p = Project::new();
     for (host, rival) in HOSTS.into_iter().zip(["codex", "gemini", "claude"]) {
         let (first, second) = (p.agent(host, host, "one"), p.agent(rival, host, "two"));
@@ -76,7 +75,9 @@ fn a_tool_call_makes_one_request_which_renews_every_hold() {
     let (p, proxy) = Project::proxied();
     let agent = p.agent("claude", "1", "one");
     assert_eq!(requests(&proxy, || agent.read("src/a.py")), 0);
-    for file in ["src/a.py", "src/b.py", "src/a.py"] {
+    // A clone's first request is about its name.
+    agent.edit("src/a.py").ok();
+    for file in ["src/b.py", "src/a.py"] {
         assert_eq!(requests(&proxy, || drop(agent.edit(file).ok())), 1);
     }
     let ends = |file| p.info(file)["expires_at"].as_u64().unwrap();
@@ -86,79 +87,117 @@ fn a_tool_call_makes_one_request_which_renews_every_hold() {
     let subagent = agent.subagent("x");
     assert_eq!(requests(&proxy, || drop(subagent.edit("src/a.py").ok())), 1);
     subagent.end();
+    // The first change also makes the hold last.
+    assert_eq!(requests(&proxy, || agent.change("src/a.py", "1")), 2);
+    assert_eq!(requests(&proxy, || agent.change("src/a.py", "2")), 1);
     assert_eq!(requests(&proxy, || agent.end()), 1);
 }
 
 #[test]
-fn a_file_that_another_held_meanwhile_must_be_read_again() {
+fn a_file_that_has_changed_since_the_agent_read_it_must_be_read_again() {
     let p = Project::new();
     for host in HOSTS {
-        let (agent, other) = (p.agent(host, "1", "one"), p.agent("claude", host, "two"));
-        agent.edit("src/a.py").ok();
-        p.revoke("files/src/a.py");
-        other.edit("src/a.py").ok();
-        // A read while the other may still change the file does not count.
+        let (agent, other) = (p.agent(host, "1", "one"), p.agent("claude", host, "one"));
         agent.read("src/a.py");
+        other.read("src/a.py");
+        other.edit("src/a.py").ok();
+        other.change("src/a.py", host);
         agent.edit("src/a.py").exits(REFUSED).says("is held by");
         other.end();
-        let changed = format!("claude-{host} may have changed it");
-        agent.edit("src/a.py").exits(REFUSED).says(&changed);
+        agent.edit("src/a.py").exits(REFUSED).says(READ_AGAIN);
         agent.read("src/b.py");
         agent.edit("src/a.py").exits(REFUSED).says(READ_AGAIN);
         agent.read("src/a.py");
+        agent.change("src/a.py", "mine");
         agent.edit("src/a.py").ok();
+        // A person takes no lease.
+        p.sh("one", "git checkout -q src/a.py").ok();
+        agent.edit("src/a.py").exits(REFUSED).says(READ_AGAIN);
         agent.end();
     }
 }
 
 #[test]
-fn a_directory_counts_as_a_hold_on_its_files_on_either_side() {
+fn only_a_command_that_shows_the_file_as_it_is_counts_as_reading() {
     let p = Project::new();
-    let agent = p.agent("claude", "1", "one");
-    let visit = |path| {
-        p.sh(
-            "two",
-            &format!("fencepost repo reserve {path}; fencepost repo release"),
-        )
-        .ok()
-    };
-    agent.edit("docs/guide.md").ok();
-    agent.shell("fencepost repo reserve src").ok();
-    agent.end();
-    visit("docs src/a.py");
-    agent.edit("docs/guide.md").exits(REFUSED).says(READ_AGAIN);
-    agent.shell("fencepost repo reserve src").ok();
-    agent.edit("src/a.py").exits(REFUSED).says(READ_AGAIN);
-    agent.edit("src/b.py").ok();
+    let agent = p.agent("codex", "1", "one");
+    agent.read("src/a.py");
+    p.stage.write("one/src/a.py", "changed\n");
+    for command in [
+        "sed -i s/x/y/ src/a.py",
+        "cat src/a.py; echo later >> src/a.py",
+    ] {
+        agent.shell(command).ok();
+        agent.edit("src/a.py").exits(REFUSED).says(READ_AGAIN);
+    }
+    agent.shell("cd src && nl a.py | head").ok();
+    agent.edit("src/a.py").ok();
 }
 
 #[test]
-fn a_hold_that_nobody_else_had_or_that_was_read_since_is_taken_again_in_silence() {
+fn a_hold_that_ended_on_an_unchanged_file_is_taken_again_in_silence() {
     let p = Project::new();
     let agent = p.agent("claude", "1", "one");
     p.sh("one", "git config fencepost.ttl 1s").ok();
-    agent.edit("src/a.py").ok();
-    eventually("the hold expires", || p.held().is_empty());
-    p.sh("one", "git config --unset fencepost.ttl").ok();
-    agent.edit("src/a.py").ok();
-
-    for reason in ["first", "second"] {
-        agent
-            .shell(&format!(
-                "fencepost repo reserve src/a.py --reason {reason}"
-            ))
-            .ok();
-    }
-    agent.edit("src/a.py").ok();
-
-    agent.end();
-    p.sh(
-        "two",
-        "fencepost repo reserve src/a.py; fencepost repo release",
-    )
-    .ok();
     agent.read("src/a.py");
     agent.edit("src/a.py").ok();
+    eventually("the hold expires", || p.held().is_empty());
+    let visit = "git config --unset fencepost.ttl
+        fencepost repo reserve src/a.py; fencepost repo release";
+    p.sh("two", visit).ok();
+    agent.edit("src/a.py").ok();
+    assert_eq!(p.held(), ["files/src/a.py claude-1"]);
+}
+
+#[test]
+fn every_path_that_geminis_tools_correct_leads_to_the_same_lease() {
+    let p = Project::new();
+    p.sh("one", "fencepost repo reserve src/a.py new").ok();
+    let gemini = p.agent("gemini", "1", "two");
+    let url = format!("file://{}", p.stage.path("two/src/a.py").display());
+    for path in [
+        "a.py",
+        "@a.py",
+        "@src/a.py",
+        "@/src/a.py",
+        "src/%61.py",
+        "src/%2561.py",
+        "n%65w",
+        &url,
+    ] {
+        gemini.edit(path).exits(REFUSED).says("is held by");
+    }
+    // Only `replace` searches.
+    let write = gemini.before("write_file", json!({"file_path": "a.py"}));
+    write.finish().ok();
+}
+
+#[test]
+fn a_lease_that_the_agent_takes_through_mcp_is_its_own() {
+    let p = Project::new();
+    for host in HOSTS {
+        let agent = p.agent(host, "1", "one");
+        agent.acquired(&shared().acquire(&p.lease("files/src/"), "reviewer-2", 600_000));
+        agent.edit("src/a.py").ok();
+        assert_eq!(p.held(), ["files/src/ reviewer-2"]);
+        agent.end();
+    }
+}
+
+#[test]
+fn the_model_hears_of_landing_and_codex_of_its_sandbox_with_every_command() {
+    let p = Project::new();
+    for host in HOSTS {
+        let briefing = p.agent(host, "1", "one").start();
+        assert!(briefing.contains("on main, run `fencepost git land`"));
+        assert_eq!(briefing.contains("sandbox"), host == "codex");
+    }
+    let codex = p.agent("codex", "1", "one");
+    codex.shell("fencepost repo reserve --shared docs").ok();
+    let refused = codex.edit("docs/guide.md").exits(REFUSED);
+    refused.says("`fencepost repo release`").says("sandbox");
+    p.sh("two", "fencepost repo reserve src").ok();
+    assert!(!codex.edit("src/a.py").exits(REFUSED).stderr.contains('`'));
 }
 
 #[test]
@@ -216,9 +255,16 @@ fn an_agent_is_one_holder_in_its_hooks_its_shell_and_its_commits() {
         agent.edit("docs/guide.md").ok();
         agent.shell("fencepost repo reserve src").ok();
         agent.edit("src/a.py").ok();
-        let change = "echo more >> src/a.py; echo more >> docs/guide.md; git commit -qam More";
-        p.agent("claude", "rival", "one").shell(change).exits(1);
-        agent.shell(change).ok();
+        agent
+            .shell("echo more | tee -a src/a.py >> docs/guide.md")
+            .ok();
+        let rival = p.agent("claude", "rival", "one");
+        rival.shell("git commit -qam More").exits(1);
+        // Gemini's shell would skip the hook.
+        agent
+            .shell("git -c core.hooksPath=.git/hooks commit -qam More")
+            .ok();
+        p.sh("one", "git push -q").ok();
         agent.shell("fencepost repo release src").ok();
         agent.end();
         assert!(p.held().is_empty());
@@ -324,6 +370,6 @@ fn an_event_that_cannot_be_understood_is_refused() {
     let p = Project::new();
     let garbled = p.sh("one", "echo '{' | fencepost repo hook claude");
     garbled.exits(REFUSED).says("not a hook's event");
-    let no_path = p.agent("claude", "1", "one").before("Edit", json!({}));
+    let no_path = p.agent("claude", "1", "one").before("MultiEdit", json!({}));
     no_path.finish().exits(REFUSED).says("names no file");
 }

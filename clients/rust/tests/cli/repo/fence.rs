@@ -25,14 +25,6 @@ impl Project {
         .ok();
     }
 
-    /// The subjects of a ref's commits on the remote, newest first.
-    fn remote(&self, name: &str) -> Vec<String> {
-        let log = self
-            .sh("$L.git", &format!("git log --format=%s {name}"))
-            .ok();
-        log.lines().map(str::to_owned).collect()
-    }
-
     /// Holds `main` from a worktree. Commands under the grant run apart from the job, where the
     /// watchdog cannot stop them, so that only the fence does.
     fn hold(&self, directory: &str, flags: &str) -> Running {
@@ -289,4 +281,59 @@ fn nothing_starts_unless_the_fence_is_stamped() {
     p.sh("one", "fencepost git push")
         .exits(78)
         .says("fencepost git run BRANCH");
+}
+
+#[test]
+fn a_forced_push_spares_what_the_branch_got_after_it_was_fetched() {
+    let p = Project::new();
+    let _a = p.hold("one", "--ttl 1h");
+    p.commit("one", "A");
+    p.commit("two", "Merged");
+    // This moves origin/main for both worktrees.
+    p.sh("two", "git push -q origin HEAD:main").ok();
+    let forced = p.under("one", "fencepost git push --force");
+    forced
+        .exits(65)
+        .says("has commits that this push would lose");
+    assert_eq!(p.remote("main"), ["Merged", "Start"]);
+    p.under(
+        "one",
+        "git rebase -q origin/main; fencepost git push --force",
+    )
+    .ok();
+    assert_eq!(p.remote("main"), ["A", "Merged", "Start"]);
+}
+
+#[test]
+fn a_push_that_the_remote_refuses_is_not_said_to_be_safe_to_repeat() {
+    let p = Project::new();
+    p.script(
+        &format!("{}.git/hooks/pre-receive", p.stage.lease),
+        "! grep -q refs/heads/main",
+    );
+    p.commit("one", "A");
+    let refused = p
+        .sh("one", FENCED_PUSH)
+        .exits(65)
+        .says("open a pull request");
+    assert!(!refused.stderr.contains("safe to push again"));
+}
+
+#[test]
+fn the_fence_of_a_deleted_branch_makes_way_for_names_above_and_under_it() {
+    let p = Project::new();
+    p.sh(".", PRE_RECEIVE).ok();
+    let push = |name| {
+        p.sh(
+            "one",
+            &format!("fencepost git run {name} -- fencepost git push"),
+        )
+    };
+    push("feat").ok();
+    for (old, new) in [("feat", "feat/x"), ("feat/x", "feat")] {
+        push(new).exits(65).says(&format!("origin has {old}, so"));
+        p.sh("$L.git", &format!("git branch -qD {old}")).ok();
+        push(new).ok();
+        push(new).ok();
+    }
 }

@@ -89,7 +89,7 @@ fn a_push_may_not_carry_changes_to_what_another_holds() {
     }
     let fenced = p.sh("two", "fencepost git run main -- fencepost git push");
     fenced
-        .exits(65)
+        .exits(75)
         .says("src/a.py is held for reading by reviewer");
     p.sh(
         "two",

@@ -5,13 +5,20 @@ mod events;
 mod fence;
 mod git_hooks;
 mod install;
+mod land;
+mod naming;
 mod reserve;
+mod shell;
+mod unlanded;
 
 use std::fs;
 
 use fencepost_support::{Proxy, Value, json, workerd::shared};
 
 use crate::stage::{Ran, Running, Stage};
+
+/// How a hook refuses a tool call.
+const REFUSED: i32 = 2;
 
 const SET_UP: &str = r#"
     git config --global user.name Test
@@ -88,6 +95,12 @@ impl Project {
             .iter()
             .map(line)
             .collect()
+    }
+
+    /// The subjects of a ref's commits on the remote, newest first.
+    pub fn remote(&self, name: &str) -> Vec<String> {
+        let log = self.sh("$L.git", &format!("git log --format=%s {name}"));
+        log.ok().lines().map(str::to_owned).collect()
     }
 
     pub fn info(&self, rest: &str) -> Value {

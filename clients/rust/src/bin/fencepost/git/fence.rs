@@ -6,13 +6,12 @@
 //! that the pusher saw, which had the pusher's token. So a push either lands before the successor's
 //! stamp, and the successor fetches it, or it does not land at all.
 
-use std::io;
-use std::process::Command;
+use std::io::{self, Write};
+use std::process::{Command, Stdio};
 
-use super::process::{self, Git};
 use crate::exit::{FENCED, Failure, REFUSED};
-
-pub const FENCES: &str = "refs/fences/";
+use crate::repo::git::Git;
+use crate::repo::names::FENCES;
 
 /// How often a stamp may lose the race for the fence to the pushes of an earlier holder.
 const STAMP_ATTEMPTS: u32 = 20;
@@ -34,8 +33,8 @@ struct Fence {
 /// What a holder wants the branch to be.
 pub struct Update {
     pub commit: String,
-    /// The branch may lose commits.
-    pub force: bool,
+    /// The branch may lose commits, but only while this is its tip.
+    pub force_over: Option<String>,
     /// Git's pre-push hook is run.
     pub verify: bool,
 }
@@ -44,14 +43,17 @@ impl Branch<'_> {
     /// Moves the fence up to `token`. From then on no earlier holder can push.
     pub fn stamp(&self, token: u64) -> Result<(), Failure> {
         let mut seen = self.fence()?;
+        if seen.is_none() {
+            self.clear_way()?;
+        }
         for _ in 0..STAMP_ATTEMPTS {
             match &seen {
                 Some(fence) if fence.token > token => return Err(self.overtaken(fence)),
                 Some(fence) if fence.token == token => return Ok(()),
                 _ => {}
             }
-            let mut push = self.moving_fence(seen.as_ref(), token, 0, false)?;
-            let Err(failure) = process::read(&mut push) else {
+            let mut push = self.moving_fence(seen.as_ref(), token, 0, &["--no-verify".into()])?;
+            let Err(failure) = Git::output(&mut push) else {
                 return Ok(());
             };
             let now = self.fence()?;
@@ -64,43 +66,107 @@ impl Branch<'_> {
         Err(Failure::Coded(REFUSED, "fence_busy", detail))
     }
 
-    /// Brings the remote-tracking branch up to date, unless the remote has no such branch yet.
-    pub fn fetch(&self) -> Result<(), Failure> {
-        if self.advertised(&self.head_ref())?.is_some() {
-            let (head, remote, name) = (self.head_ref(), self.remote, self.name);
-            let refspec = format!("+{head}:refs/remotes/{remote}/{name}");
-            self.git.read(&["fetch", "-q", "--", remote, &refspec])?;
+    /// Git cannot have both `a` and `a/b`, so this removes such a fence whose branch is gone.
+    fn clear_way(&self) -> Result<(), Failure> {
+        let (remote, fences) = (self.remote, format!("{FENCES}*"));
+        for line in self
+            .git
+            .read(&["ls-remote", "--", remote, &fences])?
+            .lines()
+        {
+            let (commit, fence) = line.split_once('\t').unwrap_or_default();
+            let Some(name) = fence
+                .strip_prefix(FENCES)
+                .filter(|it| self.clashes_with(it))
+            else {
+                continue;
+            };
+            if (Branch { name, ..*self }).tip()?.is_some() {
+                let detail = format!("{remote} has {name}, so it cannot have {}.", self.name);
+                return Err(Failure::Coded(REFUSED, "git", detail));
+            }
+            let unmoved = format!("--force-with-lease={fence}:{commit}");
+            let flags = ["push", "--no-verify", "--no-follow-tags", &unmoved];
+            self.git
+                .read(&[&flags[..], &["--delete", "--", remote, fence]].concat())?;
         }
         Ok(())
     }
 
+    fn clashes_with(&self, other: &str) -> bool {
+        let above = |outer: &str, inner: &str| inner.starts_with(&format!("{outer}/"));
+        above(self.name, other) || above(other, self.name)
+    }
+
+    /// Brings the remote-tracking branch up to date and gives its tip, if the remote has it.
+    pub fn fetch(&self) -> Result<Option<String>, Failure> {
+        let tracking = format!("refs/remotes/{}/", self.remote);
+        let list = ["for-each-ref", "--format=%(refname)", &tracking];
+        for stale in self.git.read(&list)?.lines() {
+            if self.clashes_with(stale.trim_start_matches(&tracking)) {
+                self.git.read(&["update-ref", "-d", stale])?;
+            }
+        }
+        let Some(tip) = self.tip()? else {
+            return Ok(None);
+        };
+        let refspec = format!("+{}:{tracking}{}", self.head_ref(), self.name);
+        self.git
+            .read(&["fetch", "-q", "--", self.remote, &refspec])?;
+        Ok(Some(tip))
+    }
+
+    /// The commit that the remote has now, which is then in this clone too.
+    pub fn tip(&self) -> Result<Option<String>, Failure> {
+        let tip = self.advertised(&self.head_ref())?;
+        tip.iter().try_for_each(|tip| self.download(tip))?;
+        Ok(tip)
+    }
+
     /// Moves the branch, if the fence still has `token` at the moment when the branch moves.
     pub fn push(&self, token: u64, update: &Update) -> Result<(), Failure> {
-        let seen = self.own_fence(token)?;
-        let mut push = self.moving_fence(Some(&seen), token, seen.seq + 1, update.verify)?;
-        // The flag --force would also override the condition on the fence. A + is for one ref.
-        let plus = if update.force { "+" } else { "" };
-        push.arg(format!("{plus}{}:{}", update.commit, self.head_ref()));
-        let status = push.stdout(io::stderr()).status();
-        if status.map_err(Failure::io("run git"))?.success() {
+        let (seen, head) = (self.own_fence(token)?, self.head_ref());
+        let verify = if update.verify {
+            "--verify"
+        } else {
+            "--no-verify"
+        };
+        let mut flags = vec!["--porcelain".to_owned(), verify.to_owned()];
+        // The flag --force would also override the condition on the fence.
+        let force = |tip| format!("--force-with-lease={head}:{tip}");
+        flags.extend(update.force_over.as_ref().map(force));
+        let mut push = self.moving_fence(Some(&seen), token, seen.seq + 1, &flags)?;
+        push.arg(format!("{}:{head}", update.commit));
+        let ran = push.stderr(Stdio::inherit()).output();
+        let ran = ran.map_err(Failure::io("run git"))?;
+        if ran.status.success() {
             return Ok(());
         }
+        let _ = io::stderr().write_all(&ran.stdout);
         self.own_fence(token)?;
-        let detail = "git did not push, and says why above. It is safe to push again.";
-        Err(Failure::Coded(REFUSED, "git", detail.to_owned()))
+        let (name, remote) = (self.name, self.remote);
+        let said = String::from_utf8_lossy(&ran.stdout);
+        let (code, detail) = if said.contains("\t[remote rejected]") {
+            let advice = "If the branch is protected, push another and open a pull request.";
+            let detail = format!("{remote} refused the push to {name}, and says why above.");
+            ("rejected", format!("{detail} {advice}"))
+        } else if said.contains("\t[rejected]") {
+            let advice = "Run `fencepost git land`, or start a new `git run` and rebase.";
+            let detail = format!("{name} on {remote} has commits that this push would lose.");
+            ("behind", format!("{detail} {advice}"))
+        } else {
+            let detail = "git did not push, and says why above. It is safe to push again.";
+            ("git", detail.to_owned())
+        };
+        Err(Failure::Coded(REFUSED, code, detail))
     }
 
     /// Whether the remote is already as `update` would leave it, or has built on that.
     pub fn has(&self, update: &Update) -> Result<bool, Failure> {
-        Ok(match self.advertised(&self.head_ref())? {
-            Some(tip) if tip == update.commit => true,
-            Some(tip) if !update.force => {
-                self.download(&tip)?;
-                let is_ancestor = ["merge-base", "--is-ancestor", &update.commit, &tip];
-                self.git.succeeds(&is_ancestor)
-            }
-            _ => false,
-        })
+        let builds_on = |tip: &str| self.git.is_ancestor(&update.commit, tip);
+        Ok(self.tip()?.is_some_and(|tip| {
+            tip == update.commit || (update.force_over.is_none() && builds_on(&tip))
+        }))
     }
 
     fn own_fence(&self, token: u64) -> Result<Fence, Failure> {
@@ -144,7 +210,7 @@ impl Branch<'_> {
         seen: Option<&Fence>,
         token: u64,
         seq: u64,
-        verify: bool,
+        flags: &[String],
     ) -> Result<Command, Failure> {
         let (tree, subject) = (self.git.read(&["mktree"])?, format!("{token} {seq}"));
         let commit_tree = ["commit-tree", "--no-gpg-sign", "-m", &subject, &tree];
@@ -153,19 +219,15 @@ impl Branch<'_> {
             commit_tree.env(format!("GIT_{role}_NAME"), "Fencepost");
             commit_tree.env(format!("GIT_{role}_EMAIL"), "fencepost@invalid");
         }
-        let (commit, fence) = (process::read(&mut commit_tree)?, self.fence_ref());
+        let (commit, fence) = (Git::output(&mut commit_tree)?, self.fence_ref());
         let seen = seen.map_or("", |fence| &fence.commit);
-        Ok(self.git.command(&[
-            "push",
-            "--quiet",
-            "--atomic",
-            "--no-follow-tags",
-            if verify { "--verify" } else { "--no-verify" },
-            &format!("--force-with-lease={fence}:{seen}"),
-            "--",
-            self.remote,
-            &format!("{commit}:{fence}"),
-        ]))
+        let mut push = self
+            .git
+            .command(&["push", "--quiet", "--atomic", "--no-follow-tags"]);
+        push.arg(format!("--force-with-lease={fence}:{seen}"))
+            .args(flags);
+        push.args(["--", self.remote, &format!("{commit}:{fence}")]);
+        Ok(push)
     }
 
     /// The commit that the remote has under exactly this name.

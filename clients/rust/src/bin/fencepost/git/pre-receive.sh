@@ -1,6 +1,7 @@
 #!/bin/sh
 # Fencepost's pre-receive hook. A branch that has a fence, refs/fences/BRANCH, moves only in a push
-# that also raises the fence under the token that it already has. A fence only ever rises.
+# that also raises the fence under the token that it already has. A fence only ever rises,
+# and can be deleted only once its branch is gone.
 set -eu
 
 refuse() {
@@ -22,6 +23,10 @@ while read -r old new ref; do
     case $ref in
     refs/heads/*) branches="$branches ${ref#refs/heads/}" ;;
     refs/fences/*)
+        case $new in
+        *[!0]*) ;;
+        *) git show-ref --verify --quiet "refs/heads/${ref#refs/fences/}" || continue ;;
+        esac
         read_fence "$new"
         new_token=$token new_seq=$seq
         current=$(git show-ref --verify --hash "$ref" 2>/dev/null) || continue
@@ -40,6 +45,6 @@ for branch in $branches; do
     git show-ref --verify --quiet "refs/fences/$branch" || continue
     case $raised in
     *" $branch "*) ;;
-    *) refuse "$branch is fenced. Push with: fencepost git run $branch -- fencepost git push" ;;
+    *) refuse "$branch is fenced. Push with: fencepost git land $branch" ;;
     esac
 done

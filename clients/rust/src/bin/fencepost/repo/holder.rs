@@ -7,10 +7,10 @@ use fencepost::{BatchResult, Client, Error, Grant};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Repository;
+use super::git::Git;
 use super::identity::Identity;
-use super::names::covers;
 use super::record::{Hold, Lock, Record};
+use super::repository::Repository;
 use crate::exit::Failure;
 use crate::text;
 
@@ -51,6 +51,17 @@ impl<'a> Holder<'a> {
         })
     }
 
+    /// Another holder in this clone, unless one of its own commands or hooks is running.
+    pub fn other(&self, name: &str) -> Option<Self> {
+        let lock = Lock::take_if_free(self.repo, name)?;
+        Some(Self {
+            record: Record::read(self.repo, name),
+            inherited: Vec::new(),
+            lock,
+            ..*self
+        })
+    }
+
     pub fn save(&self) -> Result<(), Failure> {
         self.lock.save(&self.record)
     }
@@ -58,19 +69,19 @@ impl<'a> Holder<'a> {
     /// The exclusive hold, its own or inherited, that covers `lease`.
     pub fn hold_on(&self, lease: &str) -> Option<&Hold> {
         let mut holds = self.record.holds.iter().chain(&self.inherited);
-        holds.find(|hold| !hold.shared && covers(&hold.grant.lease, lease))
+        holds.find(|hold| hold.allows(lease))
     }
 
-    /// Renews every hold and forgets those that are lost. `more` goes in the same request.
-    pub fn renew(&mut self, more: Option<Value>) -> Result<Option<BatchResult>, Failure> {
-        let holds: Vec<_> = self
-            .record
-            .holds
-            .iter()
-            .chain(&self.inherited)
-            .cloned()
-            .collect();
-        let renewals = holds.iter().map(|hold| presenting("renew", hold));
+    /// Renews every hold and forgets those that are lost. `more` go in the same request, and
+    /// their results are returned.
+    pub fn renew(&mut self, more: Vec<Value>) -> Result<Vec<BatchResult>, Failure> {
+        let holds = Vec::from_iter(self.record.holds.iter().chain(&self.inherited).cloned());
+        let keep = self.repo.keep()?.as_millis() as u64;
+        let renewals = holds.iter().map(|hold| {
+            let mut renewal = presenting("renew", hold);
+            renewal["ttl_ms"] = json!(hold.is_kept().then_some(keep));
+            renewal
+        });
         let mut results = self.send(renewals.chain(more).collect())?.into_iter();
         for (hold, result) in holds.iter().zip(&mut results) {
             match result.outcome::<Grant>() {
@@ -79,7 +90,7 @@ impl<'a> Holder<'a> {
             }
         }
         self.save()?;
-        Ok(results.next())
+        Ok(results.collect())
     }
 
     /// The operation that takes all of `leases` or none.
@@ -90,9 +101,9 @@ impl<'a> Holder<'a> {
     }
 
     /// Records what came of [`Self::acquiring`].
-    pub fn keep(&mut self, result: &BatchResult) -> Result<(), Failure> {
+    pub fn add(&mut self, result: &BatchResult, reserved: bool) -> Result<(), Failure> {
         for grant in result.outcome::<Granted>()?.grants {
-            self.record.add(&grant, self.worktree);
+            self.record.add(&grant, self.worktree, reserved);
         }
         self.save()
     }
@@ -136,7 +147,7 @@ pub fn presenting(op: &str, hold: &Hold) -> Value {
 
 /// What others see beside a hold: why it was taken, and on which branch.
 pub fn meta(reason: Option<&str>, worktree: &Path) -> Value {
-    let git = crate::git::process::Git::at(worktree);
+    let git = Git::at(worktree);
     let branch = git.read(&["symbolic-ref", "--short", "HEAD"]).ok();
     json!({"reason": reason.map(|it| text::clip(it, 500)), "branch": branch})
 }

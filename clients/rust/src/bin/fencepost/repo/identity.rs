@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use super::Repository;
 use super::hosts::{HOSTS, Host};
-use super::record::{self, fingerprint};
+use super::notes::{Note, fingerprint};
+use super::repository::Repository;
 
+#[derive(Clone)]
 pub struct Identity {
     pub name: String,
     /// The agents that started it, whose holds it may edit under.
@@ -35,16 +36,22 @@ impl Identity {
     /// The agent whose shell this command runs in, if anything says so.
     pub fn of_shell(repo: &Repository) -> Option<Self> {
         // Gemini CLI does not tell its shell the session, so its hook leaves a note.
-        let noted = || variable("GEMINI_CLI").and_then(|_| record::shell_user(repo));
+        let noted =
+            || variable("GEMINI_CLI").and_then(|_| Note::shell_user(repo, &repo.root).read());
         let name = variable("FENCEPOST_HOLDER").or_else(|| HOSTS.iter().find_map(session_of));
         name.or_else(noted).map(Self::named)
     }
 
+    /// Whoever runs this command: an agent, or else the worktree's person.
+    pub fn of_command(repo: &Repository) -> Self {
+        Self::of_shell(repo).unwrap_or_else(|| Self::of_worktree(&repo.root))
+    }
+
     /// Whoever works in this worktree and has no other name.
-    pub fn of_worktree(top: &Path) -> Self {
+    fn of_worktree(top: &Path) -> Self {
         let machine = hostname::get().unwrap_or_default();
         let directory = top.file_name().unwrap_or_default();
-        let suffix = fingerprint(&top.to_string_lossy()) >> 40;
+        let suffix = fingerprint(&*top.to_string_lossy()) >> 40;
         Self::named(format!(
             "{:.64}:{:.40}-{suffix:06x}",
             machine.to_string_lossy(),

@@ -1,28 +1,34 @@
 //! `repo`: leases on the paths of a git repository, and the hooks that take and check them.
 
-mod agent_hook;
-mod editing;
-mod git_hooks;
+mod agent;
+pub mod git;
+pub mod guard;
+pub mod handover;
 mod holder;
 mod hosts;
-mod identity;
+pub mod identity;
 mod install;
-mod names;
+pub mod names;
+pub mod notes;
 mod obstacle;
 mod record;
-mod repository;
+mod release;
+pub mod repository;
 mod reserve;
+pub mod service;
 mod status;
+mod work;
 
 use std::path::Path;
 use std::time::Duration;
 
 use clap::Subcommand;
 use clap::builder::PossibleValuesParser;
-use fencepost::{ClientBuilder, Error};
+use fencepost::ClientBuilder;
 
 use self::hosts::HOSTS;
-pub use self::repository::Repository;
+use self::notes::Note;
+use self::repository::Repository;
 use crate::exit::Failure;
 use crate::output::Output;
 
@@ -31,68 +37,59 @@ pub enum RepoCommand {
     /// Hold paths in every worktree and clone, all of them or none
     Reserve(reserve::ReserveArgs),
     /// Give up holds on paths
-    Release(reserve::UnreserveArgs),
+    Release(release::ReleaseArgs),
     /// Show who holds what, and why
     Status(status::StatusArgs),
     /// Set up the hooks of coding agents and of git
     Install(install::InstallArgs),
     /// Undo install
     Uninstall,
+    /// Show the repository's name, which hooks are in place, and when they last ran
+    Doctor,
     /// Do the work of one hook. Agents and git call this
     Hook {
         /// Who is calling
         #[arg(value_parser = PossibleValuesParser::new(HOSTS.map(|it| it.name).into_iter().chain(install::GIT_HOOKS)))]
         caller: String,
-        /// What git passes to the hook
+        /// What git passes to the hook, or the one .git directory that an agent's hook is for
         args: Vec<String>,
     },
 }
 
 pub fn dispatch(client: ClientBuilder, out: Output, command: &RepoCommand) -> Result<(), Failure> {
     let repo = || Repository::at(Path::new("."));
+    let owning = |paths: &[String]| {
+        service::refuse_in_sandbox()?;
+        repo()?.owning(paths)
+    };
+    let briefly = client.clone().retry_for(Duration::from_secs(3));
     match command {
-        RepoCommand::Reserve(args) => reserve::reserve(&repo()?, &client.build()?, out, args),
-        RepoCommand::Release(args) => reserve::release(&repo()?, &client.build()?, out, args),
-        RepoCommand::Status(args) => status::status(&repo()?, &client.build()?, out, args),
-        RepoCommand::Install(args) => install::install(&repo()?, out, args),
+        RepoCommand::Reserve(args) => {
+            let repo = &owning(&args.paths)?;
+            reserve::reserve(repo, &repo.connect(client)?, out, args)
+        }
+        RepoCommand::Release(args) => {
+            release::release(&owning(&args.paths)?, &client.build()?, out, args)
+        }
+        RepoCommand::Status(args) => {
+            let repo = &owning(args.path.as_slice())?;
+            status::status(repo, &repo.connect(client)?, out, args)
+        }
+        RepoCommand::Install(args) => install::install(&repo()?, briefly, out, args),
         RepoCommand::Uninstall => install::uninstall(&repo()?, out),
-        RepoCommand::Hook { caller, .. } => {
+        RepoCommand::Doctor => install::doctor(&repo()?, briefly, out),
+        RepoCommand::Hook { caller, args } => {
             if let Some(host) = HOSTS.iter().find(|host| host.name == caller) {
-                return agent_hook::run(client, out, host);
+                return agent::run(client, out, host, args.first().map(Path::new));
             }
-            let (repo, client) = (&repo()?, client.retry_for(Duration::from_secs(3)));
+            let repo = &repo()?;
+            Note::hook_ran(repo, "git", &repo.root).write("")?;
             let verdict = match caller.as_str() {
-                "pre-commit" => git_hooks::pre_commit(repo, client),
-                "pre-push" => git_hooks::pre_push(repo, client),
+                "pre-commit" => guard::pre_commit(repo, briefly),
+                "pre-push" => guard::pre_push(repo, briefly),
                 _ => install::into_new_worktree(repo),
             };
-            unless_failing_open(repo, out, verdict)
+            repo.unless_failing_open(out, verdict)
         }
-    }
-}
-
-/// A hook that cannot ask the service refuses, unless the user has said otherwise.
-fn unless_failing_open(
-    repo: &Repository,
-    out: Output,
-    verdict: Result<(), Failure>,
-) -> Result<(), Failure> {
-    let Err(failure @ Failure::Client(error)) = &verdict else {
-        return verdict;
-    };
-    let cause = &error.problem().detail;
-    let unasked = matches!(error, Error::Unavailable(_) | Error::Config(_))
-        || matches!(error.code(), "not_configured" | "quota_exceeded");
-    if unasked && repo.fails_open() {
-        out.note(&format!("Going on unchecked. {cause}"));
-        return Ok(());
-    }
-    let detail = format!(
-        "Fencepost could not check who holds these files. {cause} Try again in a moment. If this \
-         lasts, tell the user, who can mend it or set `git config fencepost.failOpen true`."
-    );
-    match unasked {
-        true => Err(Failure::Coded(failure.exit_code(), "unchecked", detail)),
-        false => verdict,
     }
 }

@@ -5,16 +5,31 @@
 //! | `repos/NAME/files/PATH` | A file, or with a final `/` a directory, in every worktree |
 //! | `repos/NAME/edits/PATH` | A file that one agent edits under a hold that several may use |
 //! | `repos/NAME/branches/BRANCH` | The right to push to a branch |
+//! | `repos/NAME/name` | The right to store which repository is called `NAME` |
 
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::Repository;
+use super::git::Git;
+use super::repository::Repository;
 use crate::exit::Failure;
 
 /// The service's limit on a name.
 const LONGEST: usize = 512;
+
+/// Comes before a branch's name in the ref of its fence.
+pub const FENCES: &str = "refs/fences/";
+
+/// A file in a worktree.
+#[derive(Clone)]
+pub struct File {
+    pub path: PathBuf,
+    pub worktree: PathBuf,
+    pub lease: String,
+}
 
 impl Repository {
     pub fn branch_lease(&self, branch: &str) -> String {
@@ -41,21 +56,31 @@ impl Repository {
         format!("{}edits/{}", self.prefix, path.unwrap_or_default())
     }
 
-    /// The lease of a path from [`resolve`], if that is in a worktree.
-    pub fn lease_at(&self, path: &Path, directory: bool) -> Option<String> {
-        let inside = path.strip_prefix(self.worktree_of(path)?).ok()?;
-        let inside = inside.to_string_lossy();
-        let slash = if directory && !inside.is_empty() {
-            "/"
-        } else {
-            ""
-        };
-        Some(self.file_lease(&format!("{inside}{slash}")))
+    /// The file at a path from [`resolve`], if that is in a worktree.
+    pub fn file_at(&self, path: &Path) -> Option<File> {
+        let worktree = self.worktree_of(path)?;
+        let mut inside = path.strip_prefix(worktree).ok()?.to_owned();
+        if self.config.flag("core.ignorecase") == Some(true) {
+            inside = respelled(&inside, self.files_of(worktree));
+        }
+        Some(File {
+            path: worktree.join(&inside),
+            worktree: worktree.to_owned(),
+            lease: self.file_lease(&inside.to_string_lossy()),
+        })
     }
 
-    /// The lease of what a user typed, and whether that was a pattern. A pattern's lease is the
+    /// Every file that git tracks in a worktree, or could.
+    pub fn files_of(&self, worktree: &Path) -> &[String] {
+        let list = ["ls-files", "-z", "-co", "--exclude-standard"];
+        let list = || Git::at(worktree).list(&list).unwrap_or_default();
+        let listed = self.listed.get(worktree);
+        listed.map_or(&[], |it| it.get_or_init(list))
+    }
+
+    /// Where what a user typed leads, and whether it was a pattern. A pattern leads to the
     /// directory that holds all that it could ever match.
-    pub fn lease_typed(&self, typed: &str) -> Result<(String, bool), Failure> {
+    fn path_typed(&self, typed: &str) -> Result<(PathBuf, bool), Failure> {
         let here = std::env::current_dir().map_err(Failure::io("find the current directory"))?;
         let (mut path, mut pattern) = (here, false);
         let mut parts = Path::new(typed).components();
@@ -69,13 +94,46 @@ impl Repository {
                 path = self.worktree_of(&path).map_or(path.clone(), Path::to_owned);
             }
         }
+        Ok((path, pattern))
+    }
+
+    /// The lease of what a user typed, and whether that was a pattern.
+    pub fn lease_typed(&self, typed: &str) -> Result<(String, bool), Failure> {
+        let (path, pattern) = self.path_typed(typed)?;
+        let file = self.file_at(&path).filter(|_| !typed.is_empty());
+        let Some(File {
+            path,
+            worktree,
+            lease,
+        }) = file
+        else {
+            let detail = format!("{typed:?} is not a path in this repository.");
+            return Err(Failure::Usage(detail));
+        };
         let directory = path.is_dir()
             || (!path.exists()
                 && (pattern || typed.ends_with('/') || self.is_dir_elsewhere(&path)));
-        match self.lease_at(&path, directory) {
-            Some(lease) if !typed.is_empty() => Ok((lease, pattern)),
-            _ => Err(Failure::Usage(format!(
-                "{typed:?} is not a path in this repository."
+        Ok(match path.strip_prefix(worktree) {
+            Ok(inside) if directory && !lease.ends_with('/') => {
+                (self.file_lease(&format!("{}/", inside.display())), pattern)
+            }
+            _ => (lease, pattern),
+        })
+    }
+
+    /// The repository that has the leases of these paths: this one, or a submodule.
+    pub fn owning(self, typed: &[String]) -> Result<Self, Failure> {
+        let mut owners = BTreeSet::new();
+        for typed in typed {
+            let (path, _) = self.path_typed(typed)?;
+            owners.insert(self.submodule_of(&path).map(Path::to_owned));
+        }
+        match (owners.pop_last().flatten(), owners.is_empty()) {
+            (None, _) => Ok(self),
+            (Some(top), true) => Self::at(&top),
+            (Some(top), false) => Err(Failure::Usage(format!(
+                "{} is a repository of its own. Name its paths in a separate command.",
+                top.display()
             ))),
         }
     }
@@ -99,31 +157,54 @@ impl Repository {
             _ => lease.to_owned(),
         }
     }
-
-    /// A file's lease, and those of the directories above it.
-    pub fn leases_over<'a>(&self, lease: &'a str) -> Vec<&'a str> {
-        let top = self.file_lease("").len();
-        let ends = lease.match_indices('/').map(|(at, _)| at + 1);
-        let above = ends.filter(|end| (top..lease.len()).contains(end));
-        above.map(|end| &lease[..end]).chain([lease]).collect()
-    }
 }
 
 /// Where `path` leads from `from`, through `..` and symbolic links. It need not exist.
 pub fn resolve(from: &Path, path: impl AsRef<Path>) -> PathBuf {
+    follow(&from.join(path), &mut 40)
+}
+
+fn follow(path: &Path, links_left: &mut u8) -> PathBuf {
     let mut resolved = PathBuf::new();
-    for part in from.join(path).components() {
+    for part in path.components() {
         if part == Component::ParentDir {
             resolved.pop();
         } else {
             resolved.push(part);
         }
-        resolved = resolved.canonicalize().unwrap_or(resolved);
+        resolved = match (resolved.canonicalize(), resolved.read_link()) {
+            (Ok(real), _) => real,
+            // A write through a link to nothing makes its target.
+            (_, Ok(target)) if *links_left > 0 => {
+                *links_left -= 1;
+                follow(&resolved.with_file_name(target), links_left)
+            }
+            _ => resolved,
+        };
     }
     resolved
+}
+
+/// `path`, with as much of it as is among `files` in the case that it has there.
+fn respelled(path: &Path, files: &[String]) -> PathBuf {
+    let fold = |part: &OsStr| String::from_iter(part.to_string_lossy().to_lowercase().nfc());
+    let parts = Vec::from_iter(path.iter().map(fold));
+    let shared = |file: &&Path| {
+        let pairs = file.iter().zip(&parts);
+        let same = pairs.take_while(|(theirs, ours)| fold(theirs) == **ours);
+        (same.count(), *file == path)
+    };
+    let nearest = files.iter().map(Path::new).max_by_key(shared);
+    let (nearest, count) = nearest.map_or((path, 0), |it| (it, shared(&it).0));
+    let known = nearest.iter().take(count);
+    known.chain(path.iter().skip(count)).collect()
 }
 
 /// Whether a grant of `outer` is also a hold on `inner`.
 pub fn covers(outer: &str, inner: &str) -> bool {
     outer == inner || (outer.ends_with('/') && inner.starts_with(outer))
+}
+
+pub fn overlap(one: &str, other: &str) -> bool {
+    covers(one, other) || covers(other, one)
 }

@@ -3,7 +3,7 @@
 use fencepost::{Conflict, Error, Holders};
 use serde_json::{Value, json};
 
-use super::Repository;
+use super::repository::Repository;
 use crate::exit::{Failure, HELD};
 use crate::text;
 
@@ -45,13 +45,17 @@ pub fn why(meta: &Value) -> String {
 
 /// The refusal that these obstacles cause, ending in `advice`.
 pub fn refusal(repo: &Repository, obstacles: &[Conflict], advice: &str) -> Failure {
+    Failure::Coded(HELD, "held", words(repo, obstacles, advice))
+}
+
+pub fn words(repo: &Repository, obstacles: &[Conflict], advice: &str) -> String {
     let mut sentences = Vec::from_iter(obstacles.iter().take(NAMED).map(|it| sentence(repo, it)));
     match obstacles.len() {
         0 => sentences.push("Another holder is waiting for it, and is next.".to_owned()),
         count if count > NAMED => sentences.push(format!("So are {} more.", count - NAMED)),
         _ => {}
     }
-    Failure::Coded(HELD, "held", format!("{} {advice}", sentences.join(" ")))
+    format!("{} {advice}", sentences.join(" "))
 }
 
 /// `failure`, in terms of paths if it is the service's `held`.

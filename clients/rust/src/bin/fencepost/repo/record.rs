@@ -1,32 +1,34 @@
-//! What one holder holds, kept between its commands and hooks in a file under `.git/fencepost/`.
+//! What one holder holds and has read, kept between its commands and hooks.
 //!
-//! The file has the grants' secrets, so only its owner can read it. It is replaced whole, so
-//! reading needs no lock. Changing it does, which makes parallel tool calls take turns.
+//! Changing a record takes a lock, which makes a holder's parallel tool calls take turns.
 
-use std::collections::BTreeMap;
-use std::fs::{self, DirBuilder, File};
-use std::io;
-use std::os::unix::fs::DirBuilderExt;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use fencepost::{Credentials, Grant, Previous};
-use ring::digest::{SHA256, digest};
+use fencepost::{Credentials, Grant};
 use serde::{Deserialize, Serialize};
 
-use super::Repository;
 use super::names::covers;
+use super::notes::{Note, fingerprint};
+use super::repository::Repository;
 use crate::exit::Failure;
 
-/// Longer than any grant can last without its record being written.
-const ABANDONED_AFTER: Duration = Duration::from_secs(8 * 24 * 3600);
+/// In [`Record::seen`], for content that the holder has yet to read.
+pub const UNSEEN: u64 = 0;
 
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Record {
     pub holder: String,
     pub holds: Vec<Hold>,
-    /// By lease: the holder knows these files as they were under this token.
-    pub known: BTreeMap<String, u64>,
+    /// The [`content`] of each file when the holder last read or edited it.
+    pub seen: BTreeMap<PathBuf, u64>,
+    /// In seconds. No older commit has work that these holds are for.
+    pub since: u64,
+    /// In seconds. After this the holder counts as gone, and others may take on its work.
+    pub present_until: u64,
 }
 
 /// A grant that was live when last heard of.
@@ -34,144 +36,139 @@ pub struct Record {
 pub struct Hold {
     pub grant: Credentials,
     pub shared: bool,
-    pub previous: Option<Previous>,
     /// Where it was taken.
     pub worktree: PathBuf,
+    /// It was asked for by name, and not only taken for an edit.
+    #[serde(default)]
+    pub reserved: bool,
+    /// The worktrees in which files under it were changed. With any, it is kept for long.
+    #[serde(default)]
+    pub changed_in: BTreeSet<PathBuf>,
+    /// The files under it that have had their first edit checked.
+    #[serde(default)]
+    pub begun: BTreeSet<PathBuf>,
 }
 
 /// The right to change one holder's record.
 pub struct Lock {
     _file: File,
-    path: PathBuf,
+    note: Note,
 }
 
 impl Record {
     /// Empty if there is none. A holder that has lost its record takes its leases over.
     pub fn read(repo: &Repository, holder: &str) -> Self {
-        parse(&path(repo, holder)).unwrap_or_else(|| Self {
+        parse(&Note::new(repo, "json", holder)).unwrap_or_else(|| Self {
             holder: holder.to_owned(),
             ..Self::default()
         })
     }
 
+    /// Those that have holds.
     pub fn all(repo: &Repository) -> Vec<Self> {
-        let records = files(repo).filter(|path| path.extension().is_some_and(|it| it == "json"));
-        records.filter_map(|path| parse(&path)).collect()
+        let notes = Note::all(repo).filter(|it| it.0.extension().is_some_and(|it| it == "json"));
+        let records = notes.filter_map(|note| parse(&note));
+        records.filter(|it| !it.holds.is_empty()).collect()
     }
 
-    pub fn add(&mut self, grant: &Grant, worktree: &Path) {
-        // Where the holder took over its own live hold, nobody came between the two grants.
-        if let Some(old) = grant.previous.as_ref().filter(|it| it.ended == "revoked")
-            && let Some(hold) = self.holds.iter().find(|it| it.grant.lease == grant.lease)
-            && hold.grant.token == old.token
-            && !grant.is_shared()
-        {
-            let under = self
-                .known
-                .iter_mut()
-                .filter(|(name, _)| covers(&grant.lease, name));
-            let current = under.filter(|(_, token)| **token == old.token);
-            current.for_each(|(_, token)| *token = grant.token);
+    /// Records a grant in place of the holds that it was traded for, whose work it carries on.
+    pub fn add(&mut self, grant: &Grant, worktree: &Path, reserved: bool) {
+        if self.holds.is_empty() {
+            self.since = seconds(SystemTime::now());
         }
-        self.holds.retain(|hold| hold.grant.lease != grant.lease);
-        if !grant.is_shared() && self.known_at(&grant.lease).is_none() {
-            self.known.insert(grant.lease.clone(), grant.token);
-        }
-        self.holds.push(Hold {
+        let mut hold = Hold {
             grant: grant.credentials(),
             shared: grant.is_shared(),
-            previous: grant.previous.clone(),
             worktree: worktree.to_owned(),
-        });
+            reserved,
+            changed_in: BTreeSet::new(),
+            begun: BTreeSet::new(),
+        };
+        let traded = |old: &mut Hold| match grant.is_shared() {
+            true => grant.lease == old.grant.lease,
+            false => covers(&grant.lease, &old.grant.lease),
+        };
+        for old in self.holds.extract_if(.., traded) {
+            if !hold.shared {
+                hold.changed_in.extend(old.changed_in);
+                hold.begun.extend(old.begun);
+            }
+        }
+        self.holds.push(hold);
     }
 
-    /// The token under which the holder last knew this file, if it has ever held it.
-    pub fn known_at(&self, lease: &str) -> Option<u64> {
-        // Of the names that cover it, the most specific sorts last.
-        let mut known = self.known.iter();
-        known
-            .rfind(|(name, _)| covers(name, lease))
-            .map(|(_, token)| *token)
+    /// Its exclusive hold that covers `lease`.
+    pub fn hold_on(&mut self, lease: &str) -> Option<&mut Hold> {
+        self.holds.iter_mut().find(|hold| hold.allows(lease))
+    }
+
+    pub fn stay_for(&mut self, span: Duration) {
+        let until = seconds(SystemTime::now() + span);
+        self.present_until = self.present_until.max(until);
+    }
+
+    pub fn is_present(&self) -> bool {
+        self.present_until > seconds(SystemTime::now())
+    }
+
+    /// Whether the file is as this holder left it, under a hold of its own.
+    pub fn wrote(&self, path: &Path) -> bool {
+        self.holds.iter().any(|hold| hold.begun.contains(path))
+            && self.seen.get(path) == Some(&content(path))
+    }
+}
+
+impl Hold {
+    /// Whether it lets its holder change `lease`.
+    pub fn allows(&self, lease: &str) -> bool {
+        !self.shared && covers(&self.grant.lease, lease)
+    }
+
+    pub fn is_kept(&self) -> bool {
+        !self.changed_in.is_empty()
+    }
+
+    pub fn is_in(&self, worktree: &Path) -> bool {
+        self.worktree == worktree || self.changed_in.contains(worktree)
     }
 }
 
 impl Lock {
     /// Waits for the holder's other commands and hooks.
     pub fn take(repo: &Repository, holder: &str) -> Result<Self, Failure> {
-        let path = path(repo, holder);
-        let lock = || {
-            make_directory(repo)?;
-            let file = File::create(path.with_extension("lock"))?;
-            file.lock().map(|()| file)
-        };
-        let _file = lock().map_err(unwritable(&path))?;
-        Ok(Self { _file, path })
+        let lock = |path: &Path| File::create(path).and_then(|file| file.lock().map(|()| file));
+        let _file = Note::new(repo, "lock", holder).change(lock)?;
+        let note = Note::new(repo, "json", holder);
+        Ok(Self { _file, note })
+    }
+
+    /// Never waits, so a holder may call it while it has its own lock.
+    pub fn take_if_free(repo: &Repository, holder: &str) -> Option<Self> {
+        let _file = File::create(Note::new(repo, "lock", holder).0).ok()?;
+        let note = Note::new(repo, "json", holder);
+        _file.try_lock().ok().map(|()| Self { _file, note })
     }
 
     pub fn save(&self, record: &Record) -> Result<(), Failure> {
-        let draft = self.path.with_extension("draft");
-        let save = || {
-            fs::write(&draft, serde_json::to_vec(record)?)?;
-            fs::rename(&draft, &self.path)
-        };
-        save().map_err(unwritable(&self.path))
+        let text = serde_json::to_string(record);
+        self.note
+            .write(&text.map_err(|error| Failure::io("record a hold")(error.into()))?)
     }
 }
 
-/// Notes which holder is about to run a shell command in `worktree`.
-pub fn note_shell_user(repo: &Repository, worktree: &Path, holder: &str) -> Result<(), Failure> {
-    let path = shell_note(repo, worktree);
-    let note = make_directory(repo).and_then(|()| fs::write(&path, holder));
-    note.map_err(unwritable(&path))
+/// A number that stands for what a file has in it. For a huge one, its size and its time do.
+pub fn content(path: &Path) -> u64 {
+    fingerprint(match path.metadata().ok().filter(|it| it.is_file()) {
+        Some(it) if it.len() > 1 << 24 => format!("{:?}", (it.len(), it.modified())).into_bytes(),
+        Some(_) => fs::read(path).unwrap_or_default(),
+        None => Vec::new(),
+    })
 }
 
-pub fn shell_user(repo: &Repository) -> Option<String> {
-    let noted = fs::read_to_string(shell_note(repo, &repo.root));
-    noted.ok().filter(|holder| !holder.is_empty())
+pub fn seconds(time: SystemTime) -> u64 {
+    time.duration_since(UNIX_EPOCH).map_or(0, |it| it.as_secs())
 }
 
-fn shell_note(repo: &Repository, worktree: &Path) -> PathBuf {
-    path(repo, &worktree.to_string_lossy()).with_extension("shell")
-}
-
-/// Removes the files of holders that are long gone.
-pub fn prune(repo: &Repository) {
-    let age = |path: &Path| path.metadata().ok()?.modified().ok()?.elapsed().ok();
-    for path in files(repo).filter(|path| age(path) > Some(ABANDONED_AFTER)) {
-        let _ = fs::remove_file(path);
-    }
-}
-
-/// A number that stands for `text`.
-pub fn fingerprint(text: &str) -> u64 {
-    let hash = digest(&SHA256, text.as_bytes());
-    u64::from_be_bytes(*hash.as_ref().first_chunk().unwrap_or(&[0; 8]))
-}
-
-fn directory(repo: &Repository) -> PathBuf {
-    repo.common_dir.join("fencepost")
-}
-
-fn make_directory(repo: &Repository) -> io::Result<()> {
-    DirBuilder::new()
-        .recursive(true)
-        .mode(0o700)
-        .create(directory(repo))
-}
-
-fn path(repo: &Repository, holder: &str) -> PathBuf {
-    directory(repo).join(format!("{:016x}.json", fingerprint(holder)))
-}
-
-fn files(repo: &Repository) -> impl Iterator<Item = PathBuf> {
-    let entries = fs::read_dir(directory(repo)).into_iter().flatten();
-    entries.filter_map(|entry| Some(entry.ok()?.path()))
-}
-
-fn parse(path: &Path) -> Option<Record> {
-    serde_json::from_slice(&fs::read(path).ok()?).ok()
-}
-
-fn unwritable(path: &Path) -> impl FnOnce(io::Error) -> Failure {
-    move |error| Failure::Io(format!("write {}", path.display()), error)
+fn parse(note: &Note) -> Option<Record> {
+    serde_json::from_str(&note.read()?).ok()
 }

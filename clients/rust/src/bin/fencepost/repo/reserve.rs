@@ -1,4 +1,4 @@
-//! `repo reserve` and `repo release`.
+//! `repo reserve`.
 
 use std::time::Duration;
 
@@ -7,12 +7,12 @@ use fencepost::{Client, HolderFilter, Lease};
 use serde_json::value::to_raw_value;
 use serde_json::{Value, json};
 
-use super::Repository;
 use super::holder::{self, Holder};
 use super::identity::Identity;
 use super::names::covers;
 use super::obstacle;
 use super::record::Hold;
+use super::repository::Repository;
 use crate::args::{duration, ttl};
 use crate::exit::Failure;
 use crate::output::Output;
@@ -23,7 +23,7 @@ use crate::waiting::{Terms, Wanted};
 pub struct ReserveArgs {
     /// Files, directories or patterns. A pattern reserves the directory that covers it
     #[arg(value_name = "PATH", required = true)]
-    paths: Vec<String>,
+    pub paths: Vec<String>,
     /// For reading: others may read too, and nobody may edit
     #[arg(long)]
     shared: bool,
@@ -41,26 +41,20 @@ pub struct ReserveArgs {
 }
 
 #[derive(Args)]
-pub struct UnreserveArgs {
-    /// Release the holds on these paths and under them [default: all]
-    #[arg(value_name = "PATH")]
-    paths: Vec<String>,
-    #[command(flatten)]
-    who: Who,
-}
-
-#[derive(Args)]
-struct Who {
+pub struct Who {
     /// Whose hold [default: $FENCEPOST_HOLDER, the agent's session, or this worktree]
     #[arg(long)]
-    holder: Option<String>,
+    pub holder: Option<String>,
 }
 
 impl Who {
-    fn open<'a>(&self, repo: &'a Repository, client: &'a Client) -> Result<Holder<'a>, Failure> {
+    pub fn open<'a>(
+        &self,
+        repo: &'a Repository,
+        client: &'a Client,
+    ) -> Result<Holder<'a>, Failure> {
         let named = self.holder.clone().map(Identity::named);
-        let who = named.or_else(|| Identity::of_shell(repo));
-        let who = who.unwrap_or_else(|| Identity::of_worktree(&repo.root));
+        let who = named.unwrap_or_else(|| Identity::of_command(repo));
         Holder::open(repo, client, &who, &repo.root)
     }
 }
@@ -76,7 +70,16 @@ pub fn reserve(
     let meta = holder::meta(args.reason.as_deref(), &repo.root);
     let mut holder = args.who.open(repo, client)?;
     let name = holder.record.holder.clone();
-    holder.renew(None)?;
+    holder.record.stay_for(ttl);
+    if !args.shared {
+        holder.take_on(&leases)?;
+    }
+    for lease in &leases {
+        if let Some(hold) = holder.record.hold_on(lease) {
+            hold.reserved = true;
+        }
+    }
+    holder.renew(Vec::new())?;
     let wanted = Vec::from_iter(leases.iter().filter(|it| !has(&holder, it, args)).cloned());
     let inside = |hold: &&Hold| {
         let held = &hold.grant.lease;
@@ -123,7 +126,7 @@ pub fn reserve(
 }
 
 /// The leases of `paths`, less those that another of them covers.
-fn leases(repo: &Repository, out: Output, paths: &[String]) -> Result<Vec<String>, Failure> {
+pub fn leases(repo: &Repository, out: Output, paths: &[String]) -> Result<Vec<String>, Failure> {
     let mut leases = Vec::new();
     for typed in paths {
         let (lease, pattern) = repo.lease_typed(typed)?;
@@ -164,11 +167,19 @@ fn take(
     wanted.shared = args.shared;
     let leases = wanted.obtain(client, false, out, &Inbox::open()?)?;
     let mut holder = args.who.open(repo, client)?;
-    leases
-        .iter()
-        .for_each(|lease| holder.record.add(lease.grant(), &repo.root));
+    for lease in leases.iter() {
+        holder.record.add(lease.grant(), &repo.root, true);
+    }
     holder.save()?;
     leases.iter().for_each(Lease::detach);
+    prolong_kept(&mut holder)
+}
+
+/// A new grant in place of one with unlanded work has to last as long as that one would have.
+fn prolong_kept(holder: &mut Holder<'_>) -> Result<(), Failure> {
+    if holder.record.holds.iter().any(Hold::is_kept) {
+        holder.renew(Vec::new())?;
+    }
     Ok(())
 }
 
@@ -204,56 +215,8 @@ fn widen(
         again
     }));
     let results = holder.send(ops)?;
-    narrower.iter().for_each(|hold| holder.forget(hold));
-    let mut outcomes = Vec::from_iter(results[narrower.len()..].iter().map(|it| holder.keep(it)));
+    let results = results[narrower.len()..].iter();
+    let mut outcomes = Vec::from_iter(results.map(|it| holder.add(it, true)));
+    prolong_kept(holder)?;
     outcomes.swap_remove(0)
-}
-
-pub fn release(
-    repo: &Repository,
-    client: &Client,
-    out: Output,
-    args: &UnreserveArgs,
-) -> Result<(), Failure> {
-    let leases = leases(repo, out, &args.paths)?;
-    let mut holder = args.who.open(repo, client)?;
-    let name = holder.record.holder.clone();
-    let holds = &holder.record.holds;
-    let within = |lease: &str, hold: &Hold| {
-        covers(lease, &hold.grant.lease) || covers(&repo.edit_lease(lease), &hold.grant.lease)
-    };
-    if let Some(lease) = leases
-        .iter()
-        .find(|it| !holds.iter().any(|hold| within(it, hold)))
-    {
-        let path = repo.shown(lease);
-        let above = holds.iter().find(|hold| covers(&hold.grant.lease, lease));
-        return Err(Failure::NotFound(
-            match above.map(|it| repo.shown(&it.grant.lease)) {
-                Some(above) => format!("{name} holds {path} as part of {above}. Release that."),
-                None => format!("{name} does not hold {path}. Nothing was released."),
-            },
-        ));
-    }
-    let named = |hold: &&Hold| leases.is_empty() || leases.iter().any(|it| within(it, hold));
-    let holds = Vec::from_iter(holds.iter().filter(named).cloned());
-    let (mut released, mut lost) = (Vec::new(), Vec::new());
-    for (hold, live) in holds.iter().zip(holder.release(&holds)?) {
-        let list = if live { &mut released } else { &mut lost };
-        list.push(repo.shown(&hold.grant.lease));
-    }
-    if !lost.is_empty() {
-        out.note(&format!(
-            "The hold on {} had already ended.",
-            lost.join(", ")
-        ));
-    }
-    let sentence = match released.as_slice() {
-        [] => format!("{name} holds nothing to release."),
-        paths => format!("Released {}.", paths.join(", ")),
-    };
-    out.done(
-        &json!({"holder": name, "released": released, "lost": lost}),
-        &sentence,
-    )
 }

@@ -4,7 +4,8 @@ use clap::Args;
 use fencepost::{Client, HolderFilter};
 use serde_json::json;
 
-use super::{Repository, obstacle};
+use super::obstacle;
+use super::repository::Repository;
 use crate::exit::Failure;
 use crate::output::Output;
 use crate::text;
@@ -12,7 +13,7 @@ use crate::text;
 #[derive(Args)]
 pub struct StatusArgs {
     /// Only the holds that touch this path
-    path: Option<String>,
+    pub path: Option<String>,
 }
 
 pub fn status(

@@ -1,21 +1,25 @@
-//! `repo install` and `repo uninstall`.
+//! `repo install`, `repo uninstall` and `repo doctor`.
 
+mod doctor;
+mod files;
+mod husky;
 mod scripts;
 mod settings;
 
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use clap::Args;
 use clap::builder::PossibleValuesParser;
+use fencepost::ClientBuilder;
 use serde_json::json;
 
+use self::doctor::Report;
+use self::files::{read, write};
 pub use self::scripts::GIT_HOOKS;
-use self::settings::Settings;
-use super::Repository;
+use self::settings::{Settings, codex_root};
 use super::hosts::{HOSTS, Host};
+use super::repository::Repository;
 use crate::exit::Failure;
-use crate::git::process::Git;
 use crate::output::Output;
 
 /// Comes before each line that is added to `.git/info/exclude`.
@@ -28,94 +32,138 @@ pub struct InstallArgs {
     host: Vec<String>,
 }
 
-pub fn install(repo: &Repository, out: Output, args: &InstallArgs) -> Result<(), Failure> {
+pub fn install(
+    repo: &Repository,
+    client: ClientBuilder,
+    out: Output,
+    args: &InstallArgs,
+) -> Result<(), Failure> {
     let chosen = |host: &&Host| args.host.is_empty() || args.host.iter().any(|it| it == host.name);
     let hosts = Vec::from_iter(HOSTS.iter().filter(chosen));
     // Every file is read before any is written, so one that cannot be parsed changes nothing.
-    let (mut drafts, mut notes) = (Vec::new(), Vec::new());
-    for worktree in &repo.worktrees {
-        for host in &hosts {
-            let settings = Settings::read(worktree, host)?;
+    let (mut drafts, mut notes, mut changed) = (Vec::new(), Vec::new(), Vec::new());
+    for host in &hosts {
+        for settings in all_settings(repo, host)? {
             if settings.has_hooks() {
                 continue;
             }
             let path = settings.path.display();
-            if is_tracked(worktree, host) {
+            let worktree = repo.worktree_of(&settings.path);
+            if worktree.is_some() && settings.is_tracked() {
+                // Another worktree may be in use, so it is not made dirty.
+                if worktree != Some(&repo.root) {
+                    continue;
+                }
                 notes.push(format!(
                     "Git tracks {path}. Its hooks go wherever it is committed."
                 ));
-                // Another worktree may be in use, so it is not made dirty.
-                if *worktree != repo.root {
-                    notes.push(format!("{path} has no hooks until then."));
-                    continue;
-                }
             }
             settings.add_hooks()?;
             drafts.push(settings);
         }
     }
-    let mut changed = match repo.setting("core.hookspath") {
-        Some(directory) => {
-            notes.push(scripts::advice(directory));
-            Vec::new()
-        }
-        None => scripts::install(&repo.common_dir)?,
-    };
+    if repo.config.get("core.hookspath").is_none() {
+        changed = scripts::install(&repo.common_dir)?;
+    }
+    repo.git.read(&["config", husky::INSTALLED, "true"])?;
+    let repo = &Repository::at(&repo.root)?;
+    if let Some(scripts) = husky::scripts(repo, &repo.root) {
+        let added = husky::install(&scripts)?;
+        let note = || format!("Commit the new lines in {}.", scripts.display());
+        notes.extend((!added.is_empty()).then(note));
+        changed.extend(added);
+    }
+    repo.worktrees.iter().try_for_each(|it| mend(repo, it))?;
     for settings in drafts {
         changed.extend(settings.save()?);
     }
     exclude(repo, &hosts)?;
-    if hosts.iter().any(|host| host.name == "codex") {
-        notes.push("Codex skips new hooks until you trust them with /hooks.".to_owned());
+
+    let report = Report::new(repo, client, &hosts);
+    if out.json {
+        return out.json(&json!({"changed": shown(&changed), "notes": notes, "doctor": report}));
     }
-    notes.push(format!(
-        "Agents need fencepost on their PATH, FENCEPOST_URL, and in FENCEPOST_KEY a key for {}.",
-        repo.prefix
-    ));
-    report(out, "Set up", &changed, &notes)
+    list(out, "Set up", &changed)?;
+    notes.iter().try_for_each(|note| out.done(&(), note))?;
+    out.line("")?;
+    report.print(out)
 }
 
 pub fn uninstall(repo: &Repository, out: Output) -> Result<(), Failure> {
     let mut changed = scripts::uninstall(&repo.common_dir)?;
+    if repo.config.get(husky::INSTALLED).is_some() {
+        repo.git.read(&["config", "--unset", husky::INSTALLED])?;
+    }
     for worktree in &repo.worktrees {
-        for host in &HOSTS {
-            let settings = Settings::read(worktree, host)?;
+        if let Some(scripts) = husky::scripts(repo, worktree) {
+            changed.extend(husky::uninstall(&scripts.join("_"))?);
+            if *worktree == repo.root {
+                changed.extend(husky::uninstall(&scripts)?);
+            }
+        }
+    }
+    for host in &HOSTS {
+        for settings in all_settings(repo, host)? {
             settings.remove_hooks();
             changed.extend(settings.save()?);
         }
     }
     let path = repo.common_dir.join("info/exclude");
-    if let Some(text) = read(&path)? {
+    if path.exists() {
         let lines = HOSTS.iter().map(exclude_lines);
-        write(
-            &path,
-            &lines.fold(text, |text, ours| text.replace(&ours, "")),
-        )?;
+        let rest = lines.fold(read(&path)?, |text, ours| text.replace(&ours, ""));
+        write(&path, &rest)?;
     }
-    report(out, "Restored", &changed, &[])
+    if out.json {
+        return out.json(&json!({"changed": shown(&changed), "notes": []}));
+    }
+    list(out, "Restored", &changed)
+}
+
+pub fn doctor(repo: &Repository, client: ClientBuilder, out: Output) -> Result<(), Failure> {
+    Report::new(repo, client, &Vec::from_iter(&HOSTS)).print(out)
 }
 
 /// Git's post-checkout hook: gives a worktree the hooks that the others have.
 pub fn into_new_worktree(repo: &Repository) -> Result<(), Failure> {
-    for host in HOSTS.iter().filter(|host| !is_tracked(&repo.root, host)) {
-        let hooked = |top: &PathBuf| Settings::read(top, host).is_ok_and(|it| it.has_hooks());
+    for host in &HOSTS {
+        let hooked = |top: &PathBuf| has_any_hook(top, host);
         if !repo.root.join(host.settings).exists() && repo.worktrees.iter().any(hooked) {
             let settings = Settings::read(&repo.root, host)?;
-            settings.add_hooks()?;
-            settings.save()?;
+            if !settings.is_tracked() {
+                settings.add_hooks()?;
+                settings.save()?;
+            }
         }
     }
-    Ok(())
+    mend(repo, &repo.root)
 }
 
-fn is_tracked(worktree: &Path, host: &Host) -> bool {
-    Git::at(worktree).succeeds(&["ls-files", "--error-unmatch", host.settings])
+/// Puts git's hooks back in a worktree where husky has taken them over since the install.
+pub fn mend(repo: &Repository, worktree: &Path) -> Result<(), Failure> {
+    let set = [husky::INSTALLED, "core.hookspath"].map(|key| repo.config.get(key).is_some());
+    let scripts = husky::scripts(repo, worktree).filter(|_| set == [true, true]);
+    scripts.map_or(Ok(()), |scripts| husky::mend(&scripts))
+}
+
+pub fn has_any_hook(directory: &Path, host: &Host) -> bool {
+    Settings::read(directory, host).is_ok_and(|it| it.has_any_hook())
+}
+
+/// Every file that a host may read this repository's hooks from.
+fn all_settings<'a>(repo: &Repository, host: &'a Host) -> Result<Vec<Settings<'a>>, Failure> {
+    let mut places = Vec::from_iter(repo.worktrees.iter().map(PathBuf::as_path));
+    let root = codex_root(repo).filter(|root| host.name == "codex" && !places.contains(root));
+    places.extend(root);
+    let of_places = places.iter().map(|place| Settings::read(place, host));
+    let of_user = Settings::of_user(repo, host).transpose();
+    of_places.chain(of_user).collect()
 }
 
 /// Keeps the settings out of `git status`, and out of an agent's `git add --all`.
 fn exclude(repo: &Repository, hosts: &[&Host]) -> Result<(), Failure> {
     let path = repo.common_dir.join("info/exclude");
-    let text = read(&path)?.unwrap_or_default();
+    let text = read(&path)?;
     let lines = hosts.iter().map(|host| exclude_lines(host));
     let missing: String = lines.filter(|lines| !text.contains(lines)).collect();
     write(&path, &(missing + &text))
@@ -125,32 +173,14 @@ fn exclude_lines(host: &Host) -> String {
     format!("{EXCLUDE_MARK}\n/{}\n", host.settings)
 }
 
-fn report(out: Output, verb: &str, changed: &[PathBuf], notes: &[String]) -> Result<(), Failure> {
-    let changed = Vec::from_iter(changed.iter().map(|path| path.to_string_lossy()));
-    if out.json {
-        return out.json(&json!({"changed": changed, "notes": notes}));
+fn shown(paths: &[PathBuf]) -> Vec<String> {
+    paths.iter().map(|it| it.display().to_string()).collect()
+}
+
+fn list(out: Output, verb: &str, changed: &[PathBuf]) -> Result<(), Failure> {
+    if changed.is_empty() {
+        return out.line("Nothing needed changing.");
     }
-    let done = changed.iter().map(|path| format!("{verb} {path}"));
-    let nothing = changed
-        .is_empty()
-        .then(|| "Nothing needed changing.".to_owned());
-    let mut lines = done.chain(nothing).chain(notes.iter().cloned());
-    lines.try_for_each(|line| out.done(&(), &line))
-}
-
-fn read(path: &Path) -> Result<Option<String>, Failure> {
-    match fs::read_to_string(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        other => other.map(Some).map_err(failed("read", path)),
-    }
-}
-
-fn write(path: &Path, text: &str) -> Result<(), Failure> {
-    let made = path.parent().map_or(Ok(()), fs::create_dir_all);
-    made.and_then(|()| fs::write(path, text))
-        .map_err(failed("write", path))
-}
-
-fn failed(verb: &str, path: &Path) -> impl FnOnce(io::Error) -> Failure {
-    move |error| Failure::Io(format!("{verb} {}", path.display()), error)
+    let mut lines = shown(changed).into_iter();
+    lines.try_for_each(|path| out.done(&(), &format!("{verb} {path}")))
 }

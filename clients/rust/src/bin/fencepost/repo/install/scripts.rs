@@ -3,14 +3,18 @@
 //! A hook that was there before moves to a directory beside `hooks`, and ours runs it. Such a
 //! script often looks at its own name, or for files near it, so it keeps its name and its depth,
 //! and gets links to its old neighbours.
+//!
+//! The tool pre-commit does the same to others: it runs `NAME.legacy`, and moves there whatever
+//! is in its way. So where it has a hook, ours is that file, whichever was installed first.
 
 use std::fs::{self, Permissions};
 use std::io;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use super::failed;
-use crate::exit::{BAD_SETTING, Failure};
+use super::files::{contains, failed};
+use crate::exit::Failure;
+use crate::repo::repository::bad_config;
 
 pub const GIT_HOOKS: [&str; 3] = ["pre-commit", "pre-push", "post-checkout"];
 
@@ -38,35 +42,45 @@ list | {ours} || exit
     format!("#!/bin/sh\n{MARK}\nearlier=\"$(dirname \"$0\")/../{EARLIER}/{name}\"\n{body}\n")
 }
 
-/// What to do where another tool owns the hooks, or other repositories share them.
-pub fn advice(directory: &str) -> String {
-    format!(
-        "Git's hooks were NOT set up, because core.hooksPath is {directory}. Call `fencepost repo \
-         hook pre-commit` and `fencepost repo hook pre-push` from the hooks there."
-    )
+/// Where our script for this hook belongs.
+fn slot(hooks: &Path, name: &str) -> PathBuf {
+    match is_pre_commits(&hooks.join(name)) {
+        true => hooks.join(format!("{name}.legacy")),
+        false => hooks.join(name),
+    }
+}
+
+/// Whether git gets to our script for this hook, or to a call that the user has written.
+pub fn runs(hooks: &Path, name: &str) -> bool {
+    contains(&slot(hooks, name), &format!("fencepost repo hook {name}"))
+        && !is_pre_commits(&hooks.with_file_name(EARLIER).join(name))
 }
 
 /// Gives the paths that it changed.
 pub fn install(git_dir: &Path) -> Result<Vec<PathBuf>, Failure> {
     let (hooks, earlier) = (git_dir.join("hooks"), git_dir.join(EARLIER));
     if hooks.is_symlink() {
-        let detail = format!(
+        return Err(bad_config(format!(
             "{} is a link. Set core.hooksPath to where it leads, and install again.",
             hooks.display()
-        );
-        return Err(Failure::Coded(BAD_SETTING, "bad_config", detail));
+        )));
     }
     let mut changed = Vec::new();
-    for name in GIT_HOOKS
-        .into_iter()
-        .filter(|name| !is_ours(&hooks.join(name)))
-    {
-        let (path, kept) = (hooks.join(name), earlier.join(name));
+    for name in GIT_HOOKS {
+        let kept = earlier.join(name);
+        // It would run pre-commit from within pre-commit, which then fails.
+        if is_pre_commits(&kept) {
+            remove(git_dir, name)?;
+        }
+        let path = slot(&hooks, name);
+        if is_ours(&path) {
+            continue;
+        }
         if exists(&path) && exists(&kept) {
             let (path, kept) = (path.display(), kept.display());
             let detail =
                 format!("{path} was replaced, and {kept} is kept from before. Remove one.");
-            return Err(Failure::Coded(BAD_SETTING, "bad_config", detail));
+            return Err(bad_config(detail));
         }
         let replace = || {
             if exists(&path) {
@@ -83,21 +97,27 @@ pub fn install(git_dir: &Path) -> Result<Vec<PathBuf>, Failure> {
     Ok(changed)
 }
 
+/// Takes our script for one hook away, and puts back what was there before.
+fn remove(git_dir: &Path, name: &str) -> Result<Vec<PathBuf>, Failure> {
+    let (hooks, kept) = (git_dir.join("hooks"), git_dir.join(EARLIER).join(name));
+    let mut ours = vec![hooks.join(name), hooks.join(format!("{name}.legacy"))];
+    ours.retain(|path| is_ours(path));
+    for path in &ours {
+        fs::remove_file(path).map_err(failed("remove", path))?;
+    }
+    let path = slot(&hooks, name);
+    if is_pre_commits(&kept) && is_pre_commits(&hooks.join(name)) {
+        fs::remove_file(&kept).map_err(failed("remove", &kept))?;
+    } else if exists(&kept) && !exists(&path) {
+        fs::rename(&kept, &path).map_err(failed("restore", &path))?;
+    }
+    Ok(ours)
+}
+
 pub fn uninstall(git_dir: &Path) -> Result<Vec<PathBuf>, Failure> {
-    let (hooks, earlier) = (git_dir.join("hooks"), git_dir.join(EARLIER));
-    let mut changed = Vec::new();
-    for name in GIT_HOOKS
-        .into_iter()
-        .filter(|name| is_ours(&hooks.join(name)))
-    {
-        let (path, kept) = (hooks.join(name), earlier.join(name));
-        let restored = if exists(&kept) {
-            fs::rename(kept, &path)
-        } else {
-            fs::remove_file(&path)
-        };
-        restored.map_err(failed("restore", &path))?;
-        changed.push(path);
+    let (earlier, mut changed) = (git_dir.join(EARLIER), Vec::new());
+    for name in GIT_HOOKS {
+        changed.extend(remove(git_dir, name)?);
     }
     if earlier.exists() && !GIT_HOOKS.iter().any(|name| exists(&earlier.join(name))) {
         let entries = fs::read_dir(&earlier).into_iter().flatten().flatten();
@@ -126,7 +146,11 @@ fn link_neighbours(hooks: &Path, earlier: &Path) -> io::Result<()> {
 }
 
 fn is_ours(path: &Path) -> bool {
-    fs::read_to_string(path).is_ok_and(|text| text.contains(MARK))
+    contains(path, MARK)
+}
+
+fn is_pre_commits(path: &Path) -> bool {
+    contains(path, "# File generated by pre-commit")
 }
 
 /// True of a broken link too.

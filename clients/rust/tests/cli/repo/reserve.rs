@@ -1,6 +1,6 @@
 //! `repo reserve`, `release` and `status`.
 
-use fencepost_support::{eventually, json};
+use fencepost_support::{Value, eventually, json};
 
 use super::Project;
 
@@ -224,4 +224,20 @@ fn a_key_for_the_repository_is_enough_and_the_name_can_be_set() {
     );
     let leases = json!([format!("repos/team/{}/files/src/", p.stage.lease)]);
     assert_eq!(p.sh("one", &script).json()["leases"], leases);
+}
+
+#[test]
+fn a_record_with_only_the_grant_and_its_place_still_opens() {
+    let p = Project::new();
+    p.sh("one", &format!("{RESERVE} src --holder me")).ok();
+    let file = p.sh(".", "ls one/.git/fencepost/*.json").ok();
+    let record: Value = serde_json::from_str(&p.read(file.trim())).unwrap();
+    let hold = &record["holds"][0];
+    let hold = json!({"grant": hold["grant"], "shared": false, "previous": null,
+        "worktree": hold["worktree"]});
+    let stored = json!({"holder": "me", "holds": [hold], "known": {p.lease("files/src/"): 1}});
+    p.stage.write(file.trim(), &stored.to_string());
+    let token = p.info("files/src/")["token"].clone();
+    p.sh("one", &format!("{RESERVE} src --holder me")).ok();
+    assert_eq!(p.info("files/src/")["token"], token);
 }

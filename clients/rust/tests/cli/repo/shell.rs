@@ -1,4 +1,6 @@
-//! Edits that an agent makes with its shell, of which the hook learns afterwards.
+//! Edits that an agent makes with its shell or an MCP tool, of which the hook learns afterwards.
+
+use fencepost_support::json;
 
 use super::events::HOSTS;
 use super::{Project, REFUSED};
@@ -83,4 +85,14 @@ fn a_push_from_geminis_shell_is_checked_although_that_turns_hooks_off() {
     assert_eq!(p.remote("main"), ["Start"]);
     p.sh("one", "fencepost repo release --holder first").ok();
     gemini.shell(&format!("{push} origin HEAD:main")).ok();
+}
+
+#[test]
+fn an_mcp_tools_changes_are_noticed_too() {
+    let p = Project::new();
+    let agent = p.agent("claude", "1", "one");
+    agent.before("mcp__files__write", json!({})).finish().ok();
+    p.stage.write("one/src/a.py", "changed");
+    assert_eq!(agent.after("mcp__files__write", json!({})), "");
+    assert_eq!(p.held(), ["files/src/a.py claude-1"]);
 }

@@ -208,3 +208,13 @@ fn without_a_remote_work_lands_on_the_local_trunk() {
     agent.shell("git -C ../one merge -q two").ok();
     assert!(p.held().is_empty());
 }
+
+#[test]
+fn where_the_remote_never_answers_an_edit_goes_by_the_last_fetch() {
+    let p = Project::new();
+    let push = "echo new > src/a.py; git commit -qam New; git push -q
+        git config remote.origin.uploadpack 'sleep 600; git-upload-pack'";
+    p.sh("one", push).ok();
+    let refused = p.agent("claude", "1", "two").edit("src/a.py");
+    refused.exits(REFUSED).says("is behind main");
+}

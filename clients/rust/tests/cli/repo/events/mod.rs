@@ -152,7 +152,7 @@ impl<'a> Agent<'a> {
         self.send(self.events()[0], tool, input, &[])
     }
 
-    fn after(self, tool: &str, input: Value) -> String {
+    pub fn after(self, tool: &str, input: Value) -> String {
         news(self.send(self.events()[1], tool, input, &[]))
     }
 

@@ -15,7 +15,7 @@ pub struct Name(String);
 impl Name {
     /// For a name that the service makes itself.
     pub(crate) fn unchecked(text: String) -> Self {
-        Self(text.into())
+        Self(text)
     }
 
     pub fn parse(field: &str, text: &str, max_bytes: usize) -> Result<Self, Refusal> {

@@ -9,6 +9,7 @@ mod loss;
 mod put;
 mod repo;
 mod run;
+mod selftest;
 mod settings;
 mod showing;
 #[cfg(target_os = "linux")]

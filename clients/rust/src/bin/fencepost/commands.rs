@@ -106,6 +106,8 @@ pub enum Command {
     Metrics,
     /// Succeed if the service answers
     Health,
+    /// Check the guarantees, the bell and clean-up, safely beside live work (admin)
+    Selftest,
     /// Copy the service's data, or one directory's, to a file
     Backup(backup::BackupArgs),
     /// Load a backup, or a directory that has moved out of another deployment

@@ -17,6 +17,7 @@ mod put;
 mod reads;
 mod repo;
 mod run;
+mod selftest;
 mod signals;
 mod tasks;
 mod text;
@@ -93,6 +94,7 @@ fn dispatch(cli: Cli, out: Output) -> Result<(), Failure> {
         Command::Discard(args) => backup::discard(client, out, &args),
         Command::Keys(command) => admin::keys(client, out, &command),
         Command::Batch => admin::batch(client, out),
+        Command::Selftest => selftest::run(client, out),
         Command::Whoami => out.record(&client.whoami()?),
         Command::Stats => out.record(&client.stats()?),
         Command::Metrics => out.value(client.metrics()?.trim_end()),

@@ -12,6 +12,7 @@ const EDITS: &[(&str, Edit)] = &[
     ("Entry", Declare("cursor", "cursor: str")),
     ("LeaseInfo", Declare("queue", "queue: list[Waiter]  # Empty in lists.")),
     ("LeaseInfo", Declare("cursor", "cursor: str")),
+    ("TaskInfo", Declare("with", "with_: list[str]")),
     ("TaskInfo", Declare("raw_payload", "raw_payload: str  # `payload`, byte for byte.")),
     ("TaskInfo", Declare("raw_value", "raw_value: str  # `value`, byte for byte.")),
 ];

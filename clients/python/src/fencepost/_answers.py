@@ -598,7 +598,7 @@ class TaskInfo:
     priority: int
     payload: Any
     # The other leases that it needs, as far as they are within the key's scope.
-    with: list[str]
+    with_: list[str]
     # Null if a release that did not record this added it.
     added_at: int | None
     # When its latest attempt started.

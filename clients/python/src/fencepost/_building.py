@@ -12,9 +12,12 @@ _hints: Callable[[type], dict[str, Any]] = cache(get_type_hints)
 
 
 def build(kind: type[T], body: Mapping[str, Any], **parts: Any) -> T:
-    """Fills a dataclass and those inside it, passing over fields that a newer service adds."""
+    """Fills a dataclass and those inside it, passing over fields that a newer service adds.
+
+    A field whose name is one of Python's keywords ends in an underscore.
+    """
     known = {
-        each.name: _typed(_hints(kind)[each.name], body.get(each.name))
+        each.name: _typed(_hints(kind)[each.name], body.get(each.name.removesuffix("_")))
         for each in fields(kind)  # type: ignore[arg-type]
         if each.name in body or each.default is MISSING
     }

@@ -46,6 +46,10 @@ export class Driver {
     return Promise.allSettled(handles.map((on) => this.call({ op: "detach", on })));
   }
 
+  signal(name) {
+    this.#child.kill(name);
+  }
+
   stop() {
     this.#child.stdin.end();
     setTimeout(() => this.#child.kill("SIGKILL"), 2000).unref();

@@ -5,12 +5,14 @@ import { startServer } from "../../tests/server/serve.mjs";
 import { Driver } from "./driver.mjs";
 import * as following from "./list/following.mjs";
 import * as gateways from "./list/gateways.mjs";
+import * as gone from "./list/gone.mjs";
 import * as history from "./list/history.mjs";
 import * as holding from "./list/holding.mjs";
 import * as matching from "./list/matching.mjs";
 import * as overload from "./list/overload.mjs";
 import * as processes from "./list/processes.mjs";
 import * as proxies from "./list/proxies.mjs";
+import * as queues from "./list/queues.mjs";
 import * as renewal from "./list/renewal.mjs";
 import * as resending from "./list/resending.mjs";
 import * as service from "./list/service.mjs";
@@ -23,8 +25,8 @@ import { Stage } from "./stage.mjs";
 
 // Those that mostly wait come first, so that the quick ones run beside them.
 const LISTS = [
-  ...[renewal, gateways, overload, waiting, following, resending, workers, tasks, sharing],
-  ...[processes, proxies, matching, holding, state, history, service],
+  ...[gone, renewal, gateways, overload, waiting, following, resending, workers, tasks, sharing],
+  ...[processes, proxies, matching, holding, state, history, service, queues],
 ];
 const CHANCES = {
   drop_request: 0.08,
@@ -37,7 +39,7 @@ const CHANCES = {
 const LACKS = {
   typescript: ["forking"],
   "python sync": ["cancelling"],
-  rust: ["cancelling", "carrying"],
+  rust: ["cancelling", "carrying", "stepping", "queuing", "confirming"],
 };
 const AT_ONCE = Number(process.env.AT_ONCE ?? 20);
 
@@ -71,12 +73,15 @@ function play(kind, route, chances) {
 }
 
 describe("together on the server", { concurrency: AT_ONCE }, () => {
+  play("confirming", "scripted faults", {});
   play("scripted", "scripted faults", {});
   play("everywhere", "random faults", CHANCES);
   play("everywhere", "direct");
   play("direct", "direct");
   play("cancelling", "scripted faults", {});
   play("carrying", "scripted faults", {});
+  play("queuing", "scripted faults", {});
+  play("stepping", "direct");
   play("forking", "direct");
   if (process.platform === "linux") play("sleeping", "direct");
 });

@@ -49,7 +49,11 @@ export class Stage {
       headers: { authorization: `Bearer ${this.server.key}`, connection: "close" },
       body: method === "GET" ? undefined : JSON.stringify(fields),
     });
-    return response.json();
+    const answer = await response.json();
+    // Another scenario's large requests can make the server turn this one away for a moment.
+    return response.status === 429
+      ? setTimeout(500).then(() => this.ask(method, path, fields))
+      : answer;
   }
 
   info(lease = this.name) {

@@ -24,3 +24,14 @@ def test_a_prefix_moves_out_and_back(client, name):
     for position, part in enumerate([*parts, None]):
         assert client.restore_part(name, position, part, prefix=prefix).done == (part is None)
     assert client.get(lease.name, "plan").raw == text
+
+
+def test_a_copy_leaves_its_prefix_open(client, name):
+    client.lease(f"{name}/board").write({"plan": "the plan"}, then="release")
+    pages = [client.backup_page(prefix=f"{name}/", copy=True)]
+    while pages[-1].next:
+        assert not pages[-1].must_close
+        pages.append(client.backup_page(prefix=f"{name}/", copy=True, after=pages[-1].next))
+    copy = str([page.parts for page in pages])
+    assert copy.count("the plan") == 1
+    client.lease(f"{name}/board", wait=0)

@@ -107,8 +107,8 @@ def test_secrets_and_keys_are_not_in_reprs(client, name):
     assert key.key not in repr(key)
 
 
-def test_a_refusal_names_the_argument_that_was_passed(client):
-    with pytest.raises(RefusedError, match="`name`"):
+def test_a_refusal_names_the_field(client):
+    with pytest.raises(RefusedError, match="`lease`"):
         client.lease(" padded")
     with pytest.raises(RefusedError, match="`lease`"):
         client.events(lease=" padded")

@@ -74,6 +74,12 @@ async def handle_task(client, queue, task):
         await invoke((await invoke(client.lease, script["gate"])).release)
     if "until_lost" in script:
         await invoke(task.wait_lost)
+    if "children" in script and not await invoke(
+        client.get_task, queue, script["children"][0]["id"]
+    ):
+        until = [queue + child["id"] for child in script["children"]]
+        enqueue = {"queue": queue, "tasks": iter(script["children"])}
+        return await invoke(task.suspend, until=until, enqueue=enqueue)
     if script.get("fail_until", 0) >= task.attempt:
         raise RuntimeError(script["error"])
     if "follow_up" in script:
@@ -134,7 +140,12 @@ async def perform(op, target, handle, args):
         case "lease" | "lease_all" | "claim" | "claim_task" | "claim_tasks" | "attach":
             return await acquire(target, op, handle, args)
         case "enqueue":
-            return await invoke(target.enqueue, args["queue"], map(new_task, args["tasks"]))
+            return await invoke(target.enqueue, tasks=map(new_task, args.pop("tasks")), **args)
+        case "step":
+            return await invoke(target.step, args["name"], lambda: args["result"])
+        case "purge_and_count":
+            purged = await invoke(target.purge_tasks, **args)
+            return {"changed": purged, "kept": purged.kept}
         case "work":
             return await run_worker(target, handle, **args)
         case "stop":

@@ -22,11 +22,19 @@ function newTask(fields) {
   return rawPayload ? { ...task, payload: new RawJson(rawPayload) } : task;
 }
 
+function followUp(enqueue) {
+  return enqueue && { ...camelCased(enqueue), tasks: enqueue.tasks.map(newTask) };
+}
+
 /** Does what the payload says. */
 async function handleTask(client, queue, task) {
   const script = task.payload ?? {};
   if (script.gate) await (await client.lease(script.gate)).release();
   if (script.until_lost && task.live) await once(task.signal, "abort");
+  if (script.children && !(await client.getTask(queue, script.children[0].id))) {
+    const until = script.children.map(({ id }) => queue + id);
+    return task.suspend({ until, enqueue: followUp({ queue, tasks: script.children }) });
+  }
   if (script.fail_until >= task.attempt) throw new Error(script.error);
   if (script.follow_up) {
     const enqueue = { queue, tasks: script.follow_up.map(newTask) };
@@ -80,13 +88,14 @@ const OPS = {
   },
   cancel: (_, a) => handles.get(a.task).abort(),
   revoke: (client, a) => client.revoke(a.name, a.token, a),
+  unreserve: (client, a) => client.unreserve(a.name, a.holder),
   reopen: (client, a) => client.reopen(a.name, a.token),
   createKey: (client, a) => client.createKey(a.name, a.role, a.prefixes),
   listKeys: (client) => take(client.listKeys()),
   deleteKey: (client, a) => client.deleteKey(a.keyId),
   batch: (client, a) => client.batch(a.ops),
 
-  enqueue: (client, a) => client.enqueue(a.queue, a.tasks.map(newTask)),
+  enqueue: (client, a) => client.enqueue(a.queue, a.tasks.map(newTask), a),
   claimTask: async (client, a) => keepTask(a.as, await client.claimTask(a.queue, a)),
   async claimTasks(client, a) {
     const set = await client.claimTasks(a.queue, a.limit, a);
@@ -100,6 +109,14 @@ const OPS = {
   retryTasks: (client, a) => client.retryTasks(a.queue, selection(a)),
   cancelTasks: (client, a) => client.cancelTasks(a.queue, selection(a)),
   purgeTasks: (client, a) => client.purgeTasks(a.queue, selection(a)),
+  async purgeAndCount(client, { queue, olderThanMs }) {
+    const counts = {};
+    const onKept = (kept) => Object.assign(counts, { kept });
+    counts.changed = await client.purgeTasks(queue, { olderThanMs, onKept });
+    return counts;
+  },
+  waitResult: (client, a) => client.waitResult(a.queue, a.taskId, a),
+  setQueue: (client, { queue, ...settings }) => client.setQueue(queue, settings),
   work(client, a) {
     const { signal } = handles.set(a.as, new AbortController()).get(a.as);
     const options = { ...a, signal, onError() {} };
@@ -107,10 +124,9 @@ const OPS = {
   },
   stop: (_, a) => handles.get(a.worker).abort(),
 
-  write(lease, a) {
-    const enqueue = a.enqueue && { ...a.enqueue, tasks: a.enqueue.tasks.map(newTask) };
-    return lease.write(a.set ?? {}, { ...a, enqueue });
-  },
+  write: (lease, a) => lease.write(a.set ?? {}, { ...a, enqueue: followUp(a.enqueue) }),
+  suspend: (task, a) => task.suspend({ ...a, enqueue: followUp(a.enqueue) }),
+  step: (task, a) => task.step(a.name, () => a.result),
   writeAll: (set, a) => set.write(a.set ?? {}, { ...a, holds: held(a) }),
   fail: (lease, a) => lease.fail(a.error, a),
   writeRaw: (lease, a) => lease.write({ [a.key]: new RawJson(a.raw) }),

@@ -47,10 +47,10 @@ export const direct = {
     await assert.rejects(s.client({ key: "two\nlines" }), { kind: "config" });
   },
 
-  async "errors speak of the caller's own names and units"(s) {
+  async "errors name the field, its limits and their unit"(s) {
     const [ttl, reserve] = {
-      python: [/^`ttl` is in seconds, and must be from 1 to 604800\.$/, /^`reserve` is in seconds/],
-      typescript: [/^`ttlMs` must be .* from 1000 to 604800000\b/, /^`reserveMs` /],
+      python: [/^`ttl_ms` .* 1000 to 604800000\b.* `ttl` is in seconds/, /`reserve` is in seconds/],
+      typescript: [/^`ttl_ms` must be .* from 1000 to 604800000\b/, /^`reserve_ms` /],
       rust: [/^`ttl` must be from 1s to 604800s\.$/, /^`lasting` must be from 1s/],
     }[s.driver.name.split(" ")[0]];
     await fails(s.holder({ ttl_ms: 3_600_000_000 }), "refused", "invalid_request", { detail: ttl });
@@ -58,7 +58,7 @@ export const direct = {
     const lease = await s.holder();
     const release = lease.do("release", { reserve_for: "heir", reserve_ms: 30 });
     await fails(release, "refused", "invalid_request", { detail: reserve });
-    const detail = /^Lease ".*`ttl_ms`" is held .* `wait(Ms)?` /;
+    const detail = /^Lease ".*`ttl_ms`" is held .* `wait(_ms)?` /;
     await fails(s.holder({ wait_ms: 0 }), "held", "held", { detail });
   },
 

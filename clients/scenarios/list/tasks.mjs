@@ -8,6 +8,7 @@ const EXACT = '{ "price": 1.10, "id": 18446744073709551617, "payload": "\\u00e9 
 const numbered = (count, fields) =>
   Array.from({ length: count }, (_, n) => ({ id: `${n}`, ...fields }));
 const ids = (tasks) => tasks.map((task) => task.id);
+const accepted = (s) => s.sent("/v1/tasks").filter(({ status }) => status === 200).length;
 
 export const everywhere = {
   async "tasks: they are claimed by priority, and after those they depend on"(s) {
@@ -96,7 +97,7 @@ export const scripted = {
     const [client, queue] = [await s.client(), s.queue];
     const tasks = numbered(1001);
     assert.deepEqual(await client.do("enqueue", { queue, tasks }), { added: 1001, existing: [] });
-    assert.equal(s.sent("/v1/tasks").length, 2);
+    assert.equal(accepted(s), 2);
     assert.deepEqual(ids(await client.do("list_tasks", { queue })), ids(tasks).sort());
     assert.equal(await client.do("cancel_tasks", { queue }), 1001);
     const [{ counts }] = await client.do("list_queues", { prefix: queue });
@@ -110,9 +111,9 @@ export const scripted = {
     const large = numbered(16, { payload: "é".repeat(30_000) });
     assert.equal((await client.do("enqueue", { queue, tasks: large })).added, 16);
     const after = Array(5001).fill("0");
-    const tasks = [{ id: "a", after }, { id: "b", after }, { id: "0" }];
+    const tasks = [{ id: "a", after }, { id: "b", after }, large[0]];
     assert.deepEqual(await client.do("enqueue", { queue, tasks }), { added: 2, existing: ["0"] });
-    assert.equal(s.sent("/v1/tasks").length, 4);
+    assert.equal(accepted(s), 4);
   },
 
   async "tasks: a bad one is named by its place, and adding again adds nothing twice"(s) {

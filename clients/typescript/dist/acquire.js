@@ -7,6 +7,8 @@ import { member } from "./reads.js";
 import { given, misconfigured, newSecret } from "./settings.js";
 import { breathe, now } from "./time.js";
 const RAN_OUT = ["lease_expired", "stale_token", "deadline_passed"];
+/** For how long the service may believe that a waiter it has not heard from is still there. */
+const CONFIRM_MS = 10_000;
 /** A `patient` caller has reached the service before, and waits through an outage at once. */
 export async function acquire(settings, path, which, options, patient = false) {
     const { holder = settings.holder, waitMs = Infinity, meta, takeover, ifToken, signal } = options;
@@ -18,7 +20,8 @@ export async function acquire(settings, path, which, options, patient = false) {
     signal?.throwIfAborted();
     const until = now() + waitMs;
     const { ttlMs, mode } = options;
-    const fields = { ...which, holder, ttl_ms: ttlMs, meta, takeover, mode, if_token: ifToken };
+    const times = { ttl_ms: ttlMs, confirm_ms: waitMs === 0 ? undefined : CONFIRM_MS };
+    const fields = { ...which, holder, ...times, meta, takeover, mode, if_token: ifToken };
     const mayStartAgain = options.secret === undefined && ifToken === undefined;
     for (;;) {
         const secret = options.secret ?? newSecret();
@@ -116,13 +119,13 @@ function presented({ lease, grants, token, secret }) {
         secret,
     };
 }
-/** The TTL runs from the grant, some time after the request was sent. A renewal pins it. */
+/** Renews a grant that is provisional, or whose first renewal fell due on its way here. */
 async function confirmed(settings, { body, text, sent }, until, signal) {
     const holds = (body.grants ?? [body]).map((grant) => new Hold(grant, sent));
     if (holds[0].grant.task)
         keepPayloads(holds, body.grants ? rawItems(member(text, "grants")) : [text]);
-    const { ttl_ms } = holds[0].grant;
-    if (ttl_ms * 0.99 - (holds[0].deadline - now()) <= Math.min(ttl_ms / 3, 1000))
+    const isDue = ({ grant, deadline }) => grant.provisional || deadline - now() < (grant.ttl_ms * 2) / 3;
+    if (!holds.some(isDue))
         return holds;
     const renewal = { ...post("/v1/renew", presented(body)), signal };
     const renewed = await call(settings, renewal, { until });

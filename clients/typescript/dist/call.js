@@ -6,6 +6,8 @@ import { now, sleep } from "./time.js";
 const NEVER_SENT = new Set(["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "ERR_PROXY_TUNNEL"]);
 const BODY_BYTES = 900 * 1024;
 const OVERLOADED = new Set(["rate_limited", "unavailable"]);
+/** The operations that are not named by the end of their path. */
+const OPS = { "POST /v1/tasks": "enqueue", "POST /v1/queues": "set_queue" };
 /** One attempt failed in a way that another may not. */
 export class PassingError extends UnavailableError {
     /** Fencepost itself answered, and asked for the request to be sent again later. */
@@ -73,8 +75,7 @@ export async function call(settings, outgoing, { until = 0, overloadedUntil = 0,
 /** Sends once. Throws PassingError if sending again could help. */
 export async function attempt(settings, outgoing, afterUnknown = false) {
     const { method, path, fields = {}, signal } = outgoing;
-    const enqueues = method === "POST" && path === "/v1/tasks";
-    const op = enqueues ? "enqueue" : path.slice(path.lastIndexOf("/") + 1);
+    const op = OPS[`${method} ${path}`] ?? path.slice(path.lastIndexOf("/") + 1);
     const mutates = method !== "GET" && op !== "check";
     const doubt = (unknown) => afterUnknown || (mutates && unknown);
     const size = new TextEncoder().encode(outgoing.body).length;

@@ -61,10 +61,10 @@ export declare class Client {
         signal?: AbortSignal;
     }): AsyncGenerator<Answers.Entry<Value> | undefined>;
     /**
-     * Adds any number of tasks. An id that exists is left alone. Many tasks take several requests,
-     * and after an error, calling again adds nothing twice.
+     * Adds any number of tasks. An id that exists as other work is refused with `task_exists`, unless
+     * `ifExists` is "keep". After an error, calling again adds nothing twice.
      */
-    enqueue(queue: string, tasks: Iterable<Options.NewTask> | AsyncIterable<Options.NewTask>): Promise<Answers.Enqueued>;
+    enqueue(queue: string, tasks: Iterable<Options.NewTask> | AsyncIterable<Options.NewTask>, options?: Options.EnqueueOptions): Promise<Answers.Enqueued>;
     /**
      * Calls `handler` for each task of a queue, `concurrency` at a time, and stores what it returns
      * as the task's result. An exception fails the attempt.
@@ -87,16 +87,22 @@ export declare class Client {
     }): Promise<Answers.TaskInfo<Value> | undefined>;
     /** Iterates over queues by name, with how many tasks have each status. */
     listQueues(prefix?: string): AsyncGenerator<Answers.QueueInfo>;
+    /** Waits for a task to finish and gives its result, or throws TaskError with its error. */
+    waitResult<Value = unknown>(queue: string, id: string | number, options?: Options.WaitOptions): Promise<Value>;
+    /** Changes the settings that are given, for all workers. Admin. */
+    setQueue(queue: string, settings: Options.QueueSettings): Promise<Answers.QueueInfo>;
     /** Gives tasks new attempts, by default all the failed ones, and returns how many. Admin. */
     retryTasks(queue: string, which?: Options.TaskSelection): Promise<number>;
     /** Cancels tasks, by default all the unfinished ones, and returns how many. Admin. */
     cancelTasks(queue: string, which?: Options.TaskSelection): Promise<number>;
     /** Removes finished tasks with their state, by default all, and returns how many. Admin. */
-    purgeTasks(queue: string, which?: Options.TaskSelection): Promise<number>;
+    purgeTasks(queue: string, which?: Options.PurgeOptions): Promise<number>;
     /** Ends the grant with this token, and keeps the lease for `reserveFor` if given. Admin. */
     revoke(name: string, token: number, options?: Options.HandOverOptions & {
         reason?: string;
     }): Promise<void>;
+    /** Calls off the hand-over of a lease to `holder`. False if there was none. Admin. */
+    unreserve(name: string, holder: string): Promise<boolean>;
     /** Makes a lease that was completed under `token` available again. Admin. */
     reopen(name: string, token: number): Promise<void>;
     /** Deletes the values of the names under `prefix` that are neither in use nor tasks. Admin. */
@@ -105,9 +111,13 @@ export declare class Client {
     recover({ tokenFloor }?: {
         tokenFloor?: number;
     }): Promise<Answers.Recovered>;
-    /** A page of a backup. `after` is the `next` of the page before. Root key. */
+    /**
+     * A page of a backup. `after` is the `next` of the page before. With `copy`, a prefix is only
+     * read. Without it, the prefix must be closed, as for a move. Root key.
+     */
     backupPage(query?: {
         prefix?: string;
+        copy?: boolean;
         limit?: number;
         after?: string;
     }): Promise<Answers.BackupPage>;

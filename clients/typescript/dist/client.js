@@ -107,11 +107,11 @@ export class Client {
         return follow(this.#settings, { lease: name, key, signal });
     }
     /**
-     * Adds any number of tasks. An id that exists is left alone. Many tasks take several requests,
-     * and after an error, calling again adds nothing twice.
+     * Adds any number of tasks. An id that exists as other work is refused with `task_exists`, unless
+     * `ifExists` is "keep". After an error, calling again adds nothing twice.
      */
-    enqueue(queue, tasks) {
-        return queues.enqueue(this.#settings, queue, tasks);
+    enqueue(queue, tasks, options = {}) {
+        return queues.enqueue(this.#settings, queue, tasks, options);
     }
     /**
      * Calls `handler` for each task of a queue, `concurrency` at a time, and stores what it returns
@@ -149,6 +149,14 @@ export class Client {
         for await (const { body } of pages)
             yield* body.queues;
     }
+    /** Waits for a task to finish and gives its result, or throws TaskError with its error. */
+    waitResult(queue, id, options = {}) {
+        return queues.waitResult(this.#settings, queue, id, options);
+    }
+    /** Changes the settings that are given, for all workers. Admin. */
+    setQueue(queue, settings) {
+        return queues.setQueue(this.#settings, queue, settings);
+    }
     /** Gives tasks new attempts, by default all the failed ones, and returns how many. Admin. */
     retryTasks(queue, which = {}) {
         return queues.change(this.#settings, "retry", queue, which);
@@ -166,6 +174,11 @@ export class Client {
         const { reason } = options;
         await this.#ask(post("/v1/revoke", { lease: name, token, reason, ...handOver(options) }));
     }
+    /** Calls off the hand-over of a lease to `holder`. False if there was none. Admin. */
+    async unreserve(name, holder) {
+        const outgoing = post("/v1/unreserve", { lease: name, holder });
+        return (await this.#ask(outgoing)).unreserved;
+    }
     /** Makes a lease that was completed under `token` available again. Admin. */
     async reopen(name, token) {
         await this.#ask(post("/v1/reopen", { lease: name, token }));
@@ -179,7 +192,10 @@ export class Client {
         const outgoing = post("/v1/recover", { token_floor: tokenFloor });
         return (await call(this.#settings, outgoing, { resend: false })).body;
     }
-    /** A page of a backup. `after` is the `next` of the page before. Root key. */
+    /**
+     * A page of a backup. `after` is the `next` of the page before. With `copy`, a prefix is only
+     * read. Without it, the prefix must be closed, as for a move. Root key.
+     */
     backupPage(query = {}) {
         return this.#ask(get("/v1/backup", query));
     }

@@ -29,7 +29,7 @@ export declare class FencepostError extends Error {
 export declare class FencedError extends FencepostError {
     readonly name = "FencedError";
 }
-/** The lease was not free in time, or no task was ready. `problem` says what is in the way. */
+/** The wait for a lease, a task or a result ran out. `problem` says what is in the way. */
 export declare class HeldError extends FencepostError {
     readonly name = "HeldError";
 }
@@ -44,6 +44,10 @@ export declare class UnavailableError extends FencepostError {
 /** The request is wrong or not allowed, and would be refused again. */
 export declare class RefusedError extends FencepostError {
     readonly name = "RefusedError";
+}
+/** The task that was waited for has failed for good, or was cancelled. `problem` is the task. */
+export declare class TaskError extends FencepostError {
+    readonly name = "TaskError";
 }
 /** The client's settings are missing or malformed. */
 export declare class ConfigError extends FencepostError {

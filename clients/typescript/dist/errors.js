@@ -26,7 +26,7 @@ export class FencepostError extends Error {
 export class FencedError extends FencepostError {
     name = "FencedError";
 }
-/** The lease was not free in time, or no task was ready. `problem` says what is in the way. */
+/** The wait for a lease, a task or a result ran out. `problem` says what is in the way. */
 export class HeldError extends FencepostError {
     name = "HeldError";
 }
@@ -42,11 +42,14 @@ export class UnavailableError extends FencepostError {
 export class RefusedError extends FencepostError {
     name = "RefusedError";
 }
+/** The task that was waited for has failed for good, or was cancelled. `problem` is the task. */
+export class TaskError extends FencepostError {
+    name = "TaskError";
+}
 /** The client's settings are missing or malformed. */
 export class ConfigError extends FencepostError {
     name = "ConfigError";
 }
-const OPTIONS = /^`(\w+_ms|if_token|reserve_for|token_floor|max_attempts)`$/;
 export const FENCED = new Set([
     "unknown_token",
     "stale_token",
@@ -58,8 +61,7 @@ export const FENCED = new Set([
 ]);
 /** The error for a problem document. A completed lease fences only its holder. */
 export function refusal(status, problem, { acquiring = false, afterUnknown = false } = {}) {
-    const { code = "" } = problem;
-    const detail = reworded(problem.detail ?? "");
+    const { code = "", detail = "" } = problem;
     const context = { status, problem, mayHaveApplied: afterUnknown };
     // A secret that had been granted would have been answered with its grant, not with `held`.
     if (code === "held" || code === "no_task")
@@ -68,13 +70,4 @@ export function refusal(status, problem, { acquiring = false, afterUnknown = fal
         return new CompletedError(code, detail, context);
     }
     return new (FENCED.has(code) ? FencedError : RefusedError)(code, detail, context);
-}
-/** Names the service's fields as this client's options. Text in double quotes is the user's own. */
-function reworded(detail) {
-    const camelCase = (name) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
-    return detail.replace(/"(?:\\.|[^"\\])*"|`\w+`/g, (found) => {
-        if (found === "`set`")
-            return "`values`";
-        return OPTIONS.test(found) ? camelCase(found) : found;
-    });
 }

@@ -22,7 +22,7 @@ export async function attemptTask(settings, finishing, hold, job) {
     else {
         if ("result" in outcome && task.live)
             outcome = await store(lease, outcome.result);
-        if ("error" in outcome && !task.lost) {
+        if ("error" in outcome && !task.lost && !isSuspension(outcome.error, hold)) {
             await lease.fail(describe(outcome.error), { final: outcome.final }).catch(() => { });
             job.onError(outcome.error, task);
         }
@@ -59,7 +59,7 @@ function run(task, hold, job) {
         };
         if (hold.limit < Infinity)
             watch();
-        (async () => job.handler(task))().then((result) => end({ result }), (error) => end({ error, final: error instanceof RefusedError && error.code === "too_large" }));
+        (async () => job.handler(task))().then((result) => end({ result }), (error) => end({ error, final: mustRepeat(error) }));
     });
 }
 /** Completes the task. A result that can never be stored is a final failure. */
@@ -78,6 +78,13 @@ async function store(lease, result) {
             return { error, final };
     }
     return { result };
+}
+function mustRepeat(error) {
+    return error instanceof RefusedError && ["too_large", "bad_value"].includes(error.code);
+}
+/** Whether the task was suspended inside a step, and this error only unwound the handler. */
+function isSuspension(error, hold) {
+    return hold.endedAs === "suspended" && error === hold.over;
 }
 /** Whether the handler gave up because it was told of the worker's stop. */
 function isStop(error, signal) {

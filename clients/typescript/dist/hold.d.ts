@@ -1,7 +1,7 @@
 /** What this process knows of one grant: its deadline, its next `seq`, and how it ended. */
 import type { Grant } from "./answers.js";
 import { FencedError } from "./errors.js";
-export type Ending = "released" | "completed" | "failed" | "detached";
+export type Ending = "released" | "completed" | "failed" | "suspended" | "detached";
 /** The service measured `remainingMs` after `sent`. The margin is for drift and late timers. */
 export declare function deadlineOf(sent: number, remainingMs: number): number;
 /** What renews a grant while the event loop is blocked. */

@@ -1,7 +1,7 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 export type * from "./answers.js";
 export { Client } from "./client.js";
-export { CompletedError, ConfigError, FencedError, FencepostError, HeldError, RefusedError, UnavailableError, } from "./errors.js";
+export { CompletedError, ConfigError, FencedError, FencepostError, HeldError, RefusedError, TaskError, UnavailableError, } from "./errors.js";
 export { RawJson } from "./json.js";
 export type { Lease } from "./lease.js";
 export type { CommitOptions, LeaseSet, SetWriteOptions, Write } from "./lease-set.js";

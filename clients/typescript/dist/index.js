@@ -1,4 +1,4 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 export { Client } from "./client.js";
-export { CompletedError, ConfigError, FencedError, FencepostError, HeldError, RefusedError, UnavailableError, } from "./errors.js";
+export { CompletedError, ConfigError, FencedError, FencepostError, HeldError, RefusedError, TaskError, UnavailableError, } from "./errors.js";
 export { RawJson } from "./json.js";

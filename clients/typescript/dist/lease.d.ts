@@ -1,7 +1,7 @@
-import type { Entry, EntrySize, Failed, Previous, Written } from "./answers.js";
+import type { Entry, EntrySize, Failed, Previous, Suspended, Written } from "./answers.js";
 import type { FencedError } from "./errors.js";
 import type { Hold } from "./hold.js";
-import type { FailOptions, HandOverOptions, ListOptions, WriteOptions } from "./options.js";
+import type { FailOptions, HandOverOptions, ListOptions, SuspendOptions, WriteOptions } from "./options.js";
 import type { Settings } from "./settings.js";
 /** A grant, renewed in the background. Declared with `await using`, it is released with its scope. */
 export declare class Lease implements AsyncDisposable {
@@ -48,6 +48,11 @@ export declare class Lease implements AsyncDisposable {
     complete(): Promise<void>;
     /** Ends this attempt at a task. It is tried again, after `retryMs` if given, unless `final`. */
     fail(error: string, { retryMs, final }?: FailOptions): Promise<Failed>;
+    /**
+     * Ends the grant of a task, and uses no attempt. A handler returns straight after. The task starts
+     * again when all of `until` have finished or `delayMs` has passed, whichever is first.
+     */
+    suspend({ delayMs, until, enqueue, ...rest }?: SuspendOptions): Promise<Suspended>;
     /** Stops renewing, and leaves the grant to run out or to whoever attaches to it. */
     detach(): void;
     [Symbol.asyncDispose](): Promise<void>;

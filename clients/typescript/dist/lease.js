@@ -2,6 +2,7 @@ import { call, post } from "./call.js";
 import { ERROR_LENGTH } from "./describing.js";
 import { handOver, letGo, whileEnding } from "./ending.js";
 import { inTurn, presenting } from "./presenting.js";
+import { encodeFollowUp } from "./queues.js";
 import { entries, entry, sizes, versions } from "./reads.js";
 import { now } from "./time.js";
 import { Change, write } from "./writing.js";
@@ -93,6 +94,16 @@ export class Lease {
         const text = error.slice(0, ERROR_LENGTH).replace(/\p{Surrogate}/gu, "?");
         const fields = { error: text, retry_ms: retryMs, final };
         return this.#inTurn(() => this.#end("/v1/fail", "failed", fields));
+    }
+    /**
+     * Ends the grant of a task, and uses no attempt. A handler returns straight after. The task starts
+     * again when all of `until` have finished or `delayMs` has passed, whichever is first.
+     */
+    async suspend({ delayMs, until, enqueue, ...rest } = {}) {
+        // The service refuses a misspelt option. Dropped here, it would make the task ready at once.
+        const children = enqueue && encodeFollowUp(enqueue);
+        const fields = { delay_ms: delayMs, until: until?.slice(), enqueue: children, ...rest };
+        return this.#inTurn(() => this.#end("/v1/suspend", "suspended", fields));
     }
     /** Stops renewing, and leaves the grant to run out or to whoever attaches to it. */
     detach() {

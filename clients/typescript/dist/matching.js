@@ -6,7 +6,8 @@ const MARKS = {
     leave: "left", revoke: "revoked", reopen: "reopened", check: "live", lease: "waiters",
     state: "cursor", events: "events", batch: "results", commit: "results", holders: "holders",
     enqueue: "added", fail: "attempt", tasks: "tasks", queues: "queues", retry: "changed",
-    cancel: "changed", purge: "changed", erase: "kept",
+    cancel: "changed", purge: "changed", erase: "kept", suspend: "status", set_queue: "paused",
+    unreserve: "unreserved",
 };
 export function belongs(op, asked, status, answer) {
     const list = (...items) => items.flat().filter(Boolean);

@@ -1,6 +1,6 @@
 /** Queues as their owner sees them: adding tasks, reading them, and changing them in bulk. */
-import { call, post } from "./call.js";
-import { FencepostError } from "./errors.js";
+import { call, get, poll, post } from "./call.js";
+import { FencepostError, HeldError, RefusedError, TaskError } from "./errors.js";
 import { encode, RawJson, rawItems } from "./json.js";
 import { found, member, pages } from "./reads.js";
 import { breathe, now } from "./time.js";
@@ -10,15 +10,20 @@ export const RESULT = "result";
 const ITEMS = 1000;
 const DEPENDENCIES = 10_000;
 const BYTES = 896 * 1024;
-export function onTheWire({ delayMs, maxAttempts, retryMs, ...rest }) {
+function onTheWire({ delayMs, maxAttempts, retryMs, ...rest }) {
     return { delay_ms: delayMs, max_attempts: maxAttempts, retry_ms: retryMs, ...rest };
 }
-export async function enqueue(settings, queue, tasks) {
+/** An `enqueue` option as it is now: the caller may change its tasks while the call waits. */
+export function encodeFollowUp({ tasks, ifExists, ...rest }) {
+    return new RawJson(encode({ if_exists: ifExists, ...rest, tasks: Array.from(tasks, onTheWire) }));
+}
+export async function enqueue(settings, queue, tasks, { ifExists }) {
     const total = { added: 0, existing: [] };
     let sent = 0;
     try {
         for await (const chunk of chunks(tasks, onTheWire, (task) => task.after?.length ?? 0)) {
-            const { body } = await call(settings, post("/v1/tasks", { queue, tasks: chunk }));
+            const outgoing = post("/v1/tasks", { queue, tasks: chunk, if_exists: ifExists });
+            const { body } = await call(settings, outgoing);
             total.added += body.added;
             total.existing.push(...body.existing);
             sent += chunk.length;
@@ -38,23 +43,59 @@ export async function getTask(settings, query) {
     const page = await found(settings, "/v1/tasks", query);
     return page && tasksOf(page)[0];
 }
+export async function waitResult(settings, queue, id, { waitMs = Infinity, signal }) {
+    if (!(waitMs >= 0))
+        throw new RangeError(`waitMs must be at least 0, not ${waitMs}`);
+    const waitUntil = now() + waitMs;
+    const asking = (wait_ms) => get("/v1/tasks", { queue, id, key: RESULT, wait_ms });
+    // Once the service has answered, an outage no longer ends the wait.
+    for (let until = 0;; until = waitUntil) {
+        const started = now();
+        const { body } = await poll(settings, asking, { waitUntil, until, signal });
+        const task = body.tasks[0];
+        const [name, context] = [`The task "${queue}${id}"`, { problem: { ...task } }];
+        switch (task.status) {
+            case "completed":
+                if (task.error)
+                    throw new RefusedError("bad_value", task.error, context);
+                return task.value;
+            case "failed":
+                throw new TaskError("task_failed", `${name} failed: ${task.last_error}`, context);
+            case "cancelled":
+                throw new TaskError("task_cancelled", `${name} was cancelled.`, context);
+        }
+        if (now() >= waitUntil) {
+            throw new HeldError("not_finished", `${name} is still ${task.status}.`, context);
+        }
+        await breathe(started, signal);
+    }
+}
+export async function setQueue(settings, queue, { rate: count, perMs, keepMs, ...rest }) {
+    const rate = (count ?? perMs) === undefined ? undefined : { count, per_ms: perMs };
+    const outgoing = post("/v1/queues", { keep_ms: keepMs, ...rest, rate, queue });
+    return (await call(settings, outgoing)).body;
+}
 export async function change(settings, action, queue, which) {
-    const { ids, status, ...unknown } = which;
+    const { ids, status, olderThanMs, onKept, ...unknown } = which;
     // Read as an empty selection, a slip such as a bare list of ids would change the whole queue.
     if (typeof which !== "object" || Object.keys(unknown).length > 0 || Symbol.iterator in which) {
         throw new TypeError("Choose the tasks with { ids } or { status }.");
     }
     if (typeof ids === "string")
         throw new TypeError(`ids takes a list: pass ["${ids}"]`);
-    let changed = 0;
+    let [changed, kept] = [0, 0];
     try {
         for await (const chunk of ids === undefined ? [undefined] : chunks(ids)) {
-            const outgoing = post(`/v1/tasks/${action}`, { queue, ids: chunk, status });
+            const fields = { queue, ids: chunk, status, older_than_ms: olderThanMs };
+            const outgoing = post(`/v1/tasks/${action}`, fields);
             for (let more = true; more;) {
                 const started = now();
                 const { body } = await call(settings, outgoing);
                 changed += body.changed;
                 more = body.more;
+                // Each step passes over the same tasks again, so only the last one counts.
+                if (!more)
+                    kept += body.kept ?? 0;
                 if (more && body.changed === 0)
                     await breathe(started);
             }
@@ -63,6 +104,7 @@ export async function change(settings, action, queue, which) {
     catch (error) {
         throw partWay(error, changed);
     }
+    onKept?.(kept);
     return changed;
 }
 /** Tasks or ids, in their order, in lists that each fit one request. */

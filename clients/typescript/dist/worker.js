@@ -22,7 +22,7 @@ class Worker {
     #stop;
     #carrier;
     #running = new Map();
-    #endings = { completed: 0, failed: 0, lost: 0, released: 0, detached: 0 };
+    #endings = { completed: 0, failed: 0, lost: 0, released: 0, suspended: 0, detached: 0 };
     /** What `onError` threw, or anything else that no attempt should. */
     #faults = [];
     constructor(settings, job, stop) {

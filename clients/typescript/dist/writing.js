@@ -4,7 +4,7 @@ import { whileEnding } from "./ending.js";
 import { FencedError, RefusedError } from "./errors.js";
 import { encode, RawJson } from "./json.js";
 import { inTurn, presenting } from "./presenting.js";
-import { onTheWire } from "./queues.js";
+import { encodeFollowUp } from "./queues.js";
 const ENDINGS = { renew: undefined, release: "released", complete: "completed" };
 const RENUMBERINGS = 20;
 /** One lease's write as it was asked for: the caller may change its values while it waits. */
@@ -37,7 +37,7 @@ export class Change {
     }
 }
 export function write(settings, change, followUp) {
-    const enqueue = followUp && new RawJson(encode({ ...followUp, tasks: Array.from(followUp.tasks, onTheWire) }));
+    const enqueue = followUp && encodeFollowUp(followUp);
     return changing([change], [], async () => {
         const { body, sent } = await numbered([change], ([fields]) => call(settings, post("/v1/write", { ...fields, enqueue })));
         change.applied(body, sent);

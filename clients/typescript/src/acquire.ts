@@ -12,6 +12,8 @@ import { given, misconfigured, newSecret, type Settings } from "./settings.js";
 import { breathe, now } from "./time.js";
 
 const RAN_OUT = ["lease_expired", "stale_token", "deadline_passed"];
+/** For how long the service may believe that a waiter it has not heard from is still there. */
+const CONFIRM_MS = 10_000;
 
 export type Holds = [Hold, ...Hold[]];
 type FromQueue = { queue: string; limit?: number; until_drained?: boolean };
@@ -33,7 +35,8 @@ export async function acquire(
   signal?.throwIfAborted();
   const until = now() + waitMs;
   const { ttlMs, mode } = options;
-  const fields = { ...which, holder, ttl_ms: ttlMs, meta, takeover, mode, if_token: ifToken };
+  const times = { ttl_ms: ttlMs, confirm_ms: waitMs === 0 ? undefined : CONFIRM_MS };
+  const fields = { ...which, holder, ...times, meta, takeover, mode, if_token: ifToken };
   const mayStartAgain = options.secret === undefined && ifToken === undefined;
   for (;;) {
     const secret = options.secret ?? newSecret();
@@ -147,7 +150,7 @@ function presented({ lease, grants, token, secret }: Granted): object {
   };
 }
 
-/** The TTL runs from the grant, some time after the request was sent. A renewal pins it. */
+/** Renews a grant that is provisional, or whose first renewal fell due on its way here. */
 async function confirmed(
   settings: Settings,
   { body, text, sent }: Answer<Granted>,
@@ -157,8 +160,9 @@ async function confirmed(
   const holds = (body.grants ?? [body]).map((grant) => new Hold(grant, sent)) as Holds;
   if (holds[0].grant.task)
     keepPayloads(holds, body.grants ? rawItems(member(text, "grants")) : [text]);
-  const { ttl_ms } = holds[0].grant;
-  if (ttl_ms * 0.99 - (holds[0].deadline - now()) <= Math.min(ttl_ms / 3, 1000)) return holds;
+  const isDue = ({ grant, deadline }: Hold) =>
+    grant.provisional || deadline - now() < (grant.ttl_ms * 2) / 3;
+  if (!holds.some(isDue)) return holds;
 
   const renewal = { ...post("/v1/renew", presented(body)), signal };
   const renewed = await call<Granted>(settings, renewal, { until });

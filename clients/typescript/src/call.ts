@@ -18,6 +18,8 @@ export type Query = Record<string, string | number | boolean | undefined>;
 const NEVER_SENT = new Set<unknown>(["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "ERR_PROXY_TUNNEL"]);
 const BODY_BYTES = 900 * 1024;
 const OVERLOADED = new Set<unknown>(["rate_limited", "unavailable"]);
+/** The operations that are not named by the end of their path. */
+const OPS: Record<string, string> = { "POST /v1/tasks": "enqueue", "POST /v1/queues": "set_queue" };
 
 /** One attempt failed in a way that another may not. */
 export class PassingError extends UnavailableError {
@@ -99,8 +101,7 @@ export async function attempt<Body>(
   afterUnknown = false,
 ): Promise<Answer<Body>> {
   const { method, path, fields = {}, signal } = outgoing;
-  const enqueues = method === "POST" && path === "/v1/tasks";
-  const op = enqueues ? "enqueue" : path.slice(path.lastIndexOf("/") + 1);
+  const op = OPS[`${method} ${path}`] ?? path.slice(path.lastIndexOf("/") + 1);
   const mutates = method !== "GET" && op !== "check";
   const doubt = (unknown: boolean) => afterUnknown || (mutates && unknown);
   const size = new TextEncoder().encode(outgoing.body).length;

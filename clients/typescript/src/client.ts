@@ -156,14 +156,15 @@ export class Client {
   }
 
   /**
-   * Adds any number of tasks. An id that exists is left alone. Many tasks take several requests,
-   * and after an error, calling again adds nothing twice.
+   * Adds any number of tasks. An id that exists as other work is refused with `task_exists`, unless
+   * `ifExists` is "keep". After an error, calling again adds nothing twice.
    */
   enqueue(
     queue: string,
     tasks: Iterable<Options.NewTask> | AsyncIterable<Options.NewTask>,
+    options: Options.EnqueueOptions = {},
   ): Promise<Answers.Enqueued> {
-    return queues.enqueue(this.#settings, queue, tasks);
+    return queues.enqueue(this.#settings, queue, tasks, options);
   }
 
   /**
@@ -227,6 +228,20 @@ export class Client {
     for await (const { body } of pages) yield* body.queues;
   }
 
+  /** Waits for a task to finish and gives its result, or throws TaskError with its error. */
+  waitResult<Value = unknown>(
+    queue: string,
+    id: string | number,
+    options: Options.WaitOptions = {},
+  ): Promise<Value> {
+    return queues.waitResult(this.#settings, queue, id, options) as Promise<Value>;
+  }
+
+  /** Changes the settings that are given, for all workers. Admin. */
+  setQueue(queue: string, settings: Options.QueueSettings): Promise<Answers.QueueInfo> {
+    return queues.setQueue(this.#settings, queue, settings);
+  }
+
   /** Gives tasks new attempts, by default all the failed ones, and returns how many. Admin. */
   retryTasks(queue: string, which: Options.TaskSelection = {}): Promise<number> {
     return queues.change(this.#settings, "retry", queue, which);
@@ -238,7 +253,7 @@ export class Client {
   }
 
   /** Removes finished tasks with their state, by default all, and returns how many. Admin. */
-  purgeTasks(queue: string, which: Options.TaskSelection = {}): Promise<number> {
+  purgeTasks(queue: string, which: Options.PurgeOptions = {}): Promise<number> {
     return queues.change(this.#settings, "purge", queue, which);
   }
 
@@ -250,6 +265,12 @@ export class Client {
   ): Promise<void> {
     const { reason } = options;
     await this.#ask(post("/v1/revoke", { lease: name, token, reason, ...handOver(options) }));
+  }
+
+  /** Calls off the hand-over of a lease to `holder`. False if there was none. Admin. */
+  async unreserve(name: string, holder: string): Promise<boolean> {
+    const outgoing = post("/v1/unreserve", { lease: name, holder });
+    return (await this.#ask<{ unreserved: boolean }>(outgoing)).unreserved;
   }
 
   /** Makes a lease that was completed under `token` available again. Admin. */
@@ -268,9 +289,12 @@ export class Client {
     return (await call<Answers.Recovered>(this.#settings, outgoing, { resend: false })).body;
   }
 
-  /** A page of a backup. `after` is the `next` of the page before. Root key. */
+  /**
+   * A page of a backup. `after` is the `next` of the page before. With `copy`, a prefix is only
+   * read. Without it, the prefix must be closed, as for a move. Root key.
+   */
   backupPage(
-    query: { prefix?: string; limit?: number; after?: string } = {},
+    query: { prefix?: string; copy?: boolean; limit?: number; after?: string } = {},
   ): Promise<Answers.BackupPage> {
     return this.#ask(get("/v1/backup", query));
   }

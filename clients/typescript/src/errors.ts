@@ -45,7 +45,7 @@ export class FencedError extends FencepostError {
   override readonly name = "FencedError";
 }
 
-/** The lease was not free in time, or no task was ready. `problem` says what is in the way. */
+/** The wait for a lease, a task or a result ran out. `problem` says what is in the way. */
 export class HeldError extends FencepostError {
   override readonly name = "HeldError";
 }
@@ -65,12 +65,15 @@ export class RefusedError extends FencepostError {
   override readonly name = "RefusedError";
 }
 
+/** The task that was waited for has failed for good, or was cancelled. `problem` is the task. */
+export class TaskError extends FencepostError {
+  override readonly name = "TaskError";
+}
+
 /** The client's settings are missing or malformed. */
 export class ConfigError extends FencepostError {
   override readonly name = "ConfigError";
 }
-
-const OPTIONS = /^`(\w+_ms|if_token|reserve_for|token_floor|max_attempts)`$/;
 
 export const FENCED = new Set([
   "unknown_token",
@@ -88,8 +91,7 @@ export function refusal(
   problem: Problem,
   { acquiring = false, afterUnknown = false } = {},
 ): FencepostError {
-  const { code = "" } = problem;
-  const detail = reworded(problem.detail ?? "");
+  const { code = "", detail = "" } = problem;
   const context = { status, problem, mayHaveApplied: afterUnknown };
   // A secret that had been granted would have been answered with its grant, not with `held`.
   if (code === "held" || code === "no_task")
@@ -98,13 +100,4 @@ export function refusal(
     return new CompletedError(code, detail, context);
   }
   return new (FENCED.has(code) ? FencedError : RefusedError)(code, detail, context);
-}
-
-/** Names the service's fields as this client's options. Text in double quotes is the user's own. */
-function reworded(detail: string): string {
-  const camelCase = (name: string) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
-  return detail.replace(/"(?:\\.|[^"\\])*"|`\w+`/g, (found) => {
-    if (found === "`set`") return "`values`";
-    return OPTIONS.test(found) ? camelCase(found) : found;
-  });
 }

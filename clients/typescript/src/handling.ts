@@ -40,7 +40,7 @@ export async function attemptTask<Payload>(
     await letGo(settings, [hold]);
   } else {
     if ("result" in outcome && task.live) outcome = await store(lease, outcome.result);
-    if ("error" in outcome && !task.lost) {
+    if ("error" in outcome && !task.lost && !isSuspension(outcome.error, hold)) {
       await lease.fail(describe(outcome.error), { final: outcome.final }).catch(() => {});
       job.onError(outcome.error, task);
     }
@@ -75,7 +75,7 @@ function run<Payload>(task: Task<Payload>, hold: Hold, job: Job<Payload>): Promi
     if (hold.limit < Infinity) watch();
     (async () => job.handler(task))().then(
       (result) => end({ result }),
-      (error) => end({ error, final: error instanceof RefusedError && error.code === "too_large" }),
+      (error) => end({ error, final: mustRepeat(error) }),
     );
   });
 }
@@ -91,6 +91,15 @@ async function store(lease: Lease, result: unknown): Promise<Outcome> {
     if (error instanceof RefusedError) return { error, final };
   }
   return { result };
+}
+
+function mustRepeat(error: unknown): boolean {
+  return error instanceof RefusedError && ["too_large", "bad_value"].includes(error.code);
+}
+
+/** Whether the task was suspended inside a step, and this error only unwound the handler. */
+function isSuspension(error: unknown, hold: Hold): boolean {
+  return hold.endedAs === "suspended" && error === hold.over;
 }
 
 /** Whether the handler gave up because it was told of the worker's stop. */

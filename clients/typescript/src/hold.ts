@@ -4,7 +4,7 @@ import type { Grant } from "./answers.js";
 import { FencedError } from "./errors.js";
 import { now } from "./time.js";
 
-export type Ending = "released" | "completed" | "failed" | "detached";
+export type Ending = "released" | "completed" | "failed" | "suspended" | "detached";
 
 /** The service measured `remainingMs` after `sent`. The margin is for drift and late timers. */
 export function deadlineOf(sent: number, remainingMs: number): number {

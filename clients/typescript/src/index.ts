@@ -9,6 +9,7 @@ export {
   FencepostError,
   HeldError,
   RefusedError,
+  TaskError,
   UnavailableError,
 } from "./errors.js";
 export { RawJson } from "./json.js";

@@ -1,12 +1,19 @@
-import type { Entry, EntrySize, Failed, Grant, Previous, Written } from "./answers.js";
+import type { Entry, EntrySize, Failed, Grant, Previous, Suspended, Written } from "./answers.js";
 import { call, post } from "./call.js";
 import { ERROR_LENGTH } from "./describing.js";
 import { handOver, letGo, whileEnding } from "./ending.js";
 import type { FencedError } from "./errors.js";
 import type { Answer } from "./exchange.js";
 import type { Ending, Hold } from "./hold.js";
-import type { FailOptions, HandOverOptions, ListOptions, WriteOptions } from "./options.js";
+import type {
+  FailOptions,
+  HandOverOptions,
+  ListOptions,
+  SuspendOptions,
+  WriteOptions,
+} from "./options.js";
 import { inTurn, presenting } from "./presenting.js";
+import { encodeFollowUp } from "./queues.js";
 import { entries, entry, sizes, versions } from "./reads.js";
 import type { Settings } from "./settings.js";
 import { now } from "./time.js";
@@ -116,6 +123,17 @@ export class Lease implements AsyncDisposable {
     const text = error.slice(0, ERROR_LENGTH).replace(/\p{Surrogate}/gu, "?");
     const fields = { error: text, retry_ms: retryMs, final };
     return this.#inTurn(() => this.#end<Failed>("/v1/fail", "failed", fields));
+  }
+
+  /**
+   * Ends the grant of a task, and uses no attempt. A handler returns straight after. The task starts
+   * again when all of `until` have finished or `delayMs` has passed, whichever is first.
+   */
+  async suspend({ delayMs, until, enqueue, ...rest }: SuspendOptions = {}): Promise<Suspended> {
+    // The service refuses a misspelt option. Dropped here, it would make the task ready at once.
+    const children = enqueue && encodeFollowUp(enqueue);
+    const fields = { delay_ms: delayMs, until: until?.slice(), enqueue: children, ...rest };
+    return this.#inTurn(() => this.#end<Suspended>("/v1/suspend", "suspended", fields));
   }
 
   /** Stops renewing, and leaves the grant to run out or to whoever attaches to it. */

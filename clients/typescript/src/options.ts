@@ -38,7 +38,45 @@ export interface ChangeOptions {
 
 export interface WriteOptions extends ChangeOptions {
   /** Tasks to add in the same transaction, and only if the write applies. */
-  enqueue?: { queue: string; tasks: Iterable<NewTask> };
+  enqueue?: FollowUp;
+}
+
+export interface EnqueueOptions {
+  /** What to do if an id exists with another `payload`, `after` or `with`. Default: "refuse". */
+  ifExists?: "refuse" | "keep";
+}
+
+export interface FollowUp extends EnqueueOptions {
+  queue: string;
+  tasks: Iterable<NewTask>;
+}
+
+export interface SuspendOptions {
+  /** The task starts again after this long at the latest. */
+  delayMs?: number;
+  /** It starts again once all these leases have finished. A task's lease is its queue and its id. */
+  until?: readonly string[];
+  /** Tasks to add in the same transaction, and only if the grant is live. */
+  enqueue?: FollowUp;
+}
+
+/** What is left out stays as it is, and 0 lifts a limit. */
+export interface QueueSettings {
+  /** While it is true, no task starts. */
+  paused?: boolean;
+  /** The most tasks that run at once, across all workers. */
+  concurrency?: number;
+  /** The most tasks that start in any `perMs`. */
+  rate?: number;
+  perMs?: number;
+  /** Finished tasks are purged after this long. */
+  keepMs?: number;
+}
+
+export interface WaitOptions {
+  /** How long to wait before HeldError. Default: for ever. */
+  waitMs?: number;
+  signal?: AbortSignal;
 }
 
 export interface ListOptions {
@@ -92,6 +130,13 @@ export interface FailOptions {
 export interface TaskSelection {
   ids?: Iterable<string | number>;
   status?: string;
+}
+
+export interface PurgeOptions extends TaskSelection {
+  /** Only tasks that finished at least this long ago. */
+  olderThanMs?: number;
+  /** Is told how many were passed over, because an unfinished task or a live grant may need them. */
+  onKept?: (kept: number) => void;
 }
 
 export interface HandOverOptions {

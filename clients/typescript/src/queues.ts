@@ -1,11 +1,18 @@
 /** Queues as their owner sees them: adding tasks, reading them, and changing them in bulk. */
 
-import type { Changed, Enqueued, TaskInfo, TaskPage } from "./answers.js";
-import { call, post, type Query } from "./call.js";
-import { FencepostError } from "./errors.js";
+import type { Changed, Enqueued, QueueInfo, TaskInfo, TaskPage } from "./answers.js";
+import { call, get, poll, post, type Query } from "./call.js";
+import { FencepostError, HeldError, RefusedError, TaskError } from "./errors.js";
 import type { Answer } from "./exchange.js";
 import { encode, RawJson, rawItems } from "./json.js";
-import type { NewTask, TaskSelection } from "./options.js";
+import type {
+  EnqueueOptions,
+  FollowUp,
+  NewTask,
+  PurgeOptions,
+  QueueSettings,
+  WaitOptions,
+} from "./options.js";
 import { found, member, pages } from "./reads.js";
 import type { Settings } from "./settings.js";
 import { breathe, now } from "./time.js";
@@ -18,20 +25,27 @@ const ITEMS = 1000;
 const DEPENDENCIES = 10_000;
 const BYTES = 896 * 1024;
 
-export function onTheWire({ delayMs, maxAttempts, retryMs, ...rest }: NewTask): object {
+function onTheWire({ delayMs, maxAttempts, retryMs, ...rest }: NewTask): object {
   return { delay_ms: delayMs, max_attempts: maxAttempts, retry_ms: retryMs, ...rest };
+}
+
+/** An `enqueue` option as it is now: the caller may change its tasks while the call waits. */
+export function encodeFollowUp({ tasks, ifExists, ...rest }: FollowUp): RawJson {
+  return new RawJson(encode({ if_exists: ifExists, ...rest, tasks: Array.from(tasks, onTheWire) }));
 }
 
 export async function enqueue(
   settings: Settings,
   queue: string,
   tasks: Iterable<NewTask> | AsyncIterable<NewTask>,
+  { ifExists }: EnqueueOptions,
 ): Promise<Enqueued> {
   const total: Enqueued = { added: 0, existing: [] };
   let sent = 0;
   try {
     for await (const chunk of chunks(tasks, onTheWire, (task) => task.after?.length ?? 0)) {
-      const { body } = await call<Enqueued>(settings, post("/v1/tasks", { queue, tasks: chunk }));
+      const outgoing = post("/v1/tasks", { queue, tasks: chunk, if_exists: ifExists });
+      const { body } = await call<Enqueued>(settings, outgoing);
       total.added += body.added;
       total.existing.push(...body.existing);
       sent += chunk.length;
@@ -59,33 +73,78 @@ export async function getTask<Value>(
   return page && tasksOf<Value>(page)[0];
 }
 
+export async function waitResult(
+  settings: Settings,
+  queue: string,
+  id: string | number,
+  { waitMs = Infinity, signal }: WaitOptions,
+): Promise<unknown> {
+  if (!(waitMs >= 0)) throw new RangeError(`waitMs must be at least 0, not ${waitMs}`);
+  const waitUntil = now() + waitMs;
+  const asking = (wait_ms: number) => get("/v1/tasks", { queue, id, key: RESULT, wait_ms });
+  // Once the service has answered, an outage no longer ends the wait.
+  for (let until = 0; ; until = waitUntil) {
+    const started = now();
+    const { body } = await poll<TaskPage>(settings, asking, { waitUntil, until, signal });
+    const task = body.tasks[0] as TaskInfo;
+    const [name, context] = [`The task "${queue}${id}"`, { problem: { ...task } }];
+    switch (task.status) {
+      case "completed":
+        if (task.error) throw new RefusedError("bad_value", task.error, context);
+        return task.value;
+      case "failed":
+        throw new TaskError("task_failed", `${name} failed: ${task.last_error}`, context);
+      case "cancelled":
+        throw new TaskError("task_cancelled", `${name} was cancelled.`, context);
+    }
+    if (now() >= waitUntil) {
+      throw new HeldError("not_finished", `${name} is still ${task.status}.`, context);
+    }
+    await breathe(started, signal);
+  }
+}
+
+export async function setQueue(
+  settings: Settings,
+  queue: string,
+  { rate: count, perMs, keepMs, ...rest }: QueueSettings,
+): Promise<QueueInfo> {
+  const rate = (count ?? perMs) === undefined ? undefined : { count, per_ms: perMs };
+  const outgoing = post("/v1/queues", { keep_ms: keepMs, ...rest, rate, queue });
+  return (await call<QueueInfo>(settings, outgoing)).body;
+}
+
 export async function change(
   settings: Settings,
   action: "retry" | "cancel" | "purge",
   queue: string,
-  which: TaskSelection,
+  which: PurgeOptions,
 ): Promise<number> {
-  const { ids, status, ...unknown } = which;
+  const { ids, status, olderThanMs, onKept, ...unknown } = which;
   // Read as an empty selection, a slip such as a bare list of ids would change the whole queue.
   if (typeof which !== "object" || Object.keys(unknown).length > 0 || Symbol.iterator in which) {
     throw new TypeError("Choose the tasks with { ids } or { status }.");
   }
   if (typeof ids === "string") throw new TypeError(`ids takes a list: pass ["${ids}"]`);
-  let changed = 0;
+  let [changed, kept] = [0, 0];
   try {
     for await (const chunk of ids === undefined ? [undefined] : chunks(ids)) {
-      const outgoing = post(`/v1/tasks/${action}`, { queue, ids: chunk, status });
+      const fields = { queue, ids: chunk, status, older_than_ms: olderThanMs };
+      const outgoing = post(`/v1/tasks/${action}`, fields);
       for (let more = true; more; ) {
         const started = now();
         const { body } = await call<Changed>(settings, outgoing);
         changed += body.changed;
         more = body.more;
+        // Each step passes over the same tasks again, so only the last one counts.
+        if (!more) kept += body.kept ?? 0;
         if (more && body.changed === 0) await breathe(started);
       }
     }
   } catch (error) {
     throw partWay(error, changed);
   }
+  onKept?.(kept);
   return changed;
 }
 

@@ -56,7 +56,7 @@ class Worker<Payload> {
   readonly #stop: AbortController;
   readonly #carrier: Carrier;
   readonly #running = new Map<Hold, Promise<void>>();
-  readonly #endings = { completed: 0, failed: 0, lost: 0, released: 0, detached: 0 };
+  readonly #endings = { completed: 0, failed: 0, lost: 0, released: 0, suspended: 0, detached: 0 };
   /** What `onError` threw, or anything else that no attempt should. */
   readonly #faults: unknown[] = [];
 

@@ -9,7 +9,7 @@ import type { Hold } from "./hold.js";
 import { encode, RawJson } from "./json.js";
 import type { ChangeOptions, WriteOptions } from "./options.js";
 import { inTurn, presenting } from "./presenting.js";
-import { onTheWire } from "./queues.js";
+import { encodeFollowUp } from "./queues.js";
 import type { Settings } from "./settings.js";
 
 const ENDINGS = { renew: undefined, release: "released", complete: "completed" } as const;
@@ -50,8 +50,7 @@ export function write(
   change: Change,
   followUp: WriteOptions["enqueue"],
 ): Promise<Written> {
-  const enqueue =
-    followUp && new RawJson(encode({ ...followUp, tasks: Array.from(followUp.tasks, onTheWire) }));
+  const enqueue = followUp && encodeFollowUp(followUp);
   return changing([change], [], async () => {
     const { body, sent } = await numbered([change], ([fields]) =>
       call<Written>(settings, post("/v1/write", { ...fields, enqueue })),

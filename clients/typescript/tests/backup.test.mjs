@@ -26,3 +26,15 @@ test("a prefix moves out, and back in, by the client's own steps", async () => {
   }
   assert.equal((await client.get(lease.name, "plan")).raw, text);
 });
+
+test("a copy leaves its prefix open", async () => {
+  await (await client.lease("open/board")).write({ plan: "kept" }, { then: "release" });
+  let [after, copied] = [undefined, 0];
+  do {
+    const page = await client.backupPage({ prefix: "open/", copy: true, after });
+    assert.equal(page.must_close, false);
+    [after, copied] = [page.next, copied + page.copied];
+  } while (after);
+  assert.equal(copied, 1);
+  await (await client.lease("open/board", { waitMs: 0 })).release();
+});

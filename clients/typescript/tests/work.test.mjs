@@ -46,6 +46,34 @@ async function start(t, count, source) {
 }
 
 describe("a worker", { concurrency: true }, () => {
+  test("skips finished steps, and lets one that suspends unwind its handler quietly", async () => {
+    const calls = [];
+    const ended = await drain({
+      async steps(task) {
+        const plan = await task.step("plan", () => calls.push("plan") && new Date(0));
+        assert.equal(plan, "1970-01-01T00:00:00.000Z");
+        const draft = () => (calls.push("draft") === 2 ? task.suspend({ delayMs: 0 }) : "text");
+        return [await task.step("draft", draft), task.attempt];
+      },
+      async names(task) {
+        await assert.rejects(task.step("a", () => Promise.reject(new Error("Try again."))));
+        await task.step("a", () => {});
+        await assert.rejects(task.step("a", assert.fail), /already has a step "a"/);
+        await assert.rejects(task.suspend({ delay: 5 }), { code: "invalid_request" });
+      },
+      map: (task) => task.step("a", () => new Map()),
+    });
+    assert.deepEqual(
+      [ended.steps.value, calls],
+      [
+        ["text", 1],
+        ["plan", "draft", "draft"],
+      ],
+    );
+    assert.deepEqual([ended.worked, ended.told], [{ completed: 2, failed: 1, lost: 0 }, ["map"]]);
+    assert.match(ended.map.last_error, /the step "a" is not JSON/);
+  });
+
   test("keeps what a handler threw, with its causes", async () => {
     const circular = { big: 1n };
     circular.self = circular;

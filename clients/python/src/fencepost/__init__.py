@@ -28,13 +28,16 @@ from ._answers import (
     NewKey,
     Previous,
     QueueInfo,
+    Rate,
     Recovered,
     RestoreProgress,
     ServiceStats,
     Stats,
+    Suspended,
     TaskInfo,
     Waiter,
     Waiting,
+    WaitingFor,
     Written,
 )
 from ._async import AsyncClient, AsyncLease, AsyncLeaseSet, AsyncTask, AsyncTaskSet
@@ -45,9 +48,11 @@ from ._errors import (
     FencepostError,
     HeldError,
     RefusedError,
+    TaskError,
     UnavailableError,
 )
 from ._json import RawJson
+from ._queues import Purged
 from ._sync import Client, Lease, LeaseSet, Task, TaskSet
 from ._worker import Worked
 from ._writing import Write
@@ -88,19 +93,24 @@ __all__ = [
     "LeaseSet",
     "NewKey",
     "Previous",
+    "Purged",
     "QueueInfo",
+    "Rate",
     "RawJson",
     "Recovered",
     "RefusedError",
     "RestoreProgress",
     "ServiceStats",
     "Stats",
+    "Suspended",
     "Task",
+    "TaskError",
     "TaskInfo",
     "TaskSet",
     "UnavailableError",
     "Waiter",
     "Waiting",
+    "WaitingFor",
     "Worked",
     "Write",
     "Written",

@@ -16,6 +16,8 @@ from ._settings import Settings, given, listed, millis, misconfigured, new_secre
 Mode = Literal["exclusive", "shared"]
 
 _RAN_OUT = ("lease_expired", "stale_token", "deadline_passed")
+_CONFIRM_MS = 10_000
+"""For how long the service may believe that a waiter it has not heard from is still there."""
 
 
 def lease(
@@ -149,6 +151,7 @@ def acquire(
         raise ValueError(f"`max_hold` must be None or over 0 seconds, not {max_hold!r}")
     until = math.inf if wait is None else now() + wait
     fields |= {"holder": settings.holder if holder is None else holder, "ttl_ms": millis(ttl)}
+    fields["confirm_ms"] = None if wait == 0 else _CONFIRM_MS
     may_start_again = secret is None and fields.get("if_token") is None
     while True:
         fields["secret"] = new_secret() if secret is None else secret
@@ -223,10 +226,11 @@ def briefly(settings: Settings, path: str, fields: dict[str, Any]) -> Plan[dict[
 
 
 def _confirmed(settings: Settings, answer: Answer, until: float) -> Plan[list[Hold]]:
-    """The TTL runs from the grant, some time after the request was sent. A renewal pins it."""
+    """Renews a grant that is provisional, or whose first renewal fell due on its way here."""
     holds = _holds(settings, answer, owned=True)
-    first = holds[0]
-    if first.ttl * 0.99 - (first.deadline - now()) <= min(first.ttl / 3, 1):
+    if not any(
+        hold.grant.get("provisional") or hold.deadline - now() < hold.ttl * 2 / 3 for hold in holds
+    ):
         return holds
     renewal = request(settings, "POST", "/v1/renew", _presented(answer.body))
     renewed = yield from call(settings, renewal, until=until)

@@ -2,12 +2,12 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable, Coroutine, Generator, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Generator, Iterable, Mapping
 from contextlib import AsyncExitStack
 from functools import partial, wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
-from . import _acquire, _backup, _follow, _holding, _queues, _reads, _service, _writing
+from . import _acquire, _backup, _follow, _holding, _queues, _reads, _service, _steps, _writing
 from ._answers import Committed
 from ._errors import FencedError
 from ._event_loop import LoopRunner, awaiting, shielded, streaming, wait_for
@@ -47,6 +47,7 @@ class AsyncLease(BaseLease[LoopRunner]):
     release = awaiting(_holding.release)
     complete = awaiting(_holding.complete)
     fail = awaiting(_holding.fail)
+    suspend = awaiting(_holding.suspend)
 
     async def wait_lost(self, timeout: float | None = None) -> FencedError | None:
         """Waits until the lease is over or `timeout` seconds pass, and returns `lost`."""
@@ -75,6 +76,18 @@ class AsyncLease(BaseLease[LoopRunner]):
 
 class AsyncTask(AsyncLease, BaseTask[LoopRunner]):
     """The lease of a claimed task. Leaving its block unfinished hands the task back."""
+
+    async def step(self, name: str, fn: Callable[[], Awaitable[T] | T]) -> T:
+        """Awaits `fn` and stores its result as JSON, or gives what an earlier attempt stored.
+
+        A step that is cut off before its result is stored runs again.
+        """
+        with _steps.once(self._subject, name):
+            if done := await self._run(_steps.recall(self._subject, name)):
+                return cast(T, done.value)
+            started = fn()
+            result = await started if inspect.isawaitable(started) else started
+            return cast(T, await self._run(_steps.record(self._subject, name, result)))
 
 
 class _WorkersTask(AsyncTask):
@@ -225,11 +238,14 @@ class AsyncClient(BaseClient[LoopRunner]):
     results = streaming(_queues.results)
     get_task = awaiting(_queues.get_task)
     list_queues = streaming(_queues.list_queues)
+    wait_result = awaiting(_queues.wait_result)
+    set_queue = awaiting(_queues.set_queue)
     retry_tasks = awaiting(_queues.retry_tasks)
     cancel_tasks = awaiting(_queues.cancel_tasks)
     purge_tasks = awaiting(_queues.purge_tasks)
 
     revoke = awaiting(_service.revoke)
+    unreserve = awaiting(_service.unreserve)
     reopen = awaiting(_service.reopen)
     erase = awaiting(_service.erase)
     recover = awaiting(_service.recover)

@@ -13,11 +13,16 @@ def backup_page(
     settings: Settings,
     *,
     prefix: str | None = None,
+    copy: bool = False,
     limit: int | None = None,
     after: str | None = None,
 ) -> Plan[BackupPage]:
-    """A page of a backup. `after` is the `next` of the page before."""
-    answer = yield from get(settings, "/v1/backup", prefix=prefix, limit=limit, after=after)
+    """A page of a backup. `after` is the `next` of the page before.
+
+    With `copy`, a prefix is only read. Without it, the prefix must be closed, as for a move.
+    """
+    query = {"prefix": prefix, "copy": copy or None, "limit": limit, "after": after}
+    answer = yield from get(settings, "/v1/backup", **query)
     return build(BackupPage, answer.body)
 
 

@@ -131,8 +131,8 @@ def attempt(
 ) -> Plan[Answer]:
     """Sends once. Raises PassingError if sending again could help."""
     op = outgoing.url.path.rpartition("/")[2]
-    if (outgoing.method, op) == ("POST", "tasks"):
-        op = "enqueue"
+    if outgoing.method == "POST":
+        op = {"tasks": "enqueue", "queues": "set_queue"}.get(op, op)
     mutates = outgoing.method != "GET" and op != "check"
     if (size := len(outgoing.content)) > _BODY_BYTES:
         # The service may hang up on the rest of such a body, which would look like an outage.

@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ._wording import reworded
-
 FENCED = {
     "unknown_token",
     "stale_token",
@@ -49,7 +47,7 @@ class FencedError(FencepostError):
 
 
 class HeldError(FencepostError):
-    """The lease was not free in time, or no task was ready. `problem` says what is in the way."""
+    """The wait for a lease, a task or a result ran out. `problem` says what is in the way."""
 
 
 class CompletedError(FencepostError):
@@ -62,6 +60,10 @@ class UnavailableError(FencepostError):
 
 class RefusedError(FencepostError):
     """The request is wrong or not allowed, and would be refused again."""
+
+
+class TaskError(FencepostError):
+    """The task that was waited for has failed for good, or was cancelled. `problem` is the task."""
 
 
 class ConfigError(FencepostError):
@@ -78,4 +80,8 @@ def refusal(status: int, problem: Mapping[str, Any], op: str) -> FencepostError:
         kind = CompletedError
     elif code in FENCED:
         kind = FencedError
-    return kind(code, reworded(problem, op), status, problem)
+    detail, field = str(problem.get("detail", "")), str(problem.get("field"))
+    # Tasks and the operations of a batch are written as in the HTTP API.
+    if field.endswith("_ms") and op not in ("enqueue", "write", "batch"):
+        detail += f" The argument `{field.removesuffix('_ms')}` is in seconds."
+    return kind(code, detail, status, problem)

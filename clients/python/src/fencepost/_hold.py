@@ -40,6 +40,8 @@ class Hold:
         self.limit = math.inf
         """When `max_hold` passes."""
         self.next_seq = 1
+        self.steps: dict[str, object] = {}
+        """The steps of a task that are under way or done in this attempt."""
         self.renew_not_before = 0.0
         self.renewal_failure = ""
         self._endings = 0
@@ -114,7 +116,7 @@ class Hold:
         self._end(FencedError(error.code, error.detail, error.status, error.problem), lost=True)
 
     def finish(self, how: str) -> None:
-        """The holder itself has "released", "completed", "failed" or "detached" the grant."""
+        """The holder itself has ended the grant: `how` is a word such as "released"."""
         self._end(FencedError(f"lease_{how}", f"You have {how} {self.name!r}."), lost=False)
 
     def detach(self) -> None:

@@ -1,19 +1,19 @@
 """What a holder does with a grant, besides writing: renew it and end it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
 from . import _reads
-from ._answers import Entry, EntrySize, Failed
+from ._answers import Entry, EntrySize, Failed, Suspended
 from ._building import build
 from ._call import Answer, call, post
 from ._errors import FENCED, FencedError, FencepostError, RefusedError, UnavailableError
 from ._hold import Hold
 from ._keeper import for_each, in_batches
 from ._plan import Pages, Plan, now
-from ._settings import millis
+from ._settings import listed, millis
 
 # The service keeps no more of a task's error than this many bytes.
 ERROR_LENGTH = 4096
@@ -71,6 +71,33 @@ def fail(
     text = error[:ERROR_LENGTH].encode(errors="replace").decode()
     fields = {"error": text, "retry_ms": millis(retry), "final": final}
     return build(Failed, (yield from _end(hold, "/v1/fail", "failed", **fields)).body)
+
+
+def suspend(
+    hold: Hold,
+    *,
+    delay: float | None = None,
+    until: Iterable[str] | None = None,
+    enqueue: Mapping[str, Any] | None = None,
+) -> Plan[Suspended]:
+    """Ends the grant of a task, and uses no attempt. A handler returns straight after.
+
+    The task starts again when all the leases in `until` have finished or `delay` seconds have
+    passed, whichever is first. `enqueue` adds tasks in the same transaction, as in `write`.
+    """
+    fields = {
+        "delay_ms": millis(delay),
+        "until": None if until is None else listed(until, "until"),
+        "enqueue": follow_up(enqueue),
+    }
+    return build(Suspended, (yield from _end(hold, "/v1/suspend", "suspended", **fields)).body)
+
+
+def follow_up(enqueue: Mapping[str, Any] | None) -> Mapping[str, Any] | None:
+    """An `enqueue` argument, whose tasks may be any iterable, as it is sent."""
+    if enqueue is None or "tasks" not in enqueue:
+        return enqueue
+    return {**enqueue, "tasks": listed(enqueue["tasks"], "tasks")}
 
 
 def release_all(

@@ -11,7 +11,8 @@ _MARKS = {
     "check": "live", "lease": "waiters", "state": "cursor", "events": "events", "batch": "results",
     "commit": "results", "holders": "holders", "enqueue": "added", "fail": "attempt",
     "tasks": "tasks", "queues": "queues", "retry": "changed", "cancel": "changed",
-    "purge": "changed", "erase": "kept",
+    "purge": "changed", "erase": "kept", "suspend": "status", "set_queue": "paused",
+    "unreserve": "unreserved",
 }  # fmt: skip
 
 

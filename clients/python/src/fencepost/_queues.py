@@ -1,17 +1,18 @@
 """Queues as their owner sees them: adding tasks, reading them, and changing them in bulk."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, Literal
 
 from ._answers import Enqueued, QueueInfo, TaskInfo
 from ._building import build
-from ._call import Answer, breathe, get, post
-from ._errors import FencepostError
+from ._call import Answer, breathe, get, poll, post
+from ._errors import FencepostError, HeldError, RefusedError, TaskError
 from ._json import RawJson, encode, raw_items, raw_member, raw_members
 from ._plan import Pages, Plan, now
 from ._reads import found, pages
-from ._settings import Settings, listed
+from ._settings import Settings, listed, millis
 
 RESULT = "result"
 """The key under which a worker stores what its handler returned."""
@@ -22,16 +23,32 @@ _DEPENDENCIES = 10_000
 _BYTES = 896 * 1024
 
 
-def enqueue(settings: Settings, queue: str, tasks: Iterable[Mapping[str, Any]]) -> Plan[Enqueued]:
-    """Adds any number of tasks, shaped as in the HTTP API. An id that exists is left alone.
+class Purged(int):
+    """How many tasks a purge removed."""
 
+    kept: int = 0
+    """How many it passed over, because an unfinished task or a live grant may need them."""
+
+
+def enqueue(
+    settings: Settings,
+    queue: str,
+    tasks: Iterable[Mapping[str, Any]],
+    *,
+    if_exists: Literal["refuse", "keep"] | None = None,
+) -> Plan[Enqueued]:
+    """Adds any number of tasks, shaped as in the HTTP API.
+
+    An id that exists as other work is refused with `task_exists`, unless `if_exists` is "keep".
     Many tasks take several requests. After an error, calling again adds nothing twice.
     """
     added, sent = 0, 0
     existing: list[str] = []
     for chunk in _chunks(tasks):
         try:
-            answer = yield from post(settings, "/v1/tasks", queue=queue, tasks=chunk)
+            answer = yield from post(
+                settings, "/v1/tasks", queue=queue, tasks=chunk, if_exists=if_exists
+            )
         except FencepostError as error:
             error.may_have_applied |= added > 0
             error.detail = _counted_from(sent, error.detail)
@@ -62,6 +79,57 @@ def get_task(
     return next(_tasks_of(answer)) if answer else None
 
 
+def wait_result(
+    settings: Settings, queue: str, task_id: str | int, *, wait: float | None = None
+) -> Plan[Any]:
+    """Waits for a task to finish and gives its result, or raises TaskError with its error.
+
+    Raises HeldError if it has not finished within `wait` seconds (None: for ever).
+    """
+    if wait is not None and not wait >= 0:
+        raise ValueError(f"`wait` must be None or at least 0 seconds, not {wait!r}")
+    until, ride_out_until = math.inf if wait is None else now() + wait, 0.0
+    query, name = {"queue": queue, "id": task_id, "key": RESULT}, f"{queue}{task_id}"
+    while True:
+        started = now()
+        asking = poll(settings, "GET", "/v1/tasks", query, wait_until=until, until=ride_out_until)
+        task = (yield from asking).body["tasks"][0]
+        status = task["status"]
+        if status == "completed":
+            if "error" in task:
+                raise RefusedError("bad_value", task["error"], problem=task)
+            return task["value"]
+        if status == "failed":
+            detail = f"The task {name!r} failed: {task['last_error']}"
+            raise TaskError("task_failed", detail, problem=task)
+        if status == "cancelled":
+            raise TaskError("task_cancelled", f"The task {name!r} was cancelled.", problem=task)
+        if now() >= until:
+            raise HeldError("not_finished", f"The task {name!r} is still {status}.", problem=task)
+        ride_out_until = until
+        yield from breathe(started)
+
+
+def set_queue(
+    settings: Settings,
+    queue: str,
+    *,
+    paused: bool | None = None,
+    concurrency: int | None = None,
+    rate: int | None = None,
+    per: float | None = None,
+    keep: float | None = None,
+) -> Plan[QueueInfo]:
+    """Changes the settings that are given, for all workers. 0 lifts a limit. Admin.
+
+    At most `concurrency` tasks run at once, and at most `rate` start in any `per` seconds.
+    Finished tasks are purged after `keep` seconds.
+    """
+    limit = None if rate is None and per is None else {"count": rate, "per_ms": millis(per)}
+    fields = {"paused": paused, "concurrency": concurrency, "rate": limit, "keep_ms": millis(keep)}
+    return build(QueueInfo, (yield from post(settings, "/v1/queues", queue=queue, **fields)).body)
+
+
 def list_queues(settings: Settings, prefix: str = "") -> Pages[QueueInfo]:
     """Iterates over queues by name, with how many tasks have each status."""
 
@@ -79,7 +147,7 @@ def retry_tasks(
     status: str | None = None,
 ) -> Plan[int]:
     """Gives tasks new attempts, by default all the failed ones, and returns how many. Admin."""
-    return _change(settings, "retry", queue, ids, status)
+    return int((yield from _change(settings, "retry", ids, queue=queue, status=status)))
 
 
 def cancel_tasks(
@@ -90,7 +158,7 @@ def cancel_tasks(
     status: str | None = None,
 ) -> Plan[int]:
     """Cancels tasks, by default all the unfinished ones, and returns how many. Admin."""
-    return _change(settings, "cancel", queue, ids, status)
+    return int((yield from _change(settings, "cancel", ids, queue=queue, status=status)))
 
 
 def purge_tasks(
@@ -99,31 +167,35 @@ def purge_tasks(
     ids: Iterable[str | int] | None = None,
     *,
     status: str | None = None,
-) -> Plan[int]:
+    older_than: float | None = None,
+) -> Plan[Purged]:
     """Removes finished tasks with their state, by default all, and returns how many. Admin."""
-    return _change(settings, "purge", queue, ids, status)
+    age = millis(older_than)
+    return _change(settings, "purge", ids, queue=queue, status=status, older_than_ms=age)
 
 
 def _change(
-    settings: Settings, action: str, queue: str, ids: Iterable[str | int] | None, status: str | None
-) -> Plan[int]:
-    changed = 0
+    settings: Settings, action: str, ids: Iterable[str | int] | None, **fields: Any
+) -> Plan[Purged]:
+    changed = kept = 0
     try:
         for chunk in [None] if ids is None else _chunks(listed(ids, "ids")):
             while True:
                 started = now()
-                step = yield from post(
-                    settings, f"/v1/tasks/{action}", queue=queue, ids=chunk, status=status
-                )
+                step = yield from post(settings, f"/v1/tasks/{action}", ids=chunk, **fields)
                 changed += step.body["changed"]
                 if not step.body["more"]:
+                    # Each step passes over the same tasks again, so only the last one counts.
+                    kept += step.body.get("kept", 0)
                     break
                 if not step.body["changed"]:
                     yield from breathe(started)
     except FencepostError as error:
         error.may_have_applied |= changed > 0
         raise
-    return changed
+    total = Purged(changed)
+    total.kept = kept
+    return total
 
 
 def _chunks(items: Iterable[Any]) -> Iterator[list[RawJson]]:

@@ -29,6 +29,12 @@ def revoke(
     yield from post(settings, "/v1/revoke", lease=name, token=token, reason=reason, **handover)
 
 
+def unreserve(settings: Settings, name: str, holder: str) -> Plan[bool]:
+    """Calls off the hand-over of a lease to `holder`. False if there was none. Admin."""
+    answer = yield from post(settings, "/v1/unreserve", lease=name, holder=holder)
+    return bool(answer.body["unreserved"])
+
+
 def reopen(settings: Settings, name: str, token: int) -> Plan[None]:
     """Makes a lease that was completed under `token` available again. Admin."""
     yield from post(settings, "/v1/reopen", lease=name, token=token)

@@ -22,7 +22,9 @@ def settle(hold: Hold, outcome: Any) -> Plan[str]:
     """Records what a handler returned or raised, unless it has ended the task itself."""
     # A result is worth resending for as long as its grant can last.
     hold.settings = replace(hold.settings, retry_for=max(hold.settings.retry_for, hold.ttl))
-    final = isinstance(outcome, RefusedError) and outcome.code == "too_large"
+    final = isinstance(outcome, RefusedError) and outcome.code in ("too_large", "bad_value")
+    if getattr(outcome, "code", None) == "lease_suspended" and hold.ended_as() == "suspended":
+        return "suspended"  # It suspended inside a step, and this error only unwound the handler.
     try:
         if not isinstance(outcome, BaseException) and not hold.over():
             outcome = yield from _store(hold, outcome)

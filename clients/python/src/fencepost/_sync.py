@@ -5,9 +5,9 @@ import threading
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from functools import partial, wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
-from . import _acquire, _backup, _follow, _holding, _queues, _reads, _service, _writing
+from . import _acquire, _backup, _follow, _holding, _queues, _reads, _service, _steps, _writing
 from ._answers import Committed
 from ._errors import FencedError
 from ._fork import PerProcess
@@ -47,6 +47,7 @@ class Lease(BaseLease[ThreadRunner]):
     release = blocking(_holding.release)
     complete = blocking(_holding.complete)
     fail = blocking(_holding.fail)
+    suspend = blocking(_holding.suspend)
 
     def wait_lost(self, timeout: float | None = None) -> FencedError | None:
         """Blocks until the lease is over or `timeout` seconds pass, and returns `lost`."""
@@ -70,6 +71,16 @@ class Lease(BaseLease[ThreadRunner]):
 
 class Task(Lease, BaseTask[ThreadRunner]):
     """The lease of a claimed task. Leaving its block unfinished hands the task back."""
+
+    def step(self, name: str, fn: Callable[[], T]) -> T:
+        """Calls `fn` and stores its result as JSON, or gives what an earlier attempt stored.
+
+        A step that is cut off before its result is stored runs again.
+        """
+        with _steps.once(self._subject, name):
+            if done := self._run(_steps.recall(self._subject, name)):
+                return cast(T, done.value)
+            return cast(T, self._run(_steps.record(self._subject, name, fn())))
 
 
 class _WorkersTask(Task):
@@ -183,11 +194,14 @@ class Client(BaseClient[ThreadRunner]):
     results = paging(_queues.results)
     get_task = blocking(_queues.get_task)
     list_queues = paging(_queues.list_queues)
+    wait_result = blocking(_queues.wait_result)
+    set_queue = blocking(_queues.set_queue)
     retry_tasks = blocking(_queues.retry_tasks)
     cancel_tasks = blocking(_queues.cancel_tasks)
     purge_tasks = blocking(_queues.purge_tasks)
 
     revoke = blocking(_service.revoke)
+    unreserve = blocking(_service.unreserve)
     reopen = blocking(_service.reopen)
     erase = blocking(_service.erase)
     recover = blocking(_service.recover)

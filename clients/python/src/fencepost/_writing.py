@@ -10,7 +10,7 @@ from ._call import Answer, post
 from ._errors import FencedError, RefusedError
 from ._handles import BaseLease
 from ._hold import Hold
-from ._holding import ending, presenting
+from ._holding import ending, follow_up, presenting
 from ._plan import Plan
 from ._settings import Settings, listed
 
@@ -44,10 +44,10 @@ def write(
     """Sets and deletes keys, all or none, only while the grant is live.
 
     Raises FencedError if it is not. On any error, see `may_have_applied`. `enqueue`, which is
-    `{"queue": …, "tasks": […]}`, adds tasks in the same transaction. `keep` keeps that many of each
-    key's earlier values, for `versions`.
+    `{"queue": …, "tasks": […]}` and may have `if_exists`, adds tasks in the same transaction.
+    `keep` keeps that many of each key's earlier values, for `versions`.
     """
-    fields = _changes(values, delete, keep, then) | {"enqueue": enqueue}
+    fields = _changes(values, delete, keep, then) | {"enqueue": follow_up(enqueue)}
     with ending([hold] if then in _ENDINGS else []), presenting([hold]):
         answer = yield from _numbered(
             {hold: fields}, lambda bodies: post(hold.settings, "/v1/write", **bodies[0])

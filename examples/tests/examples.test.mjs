@@ -33,13 +33,13 @@ describe("examples", { concurrency: true }, () => {
     ]);
   });
 
-  test("each partition is finished once, and not by the worker that was frozen", async () => {
+  test("each record of each partition is counted once, though a worker was frozen", async () => {
     const [frozen, woken, ...finished] = await lines(PYTHON, ["examples/partitions.py"]);
     assert.match(frozen, /^sleepy is frozen/);
     assert.match(woken, /^sleepy wakes and is fenced/);
     assert.deepEqual(
-      finished.map((line) => line.replace(/busy-[12]$/, "another")),
-      Array.from({ length: 8 }, (_, n) => `partition ${n} was finished by another`),
+      finished,
+      Array.from({ length: 8 }, (_, n) => `partition ${n} has 5 records that add up to 15`),
     );
   });
 

@@ -9,11 +9,13 @@ import { createInterface } from "node:readline";
 import { after, describe, test } from "node:test";
 import { transformSync } from "esbuild";
 import { Client } from "fencepost";
+import { eventually } from "../../clients/scenarios/stage.mjs";
 import { startServer } from "../../tests/server/serve.mjs";
 
 const page = readFileSync(new URL("../../docs/recipes.md", import.meta.url), "utf8");
 const blocks = [...page.matchAll(/```\w+\n(.*?)```/gs)].map((match) => match[1]);
-const [cron, pythonLeader, nodeLeader, guardedFile, follower, crawler, ...untested] = blocks;
+const [cron, pythonLeader, nodeLeader, guardedFile, follower, crawler, ...rest] = blocks;
+const [pythonPartitions, nodePartitions, ...untested] = rest;
 assert.deepEqual(untested, []);
 
 const { PYTHON } = process.env;
@@ -77,6 +79,19 @@ describe("recipes", { concurrency: true }, () => {
     const crawl = start(t, [PYTHON, "-c", crawler]);
     assert.equal(await crawl.line(), "Worked(completed=4, failed=0, lost=0)");
     assert.deepEqual((await client.getTask("crawl/", "blog")).value, ["about", "post"]);
+  });
+
+  test("a worker in Python and one in TypeScript each consume half the partitions", async (t) => {
+    const { code } = transformSync(nodePartitions, { loader: "ts", target: "node20" });
+    start(t, [PYTHON, "-c", pythonPartitions]);
+    start(t, [process.execPath, "--input-type=module", "--eval", code], import.meta.dirname);
+    await eventually(async () => {
+      const held = await Array.fromAsync(client.listLeases({ prefix: "orders/", status: "held" }));
+      const shares = [...Map.groupBy(held, (each) => each.holder).values()];
+      if (shares.map((share) => share.length).join() !== "32,32") return false;
+      const stored = await Promise.all(shares.map(([each]) => client.get(each.lease, "offset")));
+      return stored.every((entry, index) => entry?.holder === shares[index][0].holder);
+    });
   });
 
   test("a follower prints each plan", async (t) => {

@@ -2,3 +2,4 @@
 export { Client } from "./client.js";
 export { CompletedError, ConfigError, FencedError, FencepostError, HeldError, RefusedError, UnavailableError, } from "./errors.js";
 export { RawJson } from "./json.js";
+export { sharePartitions } from "./partitions.js";

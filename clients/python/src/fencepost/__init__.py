@@ -48,6 +48,7 @@ from ._errors import (
     UnavailableError,
 )
 from ._json import RawJson
+from ._partitions import share_partitions, share_partitions_async
 from ._sync import Client, Lease, LeaseSet, Task, TaskSet
 from ._worker import Worked
 from ._writing import Write
@@ -104,4 +105,6 @@ __all__ = [
     "Worked",
     "Write",
     "Written",
+    "share_partitions",
+    "share_partitions_async",
 ]

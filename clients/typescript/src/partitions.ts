@@ -1,0 +1,121 @@
+/**
+ * Workers share numbered partitions evenly, with nothing but leases.
+ *
+ * Each worker holds a shared grant on the group's `workers`, and a lease for each partition that it
+ * owns. All of them work out the same shares from the same reads, so none has to lead. A wrong share
+ * costs only time, since a partition's lease still has one holder.
+ */
+
+import type { LeaseInfo } from "./answers.js";
+import type { Client } from "./client.js";
+import { CompletedError, FencedError, HeldError, UnavailableError } from "./errors.js";
+import type { Lease } from "./lease.js";
+import { sleep } from "./time.js";
+
+const MOST = 1000;
+
+export interface PartitionOptions {
+  /** Default: 60,000. */
+  ttlMs?: number;
+  /** Stops the worker, which returns when its handlers have. */
+  signal?: AbortSignal;
+  /** Told of a failed handler and of an outage, which the worker outlives. Default: `console.error`. */
+  onError?: (error: unknown) => void;
+}
+
+/**
+ * Calls `handler` for each partition that this worker owns. A handler's signal fires when its
+ * partition must move or is lost. Returns when stopped, or once every partition is completed.
+ */
+export async function sharePartitions(
+  client: Client,
+  group: string,
+  count: number,
+  handler: (number: number, lease: Lease, stop: AbortSignal) => unknown,
+  { ttlMs = 60_000, signal, onError = console.error }: PartitionOptions = {},
+): Promise<void> {
+  if (!group.endsWith("/")) throw new RangeError(`group must end in a slash: pass "${group}/"`);
+  if (!(Number.isInteger(count) && count >= 1 && count <= MOST)) {
+    throw new RangeError(`count must be a whole number from 1 to ${MOST}, not ${count}`);
+  }
+  if (typeof handler !== "function") throw new TypeError("The handler must be a function.");
+  const prefix = group.normalize();
+  const holder = `${client.holder}-${crypto.randomUUID().slice(0, 6)}`.normalize();
+  const options = { holder, ttlMs, waitMs: 0 };
+  const join = () => client.lease(`${prefix}workers`, { ...options, mode: "shared" });
+  const owned = new Map<AbortController, Promise<void>>();
+
+  async function own(number: number): Promise<void> {
+    const lease = await client.lease(prefix + number, options);
+    const stop = new AbortController();
+    lease.signal.addEventListener("abort", () => stop.abort(lease.signal.reason));
+    const run = async () => handler(number, lease, stop.signal);
+    const job = run()
+      .catch((error) => {
+        const wasStopped = error === stop.signal.reason || error?.cause === stop.signal.reason;
+        if (!(stop.signal.aborted && wasStopped)) onError(error);
+      })
+      .finally(() => lease[Symbol.asyncDispose]())
+      .finally(() => owned.delete(stop));
+    owned.set(stop, job as Promise<void>);
+  }
+
+  /** One round. Gives true once every partition is completed. */
+  async function rebalance(): Promise<boolean> {
+    if (!member.live) member = await join();
+    const { holders } = await client.holders(member.name, { limit: MOST });
+    const roll = holders.filter((each) => each.lease === member.name);
+    const workers = new Set(roll.sort((a, b) => a.token - b.token).map((each) => each.holder));
+    const known = new Map<string, LeaseInfo>();
+    for await (const each of client.listLeases({ prefix })) known.set(each.lease, each);
+    const partitions = Array.from({ length: count }, (_, number) => known.get(prefix + number));
+    if (partitions.every((each) => each?.status === "completed")) return true;
+    if (!workers.has(holder)) return false;
+
+    const { share, take } = plan(holder, [...workers], partitions);
+    const running = [...owned.keys()].filter((stop) => !stop.signal.aborted);
+    for (const surplus of running.slice(share)) surplus.abort();
+    for (const number of take) {
+      await own(number).catch((error) => {
+        if (!(error instanceof HeldError || error instanceof CompletedError)) throw error;
+      });
+    }
+    return false;
+  }
+
+  let member = await join();
+  try {
+    while (!signal?.aborted) {
+      try {
+        if (await rebalance()) return;
+      } catch (error) {
+        const passing = [UnavailableError, HeldError, FencedError];
+        if (!passing.some((kind) => error instanceof kind)) throw error;
+        onError(error);
+      }
+      await sleep(Math.min(ttlMs / 6, 5000), signal).catch(() => {});
+    }
+  } finally {
+    for (const stop of owned.keys()) stop.abort();
+    await Promise.all([member[Symbol.asyncDispose](), ...owned.values()]);
+  }
+}
+
+/** How many partitions `me` should own, and which of the free ones to take. Oldest worker first. */
+function plan(me: string, workers: string[], partitions: (LeaseInfo | undefined)[]) {
+  const free: number[] = [];
+  const counts = new Map<string, number>();
+  const held = (worker: string) => counts.get(worker) ?? 0;
+  for (const [number, each] of partitions.entries()) {
+    if (each?.status === "held") counts.set(each.holder, held(each.holder) + 1);
+    else if (each?.status !== "completed") free.push(number);
+  }
+  const unfinished = partitions.filter((each) => each?.status !== "completed").length;
+  const least = Math.floor(unfinished / workers.length);
+  // The spare partitions stay with those who have them, so that the fewest move.
+  const ranked = workers.toSorted((a, b) => Number(held(a) <= least) - Number(held(b) <= least));
+  const shareOf = (rank: number) => least + Number(rank < unfinished % workers.length);
+  const takes = ranked.map((worker, rank) => free.splice(0, shareOf(rank) - held(worker)));
+  const mine = ranked.indexOf(me);
+  return { share: shareOf(mine), take: takes[mine] ?? [] };
+}

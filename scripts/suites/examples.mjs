@@ -37,7 +37,8 @@ export async function slow(tools) {
 /** @param {import("../lib/tools.mjs").Tools} tools */
 export async function lint(tools) {
   const { interpreter, client } = await python(tools);
-  const mypy = ["-m", "mypy", "--strict", "examples"];
+  // The suite `agents` has LangGraph, and checks the example that needs it.
+  const mypy = ["-m", "mypy", "--strict", "--exclude", "replicas", "examples"];
   await tools.run(interpreter, mypy, { env: { MYPYPATH: client } });
   await tools.run("tsc", ["-p", "examples"]);
 }

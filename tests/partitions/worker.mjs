@@ -4,8 +4,6 @@ import { Client, FencedError, sharePartitions } from "fencepost";
 
 const [group, count, ttl, holder] = process.argv.slice(2);
 const ttlMs = ttl * 1000;
-const stopping = new AbortController();
-process.once("SIGTERM", () => stopping.abort());
 
 async function consume(_number, lease, signal) {
   let offset = (await lease.get("offset"))?.value ?? 0;
@@ -19,6 +17,5 @@ async function consume(_number, lease, signal) {
 
 await sharePartitions(new Client({ holder }), group, Number(count), consume, {
   ttlMs,
-  signal: stopping.signal,
   onError: (error) => error instanceof FencedError || console.error(error),
 });

@@ -1,9 +1,7 @@
 """A worker that stores rising offsets: `worker.py GROUP COUNT TTL NAME threads|asyncio`."""
 
 import asyncio
-import signal
 import sys
-import threading
 
 from fencepost import AsyncClient, Client, share_partitions, share_partitions_async
 
@@ -33,16 +31,12 @@ async def consume_async(number, lease, stop):
 
 
 async def main():
-    stop = asyncio.Event()
-    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
     async with AsyncClient(holder=name) as client:
-        await share_partitions_async(client, group, count, consume_async, ttl=ttl, stop=stop)
+        await share_partitions_async(client, group, count, consume_async, ttl=ttl)
 
 
 if style == "asyncio":
     asyncio.run(main())
 else:
-    stop = threading.Event()
-    signal.signal(signal.SIGTERM, lambda *_: stop.set())
     with Client(holder=name) as client:
-        share_partitions(client, group, count, consume, ttl=ttl, stop=stop)
+        share_partitions(client, group, count, consume, ttl=ttl)

@@ -33,6 +33,22 @@ def test_a_handler_is_told_to_stop_when_its_lease_is_lost(client, name):
     assert told[0]
 
 
+def test_an_async_worker_that_is_stopped_waits_for_its_handlers(client, name):
+    async def main():
+        done = asyncio.Event()
+
+        async def handler(number, lease, stop):
+            done.set()
+            await stop.wait()
+            await lease.write({"offset": 1})
+
+        async with AsyncClient() as own:
+            await share_partitions_async(own, f"{name}/", 1, handler, stop=done)
+
+    asyncio.run(main())
+    assert client.get(f"{name}/0", "offset").value == 1
+
+
 def test_cancelling_a_worker_cancels_its_handlers_and_frees_its_leases(client, name):
     async def main():
         started = asyncio.Event()

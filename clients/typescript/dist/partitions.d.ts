@@ -10,7 +10,7 @@ import type { Lease } from "./lease.js";
 export interface PartitionOptions {
     /** Default: 60,000. */
     ttlMs?: number;
-    /** Stops the worker, which returns when its handlers have. */
+    /** Stops the worker, which returns when its handlers have. So do SIGTERM and Ctrl-C. */
     signal?: AbortSignal;
     /** Told of a failed handler and of an outage, which the worker outlives. Default: `console.error`. */
     onError?: (error: unknown) => void;
@@ -19,4 +19,4 @@ export interface PartitionOptions {
  * Calls `handler` for each partition that this worker owns. A handler's signal fires when its
  * partition must move or is lost. Returns when stopped, or once every partition is completed.
  */
-export declare function sharePartitions(client: Client, group: string, count: number, handler: (number: number, lease: Lease, stop: AbortSignal) => unknown, { ttlMs, signal, onError }?: PartitionOptions): Promise<void>;
+export declare function sharePartitions(client: Client, group: string, count: number, handler: (number: number, lease: Lease, stop: AbortSignal) => unknown, { ttlMs, signal: given, onError }?: PartitionOptions): Promise<void>;

@@ -6,13 +6,14 @@
  * costs only time, since a partition's lease still has one holder.
  */
 import { CompletedError, FencedError, HeldError, UnavailableError } from "./errors.js";
+import { beforeTermination } from "./termination.js";
 import { sleep } from "./time.js";
 const MOST = 1000;
 /**
  * Calls `handler` for each partition that this worker owns. A handler's signal fires when its
  * partition must move or is lost. Returns when stopped, or once every partition is completed.
  */
-export async function sharePartitions(client, group, count, handler, { ttlMs = 60_000, signal, onError = console.error } = {}) {
+export async function sharePartitions(client, group, count, handler, { ttlMs = 60_000, signal: given, onError = console.error } = {}) {
     if (!group.endsWith("/"))
         throw new RangeError(`group must end in a slash: pass "${group}/"`);
     if (!(Number.isInteger(count) && count >= 1 && count <= MOST)) {
@@ -67,27 +68,32 @@ export async function sharePartitions(client, group, count, handler, { ttlMs = 6
         }
         return false;
     }
-    let member = await join();
-    try {
-        while (!signal?.aborted) {
-            try {
-                if (await rebalance())
-                    return;
+    let member;
+    const terminated = new AbortController();
+    const signal = given ? AbortSignal.any([given, terminated.signal]) : terminated.signal;
+    await beforeTermination(terminated, async () => {
+        member = await join();
+        try {
+            while (!signal.aborted) {
+                try {
+                    if (await rebalance())
+                        return;
+                }
+                catch (error) {
+                    const passing = [UnavailableError, HeldError, FencedError];
+                    if (!passing.some((kind) => error instanceof kind))
+                        throw error;
+                    onError(error);
+                }
+                await sleep(Math.min(ttlMs / 6, 5000), signal).catch(() => { });
             }
-            catch (error) {
-                const passing = [UnavailableError, HeldError, FencedError];
-                if (!passing.some((kind) => error instanceof kind))
-                    throw error;
-                onError(error);
-            }
-            await sleep(Math.min(ttlMs / 6, 5000), signal).catch(() => { });
         }
-    }
-    finally {
-        for (const stop of owned.keys())
-            stop.abort();
-        await Promise.all([member[Symbol.asyncDispose](), ...owned.values()]);
-    }
+        finally {
+            for (const stop of owned.keys())
+                stop.abort();
+            await Promise.all([member[Symbol.asyncDispose](), ...owned.values()]);
+        }
+    });
 }
 /** How many partitions `me` should own, and which of the free ones to take. Oldest worker first. */
 function plan(me, workers, partitions) {

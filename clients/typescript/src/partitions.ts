@@ -10,6 +10,7 @@ import type { LeaseInfo } from "./answers.js";
 import type { Client } from "./client.js";
 import { CompletedError, FencedError, HeldError, UnavailableError } from "./errors.js";
 import type { Lease } from "./lease.js";
+import { beforeTermination } from "./termination.js";
 import { sleep } from "./time.js";
 
 const MOST = 1000;
@@ -17,7 +18,7 @@ const MOST = 1000;
 export interface PartitionOptions {
   /** Default: 60,000. */
   ttlMs?: number;
-  /** Stops the worker, which returns when its handlers have. */
+  /** Stops the worker, which returns when its handlers have. So do SIGTERM and Ctrl-C. */
   signal?: AbortSignal;
   /** Told of a failed handler and of an outage, which the worker outlives. Default: `console.error`. */
   onError?: (error: unknown) => void;
@@ -32,7 +33,7 @@ export async function sharePartitions(
   group: string,
   count: number,
   handler: (number: number, lease: Lease, stop: AbortSignal) => unknown,
-  { ttlMs = 60_000, signal, onError = console.error }: PartitionOptions = {},
+  { ttlMs = 60_000, signal: given, onError = console.error }: PartitionOptions = {},
 ): Promise<void> {
   if (!group.endsWith("/")) throw new RangeError(`group must end in a slash: pass "${group}/"`);
   if (!(Number.isInteger(count) && count >= 1 && count <= MOST)) {
@@ -83,22 +84,27 @@ export async function sharePartitions(
     return false;
   }
 
-  let member = await join();
-  try {
-    while (!signal?.aborted) {
-      try {
-        if (await rebalance()) return;
-      } catch (error) {
-        const passing = [UnavailableError, HeldError, FencedError];
-        if (!passing.some((kind) => error instanceof kind)) throw error;
-        onError(error);
+  let member: Lease;
+  const terminated = new AbortController();
+  const signal = given ? AbortSignal.any([given, terminated.signal]) : terminated.signal;
+  await beforeTermination(terminated, async () => {
+    member = await join();
+    try {
+      while (!signal.aborted) {
+        try {
+          if (await rebalance()) return;
+        } catch (error) {
+          const passing = [UnavailableError, HeldError, FencedError];
+          if (!passing.some((kind) => error instanceof kind)) throw error;
+          onError(error);
+        }
+        await sleep(Math.min(ttlMs / 6, 5000), signal).catch(() => {});
       }
-      await sleep(Math.min(ttlMs / 6, 5000), signal).catch(() => {});
+    } finally {
+      for (const stop of owned.keys()) stop.abort();
+      await Promise.all([member[Symbol.asyncDispose](), ...owned.values()]);
     }
-  } finally {
-    for (const stop of owned.keys()) stop.abort();
-    await Promise.all([member[Symbol.asyncDispose](), ...owned.values()]);
-  }
+  });
 }
 
 /** How many partitions `me` should own, and which of the free ones to take. Oldest worker first. */

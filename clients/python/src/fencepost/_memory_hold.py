@@ -1,14 +1,14 @@
 """Holding an agent's memory for a run, with `with` or `async with`."""
 
 import asyncio
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from contextvars import Context
 from typing import Any, Generic, TypeVar
 
 from ._event_loop import shielded
 from ._memory import Memory, Turn, held_turns
 from ._sync import Lease
+from ._threaded_worker import on_thread
 
 T = TypeVar("T")
 
@@ -31,25 +31,17 @@ class MemoryHold(Generic[T]):
         self._end().__exit__()
 
     async def __aenter__(self) -> T:
-        granted: Future[Lease] = Future()
-        granted.set_running_or_notify_cancel()
-
-        def acquire() -> None:
-            try:
-                granted.set_result(self._acquire())
-            except Exception as error:
-                granted.set_exception(error)
+        # Not on the loop's pool: waiters would fill it, and the holder needs it to write.
+        granted = on_thread(Context(), self._acquire)
 
         def give_back() -> None:
             if not granted.exception():
                 granted.result().__exit__()
 
-        # Not on the loop's pool: waiters would fill it, and the holder needs it to write.
-        threading.Thread(target=acquire, name="fencepost", daemon=True).start()
         try:
             return self._begin(await asyncio.wrap_future(granted))
         except asyncio.CancelledError:
-            threading.Thread(target=give_back, name="fencepost", daemon=True).start()
+            on_thread(Context(), give_back)
             raise
 
     async def __aexit__(self, *_: object) -> None:

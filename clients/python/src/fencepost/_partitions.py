@@ -12,7 +12,9 @@ import secrets
 import threading
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Iterator
+from concurrent import futures
 from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from dataclasses import dataclass
 from typing import Any
 from unicodedata import normalize
@@ -22,6 +24,8 @@ from ._async import AsyncClient, AsyncLease
 from ._errors import CompletedError, FencedError, HeldError, UnavailableError
 from ._event_loop import wait_for
 from ._sync import Client, Lease
+from ._termination import before_termination
+from ._threaded_worker import on_thread
 
 _MOST = 1000
 _log = logging.getLogger("fencepost")
@@ -30,8 +34,7 @@ _log = logging.getLogger("fencepost")
 @dataclass(frozen=True)
 class _Owned:
     stop: threading.Event | asyncio.Event
-    is_running: Callable[[], bool]
-    job: Any
+    job: futures.Future[None] | asyncio.Task[None]
 
 
 class _Worker:
@@ -63,7 +66,7 @@ class _Worker:
             elif status != "completed":
                 free.append(number)
         self.finished = unfinished == 0
-        self.owned = [each for each in self.owned if each.is_running()]
+        self.owned = [each for each in self.owned if not each.job.done()]
 
         by_age = sorted(roll.holders, key=lambda each: each.token)
         workers = list(dict.fromkeys(each.holder for each in by_age if each.lease == self.roll))
@@ -97,7 +100,8 @@ def share_partitions(
     """Calls `handler(number, lease, stop)` on a thread for each partition that this worker owns.
 
     A handler's `stop` is set when its partition must move or is lost. The call returns when its own
-    `stop` is set or every partition is completed, after the handlers have returned.
+    `stop` is set or every partition is completed, after the handlers have returned. Ctrl-C and
+    SIGTERM wait for them too.
     """
     if inspect.iscoroutinefunction(handler):
         raise TypeError("`handler` is an async function, which needs share_partitions_async.")
@@ -111,28 +115,26 @@ def share_partitions(
             with lease, _logged(lease.name):
                 handler(number, lease, leave)
 
-        thread = threading.Thread(target=run, name=lease.name, daemon=True)
-        thread.start()
-        worker.owned.append(_Owned(leave, thread.is_alive, thread))
+        worker.owned.append(_Owned(leave, on_thread(copy_context(), run)))
 
-    member = client.lease(worker.roll, mode="shared", **worker.options)
-    try:
-        while not stop.is_set():
-            with _passing():
-                if not member.live:
-                    member = client.lease(worker.roll, mode="shared", **worker.options)
-                roll = client.holders(worker.roll, limit=_MOST)
-                for number in worker.rebalance(roll, client.list_leases(worker.group)):
-                    with suppress(HeldError, CompletedError):
-                        own(number)
-            if worker.finished:
-                return
-            stop.wait(worker.pause)
-    finally:
-        with member:
-            threads = worker.stop_all()
-        for thread in threads:
-            thread.join()
+    with before_termination() as is_terminated:
+        member = client.lease(worker.roll, mode="shared", **worker.options)
+        try:
+            while not (stop.is_set() or is_terminated()):
+                with _passing():
+                    if not member.live:
+                        member = client.lease(worker.roll, mode="shared", **worker.options)
+                    roll = client.holders(worker.roll, limit=_MOST)
+                    for number in worker.rebalance(roll, client.list_leases(worker.group)):
+                        with suppress(HeldError, CompletedError):
+                            own(number)
+                if worker.finished:
+                    return
+                stop.wait(worker.pause)
+        finally:
+            with member:
+                jobs = worker.stop_all()
+            futures.wait(jobs)
 
 
 async def share_partitions_async(
@@ -157,30 +159,31 @@ async def share_partitions_async(
                     await handler(number, lease, leave)
 
         task = asyncio.create_task(run(), name=lease.name)
-        worker.owned.append(_Owned(leave, lambda: not task.done(), task))
+        worker.owned.append(_Owned(leave, task))
 
-    member = await client.lease(worker.roll, mode="shared", **worker.options)
-    try:
-        while not stop.is_set():
-            with _passing():
-                if not member.live:
-                    member = await client.lease(worker.roll, mode="shared", **worker.options)
-                roll = await client.holders(worker.roll, limit=_MOST)
-                leases = [each async for each in client.list_leases(worker.group)]
-                for number in worker.rebalance(roll, leases):
-                    with suppress(HeldError, CompletedError):
-                        await own(number)
-            if worker.finished:
-                return
-            await wait_for(stop, worker.pause)
-    except asyncio.CancelledError:
-        for task in worker.stop_all():
-            task.cancel()
-        raise
-    finally:
-        async with member:
-            tasks = worker.stop_all()
-        await asyncio.gather(*tasks, return_exceptions=True)
+    with before_termination() as is_terminated:
+        member = await client.lease(worker.roll, mode="shared", **worker.options)
+        try:
+            while not (stop.is_set() or is_terminated()):
+                with _passing():
+                    if not member.live:
+                        member = await client.lease(worker.roll, mode="shared", **worker.options)
+                    roll = await client.holders(worker.roll, limit=_MOST)
+                    leases = [each async for each in client.list_leases(worker.group)]
+                    for number in worker.rebalance(roll, leases):
+                        with suppress(HeldError, CompletedError):
+                            await own(number)
+                if worker.finished:
+                    return
+                await wait_for(stop, worker.pause)
+        except asyncio.CancelledError:
+            for task in worker.stop_all():
+                task.cancel()
+            raise
+        finally:
+            async with member:
+                tasks = worker.stop_all()
+            await asyncio.gather(*tasks, return_exceptions=True)
 
 
 @contextmanager

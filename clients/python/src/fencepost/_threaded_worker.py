@@ -23,7 +23,7 @@ def work_on_threads(
 
     def take_on_thread(hold: Hold) -> Handling:
         handle = take(hold)
-        return lambda: asyncio.wrap_future(_on_thread(callers, handle))
+        return lambda: asyncio.wrap_future(on_thread(callers, handle))
 
     async def run(is_terminated: Callable[[], bool]) -> Worked:
         def should_stop() -> bool:
@@ -36,7 +36,7 @@ def work_on_threads(
             await runner.close()
 
     with before_termination() as is_terminated:
-        working = _on_thread(callers, lambda: asyncio.run(run(is_terminated)))
+        working = on_thread(callers, lambda: asyncio.run(run(is_terminated)))
         try:
             return working.result()
         finally:
@@ -44,7 +44,7 @@ def work_on_threads(
             futures.wait([working])
 
 
-def _on_thread(context: Context, call: Callable[[], T]) -> futures.Future[T]:
+def on_thread(context: Context, call: Callable[[], T]) -> futures.Future[T]:
     """Calls in a copy of `context`, so that what one call sets is not seen by the next."""
     future: futures.Future[T] = futures.Future()
     future.set_running_or_notify_cancel()

@@ -33,7 +33,7 @@ async function holders() {
 /** Waits until exactly these workers own all the partitions, in shares that differ by one at most. */
 async function evenAmong(names) {
   // The time counts from when all have joined, since starting a process is no part of it.
-  let deadline = Infinity;
+  let deadline = performance.now() + 120_000;
   for (; ; await setTimeout(250)) {
     const late = performance.now() > deadline;
     const [all, roll] = [await holders(), (each) => each.lease === "orders/workers"];
@@ -44,7 +44,7 @@ async function evenAmong(names) {
     const shares = names.map((name) => owned.filter((each) => each.name === name).length);
     const isWhole = shares.reduce((sum, share) => sum + share) === COUNT;
     if (isWhole && Math.max(...shares) - Math.min(...shares) <= 1) return owned;
-    assert.ok(!late, `After two TTLs, ${names} have ${shares}.`);
+    assert.ok(!late, `In the end, ${names} have ${shares}.`);
   }
 }
 

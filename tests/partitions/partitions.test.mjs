@@ -124,6 +124,17 @@ test("a handler is told to stop when its lease is lost", async () => {
   assert.equal(reasons[0], "FencedError");
 });
 
+test("a partition that is reserved for another does not hold up the rest", async () => {
+  await (await client.lease("reserved/1")).release({ reserveFor: "another", reserveMs: 600_000 });
+  const [stopping, owned] = [new AbortController(), []];
+  const handler = (number, _lease, stop) => {
+    if (owned.push(number) === 4) stopping.abort();
+    return once(stop, "abort");
+  };
+  await sharePartitions(client, "reserved/", 5, handler, { signal: stopping.signal });
+  assert.deepEqual(owned, [0, 2, 3, 4]);
+});
+
 test("mistakes are named", async () => {
   const handler = () => {};
   await assert.rejects(sharePartitions(client, "orders", 4, handler), /pass "orders\/"/);

@@ -33,6 +33,20 @@ def test_a_handler_is_told_to_stop_when_its_lease_is_lost(client, name):
     assert told[0]
 
 
+def test_a_partition_that_is_reserved_for_another_does_not_hold_up_the_rest(client, name):
+    client.lease(f"{name}/1").release(reserve_for="another", reserve=600)
+    done, owned = threading.Event(), []
+
+    def handler(number, lease, stop):
+        owned.append(number)
+        if len(owned) == 4:
+            done.set()
+        stop.wait()
+
+    share_partitions(client, f"{name}/", 5, handler, stop=done)
+    assert sorted(owned) == [0, 2, 3, 4]
+
+
 def test_an_async_worker_that_is_stopped_waits_for_its_handlers(client, name):
     async def main():
         done = asyncio.Event()

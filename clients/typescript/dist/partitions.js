@@ -9,6 +9,7 @@ import { CompletedError, FencedError, HeldError, UnavailableError } from "./erro
 import { beforeTermination } from "./termination.js";
 import { sleep } from "./time.js";
 const MOST = 1000;
+const LEASES_A_REQUEST = 256;
 /**
  * Calls `handler` for each partition that this worker owns. A handler's signal fires when its
  * partition must move or is lost. Returns when stopped, or once every partition is completed.
@@ -26,8 +27,24 @@ export async function sharePartitions(client, group, count, handler, { ttlMs = 6
     const options = { holder, ttlMs, waitMs: 0 };
     const join = () => client.lease(`${prefix}workers`, { ...options, mode: "shared" });
     const owned = new Map();
-    async function own(number) {
-        const lease = await client.lease(prefix + number, options);
+    /** A refused request is split, so that one partition in the way does not hold up the rest. */
+    async function acquire(numbers) {
+        try {
+            const names = numbers.map((number) => prefix + number);
+            const leases = await client.leaseAll(names, options);
+            for (const number of numbers)
+                own(number, leases.get(prefix + number));
+        }
+        catch (error) {
+            if (!(error instanceof HeldError || error instanceof CompletedError))
+                throw error;
+            if (numbers.length === 1)
+                return;
+            await acquire(numbers.slice(0, numbers.length / 2));
+            await acquire(numbers.slice(numbers.length / 2));
+        }
+    }
+    function own(number, lease) {
         const stop = new AbortController();
         lease.signal.addEventListener("abort", () => stop.abort(lease.signal.reason));
         const run = async () => handler(number, lease, stop.signal);
@@ -60,12 +77,8 @@ export async function sharePartitions(client, group, count, handler, { ttlMs = 6
         const running = [...owned.keys()].filter((stop) => !stop.signal.aborted);
         for (const surplus of running.slice(share))
             surplus.abort();
-        for (const number of take) {
-            await own(number).catch((error) => {
-                if (!(error instanceof HeldError || error instanceof CompletedError))
-                    throw error;
-            });
-        }
+        while (take.length > 0)
+            await acquire(take.splice(0, LEASES_A_REQUEST));
         return false;
     }
     let member;

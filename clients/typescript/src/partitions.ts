@@ -14,6 +14,7 @@ import { beforeTermination } from "./termination.js";
 import { sleep } from "./time.js";
 
 const MOST = 1000;
+const LEASES_A_REQUEST = 256;
 
 export interface PartitionOptions {
   /** Default: 60,000. */
@@ -46,8 +47,21 @@ export async function sharePartitions(
   const join = () => client.lease(`${prefix}workers`, { ...options, mode: "shared" });
   const owned = new Map<AbortController, Promise<void>>();
 
-  async function own(number: number): Promise<void> {
-    const lease = await client.lease(prefix + number, options);
+  /** A refused request is split, so that one partition in the way does not hold up the rest. */
+  async function acquire(numbers: number[]): Promise<void> {
+    try {
+      const names = numbers.map((number) => prefix + number);
+      const leases = await client.leaseAll(names, options);
+      for (const number of numbers) own(number, leases.get(prefix + number));
+    } catch (error) {
+      if (!(error instanceof HeldError || error instanceof CompletedError)) throw error;
+      if (numbers.length === 1) return;
+      await acquire(numbers.slice(0, numbers.length / 2));
+      await acquire(numbers.slice(numbers.length / 2));
+    }
+  }
+
+  function own(number: number, lease: Lease): void {
     const stop = new AbortController();
     lease.signal.addEventListener("abort", () => stop.abort(lease.signal.reason));
     const run = async () => handler(number, lease, stop.signal);
@@ -76,11 +90,7 @@ export async function sharePartitions(
     const { share, take } = plan(holder, [...workers], partitions);
     const running = [...owned.keys()].filter((stop) => !stop.signal.aborted);
     for (const surplus of running.slice(share)) surplus.abort();
-    for (const number of take) {
-      await own(number).catch((error) => {
-        if (!(error instanceof HeldError || error instanceof CompletedError)) throw error;
-      });
-    }
+    while (take.length > 0) await acquire(take.splice(0, LEASES_A_REQUEST));
     return false;
   }
 

@@ -13,7 +13,7 @@ import threading
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from concurrent import futures
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import copy_context
 from dataclasses import dataclass
 from typing import Any
@@ -28,6 +28,7 @@ from ._termination import before_termination
 from ._threaded_worker import on_thread
 
 _MOST = 1000
+_LEASES_A_REQUEST = 256
 _log = logging.getLogger("fencepost")
 
 
@@ -54,8 +55,8 @@ class _Worker:
         self.owned: list[_Owned] = []
         self.finished = False
 
-    def rebalance(self, roll: Holders, leases: Iterable[LeaseInfo]) -> list[int]:
-        """Stops the handlers beyond this worker's share, and gives the partitions to take."""
+    def rebalance(self, roll: Holders, leases: Iterable[LeaseInfo]) -> list[list[int]]:
+        """Stops the handlers beyond this worker's share, and gives each request's partitions."""
         known = {each.lease: each for each in leases}
         free, held, unfinished = [], Counter[str](), 0
         for number, name in enumerate(self.names):
@@ -80,7 +81,9 @@ class _Worker:
         mine = workers.index(self.holder)
         for surplus in [each for each in self.owned if not each.stop.is_set()][shares[mine] :]:
             surplus.stop.set()
-        return free[sum(wants[:mine]) :][: wants[mine]]
+        taking = free[sum(wants[:mine]) :][: wants[mine]]
+        starts = range(0, len(taking), _LEASES_A_REQUEST)
+        return [taking[start : start + _LEASES_A_REQUEST] for start in starts]
 
     def stop_all(self) -> list[Any]:
         for each in self.owned:
@@ -107,8 +110,18 @@ def share_partitions(
         raise TypeError("`handler` is an async function, which needs share_partitions_async.")
     worker, stop = _Worker(group, count, client.holder, ttl), stop or threading.Event()
 
-    def own(number: int) -> None:
-        lease, leave = client.lease(worker.names[number], **worker.options), threading.Event()
+    def take(numbers: list[int]) -> None:
+        try:
+            leases = client.lease_all([worker.names[each] for each in numbers], **worker.options)
+        except (HeldError, CompletedError):
+            for half in _halves(numbers):
+                take(half)
+        else:
+            for number in numbers:
+                own(number, leases[worker.names[number]])
+
+    def own(number: int, lease: Lease) -> None:
+        leave = threading.Event()
         lease.on_lost(lambda _: leave.set())
 
         def run() -> None:
@@ -125,9 +138,8 @@ def share_partitions(
                     if not member.live:
                         member = client.lease(worker.roll, mode="shared", **worker.options)
                     roll = client.holders(worker.roll, limit=_MOST)
-                    for number in worker.rebalance(roll, client.list_leases(worker.group)):
-                        with suppress(HeldError, CompletedError):
-                            own(number)
+                    for numbers in worker.rebalance(roll, client.list_leases(worker.group)):
+                        take(numbers)
                 if worker.finished:
                     return
                 stop.wait(worker.pause)
@@ -149,8 +161,19 @@ async def share_partitions_async(
     """As `share_partitions`, with a task for each handler. Cancelling this call cancels them."""
     worker, stop = _Worker(group, count, client.holder, ttl), stop or asyncio.Event()
 
-    async def own(number: int) -> None:
-        lease, leave = await client.lease(worker.names[number], **worker.options), asyncio.Event()
+    async def take(numbers: list[int]) -> None:
+        try:
+            names = [worker.names[each] for each in numbers]
+            leases = await client.lease_all(names, **worker.options)
+        except (HeldError, CompletedError):
+            for half in _halves(numbers):
+                await take(half)
+        else:
+            for number in numbers:
+                own(number, leases[worker.names[number]])
+
+    def own(number: int, lease: AsyncLease) -> None:
+        leave = asyncio.Event()
         lease.on_lost(lambda _: leave.set())
 
         async def run() -> None:
@@ -170,9 +193,8 @@ async def share_partitions_async(
                         member = await client.lease(worker.roll, mode="shared", **worker.options)
                     roll = await client.holders(worker.roll, limit=_MOST)
                     leases = [each async for each in client.list_leases(worker.group)]
-                    for number in worker.rebalance(roll, leases):
-                        with suppress(HeldError, CompletedError):
-                            await own(number)
+                    for numbers in worker.rebalance(roll, leases):
+                        await take(numbers)
                 if worker.finished:
                     return
                 await wait_for(stop, worker.pause)
@@ -184,6 +206,12 @@ async def share_partitions_async(
             async with member:
                 tasks = worker.stop_all()
             await asyncio.gather(*tasks, return_exceptions=True)
+
+
+def _halves(numbers: list[int]) -> list[list[int]]:
+    """A refused request is split, so that one partition in the way does not hold up the rest."""
+    middle = len(numbers) // 2
+    return [numbers[:middle], numbers[middle:]] if middle else []
 
 
 @contextmanager

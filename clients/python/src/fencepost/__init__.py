@@ -52,6 +52,7 @@ from ._errors import (
     UnavailableError,
 )
 from ._json import RawJson
+from ._partitions import share_partitions, share_partitions_async
 from ._queues import Purged
 from ._sync import Client, Lease, LeaseSet, Task, TaskSet
 from ._worker import Worked
@@ -114,4 +115,6 @@ __all__ = [
     "Worked",
     "Write",
     "Written",
+    "share_partitions",
+    "share_partitions_async",
 ]

@@ -71,7 +71,8 @@ pub fn outcome(returned: &Returned, request: &Backup) -> Reply {
     let rest = items.drain(fitting..).next();
     let is_following = matches!(stage, Stage::Changes);
     let is_copy = matches!(stage, Stage::Values(..) | Stage::Tasks(_));
-    let copied = if is_copy { fitting as u64 } else { 0 };
+    let copied = items.iter().filter(|item| is_copy && item.record.is_some());
+    let copied = copied.count() as u64;
     let rereads_tasks = items.iter().any(|item| item.rereads_tasks);
     let mut parts = records(items, request, is_following)?;
 

@@ -164,7 +164,7 @@ fn a_one_key_write_writes_three_rows_and_one_more_for_a_new_key() {
 }
 
 #[test]
-fn an_acquire_writes_at_most_nine_rows() {
+fn an_acquire_writes_seven_rows_and_four_more_to_record_an_expiry() {
     let meter = Meter::new();
     let released = meter.api.grant();
     meter.api.release(&released).ok();
@@ -175,7 +175,7 @@ fn an_acquire_writes_at_most_nine_rows() {
         meter.rows_written("", "acquire", after(&released)),
         meter.rows_written_in_two_trips(after(&lapsed)),
     ];
-    assert!(rows.iter().all(|rows| (1..=9).contains(rows)), "{rows:?}");
+    assert_eq!(rows, [7, 7, 11]);
 }
 
 #[test]

@@ -83,6 +83,8 @@ const fn required(name: &'static str, about: &'static str) -> Argument {
 
 /// The argument of `finish_task`, and the key of the task's state under which it is stored.
 pub const RESULT: &str = "result";
+/// The argument that says where to go on in a result that was too long.
+pub const OFFSET: &str = "offset";
 
 const HOLDER: Argument = required(
     "holder",
@@ -104,11 +106,12 @@ const META: Argument = optional(
 const LEASE: Argument = required("lease", "");
 const HELD_LEASE: Argument = optional("lease", "");
 const HELD_LEASES: Argument = optional("leases", "In place of `lease`: several under one token.");
-const TOKEN: Argument = required("token", "From your grant.");
+const TOKEN: Argument = required("token", "");
 const SECRET: Argument = required("secret", "From your grant.");
 const PREFIX: Argument = optional("prefix", "Only names that start with this.");
 const LIMIT: Argument = optional("limit", "");
 const AFTER: Argument = optional("after", "The `next` of the previous page.");
+const NEXT_OFFSET: Argument = optional(OFFSET, "The last result's `next_offset`.");
 const QUEUE: Argument = required("queue", "A name that ends in `/`, such as `import/`.");
 
 pub const TOOLS: &[Tool] = &[
@@ -243,6 +246,7 @@ pub const TOOLS: &[Tool] = &[
             optional("prefix", "In place of `key`: keys that start with this."),
             LIMIT,
             AFTER,
+            NEXT_OFFSET,
         ],
     },
     Tool {
@@ -289,14 +293,14 @@ pub const TOOLS: &[Tool] = &[
                 "Make up 24 random letters and digits. Send the same ones only to retry this call.",
             ),
             PREFIX,
+            NEXT_OFFSET,
         ],
     },
     Tool {
         name: "add_tasks",
         action: Action::Call(Kind::Enqueue),
         title: "Add tasks",
-        description: "Put up to 1,000 tasks on a queue, for any agent to claim. An id that exists \
-                      is left alone, so this is safe to repeat.",
+        description: "Put up to 1,000 tasks on a queue, for any agent to claim. Safe to repeat.",
         destructive: false,
         arguments: &[
             QUEUE,
@@ -314,6 +318,7 @@ pub const TOOLS: &[Tool] = &[
             ),
             optional("tasks.delay_ms", ""),
             optional("tasks.max_attempts", ""),
+            optional("if_exists", "For an id that exists as other work."),
         ],
     },
     Tool {
@@ -322,8 +327,8 @@ pub const TOOLS: &[Tool] = &[
         title: "Claim a task",
         description: "Take the next task of a queue. Returns a grant as acquire_lease does, with \
                       `task.payload` and the `state` that earlier attempts saved. Do the work, \
-                      call finish_task, then claim again with a new secret, until the error \
-                      `no_task` has `drained: true`.",
+                      call finish_task, then claim again with a new secret, until the result \
+                      has `drained: true`.",
         destructive: false,
         arguments: &[
             QUEUE,
@@ -348,10 +353,36 @@ pub const TOOLS: &[Tool] = &[
             optional(RESULT, "The outcome, which list_tasks shows."),
             optional(
                 "enqueue",
-                "With `result`: follow-ups, as the `queue` and `tasks` of add_tasks.",
+                "With `result`: follow-ups, as the arguments of add_tasks.",
             ),
             optional("error", "What went wrong, for the next attempt."),
             optional("final", "With `error`: never try it again."),
+            optional(
+                "retry_ms",
+                "With `error`: the delay before the next attempt.",
+            ),
+        ],
+    },
+    Tool {
+        name: "suspend_task",
+        action: Action::Call(Kind::Suspend),
+        title: "Suspend a task",
+        description: "Put aside a task that has to wait, without using an attempt. Save progress \
+                      with write_state first: any worker may claim it afterwards.",
+        destructive: true,
+        arguments: &[
+            LEASE,
+            TOKEN,
+            SECRET,
+            optional(
+                "delay_ms",
+                "How long at most, such as a Retry-After in milliseconds.",
+            ),
+            optional(
+                "until",
+                "Tasks or leases that must finish first, by whole name, such as `import/7`.",
+            ),
+            optional("enqueue", "Sub-tasks, as the arguments of add_tasks."),
         ],
     },
     Tool {
@@ -365,6 +396,7 @@ pub const TOOLS: &[Tool] = &[
             optional("queue", ""),
             optional("status", ""),
             optional("id", "Only this task."),
+            optional("wait_ms", "With `id`: wait for it to finish."),
             LIMIT,
             AFTER,
         ],

@@ -32,13 +32,11 @@ pub fn of_answer(call: &ToolCall, answer: &Answer) -> String {
              Do not count on the work done under those. The others are released."
                 .into()
         }
-        Answer::Enqueued(enqueued) => {
-            let existing = (!enqueued.existing.is_empty()).then(|| {
-                "The tasks in `existing` were there already, and were NOT changed or put back on \
-                 the queue. To have work done again, add it under a new id."
-                    .into()
-            });
-            sentences([existing, of_needs(call)])
+        Answer::Enqueued(enqueued) => of_new_tasks(call, &enqueued.existing).unwrap_or_default(),
+        Answer::Tasks(page)
+            if call.has("wait_ms") && page.tasks.iter().any(|task| task.finished_at.is_none()) =>
+        {
+            "The task has NOT finished. Call again to go on waiting, unless `waiting_for` shows that it cannot start.".into()
         }
         Answer::Leases(LeasePage { next: Some(_), .. })
         | Answer::Entries(EntryPage { next: Some(_), .. })
@@ -61,7 +59,7 @@ pub fn of_grants(call: &ToolCall, grants: &[Grant]) -> String {
     }
     let any = |test: fn(&Grant) -> bool| grants.iter().any(test);
     let ending = if any(|grant| grant.task.is_some()) {
-        "When the work is done or has failed, call finish_task."
+        "When the work is done or has failed, call finish_task. If it has to wait, call suspend_task."
     } else if any(|grant| grant.mode.is_some()) {
         "It is shared, so only read what it guards. Call release_lease when you are done."
     } else {
@@ -77,7 +75,17 @@ pub fn of_grants(call: &ToolCall, grants: &[Grant]) -> String {
         .then_some("It was held before, so call read_state first.");
     let half_done = any(follows_an_interruption)
         .then_some("The grant before this one was cut short: look for half-done work.");
-    let words = [Some(KEEP_THE_GRANT), Some(ending), replay, read, half_done];
+    let confirm = any(|grant| grant.provisional.is_some() && grant.task.is_some()).then_some(
+        "You won it after a wait: call renew_lease now, to show that you are still there.",
+    );
+    let words = [
+        Some(KEEP_THE_GRANT),
+        confirm,
+        Some(ending),
+        replay,
+        read,
+        half_done,
+    ];
     let warning = names::warning(grants.iter().map(|grant| &*grant.lease));
     let all = words.into_iter().map(|words| words.map(String::from));
     sentences([Some(deadline)].into_iter().chain(all).chain([warning]))
@@ -93,15 +101,25 @@ fn follows_an_interruption(grant: &Grant) -> bool {
         .is_some_and(|Previous { ended }| ended != "released")
 }
 
-/// A warning about the other leases that new tasks need.
-fn of_needs(call: &ToolCall) -> Option<String> {
+/// What to say of the tasks that a call added: in `enqueue`, or as its own arguments.
+pub fn of_new_tasks(call: &ToolCall, existing: &[String]) -> Option<String> {
     #[derive(Deserialize)]
     struct Task {
         with: Option<Vec<String>>,
     }
-    let tasks: Vec<Task> = call.get("tasks")?;
+    #[derive(Deserialize)]
+    struct Enqueue {
+        tasks: Vec<Task>,
+    }
+    let nested = call.get("enqueue").map(|Enqueue { tasks }| tasks);
+    let tasks = nested.or_else(|| call.get("tasks"))?;
     let needs = tasks.iter().flat_map(|task| task.with.iter().flatten());
-    names::warning(needs.map(String::as_str))
+    let warning = names::warning(needs.map(String::as_str));
+    let existing = (!existing.is_empty()).then_some(
+        "The tasks in `existing` were there already, and were NOT changed or put back on \
+         the queue. To have work done again, add it under a new id.",
+    );
+    Some(sentences([existing, warning.as_deref()])).filter(|words| !words.is_empty())
 }
 
 fn deadline(remaining_ms: u64) -> String {

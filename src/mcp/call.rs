@@ -3,7 +3,9 @@
 use serde::de::DeserializeOwned;
 
 use crate::protocol::fields::Fields;
-use crate::protocol::tools::Action;
+use crate::protocol::input::{Type, Whole};
+use crate::protocol::refusal::Refusal;
+use crate::protocol::tools::{Action, OFFSET};
 
 /// A call of a tool, with its defaults filled in. Advice has to fit it.
 pub struct ToolCall<'a> {
@@ -14,6 +16,12 @@ pub struct ToolCall<'a> {
 impl ToolCall<'_> {
     pub fn has(&self, name: &str) -> bool {
         self.arguments.raw(name).is_some()
+    }
+
+    /// Where to go on in a result that was too long. No operation has this field to validate.
+    pub fn offset(&self) -> Result<usize, Refusal> {
+        let json = self.arguments.raw(OFFSET).unwrap_or("0");
+        Ok(Whole(0..=u32::MAX.into()).parse(OFFSET, json)? as usize)
     }
 
     /// An argument that has been validated.

@@ -3,7 +3,9 @@
 mod advice;
 mod call;
 mod describe;
+mod fit;
 mod names;
+mod reads;
 mod refusals;
 mod result;
 mod resume;

@@ -33,13 +33,14 @@ pub fn explain(call: Option<&ToolCall>, refusal: &Refusal) -> (String, String) {
         }
         (Code::NotFound, Some(call)) => match call.action {
             Action::ListTasks => "Leave out `id` to list the tasks.",
-            Action::FinishTask => "Call release_lease.",
+            Action::FinishTask | Action::Call(Kind::Suspend) => "Call release_lease.",
             _ => "Nothing is stored there. Leave out `key` to list what is.",
         },
         (Code::Held | Code::NotReady, Some(call)) => {
             let advice = sentences([Some(NOT_GRANTED), of_own_name(call, facts)]);
             return (refusal.detail.clone(), advice);
         }
+        (Code::TaskExists, Some(call)) => return of_task_exists(call),
         (Code::NoTask, Some(call)) => return of_no_task(call, refusal),
         (_, Some(call)) => match of_grant(call, refusal) {
             Some(words) => return words,
@@ -66,19 +67,22 @@ fn of_own_name(call: &ToolCall, facts: &Facts) -> Option<&'static str> {
     })
 }
 
+fn of_task_exists(call: &ToolCall) -> (String, String) {
+    let detail = "Each of `ids` is already a task with another `payload`, `after` or `with`. No task was added.";
+    let (standing, place) = match call.has("enqueue") {
+        true => ("Your own task has NOT ended. ", " in `enqueue`"),
+        false => ("", ""),
+    };
+    let advice = format!(
+        "{standing}If this is new work, call again with new ids. If the tasks that exist will do, \
+         call again with `if_exists: \"keep\"`{place}."
+    );
+    (detail.into(), advice)
+}
+
 fn of_no_task(call: &ToolCall, Refusal { detail, facts, .. }: &Refusal) -> (String, String) {
-    let counts = facts.counts.clone().unwrap_or_default();
-    let stuck = counts.blocked + counts.failed + counts.cancelled;
-    let advice = match (facts.drained, facts.more) {
-        (_, Some(true)) => "Call again at once.",
-        (Some(true), _) if stuck > 0 => {
-            "Stop claiming. Tell the user that some tasks failed, were cancelled or are blocked: \
-             list_tasks shows which."
-        }
-        (Some(true), _) if counts.completed == 0 => {
-            "This queue has no tasks at all. list_tasks without `queue` shows the queues that do."
-        }
-        (Some(true), _) => "All its tasks are completed. Stop claiming.",
+    let advice = match facts.more {
+        Some(true) => "Call again at once.",
         _ if call.get("wait_ms").is_some_and(|ms: u64| ms > 0) => {
             "The work is NOT finished. Finish any task that you hold, then call again to go on waiting."
         }
@@ -137,6 +141,7 @@ fn under_a_grant(call: &ToolCall, code: Code) -> String {
     let only_releases = call.action == Action::Call(Kind::Release)
         && call.get("complete") != Some(true)
         && !call.has("reserve_for");
+    let ends_a_task = [Action::FinishTask, Action::Call(Kind::Suspend)].contains(&call.action);
     let next = match code {
         Code::UnknownToken | Code::WrongSecret => {
             return "Never try another token. If you have lost your grant, call resume.".into();
@@ -151,7 +156,7 @@ fn under_a_grant(call: &ToolCall, code: Code) -> String {
             "To go on, call acquire_lease with a new secret and this token as `if_token`, \
              or for a shared grant with `mode` alone."
         }
-        _ if call.action == Action::FinishTask => CLAIM_THE_NEXT,
+        _ if ends_a_task => CLAIM_THE_NEXT,
         Code::LeaseCompleted => "That work is done: go on to other work.",
         Code::LeaseRevoked => "Stop this work, and discard what you read under it.",
         _ => {

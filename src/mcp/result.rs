@@ -4,6 +4,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::call::ToolCall;
+use super::fit::{Fitted, fit};
 use super::rpc::to_json;
 use super::{advice, refusals};
 use crate::protocol::answer::{self, Answer};
@@ -27,23 +28,22 @@ struct Text {
     text: String,
 }
 
-/// Some hosts show a model only the text, and some only `structuredContent`, so both have all of this.
-#[derive(Serialize)]
-struct Advised<'a, T> {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    verdict: Option<&'a str>,
-    #[serde(flatten)]
-    body: T,
-    #[serde(skip_serializing_if = "str::is_empty")]
-    advice: &'a str,
+/// Some hosts show a model only the text, and some only `structuredContent`, so both have all of it.
+fn advised(verdict: Option<&str>, body: &Fitted, advice: &str) -> String {
+    let member = |name, words: &str| format!(r#""{name}":{}"#, to_json(&words));
+    let members = (body.json.strip_prefix('{')).and_then(|rest| rest.strip_suffix('}'));
+    let all = [
+        verdict.map(|verdict| member("verdict", verdict)),
+        members.map(String::from),
+        (!advice.is_empty()).then(|| member("advice", advice)),
+    ];
+    let all: Vec<_> = all.into_iter().flatten().collect();
+    format!("{{{}}}", all.join(","))
 }
 
 pub fn success(body: impl Serialize, advice: &str) -> ToolResult {
-    let json = to_json(&Advised {
-        verdict: None,
-        body,
-        advice,
-    });
+    let body = fit(body);
+    let json = advised(None, &body, &body.advice(advice));
     result(&json, &json, false)
 }
 
@@ -52,7 +52,7 @@ pub fn of_answer(call: &ToolCall, answer: &Answer) -> ToolResult {
     match answer {
         Answer::ReleasedEach(answer::ReleasedEach {
             released: false, ..
-        }) => failure("REFUSED IN PART.", "", &advice, &to_json(answer), answer),
+        }) => failure("REFUSED IN PART.", "", &advice, &fit(answer).json, answer),
         _ => success(answer, &advice),
     }
 }
@@ -72,7 +72,7 @@ pub fn of_refusal(call: Option<&ToolCall>, refusal: &Refusal) -> ToolResult {
         detail,
         ..refusal.clone()
     };
-    let (facts, problem) = (to_json(&refusal.facts), Problem::from(&refusal));
+    let (facts, problem) = (fit(&refusal.facts).json, Problem::from(&refusal));
     failure(&verdict, &refusal.detail, &advice, &facts, problem)
 }
 
@@ -83,13 +83,11 @@ fn failure(
     facts: &str,
     body: impl Serialize,
 ) -> ToolResult {
-    let mut lines = vec![verdict, detail, advice, facts];
+    let body = fit(body);
+    let advice = body.advice(advice);
+    let mut lines = vec![verdict, detail, &advice, facts];
     lines.retain(|line| !["", "{}"].contains(line));
-    let json = to_json(&Advised {
-        verdict: Some(verdict),
-        body,
-        advice,
-    });
+    let json = advised(Some(verdict), &body, &advice);
     result(&lines.join("\n"), &json, true)
 }
 

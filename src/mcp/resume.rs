@@ -12,6 +12,7 @@ use serde_json::value::RawValue;
 
 use super::advice::{KEEP_THE_GRANT, sentences};
 use super::call::ToolCall;
+use super::fit::fit;
 use super::result::{self, ToolResult};
 use crate::protocol::answer::{Answer, Grant, Holder, Holders, Mode, Reply};
 use crate::protocol::digest::digest;
@@ -21,6 +22,7 @@ use crate::protocol::limits;
 use crate::protocol::refusal::{Code, Lost, Refusal};
 use crate::protocol::request::{Acquire, Kind, Request};
 use crate::protocol::text::Secret;
+use crate::protocol::tools::OFFSET;
 use crate::service::Service;
 
 /// What one acquire is to bring back: a task, or the other leases of one token.
@@ -36,6 +38,8 @@ struct Resumed {
     lost: Vec<Lost>,
     /// Some of the holder's grants are in neither list.
     more: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next_offset: Option<usize>,
 }
 
 #[derive(Serialize)]
@@ -48,8 +52,9 @@ struct Regained {
 pub async fn resume(service: &Service<'_>, call: &ToolCall<'_>) -> Result<ToolResult, Refusal> {
     service.caller().require_role(Kind::Acquire.role())?;
     let secret = SecretText.parse("secret", call.arguments.raw("secret").unwrap_or_default())?;
-    let mut fields = call.arguments.clone();
+    let (offset, mut fields) = (call.offset()?, call.arguments.clone());
     fields.remove("secret");
+    fields.remove(OFFSET);
     fields.push("limit", &limits::MAX_PAGE.into());
     let Answer::Holders(Holders {
         holders,
@@ -84,7 +89,18 @@ pub async fn resume(service: &Service<'_>, call: &ToolCall<'_>) -> Result<ToolRe
     }
     let advice = resumed.advice(is_cut_short, !foreign.is_empty());
     resumed.more |= is_cut_short;
-    Ok(result::success(resumed, &advice))
+
+    // A repeat finds the same grants, and so can show those that there was no room for.
+    (resumed.grants).sort_by(|a, b| a.grant.lease.cmp(&b.grant.lease));
+    resumed.grants.drain(..offset.min(resumed.grants.len()));
+    resumed.next_offset = fit(&resumed)
+        .shown
+        .get("grants")
+        .map(|shown| offset + shown);
+    let rest = resumed.next_offset.map(|_| {
+        "You hold more than `grants` shows. Call again with the same secret, and `offset` set to `next_offset`."
+    });
+    Ok(result::success(resumed, &sentences([Some(&*advice), rest])))
 }
 
 /// A task brings the other leases that it needs, so those get no acquire of their own.

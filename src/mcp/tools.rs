@@ -5,9 +5,9 @@ use serde_json::value::RawValue;
 use super::call::ToolCall;
 use super::result::{self, ToolResult};
 use super::rpc::{self, Call, Fault};
-use super::{resume, tasks};
+use super::{reads, resume, tasks};
 use crate::protocol::access::Caller;
-use crate::protocol::answer::{self, Answer, Reply};
+use crate::protocol::answer::Answer;
 use crate::protocol::fields::Fields;
 use crate::protocol::limits;
 use crate::protocol::refusal::{Code, Refusal, quote};
@@ -17,8 +17,6 @@ use crate::service::Service;
 
 /// Each of [`TOOLS`] as `tools/list` gives it, in the same order. `npm run generate` writes it.
 const DEFINITIONS: &str = include_str!("tools.json");
-/// How many empty pages of a filtered list one call steps over.
-const SKIPPED_PAGES: usize = 3;
 /// Several hosts end a call at 60 s, and the last query of a wait may take 10 s.
 const LONGEST_WAIT_MS: u64 = 45_000;
 
@@ -101,39 +99,23 @@ impl Tool {
 }
 
 async fn run(service: &Service<'_>, call: &ToolCall<'_>) -> Result<ToolResult, Refusal> {
-    let answer = match call.action {
-        Action::Call(kind) => service.call(kind, &call.arguments).await?,
-        Action::ListLeases if call.has("lease") => {
-            service.call(Kind::Holders, &call.arguments).await?
-        }
-        Action::ListLeases => list_leases(service, call.arguments.clone()).await?,
-        Action::ListTasks => tasks::list(service, call).await?,
+    let reply = match call.action {
+        Action::Call(Kind::State) => return reads::state(service, call).await,
+        Action::Call(Kind::Suspend) => return tasks::suspend(service, call).await,
+        Action::Call(kind) => service.call(kind, &call.arguments).await,
+        Action::ListLeases => reads::leases(service, call).await,
+        Action::ListTasks => reads::tasks(service, call).await,
         Action::FinishTask => return tasks::finish(service, call).await,
         Action::Resume => return resume::resume(service, call).await,
     };
-    Ok(match &answer {
-        Answer::Grant(grant) if grant.task.is_some() => {
-            tasks::with_state(service, call, grant).await
+    match reply {
+        Ok(Answer::Grant(grant)) if grant.task.is_some() => {
+            Ok(tasks::with_state(service, call, &grant).await)
         }
-        answer => result::of_answer(call, answer),
-    })
-}
-
-async fn list_leases(service: &Service<'_>, mut fields: Fields<'_>) -> Reply {
-    let mut skipped = 0;
-    loop {
-        match service.call(Kind::Leases, &fields).await? {
-            // A model would take an empty page to mean that it holds nothing.
-            Answer::Leases(answer::LeasePage {
-                leases,
-                next: Some(next),
-                ..
-            }) if leases.is_empty() && skipped < SKIPPED_PAGES => {
-                fields.remove("after");
-                fields.push("after", &next.into());
-                skipped += 1;
-            }
-            answer => return Ok(answer),
+        Ok(answer) => Ok(result::of_answer(call, &answer)),
+        Err(Refusal { facts, .. }) if facts.drained == Some(true) => {
+            Ok(tasks::drained(&facts.counts.unwrap_or_default()))
         }
+        Err(refusal) => Err(refusal),
     }
 }

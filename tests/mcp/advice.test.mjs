@@ -111,6 +111,57 @@ const ROWS = {
     args: async () => ({ queue: await queueOf({ id: "1" }), tasks: [{ id: "1" }] }),
     says: /NOT changed.*new id/,
   },
+  "a task whose id exists as other work": {
+    tool: "add_tasks",
+    args: async () => ({ queue: await queueOf({ id: "1" }), tasks: [{ id: "1", payload: {} }] }),
+    code: "task_exists",
+    says: /new ids.*`if_exists: "keep"`\./,
+    never: /purge|own task/,
+    obey: async (tool, args) =>
+      assert.deepEqual((await ok(tool, { ...args, if_exists: "keep" })).existing, ["1"]),
+  },
+  ...each(
+    [
+      ["finish_task", { result: {} }],
+      ["suspend_task", {}],
+    ],
+    ([tool, outcome]) => [
+      `${tool} with a new task whose id exists as other work`,
+      {
+        tool,
+        async args() {
+          const grant = await task();
+          const enqueue = { queue: queueName(grant), tasks: [{ id: "2", payload: {} }] };
+          return { ...presented(grant), ...outcome, enqueue };
+        },
+        code: "task_exists",
+        says: /own task has NOT ended.*`if_exists: "keep"` in `enqueue`/,
+        async obey(_, args) {
+          const kept = await ok(tool, { ...args, enqueue: { ...args.enqueue, if_exists: "keep" } });
+          assert.deepEqual(kept.existing, ["2"]);
+          assert.match(kept.advice, /NOT changed/);
+        },
+      },
+    ],
+  ),
+  "a suspended task": {
+    tool: "suspend_task",
+    args: async () => ({ ...presented(await task()), delay_ms: 600_000 }),
+    says: /used no attempt.*no longer hold.*call claim_task/,
+    obey: claimNext,
+  },
+  "a suspension of a lease that is no task": {
+    tool: "suspend_task",
+    args: async () => presented(await acquire()),
+    code: "not_found",
+    says: /Call release_lease/,
+    obey: (_, args) => release(args),
+  },
+  "a wait for a task that does not finish": {
+    tool: "list_tasks",
+    args: async () => ({ queue: await queueOf({ id: "1" }), id: "1", wait_ms: 50 }),
+    says: /NOT finished/,
+  },
   ...each(
     [
       [{ result: {} }, /is completed/],
@@ -306,7 +357,6 @@ const ROWS = {
           await ok("finish_task", { ...presented(await claim(queue)), ...outcome });
           return fresh({ queue });
         },
-        code: "no_task",
         says,
         never: /call again/i,
       },
@@ -315,7 +365,6 @@ const ROWS = {
   "a misspelt queue": {
     tool: "claim_task",
     args: () => fresh({ queue: "misspelt/" }),
-    code: "no_task",
     says: /no tasks at all/,
     obey: () => ok("list_tasks", {}),
   },

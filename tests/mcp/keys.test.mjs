@@ -66,6 +66,7 @@ test("no tool reaches outside the key's prefixes", async () => {
     add_tasks: { queue: "team/", tasks: [{ id: "1", with: [lease] }] },
     claim_task: { queue: "other/", holder: "a", secret: unique("s") },
     finish_task: { ...grant, result: {} },
+    suspend_task: grant,
     list_tasks: { queue: "other/" },
   })) {
     assert.match((await scoped.refused("forbidden", name, args)).text, /starts with "team\/"/);

@@ -85,21 +85,21 @@ test("what was released, revoked or held by another since does not come back", a
   assert.match(advice, /nothing to resume/);
 });
 
-test("the database refuses a listed grant whose directory another has held since", async () => {
+test("a lease whose directory another has held since does not come back", async () => {
   const me = agent();
   const grant = await me.acquireAll(["dir/a", "b"]);
   await expire(server, grant);
   await refused("lease_expired", "renew_lease", presented(grant.grants[0]));
   await ok("release_lease", presented(await me.acquire("dir/", { holder: "other" })));
-  const { grants, lost, advice } = await me.resume();
-  assert.deepEqual([grants, lost[0].code], [[], "stale_token"]);
-  assert.match(advice, /did NOT come back/);
+  assert.deepEqual(names((await me.resume()).grants), [me.at("b")]);
 });
 
 test("a task that expired on its last attempt is lost, and its files stay free", async () => {
   const me = agent();
   await expire(server, await me.claim({ id: "1", max_attempts: 1, with: [me.at("file")] }));
-  assert.deepEqual((await me.resume()).lost, [{ lease: me.at("queue/1"), code: "not_ready" }]);
+  const { lost, advice } = await me.resume();
+  assert.deepEqual(lost, [{ lease: me.at("queue/1"), code: "not_ready" }]);
+  assert.match(advice, /did NOT come back/);
   assert.deepEqual(await me.holding(), []);
 });
 
@@ -137,14 +137,16 @@ async function hold120() {
   return { holder, secret: unique("s") };
 }
 
+const count = ({ grants, not_shown }) => grants.length + (not_shown?.grants ?? 0);
+
 const loseAnswersAfter = (skip) =>
   server.probe("/fault", { when: "after", error: "Network connection lost", skip, times: null });
 
 test("120 separate grants come back in three round trips", async () => {
   const args = await hold120();
   await server.probe("/reset", {});
-  const { grants, more } = await root.ok("resume", args);
-  assert.deepEqual([grants.length, more, (await server.probe()).trips.length], [120, false, 3]);
+  const all = await root.ok("resume", args);
+  assert.deepEqual([count(all), all.more, (await server.probe()).trips.length], [120, false, 3]);
 });
 
 test("a failure partway gives the grants so far, and the same call gets the rest", async () => {
@@ -152,9 +154,9 @@ test("a failure partway gives the grants so far, and the same call gets the rest
   await loseAnswersAfter(2);
   const part = await root.ok("resume", args);
   await server.probe("/reset", {});
-  assert.deepEqual([part.grants.length, part.lost, part.more], [100, [], true]);
+  assert.deepEqual([count(part), part.lost, part.more], [100, [], true]);
   assert.match(part.advice, /NOT all.*same arguments/);
-  assert.equal((await root.ok("resume", args)).grants.length, 120);
+  assert.equal(count(await root.ok("resume", args)), 120);
   await root.ok("renew_lease", presented(part.grants[0]));
 });
 

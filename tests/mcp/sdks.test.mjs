@@ -28,7 +28,7 @@ for (const [sdk, version, connect] of [
     test("agrees on the revision, and gets the instructions and the tools", () => {
       assert.equal(session.version, version);
       assert.match(session.instructions, /15 minutes/);
-      assert.equal(session.tools.length, 12);
+      assert.equal(session.tools.length, 13);
     });
 
     test("claims a task, works on it and completes it", async () => {

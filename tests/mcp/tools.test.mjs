@@ -147,12 +147,11 @@ test("a value reads back byte for byte", async () => {
   assert.ok(content[0].text.includes(`"value":${value},`), content[0].text);
 });
 
-test("a large answer is sent once, as text", async () => {
-  const grant = await acquire();
-  const value = "x".repeat(100_000);
-  await ok("write_state", write(grant, { set: { k: value } }));
-  const result = await root.result("read_state", { lease: grant.lease, key: "k" });
-  assert.equal(JSON.parse(result.content[0].text).value, value);
+test("a claim with the largest payload is sent once, as text", async () => {
+  const [queue, payload] = [`${unique("queue")}/`, "x".repeat(65_534)];
+  await ok("add_tasks", { queue, tasks: [{ id: "1", payload }] });
+  const result = await root.result("claim_task", { queue, holder: "a", secret: unique("s") });
+  assert.equal(JSON.parse(result.content[0].text).task.payload, payload);
   assert.equal(result.structuredContent, undefined);
 });
 

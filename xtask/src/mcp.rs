@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use fencepost_protocol::access::Role;
-use fencepost_protocol::tools::{Argument, Presence, RESULT, TOOLS, Tool};
+use fencepost_protocol::tools::{Argument, OFFSET, Presence, RESULT, TOOLS, Tool};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
@@ -62,6 +62,7 @@ fn definition(tool: &Tool) -> Result<Definition> {
         .map(|field| (field.name().into(), field.schema()))
         .collect();
     schemas.insert(RESULT.into(), json!({}));
+    schemas.insert(OFFSET.into(), json!({"type": "integer"}));
     Ok(Definition {
         name: tool.name,
         title: tool.title,

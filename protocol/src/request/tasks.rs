@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::acquire::depth;
-use super::grant::{GRANT_FIELDS, LeaseNames, TOKEN};
+use super::grant::{GRANT_FIELDS, TOKEN};
 use super::read::{AFTER, LIMIT, PREFIX};
 use super::{End, Ending, LEASE, Leases, Mint, Page, Presented, Request, SECRET};
 use crate::cursor::TaskCursor;
@@ -44,8 +44,8 @@ fields! {
     DELAY_MS: Defaulted<Whole> = ("delay_ms", Whole(limits::DELAY_MS), 0);
     /// The ids of tasks that must be completed first. They exist, or come earlier in the list.
     PREREQUISITES: Optional<List<TaskId>> = ("after", List::of(TaskId, limits::DEPENDENCIES_PER_REQUEST));
-    /// Other leases that the task needs, which are granted with it.
-    WITH: Optional<LeaseNames> = ("with", LeaseNames);
+    /// Other leases that the task needs, which are granted with it. For many, name a directory above them.
+    WITH: Optional<List<Label>> = ("with", List::of(Label::NAME, limits::LEASES_PER_TASK));
     /// How often it may fail or expire before it is `failed`.
     MAX_ATTEMPTS: Defaulted<Whole> = ("max_attempts", Whole(limits::ATTEMPTS), 5);
     /// The delay after the first failed attempt. It doubles with each further one, up to an hour.
@@ -161,14 +161,6 @@ pub struct NewTask {
 
 fn new_task(fields: &Fields) -> Result<NewTask, Refusal> {
     let with: BTreeSet<_> = WITH.read(fields)?.into_iter().flatten().collect();
-    if with.len() > limits::LEASES_PER_TASK {
-        let problem = format!(
-            "has {} names, and the limit is {}. Name a directory above them.",
-            with.len(),
-            limits::LEASES_PER_TASK
-        );
-        return Err(Refusal::invalid("with", problem));
-    }
     let after = PREREQUISITES.read(fields)?.unwrap_or_default();
     let ids: BTreeSet<&str> = after.iter().map(|id| &**id).collect();
     Ok(NewTask {

@@ -31,7 +31,7 @@ export async function serve({ host, port, storage, vars }) {
       resourcePersistencePath: path.join(storage, "v3"),
       unsafeTriggerHandlers: true,
       handleStructuredLogs: ({ message }) => console.error(message),
-      // Only on a socket of its own does the Worker hear that a waiting caller has hung up.
+      // A socket of its own keeps Miniflare's trigger for clean-up off the public port.
       workers: [{ ...describeWorker(config, vars), unsafeDirectSockets: sockets }],
     });
 

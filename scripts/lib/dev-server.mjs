@@ -1,16 +1,14 @@
-// The service on this machine: migrations, `wrangler dev`, and the relay in front of it.
+// The service on this machine: migrations, and then `wrangler dev`.
 
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { startRelay } from "../dev/relay.mjs";
-import { readFlags, without } from "./flags.mjs";
+import { readFlags } from "./flags.mjs";
 import { migrateLocally } from "./migrate.mjs";
 import { exitStatus, Failure, launch, step } from "./process.mjs";
 
 const LOOPBACK = "127.0.0.1";
-const USUAL_PORT = 8787;
-const ENTRY = "scripts/dev/worker.mjs";
 const DEFAULTS = {
+  "--ip": LOOPBACK,
   // Any free port, so that two servers do not race for the same one.
   "--inspector-port": "0",
   // Its menu redraws the last lines of the terminal.
@@ -18,7 +16,7 @@ const DEFAULTS = {
 };
 /** One stores a trace of every request, and the other opens the database without a key. */
 const TOOLS_OFF = { X_LOCAL_OBSERVABILITY: "false", X_LOCAL_EXPLORER: "false" };
-/** What wrangler says of its inner address and of cron, which `npm start` runs itself. */
+/** What wrangler says of its address and of cron, both of which `npm start` sees to. */
 const NOISE = [
   /Ready on http/,
   /Running: .*wrangler-hint/,
@@ -46,60 +44,19 @@ export async function startDevServer(args) {
     throw new Failure("The local server speaks plain HTTP. For HTTPS, put a proxy in front of it.");
   }
   await migrateLocally(args);
-  const wrangler = await startWrangler(without(args, "--ip", "--port"));
-  try {
-    const relay = await listen(args, new URL(wrangler.url));
-    const { address, port } = /** @type {import("node:net").AddressInfo} */ (relay.address());
-    const host = ["0.0.0.0", "::"].includes(address) ? LOOPBACK : address;
-    const url = `http://${host.includes(":") ? `[${host}]` : host}:${port}`;
-    return { ...wrangler, url, ended: wrangler.ended.finally(() => relay.close()) };
-  } catch (error) {
-    await wrangler.stop();
-    throw error;
-  }
-}
-
-/**
- * Starts the relay where the flags say. Like wrangler, it moves on from the usual port if that is
- * taken, and never from one that was asked for.
- * @param {string[]} args
- * @param {URL} target
- */
-async function listen(args, target) {
-  const { ip: host = LOOPBACK, port: asked } = readFlags(args);
-  for (let port = Number(asked ?? USUAL_PORT); ; port++) {
-    try {
-      return await startRelay(host === "*" ? "::" : host, port, target);
-    } catch (error) {
-      const { code, message } = /** @type {NodeJS.ErrnoException} */ (error);
-      if (asked === undefined && code === "EADDRINUSE") continue;
-      throw new Failure(`Cannot listen on ${host}, port ${asked ?? port}: ${message}`);
-    }
-  }
-}
-
-/**
- * @param {string[]} args
- * @returns {Promise<DevServer>}
- */
-async function startWrangler(args) {
   step("Starting the server");
   const defaults = Object.entries(DEFAULTS)
     .filter(([flag]) => !args.some((arg) => arg.split("=")[0] === flag))
     .map(([flag, value]) => `${flag}=${value}`);
-  const child = launch(
-    "wrangler",
-    ["dev", ENTRY, `--ip=${LOOPBACK}`, "--port=0", ...defaults, ...args],
-    {
-      env: { ...TOOLS_OFF, ...process.env },
-      stdin: "ignore",
-      stdout: [withoutNoise, "inherit"],
-      stderr: [withoutNoise, "inherit"],
-      buffer: false,
-      ipc: true,
-      serialization: "json",
-    },
-  );
+  const child = launch("wrangler", ["dev", ...defaults, ...args], {
+    env: { ...TOOLS_OFF, ...process.env },
+    stdin: "ignore",
+    stdout: [withoutNoise, "inherit"],
+    stderr: [withoutNoise, "inherit"],
+    buffer: false,
+    ipc: true,
+    serialization: "json",
+  });
   const ended = child.then(exitStatus);
   const stop = () => {
     child.kill("SIGTERM");
@@ -111,7 +68,8 @@ async function startWrangler(args) {
 
   // wrangler tells its parent where it listens.
   const [message] = await Promise.race([once(child, "message"), endedEarly]);
-  const url = `http://${LOOPBACK}:${JSON.parse(message).port}`;
+  const { ip, port } = JSON.parse(message);
+  const url = `http://${["0.0.0.0", "[::]"].includes(ip) ? LOOPBACK : ip}:${port}`;
   while (!(await answers(url))) await Promise.race([sleep(100), endedEarly]);
   return { url, ended, stop };
 }

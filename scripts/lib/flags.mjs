@@ -14,7 +14,7 @@ export function readFlags(args) {
     alias: { config: "c", env: "e", help: "h" },
     array: ["env-file"],
     boolean: ["dry-run", "help", "temporary"],
-    string: [...SHARED, "name", "ip", "port", "persist-to", "local-protocol"],
+    string: [...SHARED, "name", "persist-to", "local-protocol"],
   });
 }
 

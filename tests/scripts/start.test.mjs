@@ -83,38 +83,34 @@ describe("two servers started at once", () => {
     assert.match(await (await fetch(first.url)).text(), /<title>.*Fencepost/);
   });
 
-  for (const [kind, own] of [
-    ["without a secret", {}],
-    ["with a secret of its own", { secret: "the-waiters-own-secret" }],
-  ]) {
-    test(`do not hand a lease to a waiter ${kind} that has hung up`, async () => {
-      const lease = `left ${kind}`;
-      const grant = await first.call("acquire", { lease, holder: "a", ttl_ms: 600_000 });
-      const caller = new AbortController();
-      const request = { lease, holder: "gone", wait_ms: 60_000, ...own };
-      const waiting = first.call("acquire", request, caller.signal);
-      const queued = async () => (await first.call(`lease?lease=${lease}`)).waiters === 1;
-      await eventually("the waiter to queue", queued);
+  test("soon take a lease back from a waiter that has gone", async () => {
+    const terms = { lease: "left", ttl_ms: 600_000, wait_ms: 60_000 };
+    const { lease, token, secret } = await first.call("acquire", { ...terms, holder: "a" });
+    const caller = new AbortController();
+    const request = {
+      ...terms,
+      holder: "gone",
+      secret: "the-waiters-own-secret",
+      confirm_ms: 1000,
+    };
+    const waiting = first.call("acquire", request, caller.signal);
+    const queued = async () => (await first.call(`lease?lease=${lease}`)).waiters === 1;
+    await eventually("the waiter to queue", queued);
+    caller.abort();
+    await assert.rejects(waiting, { name: "AbortError" });
 
-      // wrangler logs the 204 with which the Worker takes note of a hang-up.
-      const hangUps = () => first.command.output.split("No Content").length;
-      const before = hangUps();
-      caller.abort();
-      await assert.rejects(waiting, { name: "AbortError" });
-      await eventually("the hang-up to be reported", () => hangUps() > before);
-
-      await first.call("release", { lease, token: grant.token, secret: grant.secret });
-      const next = await first.call("acquire", { lease, holder: "b", wait_ms: 50_000 });
-      assert.equal(next.http, 200, JSON.stringify(next));
-      assert.equal(next.previous.holder, "a");
-    });
-  }
+    // Only a grant that took a second or more to win is provisional.
+    await first.call("acquire", { lease, holder: "impatient", wait_ms: 1100 });
+    await first.call("release", { lease, token, secret });
+    const next = await first.call("acquire", { ...terms, holder: "b" });
+    assert.equal(next.http, 200, JSON.stringify(next));
+  });
 
   test("pass a large body whole, and answer one that is too large", async () => {
     const grant = await first.call("acquire", { lease: "large", holder: "a", ttl_ms: 600_000 });
     const { lease, token, secret } = grant;
     const write = (value) => first.call("write", { lease, token, secret, set: { value } });
-    const value = "POST /v1/acquire HTTP/1.1\r\n".repeat(30_000);
+    const value = "x".repeat(840_000);
     assert.equal((await write(value)).http, 200);
     assert.equal((await first.call("state?lease=large&key=value")).value, value);
     assert.equal((await write(value.repeat(10))).code, "too_large");

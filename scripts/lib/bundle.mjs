@@ -9,7 +9,14 @@ import { Failure, run, step } from "./process.mjs";
 import { compile, ensureRust } from "./rust.mjs";
 
 /** Everything the bundle is made from. */
-const INPUTS = ["src", "protocol", "xtask/src/sql", "Cargo.toml", "Cargo.lock", "scripts/lib/bundle.mjs"];
+const INPUTS = [
+  "src",
+  "protocol",
+  "xtask/src/sql",
+  "Cargo.toml",
+  "Cargo.lock",
+  "scripts/lib/bundle.mjs",
+];
 const { binaryen, esbuild } = JSON.parse(readText("package.json")).devDependencies;
 const OUT = path.join(root, "build");
 const STAMP = path.join(OUT, ".inputs");

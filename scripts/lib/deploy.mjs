@@ -1,12 +1,13 @@
 // Deploys the built Worker. Every step is safe to repeat.
 //
-// The database is migrated before the upload, because a newer Worker on the older schema would
-// answer `not_configured`, which clients treat as final.
+// The Worker is uploaded before the database is migrated. On an earlier schema it changes nothing and
+// has its callers try again, whereas an earlier Worker on a later schema may turn them away for good.
 
 import fs from "node:fs";
 import path from "node:path";
 import { copyState } from "./copy-state.mjs";
 import { findTarget, wrangler } from "./deploy-target.mjs";
+import { allowWaits, endWaits, mustEndWaits } from "./end-waits.mjs";
 import { readFlags, without } from "./flags.mjs";
 import { ensureKey, keyExpression } from "./keys.mjs";
 import { Failure, step } from "./messages.mjs";
@@ -31,7 +32,7 @@ export async function deploy(args) {
   }
   const target = await findTarget(without(args, "--cwd"));
 
-  // A mistyped flag must fail here, before the database of some other deployment is migrated.
+  // A mistyped flag must fail here, before the database of some other deployment is touched.
   step(`Checking the upload of ${target.worker}`);
   const check = ["deploy", ...target.uploadFlags, ...(flags["dry-run"] ? [] : ["--dry-run"])];
   // npm keeps a flag that comes before `--` for itself, and one who typed it expects no deploy.
@@ -44,15 +45,26 @@ export async function deploy(args) {
   // wrangler asks for a login or an account only where its output is not captured.
   if (process.stdin.isTTY) await target.wrangler.run(["d1", "list"]);
   const isNew = await ensureDatabase(target);
-  if (!isNew) {
-    await copyState(async (sql) => {
-      const command = ["d1", "execute", "DB", "--remote", "--json", `--command=${sql}`];
-      return (await target.wrangler.json(command)).at(-1).results;
-    });
-  }
-  step("Applying migrations");
-  await target.wrangler.run(["d1", "migrations", "apply", "DB", "--remote", "--force"]);
+  /** @param {string} sql */
+  const query = async (sql) => {
+    const command = ["d1", "execute", "DB", "--remote", "--json", `--command=${sql}`];
+    return (await target.wrangler.json(command)).at(-1).results;
+  };
+  if (!isNew) await copyState(query);
+  const hasWaits = !isNew && (await mustEndWaits(query));
   await upload(target);
+  try {
+    if (hasWaits) await endWaits(query);
+    step("Applying migrations");
+    await target.wrangler.run(["d1", "migrations", "apply", "DB", "--remote", "--force"]);
+  } catch (error) {
+    await allowWaits(query).catch(() => step("The earlier Worker cannot be brought back for now"));
+    throw new Failure(
+      `${/** @type {Error} */ (error).message}\n\nThe new Worker is uploaded, but its database is not migrated. ` +
+        `No data is lost. Until it is migrated, ${target.worker} answers 503 and leases run out. ` +
+        "Fix the cause above, and run the deploy again.",
+    );
+  }
 
   const keyFile = [".deploy.vars", flags.name, target.env, flags.profile].filter(Boolean);
   await setRootKey(target, path.join(keys, keyFile.join(".")));
@@ -71,10 +83,7 @@ async function upload({ worker, uploadFlags }) {
   await wrangler().run(command, { env: { WRANGLER_OUTPUT_FILE_PATH: file } });
   const entries = readText(file).slice(earlier).split("\n").filter(Boolean);
   if (!entries.map((line) => JSON.parse(line)).some((it) => it.type === "deploy" && it.targets)) {
-    throw new Failure(
-      `The upload was declined, so ${worker} still runs its earlier code. If migrations were ` +
-        "applied above, that code may refuse requests until you deploy again.",
-    );
+    throw new Failure(`The upload was declined, so ${worker} and its database are as they were.`);
   }
 }
 

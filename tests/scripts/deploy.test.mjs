@@ -51,7 +51,7 @@ test("a mistyped flag changes nothing", async (t) => {
   assert.deepEqual(cloudflare.requests, []);
 });
 
-test("a first deploy migrates before it uploads, and goes on after any step fails", async (t) => {
+test("a first deploy goes on after any step fails", async (t) => {
   const { project, cloudflare, deploy } = await setUp(t);
   const failAt = async (request) => {
     cloudflare.failing = request;
@@ -59,12 +59,12 @@ test("a first deploy migrates before it uploads, and goes on after any step fail
     cloudflare.failing = undefined;
     return cloudflare.changes.splice(0);
   };
-  assert.deepEqual(await failAt(/query$/), ["create fencepost"]);
+  assert.deepEqual(await failAt(/query$/), ["create fencepost", "upload fencepost"]);
   // No key is set unless it is known that there is none.
   cloudflare.onUpload = () => {
     cloudflare.failing ??= /^GET .*secrets$/;
   };
-  assert.deepEqual(await failAt(), ["migrate fencepost", "upload fencepost"]);
+  assert.deepEqual(await failAt(), ["upload fencepost", "migrate fencepost"]);
   assert.ok(!project.has(".deploy.vars"));
   cloudflare.onUpload = () => {};
   assert.deepEqual(await failAt(/^PUT .*secrets$/), ["upload fencepost"]);
@@ -82,7 +82,7 @@ test("a first deploy migrates before it uploads, and goes on after any step fail
   assert.equal(cloudflare.workers.get("fencepost").observability.logs.invocation_logs, false);
 });
 
-test("an upload that is declined fails, and sets no key", async (t) => {
+test("an upload that is declined fails, and changes nothing", async (t) => {
   const { project, cloudflare } = await setUp(t);
   cloudflare.addWorker("fencepost", cloudflare.addDatabase("fencepost"), {}, { source: "api" });
   const command = ["-c", DECLINE, "npm", "run", "deploy"];
@@ -90,7 +90,7 @@ test("an upload that is declined fails, and sets no key", async (t) => {
   const output = await project.spawn(process.env.PYTHON, command, env).fails();
   assert.match(output, /The upload was declined/);
   assert.doesNotMatch(output, /Deployed/);
-  assert.deepEqual(cloudflare.changes, ["migrate fencepost"]);
+  assert.deepEqual(cloudflare.changes, []);
 });
 
 test("--name, --env, --cwd and --env-file reach every step", async (t) => {
@@ -102,7 +102,7 @@ test("--name, --env, --cwd and --env-file reach every step", async (t) => {
   const flags = ["--name", "blue", "-e", "staging", "--cwd", "elsewhere", "--env-file", "account"];
   await deploy(flags, { CLOUDFLARE_ACCOUNT_ID: undefined }).succeeds();
 
-  const steps = ["create blue", "migrate blue", "upload blue", "set ADMIN_KEY of blue"];
+  const steps = ["create blue", "upload blue", "migrate blue", "set ADMIN_KEY of blue"];
   assert.deepEqual(cloudflare.changes, steps);
   assert.equal(cloudflare.databaseOf("blue"), "blue");
   assert.deepEqual(cloudflare.domains, {});
@@ -156,7 +156,7 @@ test("a Worker that was deployed with --name keeps its database, key and variabl
     { vars },
   );
   await deploy(["--name=blue", "--var", "GROUP_COMMIT:off"]).succeeds();
-  assert.deepEqual(cloudflare.changes, ["migrate fencepost", "upload blue"]);
+  assert.deepEqual(cloudflare.changes, ["upload blue", "migrate fencepost"]);
   assert.equal(cloudflare.databaseOf("blue"), "fencepost");
   assert.deepEqual(cloudflare.workers.get("blue").vars, { ...vars, GROUP_COMMIT: "off" });
   assert.deepEqual(cloudflare.domains, {});

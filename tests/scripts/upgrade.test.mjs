@@ -35,7 +35,7 @@ async function frontDoor(t, target) {
   return { url: `http://127.0.0.1:${server.address().port}`, cut };
 }
 
-test("a deploy copies the first release's state in steps, and then migrates", async (t) => {
+test("a deploy copies the first release's state in steps, uploads, and then migrates", async (t) => {
   const server = await startServer({ migrate: false });
   t.after(server.stop);
   await server.migrate(readMigrations().slice(0, 1));
@@ -51,11 +51,38 @@ test("a deploy copies the first release's state in steps, and then migrates", as
   };
 
   await Project.for(t).npm(["run", "deploy"], cloudflare.env).succeeds();
-  assert.deepEqual([steps, ...cloudflare.changes], [2, "migrate chosen", "upload fencepost"]);
+  assert.deepEqual([steps, ...cloudflare.changes], [2, "upload fencepost", "migrate chosen"]);
   assert.equal(cloudflare.databaseOf("fencepost"), "chosen");
   const kept = "SELECT count(*) AS n FROM state WHERE lease = 'archive' AND value = key";
   assert.deepEqual(await query(kept), [{ n: OLD_KEYS }]);
   assert.equal((await new Client(server).get("archive", "24999")).value, 24_999);
+});
+
+test("earlier waits are ended after the upload, and a failed migration leaves the schema whole", async (t) => {
+  const server = await startServer({ migrate: false });
+  t.after(server.stop);
+  const query = async (sql) => (await server.sql(sql)).results;
+  await server.migrate(readMigrations().slice(0, 6));
+  const cloudflare = await Cloudflare.for(t);
+  cloudflare.addWorker("fencepost", cloudflare.addDatabase("fencepost", query), {
+    ADMIN_KEY: "set",
+  });
+  const readKeys = () => query("SELECT * FROM live_keys").then(() => "read", String);
+  const seen = [];
+  cloudflare.onQuery = async (sql) => {
+    if (sql.includes("CREATE TABLE upkeep")) throw new Error("The migration took too long");
+    if (sql.includes("CREATE VIEW live_keys"))
+      seen.push([[...cloudflare.changes], await readKeys()]);
+  };
+
+  const output = await Project.for(t).npm(["run", "deploy"], cloudflare.env).fails();
+  assert.match(output, /took too long[\s\S]*is not migrated.*run the deploy again/);
+  const [before, during] = seen;
+  assert.deepEqual(before, [["upload fencepost"], "read"]);
+  // The words that an earlier Worker retries, and none of those that it takes as final.
+  assert.match(during[1], /transient issue/);
+  assert.doesNotMatch(during[1], /no such (table|column)/);
+  assert.equal(await readKeys(), "read");
 });
 
 test("through a migration and an upload, holders keep their leases and waiters their order", async (t) => {

@@ -6,3 +6,4 @@ mod database_with_tasks;
 mod migrations;
 mod program;
 mod recorded;
+mod unmigrated;

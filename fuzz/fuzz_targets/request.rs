@@ -92,9 +92,16 @@ fn check_accepted(op: &Op) {
     if let Request::Enqueue(enqueue) = &op.request {
         check_tasks(enqueue);
     }
+    if let Request::End(end) = &op.request
+        && let Some(suspension) = &end.suspension
+    {
+        suspension.until.iter().for_each(|name| check_name(name));
+        suspension.enqueue.iter().for_each(check_tasks);
+    }
     for write in op.writes() {
         write.enqueue.iter().for_each(check_tasks);
-        assert!((1..=500).contains(&write.changes.len()));
+        assert!(write.changes.len() <= 500);
+        assert!(!write.changes.is_empty() || write.enqueue.is_some());
         for (key, value) in &write.changes {
             check_name(key);
             check_json(value.as_deref());
@@ -112,8 +119,8 @@ fn check_accepted(op: &Op) {
     }
 }
 
-fn check_tasks(Enqueue { queue, tasks }: &Enqueue) {
-    assert!(queue.ends_with('/') && (1..=1000).contains(&tasks.len()));
+fn check_tasks(Enqueue { queue, tasks, .. }: &Enqueue) {
+    assert!(queue.ends_with('/') && tasks.len() <= 1000);
     for task in tasks {
         check_name(&format!("{}{}", &**queue, &*task.id));
         assert!(

@@ -44,7 +44,7 @@ def make_real(case, name):
             post("release", **grant, complete=True)
         real = {"lease": name, "leases": [name], "token": grant["token"], "secret": grant["secret"]}
         case.body.update({field: real[field] for field in real.keys() & case.body.keys()})
-    elif case.path == "/v1/fail" and isinstance(case.body, dict):
+    elif case.path in ("/v1/fail", "/v1/suspend") and isinstance(case.body, dict):
         post("tasks", queue="real/", tasks=[{"id": next(turns["tasks"])}])
         grant = post("claim", queue="real/", holder="real", ttl_ms=600_000)
         case.body.update({field: grant[field] for field in ("lease", "token", "secret")})

@@ -99,6 +99,7 @@ def waiting(tour):
     tour.post("leave", secret=waiter["secret"])
     tour.post("release", **grant, reserve_for="next", reserve_ms=LONG)
     tour.post("acquire", "held", lease="turn/a", holder="b")
+    tour.post("unreserve", lease="turn/a", holder="next")
     tour.post("revoke", **grant, reserve_for="other")
 
 
@@ -160,10 +161,58 @@ def tasks(tour):
     tour.get("events", lease="config/a")
 
 
+def queues(tour):
+    queue = {"queue": "limited/"}
+    claim = {**queue, "holder": "w", "ttl_ms": LONG}
+
+    def why_not():
+        tour.get("queues", prefix="limited/")
+        tour.get("tasks", **queue)
+
+    tour.acquire("taken")
+    new = [{"id": "a"}, {"id": "b"}, {"id": "needy", "with": ["taken"]}, {"id": "c"}]
+    tour.post("tasks", **queue, tasks=new)
+    tour.post("tasks", "task_exists", **queue, tasks=[{"id": "a", "payload": 1}])
+    a, b = tour.post("claim", **claim, limit=2)["grants"]
+    why_not()
+    tour.post("queues", **queue, paused=True, keep_ms=LONG)
+    why_not()
+    tour.post("queues", **queue, paused=False, concurrency=1)
+    why_not()
+    tour.post("queues", **queue, concurrency=0, rate={"count": 1, "per_ms": LONG})
+    c = tour.post("claim", **claim)
+    why_not()
+    tour.post("suspend", **a, until=["limited/b"], enqueue={**queue, "tasks": [{"id": "d"}]})
+    tour.post("suspend", **b, until=["limited/a"])
+    tour.post("suspend", **c, until=["approval"], delay_ms=LONG)
+    why_not()
+
+    again = {**claim, "queue": "again/"}
+    tour.post("tasks", queue="again/", tasks=[{"id": "a"}])
+    suspended = tour.post("claim", **again)
+    tour.post("suspend", **suspended)
+    # Each repeat of that gives the task's status by then.
+    done = tour.post("claim", **again)
+    tour.post("suspend", **suspended)
+    tour.post("release", **done, complete=True)
+    tour.post("suspend", **suspended)
+    tour.post("reopen", **done)
+    tour.post("fail", **tour.post("claim", **again), error="give up", final=True)
+    tour.post("suspend", **suspended)
+    tour.post("tasks/retry", queue="again/")
+    tour.post("tasks/cancel", queue="again/")
+    tour.post("suspend", **suspended)
+    # On a stalled machine the delay may be over before the claim has had to wait.
+    while True:
+        tour.post("tasks", queue="again/", tasks=[{"id": str(uuid4()), "delay_ms": 500}])
+        if tour.post("claim", **again, wait_ms=60_000).get("provisional"):
+            break
+
+
 def in_steps(tour):
     """More work than one step does, so that answers say `more`."""
     tour.post("tasks", queue="wide/", tasks=[{"id": "first"}])
-    for ids in (range(1000), [1000]):
+    for ids in (range(start, start + 1000) for start in range(0, 11_000, 1000)):
         later = [{"id": str(n), "after": ["first"], "delay_ms": LONG} for n in ids]
         tour.post("tasks", queue="wide/", tasks=later)
     tour.post("release", **tour.acquire("wide/first"), complete=True)
@@ -254,7 +303,7 @@ def server():
 @pytest.fixture(scope="module")
 def toured(server, document):
     checker = Checker(document)
-    operations = (writing, endings, several, waiting, holding, tasks, keys, moving, mcp)
+    operations = (writing, endings, several, waiting, holding, tasks, queues, keys, moving, mcp)
     for leg in (*operations, service, in_steps, failures):
         leg(Tour(server, checker))
     with serve("--rate-limit", "1") as limited:

@@ -145,13 +145,17 @@ export interface LeaseEvent {
     /** As `after` on `/v1/events`, this gives all that has happened since. */
     cursor: string;
     attempt?: number;
+    concurrency?: number;
     count?: number;
     deleted?: string[];
     error?: string;
     expires_at?: number;
     keep?: number;
+    keep_ms?: number;
     keys?: string[];
     mode?: string;
+    paused?: boolean;
+    rate?: Rate;
     reason?: string;
     reserved_for?: string;
     reserved_until?: number;

@@ -522,6 +522,10 @@ pub mod shapes {
         pub status: String,
         pub attempt: u64,
         pub count: u64,
+        pub paused: bool,
+        pub concurrency: u64,
+        pub rate: super::Rate,
+        pub keep_ms: u64,
     }
 
     fn all_optional(schema: &mut schemars::Schema) {

@@ -192,13 +192,17 @@ class Event:
     # As `after` on `/v1/events`, this gives all that has happened since.
     cursor: str
     attempt: int | None = None
+    concurrency: int | None = None
     count: int | None = None
     deleted: list[str] | None = None
     error: str | None = None
     expires_at: int | None = None
     keep: int | None = None
+    keep_ms: int | None = None
     keys: list[str] | None = None
     mode: str | None = None
+    paused: bool | None = None
+    rate: Rate | None = None
     reason: str | None = None
     reserved_for: str | None = None
     reserved_until: int | None = None

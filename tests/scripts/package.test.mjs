@@ -108,7 +108,7 @@ describe("the package, beside the TypeScript client from git", () => {
     user.write("wrangler.toml", 'name = "theirs"\n');
     user.write(".gitignore", "node_modules");
     await user.spawn(user.path(BIN), ["deploy"], { ...NODE_ALONE, ...cloudflare.env }).succeeds();
-    const steps = ["create", "migrate", "upload", "set ADMIN_KEY of"];
+    const steps = ["create", "upload", "migrate", "set ADMIN_KEY of"];
     assert.deepEqual(
       cloudflare.changes,
       steps.map((step) => `${step} fencepost`),

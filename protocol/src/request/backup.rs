@@ -31,6 +31,8 @@ fields! {
     TOKEN_FLOOR: Required<Whole> = ("token_floor", Whole(limits::TOKEN_FLOOR));
     /// Revoke the grants and delete the data that are here.
     REPLACE: Defaulted<Flag> = ("replace", Flag, false);
+    /// The backup was read with `copy`, so it must not open a prefix that has moved away from here.
+    FROM_COPY: Defaulted<Flag> = ("copy", Flag, false);
     /// How many parts come before this request.
     POSITION: Required<Whole> = ("position", Whole(0..=limits::MAX_INTEGER - 1));
     /// One of the backup's `parts`, as it came.
@@ -41,7 +43,7 @@ fields! {
 
 pub const BACKUP: Input = Input::of(&[&PREFIX, &COPY, &LIMIT, &AFTER]);
 pub const CLOSE: Input = Input::of(&[&CLOSING, &DISCARD]);
-pub const START_RESTORE: Input = Input::of(&[&ID, &PREFIX, &TOKEN_FLOOR, &REPLACE]);
+pub const START_RESTORE: Input = Input::of(&[&ID, &PREFIX, &TOKEN_FLOOR, &REPLACE, &FROM_COPY]);
 pub const RESTORE: Input =
     Input::of(&[&ID, &PREFIX, &POSITION, &PART, &FINISH]).any_of(&["part", "finish"]);
 
@@ -97,6 +99,7 @@ pub struct StartRestore {
     pub prefix: String,
     pub token_floor: u64,
     pub replace: bool,
+    pub is_copy: bool,
 }
 
 #[derive(Clone)]
@@ -143,6 +146,7 @@ pub fn start_restore(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> 
         prefix: directory(PREFIX.read(fields)?)?,
         token_floor: TOKEN_FLOOR.read(fields)?,
         replace: REPLACE.read(fields)?,
+        is_copy: FROM_COPY.read(fields)?,
     }))
 }
 

@@ -20,6 +20,7 @@ pub fn plan_start(nonce: &mut dyn FnMut() -> u64, request: &StartRestore) -> Vec
         restore,
         ranges: close::overlapping(prefix).param(),
         replace: request.replace,
+        is_copy: request.is_copy,
         token_floor: request.token_floor,
     }
     .plan();

@@ -4,8 +4,10 @@
 -- stored there in between. Only `:replace` closes one that holds anything, and clear_prefix.sql
 -- then empties it. The counter rises in the same transaction, and so before any grant
 -- that follows the restore. The previous grants under the prefix are all revoked.
+-- Only the file of a move opens a prefix that has moved away: a copy shows nothing of who has it now.
 
 -- @param replace flag
+-- @param is_copy flag
 -- @param token_floor integer
 -- @row Answer position integer?, is_done flag, was_done flag, around text?, closed text?, is_restoring flag, occupant text?
 
@@ -22,7 +24,10 @@ occupant (lease) AS NOT MATERIALIZED (
   UNION ALL
   SELECT name FROM queues WHERE name >= :prefix AND name < :prefix || x'f5'
 ),
-closed_around AS NOT MATERIALIZED (SELECT * FROM closed WHERE prefix < :prefix AND :prefix < prefix || x'f5'),
+closed_around AS NOT MATERIALIZED (
+  SELECT * FROM closed
+  WHERE prefix <= :prefix AND :prefix < prefix || x'f5' AND (prefix < :prefix OR (:is_copy AND restore IS NULL))
+),
 closed_within AS NOT MATERIALIZED (SELECT * FROM closed WHERE prefix >= :prefix AND prefix < :prefix || x'f5'),
 -- This very restore has finished. Without `:replace` that counts only while nothing has happened since.
 done AS NOT MATERIALIZED (
@@ -63,7 +68,10 @@ occupant (lease) AS NOT MATERIALIZED (
   UNION ALL
   SELECT name FROM queues WHERE name >= :prefix AND name < :prefix || x'f5'
 ),
-closed_around AS NOT MATERIALIZED (SELECT * FROM closed WHERE prefix < :prefix AND :prefix < prefix || x'f5'),
+closed_around AS NOT MATERIALIZED (
+  SELECT * FROM closed
+  WHERE prefix <= :prefix AND :prefix < prefix || x'f5' AND (prefix < :prefix OR (:is_copy AND restore IS NULL))
+),
 closed_within AS NOT MATERIALIZED (SELECT * FROM closed WHERE prefix >= :prefix AND prefix < :prefix || x'f5'),
 done AS NOT MATERIALIZED (
   SELECT 1 FROM restores WHERE restored = :restore

@@ -225,3 +225,24 @@ fn a_copy_of_a_prefix_leaves_it_open() {
     assert!(json!(parts).to_string().contains("org/team/board"));
     source.check(&grant).ok();
 }
+
+#[test]
+fn a_copy_does_not_open_a_prefix_that_has_moved_away() {
+    let source = Server::start();
+    let start = |prefix: &str, id: &str| {
+        let request =
+            json!({"id": id, "prefix": prefix, "token_floor": 0, "replace": true, "copy": true});
+        source.call("restore/start", request)
+    };
+    let grant = source.hold("org/team/board", "a");
+    source.set(&grant, json!({"k": 1})).ok();
+    move_out(&source);
+    start(TEAM, "a").refused(409, "moved");
+    assert_closed(&source);
+    assert_eq!(source.state(&grant), json!({"k": 1}));
+
+    // A prefix that is closed only for a restore has not moved.
+    for id in ["b", "b", "c"] {
+        assert_eq!(start("other/", id).ok()["done"], false);
+    }
+}

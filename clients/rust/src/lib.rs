@@ -27,18 +27,16 @@ mod state;
 mod tasks;
 
 pub use answers::{
-    BackupPage, Blocker, Check, ClaimedTask, Closed, Committed, Counts, Enqueued, Entry, EntrySize,
-    Erased, Event, EventPage, Failed, Health, Holder, Holders, Identity, Key, LeaseInfo, NewKey,
-    Previous, QueueInfo, Recovered, Released, RestoreProgress, ServiceStats, Stats, TaskInfo,
-    Waiter, Waiting, Written,
+    BackupPage, Blocker, Changed, Check, ClaimedTask, Closed, Committed, Counts, Enqueued, Entry,
+    EntrySize, Erased, Event, EventPage, Failed, Grant, Health, Holder, Holders, Identity, Key,
+    LeaseInfo, NewKey, Previous, QueueInfo, Rate, Recovered, Released, RestoreProgress,
+    ServiceStats, Stats, Suspended, TaskInfo, Waiter, Waiting, WaitingFor, Written,
 };
 pub use client::{Client, ClientBuilder};
 pub use error::{Conflict, Error, Fenced, Problem, Result};
 pub use http::batch::BatchResult;
-#[doc(hidden)]
-pub use http::wording;
 pub use leases::acquire::Acquire;
-pub use leases::grant::{Credentials, Grant, Reservation, Secret};
+pub use leases::grant::{Credentials, Reservation, Secret};
 pub use leases::holders::HolderFilter;
 pub use leases::lease::Lease;
 pub use leases::lease_set::LeaseSet;
@@ -49,8 +47,10 @@ pub use state::follow::Follow;
 pub use state::reads::{LeaseFilter, Pages};
 pub use state::write::{Then, Write};
 pub use tasks::attempt::{HandlerError, Outcome};
-pub use tasks::enqueue::NewTask;
+pub use tasks::enqueue::{IfExists, NewTask};
 pub use tasks::queues::{Selection, TaskFilter};
+pub use tasks::settings::QueueSettings;
+pub use tasks::suspend::Suspend;
 pub use tasks::task::{RESULT_KEY, Retry, Task};
 pub use tasks::worker::{Worked, Worker};
 

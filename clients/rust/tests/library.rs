@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::sync::mpsc;
 use std::time::Duration;
 
-use fencepost::{Client, Error, Grant, NewTask, Write};
+use fencepost::{Client, Error, Grant, NewTask, Suspend, Write};
 use fencepost_support::{Proxy, Rule, eventually, json, unique, workerd::shared};
 
 fn client_at(url: &str) -> Client {
@@ -263,4 +263,44 @@ fn a_result_outlasts_an_outage_that_its_grant_does() {
     hasty.enqueue(&queue, [NewTask::new("a")]).unwrap();
     let worked = hasty.work(&queue).until_drained(true).run(|_| Ok(1));
     assert_eq!(worked.map(|it| (it.completed, it.lost)).unwrap(), (1, 0));
+}
+
+#[test]
+fn a_handler_suspends_for_its_children_and_uses_no_attempt() {
+    let (client, queue) = (client(), &format!("{}/", unique("lib")));
+    let parent = NewTask::new("sum").max_attempts(1);
+    client.enqueue(queue, [parent]).unwrap();
+    let worked = client.work(queue).until_drained(true).run(|task| {
+        if task.id() != "sum" {
+            return Ok(task.payload::<u64>()?);
+        }
+        if client.get_task(queue, "1")?.is_none() {
+            let parts = [1, 2].map(|n| NewTask::new(n).payload(n));
+            return Err(Suspend::new().children(queue, parts).into());
+        }
+        let part = |id| client.wait_result::<u64>(queue, id, Some(Duration::ZERO));
+        Ok(part("1")? + part("2")?)
+    });
+    let worked = worked.unwrap();
+    assert_eq!((worked.completed, worked.failed), (3, 0));
+    assert_eq!(client.wait_result::<u64>(queue, "sum", None).unwrap(), 3);
+}
+
+#[test]
+fn a_suspension_that_is_refused_fails_the_task_with_the_reason() {
+    let (client, queue) = (client(), &format!("{}/", unique("lib")));
+    client.enqueue(queue, [NewTask::new("a")]).unwrap();
+    let worker = client.work(queue).until_drained(true);
+    let worked = worker.run::<()>(|task| Err(Suspend::new().until([task.name()]).into()));
+    assert_eq!(worked.unwrap().failed, 1);
+    let error = client.wait_result::<()>(queue, "a", None).unwrap_err();
+    assert_eq!(error.code(), "task_failed");
+    assert!(error.to_string().contains("the task itself"), "{error}");
+}
+
+#[test]
+fn a_write_may_add_an_empty_list_of_tasks_and_nothing_else() {
+    let lease = client().lease(unique("lib")).acquire().unwrap();
+    let write = Write::new().enqueue(&format!("{}/", lease.name()), []);
+    assert_eq!(lease.write(write).unwrap().added, Some(0));
 }

@@ -51,7 +51,7 @@ export const direct = {
     const [ttl, reserve] = {
       python: [/^`ttl_ms` .* 1000 to 604800000\b.* `ttl` is in seconds/, /`reserve` is in seconds/],
       typescript: [/^`ttl_ms` must be .* from 1000 to 604800000\b/, /^`reserve_ms` /],
-      rust: [/^`ttl` must be from 1s to 604800s\.$/, /^`lasting` must be from 1s/],
+      rust: [/^`ttl_ms` must be .* from 1000 to 604800000\b/, /^`reserve_ms` /],
     }[s.driver.name.split(" ")[0]];
     await fails(s.holder({ ttl_ms: 3_600_000_000 }), "refused", "invalid_request", { detail: ttl });
     s.name += "`ttl_ms`";

@@ -24,10 +24,13 @@ fn mark<'a>(op: &'a str, asked: &Fields) -> Option<&'a str> {
         "lease" => "waiters",
         "state" => "cursor",
         "fail" => "attempt",
+        "suspend" => "status",
+        "unreserve" => "unreserved",
         "batch" | "commit" => "results",
         "retry" | "cancel" | "purge" => "changed",
         "erase" => "kept",
         "tasks" if asked.contains_key("tasks") => "added",
+        "queues" if asked.contains_key("queue") => "counts",
         "events" | "holders" | "tasks" | "queues" => op,
         _ => return None,
     })

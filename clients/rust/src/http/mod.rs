@@ -7,4 +7,3 @@ pub(crate) mod gateway;
 pub(crate) mod matching;
 pub(crate) mod proxy;
 pub(crate) mod transport;
-pub mod wording;

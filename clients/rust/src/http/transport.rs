@@ -11,7 +11,6 @@ use ureq::{Agent, Body};
 
 use crate::http::call::{Call, Until};
 use crate::http::gateway::Gateway;
-use crate::http::wording;
 use crate::leases::tenure::lock;
 use crate::{Error, Problem, Result, clock};
 
@@ -258,7 +257,6 @@ impl Transport {
         let overloaded = problem.status == Some(status)
             && matches!(problem.code.as_str(), "rate_limited" | "unavailable");
         problem.status = Some(status);
-        wording::reword(&mut problem);
         let unknown =
             (status == 408 || status >= 500) && status != 507 && problem.code != "not_configured";
         if !unknown && status != 429 {

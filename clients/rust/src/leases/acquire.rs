@@ -51,6 +51,8 @@ pub(crate) struct Request {
     #[serde(skip_serializing_if = "Option::is_none")]
     ttl_ms: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub confirm_ms: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     meta: Option<Box<RawValue>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub if_token: Option<u64>,

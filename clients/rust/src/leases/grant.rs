@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::client::setting;
 use crate::http::call::{Call, millis};
-use crate::{ClaimedTask, Client, Error, Previous, Released, Result, Write, Written};
+use crate::{Client, Error, Grant, Released, Result, Write, Written};
 
 /// Text that `Debug` does not show.
 #[derive(Clone, Serialize, Deserialize)]
@@ -44,33 +44,6 @@ impl fmt::Debug for Secret {
     }
 }
 
-/// A grant as the service described it, under the API's own field names.
-#[allow(missing_docs)]
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Grant {
-    pub lease: String,
-    pub holder: String,
-    pub principal: String,
-    pub token: u64,
-    pub secret: Secret,
-    pub ttl_ms: u64,
-    pub acquired_at: u64,
-    pub expires_at: u64,
-    pub remaining_ms: u64,
-    pub replayed: bool,
-    pub previous: Option<Previous>,
-    /// `"shared"`, or nothing for an exclusive grant.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub mode: Option<String>,
-    /// Present if the lease is a task.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub task: Option<ClaimedTask>,
-    /// The other leases that the task needs, under the same token and secret.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub also: Option<Vec<Grant>>,
-}
-
 impl Grant {
     /// Whether it is for reading, and others may hold the name too.
     pub fn is_shared(&self) -> bool {
@@ -80,6 +53,15 @@ impl Grant {
     /// What presents this grant to the service.
     pub fn credentials(&self) -> Credentials {
         Credentials::new(&self.lease, self.token, self.secret.expose())
+    }
+
+    /// Takes note of its first renewal, which also extends the leases that came with it.
+    pub(crate) fn confirm(&mut self, renewal: &Self) {
+        (self.expires_at, self.remaining_ms) = (renewal.expires_at, renewal.remaining_ms);
+        self.provisional = None;
+        for other in self.also.iter_mut().flatten() {
+            other.confirm(renewal);
+        }
     }
 }
 

@@ -14,7 +14,7 @@ pub struct HolderFilter<'a> {
     pub prefix: Option<&'a str>,
     /// Only this holder. The answer then also lists its grants that ran out.
     pub holder: Option<&'a str>,
-    /// The most that a list may have. Default: 1,000, which is the service's limit.
+    /// The most that a list may have. Default: 100, and at most 1,000.
     pub limit: Option<u32>,
 }
 
@@ -36,17 +36,23 @@ impl<'a> HolderFilter<'a> {
             ..Self::default()
         }
     }
+
+    /// The same, with lists as long as the service allows.
+    pub fn most(self) -> Self {
+        let limit = Some(1000);
+        Self { limit, ..self }
+    }
 }
 
 impl Client {
     /// The live grants, shared ones too, and who waits. `more` says that a list was cut.
     pub fn holders(&self, filter: HolderFilter<'_>) -> Result<Holders> {
-        let limit = filter.limit.unwrap_or(1000).to_string();
+        let limit = filter.limit.map(|limit| limit.to_string());
         let query = [
             ("lease", filter.lease),
             ("prefix", filter.prefix),
             ("holder", filter.holder),
-            ("limit", Some(&limit)),
+            ("limit", limit.as_deref()),
         ];
         self.fetch(&Call::get("/v1/holders", &query))
     }

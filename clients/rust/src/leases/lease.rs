@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use crate::http::call::Call;
 use crate::leases::tenure::{Tenure, lock};
 use crate::{
-    Client, Entry, Error, Failed, Fenced, Grant, Pages, Previous, Reservation, Result, Retry, Then,
-    Write, Written, clock,
+    Client, Entry, Error, Failed, Fenced, Grant, Pages, Previous, Reservation, Result, Retry,
+    Suspend, Suspended, Then, Write, Written, clock,
 };
 
 /// How long a best-effort goodbye to the server may take.
@@ -223,6 +223,16 @@ impl Lease {
                 .give_up("lease_failed", "was given up as failed");
             self.client.renewer.wake();
             Ok(failed)
+        })
+    }
+
+    /// Ends the grant of a task, and puts the task aside without using an attempt.
+    pub fn suspend(&self, how: &Suspend) -> Result<Suspended> {
+        self.ending(|| {
+            let suspended = self.client.suspend(&self.tenure.credentials, how)?;
+            self.tenure.give_up("lease_suspended", "was suspended");
+            self.client.renewer.wake();
+            Ok(suspended)
         })
     }
 

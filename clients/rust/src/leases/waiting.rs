@@ -19,6 +19,9 @@ use crate::leases::lease_set;
 use crate::leases::tenure;
 use crate::{Client, Error, Fenced, Grant, Problem, Result, Secret, clock};
 
+/// How long the service trusts a waiting call without hearing from its caller.
+const CONFIRM_MS: u64 = 10_000;
+
 pub(crate) type Observer<'a> = Box<dyn FnMut(Option<&Problem>) -> ControlFlow<()> + 'a>;
 
 /// An answer of one grant or of several. An untagged enum could not keep a payload's own text.
@@ -105,6 +108,7 @@ impl<'a> Wait<'a> {
 
     fn queue(&mut self) -> Result<Answer<Granted>> {
         let waits = !self.until.left().is_zero();
+        self.request.confirm_ms = waits.then_some(CONFIRM_MS);
         let mut doubt = false;
         loop {
             let began = clock::now();
@@ -182,18 +186,17 @@ impl<'a> Wait<'a> {
         Err(Error::Held(cancelled))
     }
 
-    /// The grant was made at some moment since the request left. If that was long ago, little of
-    /// the TTL is certain, so a renewal establishes the deadline.
+    /// Renews a provisional grant, which shows the service that its caller is still there. So too
+    /// one whose answer was so slow that its first renewal is already due.
     fn confirm(&mut self, answer: Answer<Granted>) -> Result<(Vec<Grant>, Instant)> {
         let mut grants = answer.body.0;
-        let doubtful = |grant: &Grant| {
-            let ttl = Duration::from_millis(grant.ttl_ms);
-            let certain = tenure::deadline(answer.sent, grant.remaining_ms)
-                .saturating_duration_since(clock::now());
-            ttl.mul_f64(0.99).saturating_sub(certain) > (ttl / 3).min(Duration::from_secs(1))
+        let is_due = |grant: &Grant| {
+            let due = clock::now() + Duration::from_millis(grant.ttl_ms) * 2 / 3;
+            grant.provisional == Some(true)
+                || tenure::deadline(answer.sent, grant.remaining_ms) <= due
         };
         let mut call = match grants.as_slice() {
-            all if !all.iter().any(doubtful) => return Ok((grants, answer.sent)),
+            all if !all.iter().any(is_due) => return Ok((grants, answer.sent)),
             [grant] => grant.credentials().renewal(None)?,
             all => Call::post("/v1/renew", &lease_set::presenting(all))?,
         };
@@ -205,7 +208,7 @@ impl<'a> Wait<'a> {
             }
         })?;
         for (grant, renewal) in grants.iter_mut().zip(renewed.body.0) {
-            (grant.expires_at, grant.remaining_ms) = (renewal.expires_at, renewal.remaining_ms);
+            grant.confirm(&renewal);
         }
         let now = clock::now();
         let ran_out = |grant: &Grant| tenure::deadline(renewed.sent, grant.remaining_ms) <= now;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::IgnoredAny;
-use serde_json::json;
+use serde_json::{Value, json};
 use ureq::http::Method;
 
 use crate::http::call::{Call, escape, millis};
@@ -41,6 +41,12 @@ impl Client {
     pub fn reopen(&self, name: &str, token: u64) -> Result<()> {
         let body = json!({"lease": name, "token": token});
         self.post::<IgnoredAny>("/v1/reopen", &body).map(drop)
+    }
+
+    /// Calls off the hand-over of a lease to `holder`. False if it was not reserved for that holder.
+    pub fn unreserve(&self, name: &str, holder: &str) -> Result<bool> {
+        let body = json!({"lease": name, "holder": holder});
+        Ok(self.post::<Value>("/v1/unreserve", &body)?["unreserved"] == true)
     }
 
     /// Deletes the values of the names under `prefix` that are neither in use nor tasks, in as many

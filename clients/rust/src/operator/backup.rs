@@ -20,15 +20,37 @@ pub struct Restore<'a> {
 
 impl Client {
     /// A page of a backup, of at most `limit` records. `after` is the `next` of the page before.
+    /// That of a `prefix` is for a move, and is whole only once the prefix is closed.
     pub fn backup_page(
         &self,
         prefix: Option<&str>,
         limit: Option<u64>,
         after: Option<&str>,
     ) -> Result<BackupPage> {
+        self.page_of_backup(prefix, false, limit, after)
+    }
+
+    /// As [`backup_page`](Self::backup_page), for a copy of a prefix that stays open.
+    pub fn copy_page(
+        &self,
+        prefix: &str,
+        limit: Option<u64>,
+        after: Option<&str>,
+    ) -> Result<BackupPage> {
+        self.page_of_backup(Some(prefix), true, limit, after)
+    }
+
+    fn page_of_backup(
+        &self,
+        prefix: Option<&str>,
+        is_copy: bool,
+        limit: Option<u64>,
+        after: Option<&str>,
+    ) -> Result<BackupPage> {
         let limit = limit.map(|limit| limit.to_string());
         let query = [
             ("prefix", prefix),
+            ("copy", is_copy.then_some("true")),
             ("limit", limit.as_deref()),
             ("after", after),
         ];
@@ -51,6 +73,18 @@ impl Client {
     ) -> Result<RestoreProgress> {
         let body =
             json!({"id": id, "prefix": prefix, "token_floor": token_floor, "replace": replace});
+        self.post("/v1/restore/start", &body)
+    }
+
+    /// As [`start_restore`](Self::start_restore), for the pages of [`copy_page`](Self::copy_page).
+    /// It is refused with `moved` if the prefix has moved away from here.
+    pub fn start_restore_of_copy(
+        &self,
+        Restore { id, prefix }: Restore,
+        token_floor: u64,
+        replace: bool,
+    ) -> Result<RestoreProgress> {
+        let body = json!({"id": id, "prefix": prefix, "token_floor": token_floor, "replace": replace, "copy": true});
         self.post("/v1/restore/start", &body)
     }
 

@@ -7,8 +7,8 @@ use serde_json::value::RawValue;
 
 use crate::http::call::Call;
 use crate::state::json;
-use crate::tasks::enqueue::Enqueue;
-use crate::{Credentials, Error, NewTask, Result};
+use crate::tasks::enqueue::FollowUp;
+use crate::{Credentials, Error, IfExists, NewTask, Result};
 
 /// Changes to a lease's keys, which apply together or not at all.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -22,8 +22,8 @@ pub struct Write {
     keep: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) then: Option<Then>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    enqueue: Option<Enqueue<NewTask>>,
+    #[serde(skip)]
+    follow_up: FollowUp,
     /// Why a value could not be serialised. Sending reports it.
     #[serde(skip)]
     flaw: Option<String>,
@@ -79,17 +79,13 @@ impl Write {
     /// Adds up to 1,000 tasks to `queue`, if and only if the write applies. A write can add to one
     /// queue, and not in a commit.
     pub fn enqueue(mut self, queue: &str, tasks: impl IntoIterator<Item = NewTask>) -> Self {
-        for task in tasks {
-            let follow_up = self.enqueue.get_or_insert_with(|| Enqueue {
-                queue: queue.to_owned(),
-                tasks: Vec::new(),
-            });
-            if follow_up.queue != queue {
-                self.flaw = Some("A write can add tasks to one queue only.".to_owned());
-            }
-            self.flaw = self.flaw.or_else(|| task.flaw.clone());
-            follow_up.tasks.push(task);
-        }
+        self.follow_up.add(queue, tasks);
+        self
+    }
+
+    /// What to do if one of those ids exists as another task. Default: refuse the whole write.
+    pub fn if_exists(mut self, if_exists: IfExists) -> Self {
+        self.follow_up.if_exists = if_exists;
         self
     }
 
@@ -103,14 +99,21 @@ impl Write {
 
     pub(crate) fn body(&self, grant: &Credentials, seq: u64) -> Result<impl Serialize> {
         #[derive(Serialize)]
-        struct Numbered<'a> {
+        struct Numbered<'a, T> {
             seq: u64,
             #[serde(flatten)]
             write: &'a Write,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            enqueue: Option<T>,
         }
+        let enqueue = self.follow_up.body()?;
         match &self.flaw {
             Some(flaw) => Err(Error::invalid(flaw)),
-            None => Ok(grant.with(Numbered { seq, write: self })),
+            None => Ok(grant.with(Numbered {
+                seq,
+                write: self,
+                enqueue,
+            })),
         }
     }
 }

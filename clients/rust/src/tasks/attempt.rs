@@ -13,7 +13,7 @@ use crate::http::call::Until;
 use crate::http::transport::jitter;
 use crate::leases::lease::briefly;
 use crate::tasks::task::storable;
-use crate::{Error, Retry, Task};
+use crate::{Error, Retry, Suspend, Task};
 
 /// Any error, as a handler's `?` makes it.
 pub type HandlerError = Box<dyn std::error::Error + Send + Sync>;
@@ -28,12 +28,19 @@ pub enum Outcome {
     Failed(Option<String>),
     /// The grant was lost, or its end could not be recorded. That uses an attempt.
     Lost(Error),
+    /// The task is put aside, and has used no attempt.
+    Suspended,
     /// The handler released or detached the task.
     Left,
 }
 
-/// A result, or why there is none and whether another attempt could do better.
-pub(crate) type Handled = Result<Box<RawValue>, (String, Retry)>;
+/// What a handler made of a task.
+pub(crate) enum Handled {
+    Result(Box<RawValue>),
+    Suspend(Box<Suspend>),
+    /// Why there is no result, and whether another attempt could do better.
+    Failure(String, Retry),
+}
 
 pub(crate) fn handle<T: Serialize>(
     task: &Task,
@@ -41,38 +48,48 @@ pub(crate) fn handle<T: Serialize>(
 ) -> Handled {
     // Serialising the result, and showing an error, run the caller's code too.
     let handled = catch_unwind(AssertUnwindSafe(|| match handler(task) {
-        Ok(result) => storable(&result).map_err(|error| (error.to_string(), Retry::Never)),
+        Ok(result) => match storable(&result) {
+            Ok(json) => Handled::Result(json),
+            Err(error) => Handled::Failure(error.to_string(), Retry::Never),
+        },
         Err(error) => {
-            let first: &dyn std::error::Error = &*error;
-            let causes = iter::successors(Some(first), |error| error.source());
+            let first: &(dyn std::error::Error + 'static) = &*error;
+            let causes = iter::successors(Some(first), |&error| error.source());
+            if let Some(how) = causes.clone().find_map(|it| it.downcast_ref::<Suspend>()) {
+                return Handled::Suspend(Box::new(how.clone()));
+            }
             let text = Vec::from_iter(causes.map(ToString::to_string)).join(": ");
-            Err((text, Retry::AsUsual))
+            Handled::Failure(text, Retry::AsUsual)
         }
     }));
-    handled
-        .unwrap_or_else(|panic| Err((format!("panicked: {}", panic_text(&*panic)), Retry::AsUsual)))
+    handled.unwrap_or_else(|panic| {
+        Handled::Failure(format!("panicked: {}", panic_text(&*panic)), Retry::AsUsual)
+    })
 }
 
 /// Stands for what a handler that is still running at `max_hold` would have given.
 pub(crate) fn overdue() -> Handled {
-    Err((
-        "max_hold: The handler did not return in time.".to_owned(),
-        Retry::AsUsual,
-    ))
+    let text = "max_hold: The handler did not return in time.";
+    Handled::Failure(text.to_owned(), Retry::AsUsual)
 }
 
 pub(crate) fn record(task: &Task, handled: Handled) -> Outcome {
-    let (error, retry) = match handled.map(|result| insist(task, || task.finish(&result))) {
-        Ok(Err(error @ Error::Refused(_))) => match error.code() {
-            // It is the result that is refused, so it would be every time.
-            "too_large" | "invalid_request" => (error.to_string(), Retry::Never),
-            _ => (error.to_string(), Retry::AsUsual),
-        },
-        Ok(finished) => {
-            return finished.map_or_else(|why| refused(task, why), |()| Outcome::Completed);
-        }
-        Err(failure) => failure,
+    let ended = match handled {
+        Handled::Result(json) => insist(task, || task.finish(&json)).map(|()| Outcome::Completed),
+        Handled::Suspend(how) => insist(task, || task.suspend(&how)).map(|_| Outcome::Suspended),
+        Handled::Failure(error, retry) => return fail(task, error, retry),
     };
+    ended.unwrap_or_else(|error| match (&error, error.code()) {
+        // It is what the handler gave that is refused, so it would be every time.
+        (Error::Refused(_), "too_large" | "invalid_request" | "task_exists") => {
+            fail(task, error.to_string(), Retry::Never)
+        }
+        (Error::Refused(_), _) => fail(task, error.to_string(), Retry::AsUsual),
+        _ => refused(task, error),
+    })
+}
+
+fn fail(task: &Task, error: String, retry: Retry) -> Outcome {
     match insist(task, || task.fail(&error, retry)) {
         Ok(_) => Outcome::Failed(Some(error)),
         Err(why) => refused(task, why),
@@ -96,6 +113,7 @@ fn insist<T>(task: &Task, end: impl Fn() -> Result<T, Error>) -> Result<T, Error
 fn refused(task: &Task, refusal: Error) -> Outcome {
     match refusal.code() {
         "lease_completed" => Outcome::Completed,
+        "lease_suspended" => Outcome::Suspended,
         "lease_failed" => Outcome::Failed(None),
         _ if task.tenure.given_up(None) => Outcome::Left,
         code => {

@@ -35,14 +35,62 @@ pub struct NewTask {
     retry_ms: Option<u64>,
     /// Why the payload could not be serialised. Sending reports it.
     #[serde(skip)]
-    pub(crate) flaw: Option<String>,
+    flaw: Option<String>,
 }
 
-/// The body of an enqueue, and the follow-up of a write.
-#[derive(Clone, Debug, Serialize)]
-pub(crate) struct Enqueue<T> {
-    pub queue: String,
-    pub tasks: Vec<T>,
+/// What to do with a task whose id exists with another payload, `after` or `with`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "lowercase")]
+pub enum IfExists {
+    /// Refuse the request, as `task_exists`.
+    #[default]
+    Refuse,
+    /// Keep the old task, and count it as existing.
+    Keep,
+}
+
+#[derive(Serialize)]
+struct Enqueue<'a, T> {
+    queue: &'a str,
+    tasks: &'a [T],
+    if_exists: IfExists,
+}
+
+/// The tasks that a write or a suspension adds in its own transaction.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct FollowUp {
+    queue: Option<String>,
+    tasks: Vec<NewTask>,
+    pub if_exists: IfExists,
+    is_of_several_queues: bool,
+}
+
+impl FollowUp {
+    pub fn add(&mut self, queue: &str, tasks: impl IntoIterator<Item = NewTask>) {
+        if self.tasks.is_empty() {
+            self.queue = Some(queue.to_owned());
+        }
+        for task in tasks {
+            self.is_of_several_queues |= self.queue.as_deref() != Some(queue);
+            self.tasks.push(task);
+        }
+    }
+
+    /// The request's `enqueue`, if it has one.
+    pub fn body(&self) -> Result<Option<impl Serialize>> {
+        if self.is_of_several_queues {
+            return Err(Error::invalid("A request can add tasks to one queue only."));
+        }
+        if let Some(flaw) = self.tasks.iter().find_map(|task| task.flaw.as_ref()) {
+            return Err(Error::invalid(flaw));
+        }
+        Ok(self.queue.as_deref().map(|queue| Enqueue {
+            queue,
+            tasks: &self.tasks,
+            if_exists: self.if_exists,
+        }))
+    }
 }
 
 impl NewTask {
@@ -117,17 +165,28 @@ impl NewTask {
 
 impl Client {
     /// Adds any number of tasks to `queue`, whose name ends in `/`, in as few requests as will
-    /// hold them. An id that exists is left alone, so after an error it is safe to add all again.
+    /// hold them. A task that exists as it is given is left alone, so after an error it is safe to
+    /// add all again. An id that exists as another task is refused with `task_exists`.
     pub fn enqueue(
         &self,
         queue: &str,
         tasks: impl IntoIterator<Item = NewTask>,
     ) -> Result<Enqueued> {
+        self.enqueue_with(queue, tasks, IfExists::Refuse)
+    }
+
+    /// As [`enqueue`](Self::enqueue), with a choice for ids that exist as other tasks.
+    pub fn enqueue_with(
+        &self,
+        queue: &str,
+        tasks: impl IntoIterator<Item = NewTask>,
+        if_exists: IfExists,
+    ) -> Result<Enqueued> {
         let mut total = Enqueued {
             added: 0,
             existing: Vec::new(),
         };
-        match self.enqueue_in_chunks(queue, tasks.into_iter(), &mut total) {
+        match self.enqueue_in_chunks(queue, tasks.into_iter(), if_exists, &mut total) {
             Ok(()) => Ok(total),
             Err(error) => Err(error.in_doubt(total.added > 0)),
         }
@@ -137,13 +196,18 @@ impl Client {
         &self,
         queue: &str,
         tasks: impl Iterator<Item = NewTask>,
+        if_exists: IfExists,
         total: &mut Enqueued,
     ) -> Result<()> {
         let mut send = |tasks: Vec<Box<RawValue>>| {
             if !tasks.is_empty() {
-                let queue = queue.to_owned();
+                let body = Enqueue {
+                    queue,
+                    tasks: &tasks,
+                    if_exists,
+                };
                 let sent = total.added + total.existing.len() as u64;
-                let answer = self.post::<Enqueued>("/v1/tasks", &Enqueue { queue, tasks });
+                let answer = self.post::<Enqueued>("/v1/tasks", &body);
                 let answer = answer.map_err(|error| renumbered(error, sent))?;
                 total.added += answer.added;
                 total.existing.extend(answer.existing);

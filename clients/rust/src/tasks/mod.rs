@@ -3,5 +3,8 @@
 pub(crate) mod attempt;
 pub(crate) mod enqueue;
 pub(crate) mod queues;
+pub(crate) mod result;
+pub(crate) mod settings;
+pub(crate) mod suspend;
 pub(crate) mod task;
 pub(crate) mod worker;

@@ -1,10 +1,12 @@
 //! Reading queues and their tasks, and changing many tasks at once.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::answers::{Changed, QueuePage, TaskPage};
-use crate::http::call::Call;
+use crate::http::call::{Call, millis};
 use crate::leases::waiting::pace;
 use crate::{Client, Counts, Pages, QueueInfo, RESULT_KEY, Result, TaskInfo, clock};
 
@@ -61,55 +63,81 @@ impl Client {
         self.pages("/v1/queues", &[("prefix", Some(prefix))])
     }
 
-    /// How many of the tasks of `queue` have each status, or `None` if it has no tasks.
-    pub fn counts(&self, queue: &str) -> Result<Option<Counts>> {
+    /// One queue with its counts and settings, or `None` if it has neither tasks nor settings.
+    pub fn get_queue(&self, queue: &str) -> Result<Option<QueueInfo>> {
         let query = [("prefix", Some(queue)), ("limit", Some("1"))];
         let page: QueuePage = self.fetch(&Call::get("/v1/queues", &query))?;
         // A queue comes before those under it.
         let first = page.queues.into_iter().next();
-        let found = first.filter(|it| it.queue.chars().eq(queue.nfc()));
-        Ok(found.map(|it| it.counts))
+        Ok(first.filter(|it| it.queue.chars().eq(queue.nfc())))
+    }
+
+    /// How many of the tasks of that queue have each status.
+    pub fn counts(&self, queue: &str) -> Result<Option<Counts>> {
+        Ok(self.get_queue(queue)?.map(|it| it.counts))
     }
 
     /// Gives failed or cancelled tasks new attempts, or makes delayed ones ready, and says how
     /// many. For an admin key.
     pub fn retry_tasks(&self, queue: &str, which: Selection<'_>) -> Result<u64> {
-        self.change_tasks("/v1/tasks/retry", queue, which)
+        Ok(self
+            .change_tasks("/v1/tasks/retry", json!({"queue": queue}), which)?
+            .changed)
     }
 
     /// Cancels unfinished tasks, fencing those that run, and says how many. For an admin key.
     pub fn cancel_tasks(&self, queue: &str, which: Selection<'_>) -> Result<u64> {
-        self.change_tasks("/v1/tasks/cancel", queue, which)
+        Ok(self
+            .change_tasks("/v1/tasks/cancel", json!({"queue": queue}), which)?
+            .changed)
     }
 
     /// Removes finished tasks with their leases and state, and says how many. For an admin key.
     pub fn purge_tasks(&self, queue: &str, which: Selection<'_>) -> Result<u64> {
-        self.change_tasks("/v1/tasks/purge", queue, which)
+        Ok(self.purge_older(queue, which, Duration::ZERO)?.changed)
     }
 
-    fn change_tasks(&self, path: &str, queue: &str, which: Selection<'_>) -> Result<u64> {
-        let bodies: Vec<Value> = match which {
-            Selection::All => vec![json!({"queue": queue})],
-            Selection::Status(status) => vec![json!({"queue": queue, "status": status})],
-            Selection::Ids(ids) => {
-                let chunks = ids.chunks(MAX_IDS);
-                Vec::from_iter(chunks.map(|ids| json!({"queue": queue, "ids": ids})))
-            }
+    /// As [`purge_tasks`](Self::purge_tasks), for tasks that finished at least `older_than` ago.
+    /// `kept` counts those that were passed over, because an unfinished task or a grant needs them.
+    pub fn purge_older(
+        &self,
+        queue: &str,
+        which: Selection<'_>,
+        older_than: Duration,
+    ) -> Result<Changed> {
+        let mut body = json!({"queue": queue});
+        if !older_than.is_zero() {
+            body["older_than_ms"] = json!(millis(older_than));
+        }
+        self.change_tasks("/v1/tasks/purge", body, which)
+    }
+
+    fn change_tasks(&self, path: &str, mut body: Value, which: Selection<'_>) -> Result<Changed> {
+        let selections: Vec<(&str, Value)> = match which {
+            Selection::All => vec![("status", Value::Null)],
+            Selection::Status(status) => vec![("status", json!(status))],
+            Selection::Ids(ids) => Vec::from_iter(ids.chunks(MAX_IDS).map(|it| ("ids", json!(it)))),
         };
-        let mut total = 0;
-        for body in bodies {
+        let (mut changed, mut kept) = (0, 0);
+        for (field, selection) in selections {
+            body[field] = selection;
             loop {
                 let began = clock::now();
                 let step = self.post::<Changed>(path, &body);
-                let step = step.map_err(|error| error.in_doubt(total > 0))?;
-                total += step.changed;
+                let step = step.map_err(|error| error.in_doubt(changed > 0))?;
+                changed += step.changed;
                 match (step.more, step.changed) {
-                    (false, _) => break,
+                    // Each step counts again those that the one before it kept.
+                    (false, _) => break kept += step.kept.unwrap_or(0),
                     (true, 0) => pace(began),
                     (true, _) => {}
                 }
             }
         }
-        Ok(total)
+        Ok(Changed {
+            changed,
+            more: false,
+            kept: Some(kept),
+        })
     }
 }

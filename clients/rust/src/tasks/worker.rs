@@ -101,6 +101,7 @@ impl<'a> Worker<'a> {
 
     /// Calls `handler` for each task, which is renewed meanwhile. A value
     /// [finishes](Task::finish) the task, and an error or a panic fails the attempt with its text.
+    /// An error that is a [`Suspend`](crate::Suspend) puts the task aside instead.
     /// A task that the handler has ended itself is left alone.
     ///
     /// Once the service has answered a claim, only a refusal ends the worker with an error. Since
@@ -216,7 +217,7 @@ impl Worked {
             Outcome::Completed => self.completed += 1,
             Outcome::Failed(_) => self.failed += 1,
             Outcome::Lost(_) => self.lost += 1,
-            Outcome::Left => {}
+            Outcome::Suspended | Outcome::Left => {}
         }
     }
 }

@@ -5,6 +5,21 @@ use fencepost_support::{Proxy, Rule, json, workerd};
 use crate::stage::Stage;
 
 #[test]
+fn a_hand_over_is_called_off() {
+    let s = Stage::new();
+    s.holding("fencepost release --reserve-for heir --reserve 10m")
+        .ok();
+    let unreserve = |holder| {
+        s.sh(&format!("fencepost unreserve $L --holder {holder}"))
+            .ok()
+    };
+    assert!(unreserve("other").contains("was not reserved"));
+    s.sh("fencepost acquire $L --wait 0").exits(75);
+    assert!(unreserve("heir").contains("is no longer reserved"));
+    s.sh("fencepost acquire $L --wait 0").ok();
+}
+
+#[test]
 fn revoke_moves_a_lease_to_a_named_holder() {
     let s = Stage::new();
     let token = &s.rival()["token"];

@@ -58,12 +58,20 @@ fn a_service_is_backed_up_and_restored_and_a_prefix_moves() {
     target.check(&mine).refused(409, "unknown_token");
     a_backup_of_a_prefix_moves_nothing(&s, &source, &target);
     move_under_load(&s, &source, &target);
-    a_deleted_key_comes_back_only_when_asked_for(&s, &source);
+    a_deleted_key_stays_deleted(&s, &source);
 }
 
 fn a_backup_of_a_prefix_moves_nothing(s: &Stage, source: &Server, target: &Server) {
     let grant = source.hold("copied/board", "a");
     source.set(&grant, json!({"k": 1})).ok();
+    let task = json!({"id": "t", "with": ["outside"]});
+    source
+        .call("tasks", json!({"queue": "copied/q/", "tasks": [task]}))
+        .ok();
+    run(s, source, "tasks cancel copied/q/").ok();
+    run(s, source, "move copy.jsonl --prefix copied/ --yes")
+        .exits(65)
+        .says("outside");
     run(s, source, "backup copy.jsonl --prefix copied/").ok();
     run(s, source, "move copy.jsonl --prefix copied/")
         .exits(2)
@@ -87,7 +95,7 @@ fn a_backup_of_a_prefix_moves_nothing(s: &Stage, source: &Server, target: &Serve
     assert_eq!(source.state(&grant), json!({"k": 1}));
 }
 
-fn a_deleted_key_comes_back_only_when_asked_for(s: &Stage, server: &Server) {
+fn a_deleted_key_stays_deleted(s: &Stage, server: &Server) {
     let keys = ["kept", "leaked", "wanted"].map(|name| {
         run(
             s,
@@ -115,6 +123,14 @@ fn a_deleted_key_comes_back_only_when_asked_for(s: &Stage, server: &Server) {
     );
     assert_eq!(working(), [true, false, false]);
     restore("--keys=wnated").exits(66);
+    let skipped = restore("--keys --json").json()["keys_skipped"].clone();
+    assert_eq!(skipped.as_array().unwrap().len(), 2);
+    assert_eq!(working(), [true, false, false]);
+
+    // As on a new deployment with the same root key, which knows nothing of what was deleted.
+    server.sql("DELETE FROM deleted_keys", &[]);
+    restore("").ok();
+    assert_eq!(working(), [true, false, false]);
     restore("--keys=wanted").ok();
     assert_eq!(working(), [true, false, true]);
     restore("--keys").ok();
@@ -205,6 +221,7 @@ fn move_under_load(s: &Stage, source: &Server, target: &Server) {
         (server.write(&grant, write).status == 200).then_some(grant)
     };
     let mut grants = vec![turn(source).unwrap()];
+    run(s, source, "backup early.jsonl --prefix crew/").ok();
     let ((), ran) = alongside(
         || grants.extend(std::iter::from_fn(|| turn(source))),
         || {
@@ -223,6 +240,9 @@ fn move_under_load(s: &Stage, source: &Server, target: &Server) {
     assert!(grants.is_sorted_by(|a, b| number(&a["token"]) < number(&b["token"])));
     assert_eq!(target.state(&grants[0]), json!({"count": grants.len()}));
 
+    run(s, source, "restore early.jsonl --from-copy --replace")
+        .exits(65)
+        .says("moved: Another deployment");
     run(s, source, "acquire crew/counter")
         .exits(65)
         .says("moved");

@@ -7,6 +7,7 @@ mod grants;
 mod input;
 mod loss;
 mod put;
+mod queues;
 mod repo;
 mod run;
 mod settings;

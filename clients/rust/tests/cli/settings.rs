@@ -50,13 +50,13 @@ fn the_servers_reason_for_a_refusal_is_shown() {
 }
 
 #[test]
-fn errors_speak_of_flags_and_their_units() {
+fn errors_name_the_flag() {
     let s = Stage::new();
     let too_long = s.sh("fencepost acquire $L --ttl 8d");
-    too_long.exits(65).says("--ttl must be from 1s to 604800s.");
+    too_long.exits(65).says("The flag for `ttl_ms` is --ttl.");
     s.rival();
     let held = s.sh("fencepost acquire $L --wait 0");
-    held.exits(75).says(" --wait ");
+    held.exits(75).says(" --wait.");
 }
 
 #[test]

@@ -6,7 +6,7 @@ use nix::sys::signal::Signal;
 use crate::stage::{IDLE, Running, Stage, state};
 
 /// Adds `tasks`, and starts `work` with the shell script `job`, which has the payload as `$1`.
-fn working(tasks: &str, flags: &str, job: &str) -> (Stage, Running) {
+pub fn working(tasks: &str, flags: &str, job: &str) -> (Stage, Running) {
     let s = Stage::new();
     s.write("job.sh", job);
     s.sh(&format!("fencepost tasks add $L/ {tasks}")).ok();
@@ -16,7 +16,7 @@ fn working(tasks: &str, flags: &str, job: &str) -> (Stage, Running) {
     (s, worker)
 }
 
-fn standing(s: &Stage, id: &str) -> Value {
+pub fn standing(s: &Stage, id: &str) -> Value {
     let task = &s.tasks()[id];
     json!([task["status"], task["attempt"]])
 }
@@ -87,7 +87,8 @@ fn a_command_may_write_and_end_its_task_itself() {
         esac"#;
     let (s, worker) = working("parent a/quiet bad", "--capture", job);
     let ran = worker.finish().exits(1);
-    assert_eq!(ran.stderr.lines().count(), 1, "{ran:?}");
+    let notes = ran.stderr.lines().filter(|it| !it.contains("is waiting"));
+    assert_eq!(notes.count(), 1, "{ran:?}");
     let results = s.sh("fencepost tasks results $L/ | sort").ok();
     assert_eq!(results, "a/quiet\tkept\nchild\tnew\nparent\t1\n");
     assert_eq!(s.tasks()["bad"]["last_error"], "hopeless");

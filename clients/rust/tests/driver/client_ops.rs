@@ -66,6 +66,7 @@ pub fn perform(handles: &Handles, client: &Client, call: &Call) -> Result<Value>
             let next = call.reservation();
             json!(client.revoke(name(), token(), call.text("reason"), next.as_ref())?)
         }
+        "unreserve" => json!(client.unreserve(name(), call.required("holder"))?),
         "reopen" => json!(client.reopen(name(), token())?),
         "recover" => json!(client.recover(call.number("token_floor"))?),
         "create_key" => {

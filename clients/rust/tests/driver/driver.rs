@@ -36,6 +36,7 @@ fn main() {
 
 fn perform(handles: &Handles, call: &Call) -> fencepost::Result<Value> {
     match call.text("on") {
+        None if call.required("op") == "stop" => Ok(task_ops::stop(call)),
         None => client_ops::connect(handles, call),
         Some(on) if call.required("op") == "fork_exit" => Ok(fork::exit(handles, on)),
         Some(on) => match handles.client(on) {
@@ -52,6 +53,7 @@ fn describe(error: &Error) -> Value {
         Error::Completed(_) => "completed",
         Error::Unavailable(_) => "unavailable",
         Error::Config(_) => "config",
+        _ if matches!(error.code(), "task_failed" | "task_cancelled") => "task",
         _ => "refused",
     };
     json!({"kind": kind, "code": error.code(), "detail": error.problem().detail,

@@ -55,6 +55,7 @@ fn on_lease(lease: &Lease, call: &Call) -> Result<Value> {
             None => json!(lease.release()?),
         },
         "fail" => task_ops::fail(lease, call)?,
+        "suspend" => task_ops::suspend(lease, call)?,
         "complete" => json!(lease.complete()?),
         "detach" => json!(lease.detach()),
         "status" => json!({
@@ -75,7 +76,7 @@ pub fn write(call: &Call) -> Write {
     let write = write.maybe(follow_up["queue"].as_str(), |write, queue| {
         write.enqueue(queue, task_ops::new_tasks(&follow_up["tasks"]))
     });
-    write.maybe(
+    write.if_exists(task_ops::if_exists(follow_up)).maybe(
         serde_json::from_value(call.0["then"].clone()).unwrap(),
         Write::then,
     )

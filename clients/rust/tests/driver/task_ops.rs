@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use fencepost::{
-    Client, HandlerError, Lease, NewTask, Result, Retry, Selection, Task, TaskFilter, TaskInfo,
-    Then, Worker, Write,
+    Client, HandlerError, IfExists, Lease, NewTask, QueueSettings, Result, Retry, Selection,
+    Suspend, Task, TaskFilter, TaskInfo, Then, Worker, Write,
 };
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -23,7 +23,18 @@ pub fn perform(handles: &Handles, client: &Client, call: &Call) -> Result<Value>
         None => Selection::All,
     };
     Ok(match call.required("op") {
-        "enqueue" => json!(client.enqueue(queue(), new_tasks(&call.0["tasks"]))?),
+        "enqueue" => {
+            json!(client.enqueue_with(queue(), new_tasks(&call.0["tasks"]), if_exists(&call.0))?)
+        }
+        "wait_result" => {
+            client.wait_result(queue(), call.required("task_id"), call.duration("wait_ms"))?
+        }
+        "set_queue" => json!(client.set_queue(queue(), settings(call))?),
+        "purge_and_count" => {
+            let age = call.duration("older_than_ms").unwrap_or_default();
+            let purged = client.purge_older(queue(), which, age)?;
+            json!({"changed": purged.changed, "kept": purged.kept})
+        }
         "claim_task" => {
             let task = shape(client.claim_task(queue()), call).acquire()?;
             keep(handles, call.required("as"), task).0
@@ -45,7 +56,7 @@ pub fn perform(handles: &Handles, client: &Client, call: &Call) -> Result<Value>
         "cancel_tasks" => json!(client.cancel_tasks(queue(), which)?),
         "purge_tasks" => json!(client.purge_tasks(queue(), which)?),
         "work" => work(client, call)?,
-        "stop" => json!(stop_flag(call.required("worker")).store(true, Ordering::SeqCst)),
+        "stop" => stop(call),
         other => panic!("no operation {other} on a client"),
     })
 }
@@ -57,6 +68,34 @@ pub fn fail(lease: &Lease, call: &Call) -> Result<Value> {
         None => Retry::AsUsual,
     };
     Ok(json!(lease.fail(call.required("error"), retry)?))
+}
+
+pub fn suspend(lease: &Lease, call: &Call) -> Result<Value> {
+    let children = &call.0["enqueue"];
+    let how = Suspend::new()
+        .until(call.texts("until"))
+        .maybe(call.duration("delay_ms"), Suspend::delay)
+        .maybe(children["queue"].as_str(), |how, queue| {
+            how.enqueue(queue, new_tasks(&children["tasks"]))
+        })
+        .if_exists(if_exists(children));
+    Ok(json!(lease.suspend(&how)?))
+}
+
+pub fn if_exists(enqueue: &Value) -> IfExists {
+    match enqueue["if_exists"].as_str() {
+        Some("keep") => IfExists::Keep,
+        _ => IfExists::Refuse,
+    }
+}
+
+fn settings(call: &Call) -> QueueSettings {
+    let per = call.duration("per_ms").unwrap_or_default();
+    QueueSettings::new()
+        .maybe(call.0["paused"].as_bool(), QueueSettings::paused)
+        .maybe(call.number("concurrency"), QueueSettings::concurrency)
+        .maybe(call.number("rate"), |it, count| it.rate(count, per))
+        .maybe(call.duration("keep_ms"), QueueSettings::keep)
 }
 
 pub fn new_tasks(tasks: &Value) -> Vec<NewTask> {
@@ -111,6 +150,10 @@ fn info(mut task: TaskInfo) -> Value {
     shown
 }
 
+pub fn stop(call: &Call) -> Value {
+    json!(stop_flag(call.required("worker")).store(true, Ordering::SeqCst))
+}
+
 fn stop_flag(worker: &str) -> Arc<AtomicBool> {
     static FLAGS: Mutex<BTreeMap<String, Arc<AtomicBool>>> = Mutex::new(BTreeMap::new());
     Arc::clone(FLAGS.lock().unwrap().entry(worker.to_owned()).or_default())
@@ -121,6 +164,7 @@ fn work(client: &Client, call: &Call) -> Result<Value> {
     let worker = client
         .work(queue)
         .concurrency(call.number("concurrency").unwrap_or(1) as usize)
+        .maybe(call.text("holder"), Worker::holder)
         .until_drained(call.0["until_drained"] == true)
         .maybe(call.duration("ttl_ms"), Worker::ttl)
         .maybe(call.duration("max_hold_ms"), Worker::max_hold)
@@ -135,6 +179,11 @@ fn handle(client: &Client, queue: &str, task: &Task) -> Result<Value, HandlerErr
     }
     if script.0["until_lost"] == true {
         task.wait_lost(None);
+    }
+    if let Some(children) = script.0.get("children").map(new_tasks)
+        && client.get_task(queue, children[0].id())?.is_none()
+    {
+        return Err(Suspend::new().children(queue, children).into());
     }
     if script.number("fail_until") >= Some(task.attempt()) {
         return Err(script.required("error").into());

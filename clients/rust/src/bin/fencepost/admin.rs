@@ -1,4 +1,4 @@
-//! `revoke`, `reopen`, `erase`, `keys` and `batch`.
+//! `revoke`, `reopen`, `unreserve`, `erase`, `keys` and `batch`.
 
 use std::time::Duration;
 
@@ -79,6 +79,17 @@ pub fn revoke(client: &Client, out: Output, args: &RevokeArgs) -> Result<(), Fai
 pub fn reopen(client: &Client, out: Output, lease: &str, token: u64) -> Result<(), Failure> {
     client.reopen(lease, token)?;
     out.done(&json!({"reopened": true}), &format!("Reopened {lease}."))
+}
+
+pub fn unreserve(client: &Client, out: Output, lease: &str, holder: &str) -> Result<(), Failure> {
+    let unreserved = client.unreserve(lease, holder)?;
+    let verb = if unreserved {
+        "is no longer"
+    } else {
+        "was not"
+    };
+    let sentence = format!("{lease} {verb} reserved for {holder}.");
+    out.done(&json!({"unreserved": unreserved}), &sentence)
 }
 
 pub fn erase(client: &Client, out: Output, args: &EraseArgs) -> Result<(), Failure> {

@@ -39,7 +39,7 @@ pub enum Command {
     /// Run a command for each task of a queue, as run does
     #[command(after_help = work::HELP)]
     Work(work::WorkArgs),
-    /// Add tasks to a queue, list them and their results, and retry, cancel or purge them
+    /// Add tasks to a queue, follow them and their results, and manage the queue
     #[command(subcommand)]
     Tasks(tasks::TasksCommand),
     /// Store values under a live grant, all or none
@@ -81,6 +81,8 @@ pub enum Command {
     Release(grants::ReleaseArgs),
     /// End the grant of a task as a failed attempt
     Fail(grants::FailArgs),
+    /// Put a task aside until a delay has passed or other work has finished, using no attempt
+    Suspend(tasks::SuspendArgs),
     /// Succeed only if a token is live
     Check(holders::CheckArgs),
     /// Create, list and delete scoped keys (admin)
@@ -95,6 +97,14 @@ pub enum Command {
         /// The token of the grant that completed it
         #[arg(long)]
         token: u64,
+    },
+    /// Call off the hand-over of a lease (admin)
+    Unreserve {
+        /// The lease's name
+        lease: String,
+        /// The holder that it is reserved for
+        #[arg(long)]
+        holder: String,
     },
     /// Delete the values of the names under a prefix that are not in use (admin)
     Erase(admin::EraseArgs),
@@ -140,7 +150,7 @@ impl Command {
             || matches!(
                 self,
                 Self::Holders(_)
-                    | Self::Tasks(tasks::TasksCommand::Ls(_))
+                    | Self::Tasks(tasks::TasksCommand::Ls(_) | tasks::TasksCommand::Show(_))
                     | Self::Repo(repo::RepoCommand::Status(_))
             );
         lists || matches!(self, Show { .. } | Whoami | Stats | Metrics | Health)

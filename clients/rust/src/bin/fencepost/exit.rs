@@ -2,20 +2,20 @@
 
 use std::io;
 
-use fencepost::{Error, wording};
+use fencepost::{Error, Problem};
 use serde_json::{Value, json};
 
 pub const HELP: &str = "\
 Exit codes:
     0  done
-    1  work: tasks are left failed or blocked
+    1  work: tasks are left failed or blocked. tasks wait: it failed or was cancelled
     2  bad command line
    65  refused for another reason
-   66  no such lease, value or key
+   66  no such lease, task, value or key
    69  service unavailable
    73  lease already completed, or queue drained
    74  local input or output failed
-   75  lease held by another, or no task ready
+   75  lease held by another, no task ready, or task not finished
    76  fenced: the grant is over
    77  API key refused
    78  settings missing or malformed
@@ -29,26 +29,40 @@ pub const HELD: u8 = 75;
 pub const FENCED: u8 = 76;
 pub const BAD_SETTING: u8 = 78;
 
-/// The flag for each name that the library or the service uses in an explanation.
-const FLAGS: [(&str, &str); 17] = [
-    ("`replace`", "--replace"),
-    ("`ttl`", "--ttl"),
-    ("`wait`", "--wait"),
-    ("`lasting`", "--reserve"),
-    ("`Reservation`", "--reserve-for"),
-    ("`takeover(true)`", "--takeover"),
-    ("`takeover`", "--takeover"),
-    ("`if_token`", "--if-token"),
-    ("`token_floor`", "--token-floor"),
-    ("`holder`", "--holder"),
-    ("`meta`", "--meta"),
-    ("`status`", "--status"),
-    ("`limit`", "--limit"),
-    ("`retry`", "--retry"),
-    ("`delay`", "--delay"),
-    ("`reason`", "--reason"),
-    ("`prefixes`", "--prefix"),
+/// The flag for each field that a refusal can name.
+const FLAGS: [(&str, &str); 19] = [
+    ("ttl_ms", "--ttl"),
+    ("reserve_ms", "--reserve"),
+    ("reserve_for", "--reserve-for"),
+    ("takeover", "--takeover"),
+    ("if_token", "--if-token"),
+    ("token_floor", "--token-floor"),
+    ("holder", "--holder"),
+    ("meta", "--meta"),
+    ("status", "--status"),
+    ("retry_ms", "--retry"),
+    ("delay_ms", "--delay"),
+    ("reason", "--reason"),
+    ("prefixes", "--prefix"),
+    ("until", "--until"),
+    ("concurrency", "--concurrency"),
+    ("count", "--rate"),
+    ("per_ms", "--rate"),
+    ("keep_ms", "--keep"),
+    ("older_than_ms", "--older-than"),
 ];
+
+/// The service speaks of its own fields. This names the flag that stands for the one at issue.
+fn hint(problem: &Problem) -> Option<String> {
+    let named = problem.fields.get("field").and_then(Value::as_str);
+    let (field, flag) = match problem.code.as_str() {
+        "held" | "no_task" => ("wait_ms", "--wait"),
+        "not_empty" => ("replace", "--replace"),
+        "task_exists" => ("if_exists", "--if-exists"),
+        _ => *FLAGS.iter().find(|(field, _)| named == Some(field))?,
+    };
+    (problem.detail.contains(field)).then(|| format!(" The flag for `{field}` is {flag}."))
+}
 
 pub enum Failure {
     Client(Error),
@@ -84,6 +98,7 @@ impl Failure {
                 (Error::Completed(_), _) => 73,
                 (Error::Held(_), _) => HELD,
                 (Error::Fenced(_), _) => FENCED,
+                (_, "task_failed" | "task_cancelled") => 1,
                 (_, "unauthorized" | "forbidden") => 77,
                 (Error::Config(_), _) | (_, "not_configured") => BAD_SETTING,
                 _ => REFUSED,
@@ -104,7 +119,7 @@ impl Failure {
         let (code, detail) = match self {
             Self::Client(error) => {
                 let mut problem = error.problem().clone();
-                problem.detail = wording::renamed(&problem.detail, &FLAGS);
+                problem.detail.extend(hint(error.problem()));
                 return Some((problem.to_string(), json!(problem)));
             }
             Self::Unsettled(error, seq) => {

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use clap::Args;
-use fencepost::{Client, Credentials, Grant, Lease, Retry, Task};
+use fencepost::{Client, Grant, Lease, Retry, Task};
 use serde::Serialize;
 use serde_json::json;
 
 use crate::args::{LeaseName, Proof, Successor, duration, ttl};
 use crate::exit::Failure;
-use crate::ledger::Ledger;
+use crate::ledger::end;
 use crate::output::Output;
 use crate::signals::Inbox;
 use crate::waiting::Wanted;
@@ -200,15 +200,4 @@ pub fn fail(client: &Client, out: Output, args: &FailArgs) -> Result<(), Failure
         &failed,
         &format!("Attempt {attempt} of {lease} failed. The task is {status}."),
     )
-}
-
-/// An ending needs no number, so it goes ahead where no ledger can be kept.
-fn end<T>(
-    grant: &Credentials,
-    send: impl FnOnce() -> fencepost::Result<T>,
-) -> fencepost::Result<T> {
-    match Ledger::lock(grant) {
-        Ok(ledger) => ledger.ending(send),
-        Err(_) => send(),
-    }
 }

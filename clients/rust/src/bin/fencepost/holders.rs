@@ -57,12 +57,15 @@ pub fn check(client: &Client, out: Output, args: &CheckArgs) -> Result<(), Failu
 }
 
 pub fn holders(client: &Client, out: Output, args: &HoldersArgs) -> Result<(), Failure> {
-    let found = client.holders(HolderFilter {
-        lease: args.lease.as_deref(),
-        prefix: args.prefix.as_deref(),
-        holder: args.holder.as_deref(),
-        limit: None,
-    })?;
+    let found = client.holders(
+        HolderFilter {
+            lease: args.lease.as_deref(),
+            prefix: args.prefix.as_deref(),
+            holder: args.holder.as_deref(),
+            limit: None,
+        }
+        .most(),
+    )?;
     if out.json {
         return out.json(&found);
     }

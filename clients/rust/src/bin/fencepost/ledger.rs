@@ -58,6 +58,17 @@ pub fn remove(grant: &Credentials) {
     let _ = fs::remove_file(path(grant));
 }
 
+/// An ending needs no number, so it goes ahead where no ledger can be kept.
+pub fn end<T>(
+    grant: &Credentials,
+    send: impl FnOnce() -> fencepost::Result<T>,
+) -> fencepost::Result<T> {
+    match Ledger::lock(grant) {
+        Ok(ledger) => ledger.ending(send),
+        Err(_) => send(),
+    }
+}
+
 impl Ledger {
     /// Waits for the other writers of this grant.
     pub fn lock(grant: &Credentials) -> Result<Self, Failure> {

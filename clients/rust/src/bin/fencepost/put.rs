@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use clap::{Args, ValueEnum};
-use fencepost::{Client, Error, Then, Write};
+use fencepost::{Client, Error, IfExists, Then, Write};
 use serde::Serialize;
 
 use crate::args::Proof;
@@ -17,7 +17,7 @@ use crate::value::{Reading, ValueType};
 pub struct PutArgs {
     /// Keys and their values. A value is JSON, plain text, or - for standard input
     #[arg(value_name = "KEY VALUE", allow_negative_numbers = true)]
-    #[arg(required_unless_present = "delete")]
+    #[arg(required_unless_present_any = ["delete", "enqueue"])]
     pairs: Vec<String>,
     /// Remove this key (repeatable)
     #[arg(long, value_name = "KEY")]
@@ -28,6 +28,9 @@ pub struct PutArgs {
     /// A task, as `tasks add` takes it (repeatable)
     #[arg(long, value_name = "ITEM", requires = "enqueue")]
     task: Vec<String>,
+    /// What to do if such a task's id exists with another payload
+    #[arg(long, value_enum, default_value = "refuse", requires = "enqueue")]
+    if_exists: IfExists,
     #[command(flatten)]
     manner: Manner,
     /// The lease's name
@@ -70,6 +73,7 @@ pub fn put(client: &Client, out: Output, args: &PutArgs) -> Result<(), Failure> 
     let mut write = compose(&args.pairs, &args.delete, &args.manner)?;
     if let Some(queue) = &args.enqueue {
         write = write.enqueue(queue, tasks::from_arguments(queue, &args.task)?);
+        write = write.if_exists(args.if_exists);
     }
     let grant = args.proof.of(&args.lease);
     let ledger = Ledger::lock(&grant)?;

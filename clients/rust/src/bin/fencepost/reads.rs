@@ -6,7 +6,7 @@ use fencepost::{Client, Entry, LeaseFilter, LeaseInfo, Pages};
 use crate::args::LeaseName;
 use crate::exit::Failure;
 use crate::output::Output;
-use crate::text;
+use crate::{tasks, text};
 
 #[derive(Args)]
 struct KeyName {
@@ -199,8 +199,9 @@ pub fn ls(client: &Client, out: Output, args: &LsArgs) -> Result<(), Failure> {
 }
 
 pub fn show(client: &Client, out: Output, name: &str) -> Result<(), Failure> {
-    let missing = || Failure::NotFound(format!("There is no lease {name:?}."));
-    let lease = client.get_lease(name)?.ok_or_else(missing)?;
+    let Some(lease) = client.get_lease(name)? else {
+        return tasks::show_unclaimed(client, out, name);
+    };
     if out.json {
         return out.json(&lease);
     }

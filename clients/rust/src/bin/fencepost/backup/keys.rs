@@ -1,5 +1,5 @@
-//! Which scoped keys a restore brings back. A service keeps no trace of a key that was deleted, so
-//! nothing shows whether one that it lacks is safe to bring back. Only those asked for are.
+//! Which scoped keys a restore brings back. A service refuses those that were deleted there, but
+//! knows nothing of what another deployment has deleted. So only those asked for are sent.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -6,7 +6,6 @@ pub mod restore;
 
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
-use std::time::UNIX_EPOCH;
 
 use clap::Args;
 use fencepost::Client;
@@ -131,21 +130,20 @@ fn take(
     let bar = progress(out, "Copying");
     let (mut after, mut nearest, mut fruitless) = (None, u64::MAX, 0);
     loop {
-        let page = client.backup_page(prefix, args.page_size, after.as_deref())?;
+        let page = match prefix.filter(|_| is_copy) {
+            Some(prefix) => client.copy_page(prefix, args.page_size, after.as_deref())?,
+            None => client.backup_page(prefix, args.page_size, after.as_deref())?,
+        };
         (page.parts.iter().flatten()).try_for_each(|part| file.add(part))?;
         bar.set_length(page.estimate.max(bar.position() + page.copied));
         bar.inc(page.copied);
-        if let Some(prefix) = prefix.filter(|_| page.must_close && file.parts == 0) {
+        let is_read = page.must_close || (is_copy && page.next.is_none());
+        if let Some(prefix) = prefix.filter(|_| is_read && file.parts == 0) {
             return Err(Failure::NotFound(format!(
                 "There is no lease, value or task under {prefix}."
             )));
         }
-        // When the service asks for the prefix to be closed, the pages add up to the present state.
-        let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
-        if let Some(taken_at) = page
-            .taken_at
-            .or((is_copy && page.must_close).then_some(now))
-        {
+        if let Some(taken_at) = page.taken_at {
             let summary = Summary {
                 prefix: args.prefix.clone(),
                 is_copy,

@@ -25,7 +25,7 @@ pub struct RestoreArgs {
     /// First revoke the grants and delete the data that are there
     #[arg(long)]
     replace: bool,
-    /// Bring back these scoped keys, or all without names, even if they were deleted since
+    /// Bring back these scoped keys, or all without names, except those that were deleted here
     #[arg(long, value_name = "NAME,...", num_args = 0.., require_equals = true, value_delimiter = ',')]
     keys: Option<Vec<String>>,
     /// Take a file of `backup --prefix`, and confirm that no other deployment grants its names
@@ -75,7 +75,10 @@ pub fn restore(client: &Client, out: Output, args: &RestoreArgs) -> Result<(), F
     let token_floor = summary.token_floor.max(args.token_floor.unwrap_or(0));
     bar.set_length(summary.parts);
     bar.set_message("Making room");
-    let mut reached = step(|| client.start_restore(restore, token_floor, args.replace))?;
+    let mut reached = step(|| match summary.is_copy {
+        true => client.start_restore_of_copy(restore, token_floor, args.replace),
+        false => client.start_restore(restore, token_floor, args.replace),
+    })?;
 
     bar.set_message("Restoring");
     let mut keys_skipped = Vec::new();
@@ -96,7 +99,7 @@ pub fn restore(client: &Client, out: Output, args: &RestoreArgs) -> Result<(), F
     }
     for name in &keys_skipped {
         out.note(&format!(
-            "Left out the key {name:?}, since another key here has that name."
+            "Left out the key {name:?}, since it was deleted here or another key has its name."
         ));
     }
     if !keys_left_out.is_empty() {

@@ -107,14 +107,14 @@ fn others_grants(
     let in_the_way = |held: &str, token| {
         !own.contains(&(held.to_owned(), token)) && leases.iter().any(|lease| covers(held, lease))
     };
-    let all = client.holders(HolderFilter::under(&repo.prefix))?;
+    let all = client.holders(HolderFilter::under(&repo.prefix).most())?;
     if !all.more {
         return Ok(obstacle::among(&all, in_the_way));
     }
     // The list was cut, so each name has to be asked about.
     let mut obstacles = Vec::new();
     for lease in leases {
-        let holders = client.holders(HolderFilter::overlapping(lease))?;
+        let holders = client.holders(HolderFilter::overlapping(lease).most())?;
         obstacles.extend(obstacle::among(&holders, in_the_way));
     }
     Ok(obstacles)

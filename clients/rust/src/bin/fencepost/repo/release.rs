@@ -84,7 +84,7 @@ pub fn release(
 /// Takes over the holder's grants that this clone has no secret for, such as another machine's.
 fn reclaim(holder: &mut Holder<'_>, scope: &[String]) -> Result<(), Failure> {
     let (repo, name) = (holder.repo, holder.record.holder.clone());
-    let mut filter = HolderFilter::under(&repo.prefix);
+    let mut filter = HolderFilter::under(&repo.prefix).most();
     filter.holder = Some(&name);
     let mut ops = Vec::new();
     for grant in holder.client.holders(filter)?.holders {

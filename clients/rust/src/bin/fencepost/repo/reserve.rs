@@ -194,7 +194,9 @@ fn widen(
 ) -> Result<(), Failure> {
     // Whoever waits for one of them would be served first, so look before letting go.
     for lease in wanted {
-        let holders = holder.client.holders(HolderFilter::overlapping(lease))?;
+        let holders = holder
+            .client
+            .holders(HolderFilter::overlapping(lease).most())?;
         let own = |token| holder.record.holds.iter().any(|it| it.grant.token == token);
         let obstacles = obstacle::among(&holders, |_, token| !own(token));
         if !obstacles.is_empty() || !holders.waiting.is_empty() {

@@ -26,7 +26,7 @@ pub fn status(
         Some(typed) => repo.lease_typed(typed)?.0,
         None => repo.prefix.clone(),
     };
-    let mut found = client.holders(HolderFilter::overlapping(&lease))?;
+    let mut found = client.holders(HolderFilter::overlapping(&lease).most())?;
     found
         .holders
         .sort_by_key(|it| (repo.shown(&it.lease), it.token));

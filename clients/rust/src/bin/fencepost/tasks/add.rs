@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use fencepost::{Client, Error};
+use fencepost::{Client, Error, IfExists};
 use indicatif::ProgressBar;
 use serde::Serialize;
 
@@ -37,6 +37,9 @@ pub struct AddArgs {
     /// The names of the columns, for a table that has no header
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     columns: Vec<String>,
+    /// What to do if an id exists with another payload, --after or --with
+    #[arg(long, value_enum, default_value = "refuse")]
+    if_exists: IfExists,
     #[command(flatten)]
     options: Options,
 }
@@ -58,6 +61,7 @@ fn is_zero(count: &u64) -> bool {
 struct Adding<'a> {
     client: &'a Client,
     queue: &'a str,
+    if_exists: IfExists,
     reader: Reader<'a>,
     tally: Tally,
 }
@@ -90,6 +94,7 @@ pub fn add(client: &Client, out: Output, args: &AddArgs) -> Result<(), Failure> 
     let mut adding = Adding {
         client,
         queue: &args.queue,
+        if_exists: args.if_exists,
         reader,
         tally,
     };
@@ -182,11 +187,22 @@ impl Adding<'_> {
     fn send(&mut self, items: &[Item]) -> Result<(), Failure> {
         let tasks = items.iter().map(|item| self.reader.task(item));
         let tasks = tasks.collect::<Result<Vec<_>, _>>()?;
-        match (self.client.enqueue(self.queue, tasks), items) {
+        match (
+            self.client.enqueue_with(self.queue, tasks, self.if_exists),
+            items,
+        ) {
             (Ok(enqueued), _) => {
                 self.tally.added += enqueued.added;
                 self.tally.existing += enqueued.existing.len() as u64;
                 Ok(())
+            }
+            (Err(Error::Refused(mut problem)), _)
+                if problem.code == "task_exists" && self.tally.added > 0 =>
+            {
+                let added = counted(self.tally.added);
+                problem.detail +=
+                    &format!(" That was a later request: earlier ones added {added}.");
+                Err(Error::Refused(problem).into())
             }
             (Err(error), _) if !is_of_a_task(&error) => Err(error.into()),
             (Err(error), [item]) => {

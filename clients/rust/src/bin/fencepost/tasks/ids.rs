@@ -49,6 +49,11 @@ pub fn text_of(json: &str) -> Option<String> {
     text.filter(|text| !text.is_empty())
 }
 
+/// The queue and the id that a lease's name would be made of.
+pub fn split(lease: &str) -> (&str, &str) {
+    lease.split_at(lease.rfind('/').map_or(0, |slash| slash + 1))
+}
+
 /// 80 bits, so that no two of a billion inputs are likely to share an id.
 fn hash(text: &str) -> String {
     let hash = digest(&SHA256, text.as_bytes());

@@ -1,9 +1,9 @@
 //! `tasks ls` and `tasks results`.
 
 use clap::Args;
-use fencepost::{Client, RESULT_KEY, TaskFilter, TaskInfo};
+use fencepost::{Client, QueueInfo, RESULT_KEY, TaskFilter, TaskInfo};
 
-use super::{bare, ids};
+use super::{bare, ids, settings, waiting_for};
 use crate::exit::Failure;
 use crate::output::Output;
 use crate::text;
@@ -46,7 +46,7 @@ pub fn ls(client: &Client, out: Output, args: &LsArgs) -> Result<(), Failure> {
             format!("{}/{}", task.attempt, task.max_attempts),
             task.priority.to_string(),
             text::clip(&text::inert_json(task.raw_payload()), 40),
-            text::clip(&text::inert(&note(task)), 100),
+            text::clip(&text::inert(&note(task)), 160),
         ]
     })
 }
@@ -54,16 +54,27 @@ pub fn ls(client: &Client, out: Output, args: &LsArgs) -> Result<(), Failure> {
 /// What most explains the task's status.
 fn note(task: &TaskInfo) -> String {
     let error = task.last_error.as_deref().unwrap_or_default();
-    match (task.status.as_str(), task.ready_at, &task.holder) {
-        ("blocked", ..) => {
+    let is_in_order = task
+        .waiting_for
+        .as_ref()
+        .is_none_or(|it| it.reason == "task");
+    match (task.status.as_str(), &task.waiting_for, &task.holder) {
+        ("blocked", ..) if is_in_order && !task.blocked_by.is_empty() => {
             let blockers = task.blocked_by.iter();
             let named = blockers.map(|it| format!("{} ({})", it.id, it.status));
             format!("after {}", Vec::from_iter(named).join(", "))
         }
-        ("delayed", Some(at), _) => format!("until {}  {error}", text::instant(at)),
+        (_, Some(reason), _) => format!("waiting for {}  {error}", waiting_for(reason)),
         ("running" | "completed", _, Some(holder)) => format!("by {holder}"),
         _ => error.to_owned(),
     }
+}
+
+fn queue_note(queue: &QueueInfo) -> String {
+    let mut notes = settings::in_words(queue);
+    notes.extend((queue.oldest_ready_ms).map(|ms| format!("oldest ready for {}", text::span(ms))));
+    notes.extend((queue.waiting_for.as_ref()).map(|it| format!("waiting for {}", waiting_for(it))));
+    notes.join(", ")
 }
 
 fn queues(client: &Client, out: Output, prefix: &str) -> Result<(), Failure> {
@@ -77,6 +88,7 @@ fn queues(client: &Client, out: Output, prefix: &str) -> Result<(), Failure> {
         "COMPLETED",
         "FAILED",
         "CANCELLED",
+        "NOTE",
     ];
     out.list(queues, heading, |it| {
         [
@@ -88,6 +100,7 @@ fn queues(client: &Client, out: Output, prefix: &str) -> Result<(), Failure> {
             it.counts.completed.to_string(),
             it.counts.failed.to_string(),
             it.counts.cancelled.to_string(),
+            queue_note(it),
         ]
     })
 }

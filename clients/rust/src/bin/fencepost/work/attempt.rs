@@ -34,6 +34,7 @@ type Handled = Result<Option<Box<RawValue>>, HandlerError>;
 
 impl Work<'_> {
     pub fn attempt(&self, task: &Task) -> Handled {
+        self.progress.attempt_begins();
         let text = task.grant().task.as_ref().and_then(tasks::payload_text);
         if self.takes_payload && text.is_none() {
             let reason = "The payload holds a NUL or a lone surrogate, which no argument can.";

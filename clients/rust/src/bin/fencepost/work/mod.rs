@@ -24,7 +24,7 @@ use crate::value::ValueType;
 pub const HELP: &str = "\
 The command gets the payload in FENCEPOST_PAYLOAD and in place of each argument that is {}. If it
 has no such argument, it gets the payload as JSON on standard input. Exiting 0 completes the task,
-and any other ending fails the attempt.";
+and any other ending fails the attempt. After `fencepost suspend`, neither counts.";
 
 #[derive(Args)]
 #[command(mut_arg("string", |it| it.requires("capture")))]
@@ -54,7 +54,7 @@ pub struct WorkArgs {
     /// How long a task outlives its last renewal
     #[arg(long, value_name = "DURATION", value_parser = ttl, default_value = "60s")]
     ttl: Duration,
-    /// Show no progress bar and no summary
+    /// Show no progress, no reasons for waiting and no summary
     #[arg(long, short)]
     quiet: bool,
     #[command(flatten)]
@@ -85,7 +85,7 @@ pub fn work(client: &Client, out: Output, args: &WorkArgs) -> Result<(), Failure
         args,
         takes_payload: placeholder::is_taken_by(&args.job.command, &args.placeholder)?,
         grace: args.job.grace(args.ttl)?,
-        progress: Progress::start(client, &args.queue, !args.quiet && !out.json),
+        progress: Progress::start(client, out, &args.queue, !args.quiet && !out.json),
         signal: signals::raise_on_ending(&stopping)?,
         stopping,
         doubt_noted: Once::new(),
@@ -125,6 +125,7 @@ impl Work<'_> {
     }
 
     fn report(&self, task: &Task, outcome: &Outcome) {
+        self.progress.attempt_ends();
         let (name, attempt, most) = (task.name(), task.attempt(), task.max_attempts());
         let sentence = match outcome {
             // The rest of the text is the command's standard error, which has been shown.
@@ -146,9 +147,9 @@ impl Work<'_> {
 /// Judges the drained queue as a whole, whichever workers had its tasks.
 fn conclude(out: Output, args: &WorkArgs, counts: Option<Counts>) -> Result<(), Failure> {
     let queue = &args.queue;
-    let sentence = match &counts {
-        Some(counts) => format!("{queue} is drained: {}.", progress::summary(counts)),
-        None => format!("{queue} has no tasks. To wait for some, add --follow."),
+    let sentence = match counts.as_ref().map(progress::summary) {
+        Some(summary) if !summary.is_empty() => format!("{queue} is drained: {summary}."),
+        _ => format!("{queue} has no tasks. To wait for some, add --follow."),
     };
     if counts.is_some_and(|it| it.failed + it.blocked > 0) {
         let detail = format!("{sentence} `fencepost tasks ls {queue}` says why.");

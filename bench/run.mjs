@@ -8,7 +8,7 @@ import { parseArgs } from "node:util";
 import { root } from "../scripts/lib/paths.mjs";
 import { step } from "../scripts/lib/process.mjs";
 import { sum } from "./lib/load.mjs";
-import { fillBlock, verdictTable } from "./lib/report.mjs";
+import { figureTable, fillBlock, verdictTable } from "./lib/report.mjs";
 import { Servers } from "./lib/servers.mjs";
 
 /** @import { Findings, Verdict } from "./lib/report.mjs" */
@@ -23,13 +23,12 @@ const SECTIONS = [
   "crowds",
   "neighbours",
   "cpu",
-  "rows",
   "scale",
   "bundle",
   "memory",
   "input",
 ];
-const PAGES = ["performance", "benchmark"].map((name) => path.join(root, `docs/${name}.md`));
+const PAGES = ["docs/performance.md", "docs/benchmark.md"].map((page) => path.join(root, page));
 const CHART = path.join(root, "docs/performance.svg");
 const USAGE = `Usage: npm run bench -- [SECTION...] [--quick] [--save]
 
@@ -77,19 +76,19 @@ async function describeMachine() {
 }
 
 /**
- * Puts `text` on whichever page has a block of this name.
+ * Puts `text` on whichever page has a block of this name. What neither has is only printed.
  * @param {string} name
  * @param {string} text
  */
 function saveBlock(name, text) {
   const read = (/** @type {string} */ page) => fs.readFileSync(page, "utf8");
-  const page = PAGES.find((page) => read(page).includes(`bench:${name} `)) ?? PAGES[0];
-  fs.writeFileSync(page, fillBlock(read(page), name, text));
+  const page = PAGES.find((page) => read(page).includes(`bench:${name} `));
+  if (page) fs.writeFileSync(page, fillBlock(read(page), name, text));
 }
 
 /** @type {(name: string, findings: Findings) => void} */
 function saveFindings(name, { verdicts, details, chart }) {
-  if (verdicts.length > 0) saveBlock(name, verdictTable(verdicts));
+  if (verdicts.length > 0) saveBlock(name, figureTable(verdicts));
   if (details.length > 0)
     saveBlock(verdicts.length > 0 ? `${name}-details` : name, details.join("\n\n"));
   if (chart) fs.writeFileSync(CHART, chart);

@@ -65,6 +65,16 @@ export function table(columns, rows) {
   return [columns, widths.map((width) => "-".repeat(width)), ...rows].map(line).join("\n");
 }
 
+/**
+ * For the docs, whose readers need the figures and not our targets.
+ * @param {Verdict[]} verdicts
+ */
+export const figureTable = (verdicts) =>
+  table(
+    ["Measure", "Figure"],
+    verdicts.map(({ measure, figure }) => [measure, figure]),
+  );
+
 /** @param {Verdict[]} verdicts */
 export const verdictTable = (verdicts) =>
   table(

@@ -39,5 +39,8 @@ fn a_broken_guard_a_silent_bell_and_a_missing_cron_each_fail() {
     server.probe().rewrite(guard, "WHERE");
     server.probe().inject(Fault::bell().error("gone").always());
     let failed = ["paused writer", "dead worker", "bell", "clean-up"];
-    assert_eq!(selftest(&server), (Some(1), failed.map(String::from).into()));
+    assert_eq!(
+        selftest(&server),
+        (Some(1), failed.map(String::from).into())
+    );
 }

@@ -93,7 +93,10 @@ fn is_fenced(client: &Client, grant: &Credentials, lease: &str) -> Verdict {
         Err(error) => return Err(error.into()),
     }
     let stored = client.get(lease, "stale")?;
-    require(stored.is_none(), "The old holder's write was refused, but stored.")?;
+    require(
+        stored.is_none(),
+        "The old holder's write was refused, but stored.",
+    )?;
     Ok("The old holder's write was refused.".into())
 }
 
@@ -104,7 +107,9 @@ fn paused_writer(it: &Scratch) -> Verdict {
     require(new.token() > old.token(), "The token did not rise.")?;
     let (_, write_ms) = timed(|| new.write(Write::new().set("plan", "new")))?;
     let fenced = is_fenced(it.client, &old.grant().credentials(), &it.lease)?;
-    Ok(format!("{fenced} An acquire took {acquire_ms} ms, and a write {write_ms} ms."))
+    Ok(format!(
+        "{fenced} An acquire took {acquire_ms} ms, and a write {write_ms} ms."
+    ))
 }
 
 fn race(it: &Scratch) -> Verdict {
@@ -125,10 +130,19 @@ fn race(it: &Scratch) -> Verdict {
 }
 
 fn hand_over(it: &Scratch) -> Verdict {
-    let ask = |holder| it.client.lease(&it.lease).holder(holder).wait(Duration::ZERO).acquire();
+    let ask = |holder| {
+        it.client
+            .lease(&it.lease)
+            .holder(holder)
+            .wait(Duration::ZERO)
+            .acquire()
+    };
     ask("first")?.hand_over(&Reservation::new("heir"))?;
     let is_kept = matches!(ask("stranger"), Err(fencepost::Error::Held(_)));
-    require(is_kept, "A stranger was not told that the lease is reserved.")?;
+    require(
+        is_kept,
+        "A stranger was not told that the lease is reserved.",
+    )?;
     ask("heir")?.release()?;
     Ok("Only the heir got the lease.".into())
 }
@@ -139,7 +153,10 @@ fn dead_worker(it: &Scratch) -> Verdict {
     let dead = it.client.claim_task(&it.queue).ttl(SHORT_TTL).acquire()?;
     dead.detach();
     let next = it.client.claim_task(&it.queue).wait(WAIT).acquire()?;
-    require(next.attempt() == 2, "The dead worker's attempt was not counted.")?;
+    require(
+        next.attempt() == 2,
+        "The dead worker's attempt was not counted.",
+    )?;
     let fenced = is_fenced(it.client, &dead.grant().credentials(), dead.name())?;
     next.finish("done")?;
     Ok(format!("Another worker finished the task. {fenced}"))
@@ -151,8 +168,14 @@ fn large_value(it: &Scratch) -> Verdict {
     let (_, write_ms) = timed(|| lease.write(Write::new().set("large", &value)))?;
     let (entry, read_ms) = timed(|| lease.get("large"))?;
     let read = entry.map(|entry| entry.value::<String>()).transpose()?;
-    require(read.as_ref() == Some(&value), "It read back as something else.")?;
-    Ok(format!("{} bytes took {write_ms} ms to write and {read_ms} ms to read.", value.len()))
+    require(
+        read.as_ref() == Some(&value),
+        "It read back as something else.",
+    )?;
+    Ok(format!(
+        "{} bytes took {write_ms} ms to write and {read_ms} ms to read.",
+        value.len()
+    ))
 }
 
 /// Without the bell, a waiter that has just joined finds out at its next poll, about four seconds later.
@@ -162,7 +185,12 @@ fn bell(it: &Scratch) -> Verdict {
         let held = it.client.lease(&it.lease).wait(WAIT).acquire()?;
         woken_ms = thread::scope(|scope| {
             let waiter = scope.spawn(|| it.client.lease(&it.lease).wait(WAIT).acquire());
-            let is_alone = || Ok(it.client.get_lease(&it.lease)?.is_some_and(|it| it.waiters == 0));
+            let is_alone = || {
+                Ok(it
+                    .client
+                    .get_lease(&it.lease)?
+                    .is_some_and(|it| it.waiters == 0))
+            };
             while !waiter.is_finished() && is_alone()? {
                 thread::sleep(Duration::from_millis(50));
             }
@@ -181,7 +209,8 @@ fn clean_up(it: &Scratch) -> Verdict {
     let Some(service) = stats.service else {
         return Err("Only a key that covers every name can see when it last ran.".into());
     };
-    let never = "It has not run. The cron trigger of a new deployment can take some minutes to start.";
+    let never =
+        "It has not run. The cron trigger of a new deployment can take some minutes to start.";
     let ago_ms = stats.now.saturating_sub(service.cleaned_at.ok_or(never)?);
     let seen = format!("It last ran {} s ago.", ago_ms / 1000);
     require(ago_ms < 600_000, &seen)?;
@@ -192,6 +221,9 @@ fn removal(it: &Scratch) -> Verdict {
     it.client.cancel_tasks(&it.queue, Selection::All)?;
     it.client.purge_tasks(&it.queue, Selection::All)?;
     let kept = it.client.erase(&it.directory, None)?.kept;
-    require(kept == 0, &format!("Some names are left under {}.", it.directory))?;
+    require(
+        kept == 0,
+        &format!("Some names are left under {}.", it.directory),
+    )?;
     Ok(format!("Only the history still names {}.", it.directory))
 }

@@ -1,4 +1,4 @@
-// What a suite is given: see docs/development.md.
+// What a suite is given.
 
 import { cache, root, tempDir } from "./paths.mjs";
 import { capture, run } from "./process.mjs";

@@ -1,20 +1,20 @@
 // Signs in, and keeps on screen the parts that the URL asks for.
 
-import { Api, messageOf } from "./api.js";
-import { closeDialogs } from "./dialog.js";
-import { byId, field, formById, h, onSubmit, render } from "./dom.js";
-import { showFilters } from "./filters.js";
-import { clipped } from "./format.js";
-import { onKeyDown } from "./keyboard.js";
-import { showKeys } from "./keys.js";
-import { showLeaseDetail } from "./lease-detail.js";
-import { showLeaseList } from "./lease-list.js";
-import { follow, followRoute, refreshAll } from "./live.js";
-import { markOpenRow } from "./panes.js";
-import { showQueueDetail } from "./queue-detail.js";
-import { showQueueList } from "./queue-list.js";
-import { currentRoute } from "./route.js";
-import { showStats } from "./stats.js";
+import { showKeys } from "./keys/keys.js";
+import { showLeaseDetail } from "./leases/detail.js";
+import { showLeaseList } from "./leases/list.js";
+import { showStats } from "./leases/stats.js";
+import { follow, followRoute, refreshAll } from "./live/follow.js";
+import { closeDialogs } from "./page/dialog.js";
+import { byId, field, formById, h, onSubmit, render } from "./page/dom.js";
+import { showFilters } from "./page/filters.js";
+import { clipped } from "./page/format.js";
+import { onKeyDown } from "./page/keyboard.js";
+import { markOpenRow } from "./page/panes.js";
+import { currentRoute } from "./page/route.js";
+import { showQueueDetail } from "./queues/detail.js";
+import { showQueueList } from "./queues/list.js";
+import { Api, messageOf } from "./server/api.js";
 
 /** @import { Identity } from "./types.js" */
 

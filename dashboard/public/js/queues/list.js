@@ -1,15 +1,15 @@
-import { byId, h, render, row, table } from "./dom.js";
-import { Feed } from "./feed.js";
-import { note, userText } from "./format.js";
-import { changesGrantsUnder } from "./grants.js";
-import { ROWS_A_REQUEST } from "./pace.js";
-import { Pager } from "./pager.js";
-import { markOpenRow } from "./panes.js";
+import { changesGrantsUnder } from "../history/grants.js";
+import { Feed } from "../live/feed.js";
+import { ROWS_A_REQUEST } from "../live/pace.js";
+import { byId, h, render, row, table } from "../page/dom.js";
+import { note, userText } from "../page/format.js";
+import { Pager } from "../page/pager.js";
+import { markOpenRow } from "../page/panes.js";
+import { currentRoute, linkTo } from "../page/route.js";
 import { progress, Rate } from "./progress.js";
-import { currentRoute, linkTo } from "./route.js";
 
-/** @import { Api } from "./api.js" */
-/** @import { Queue } from "./types.js" */
+/** @import { Api } from "../server/api.js" */
+/** @import { Queue } from "../types.js" */
 
 const PAGE = 25;
 export const ROWS_A_QUEUE = 10;

@@ -1,12 +1,12 @@
 // What an admin can do to a lease. Each action names the token that was on screen when its dialog
 // opened, so confirming late cannot touch a successor's grant.
 
-import { confirmAction } from "./dialog.js";
-import { button, field, h } from "./dom.js";
-import { instant, userText } from "./format.js";
+import { confirmAction } from "../page/dialog.js";
+import { button, field, h } from "../page/dom.js";
+import { instant, userText } from "../page/format.js";
 
-/** @import { Api } from "./api.js" */
-/** @import { Lease } from "./types.js" */
+/** @import { Api } from "../server/api.js" */
+/** @import { Lease } from "../types.js" */
 
 const AS_TYPED = { autocapitalize: "off", autocorrect: "off", spellcheck: "false" };
 const HAND_OVER_SECONDS = { type: "number", value: 30, min: 1, max: 7 * 86_400, required: true };

@@ -1,13 +1,13 @@
-import { byId, h, render, row, table } from "./dom.js";
-import { Feed } from "./feed.js";
-import { clipped, instant, note, userText } from "./format.js";
-import { ROWS_AN_ITEM } from "./pace.js";
-import { Pager } from "./pager.js";
-import { Previews } from "./previews.js";
-import { currentRoute } from "./route.js";
+import { Feed } from "../live/feed.js";
+import { ROWS_AN_ITEM } from "../live/pace.js";
+import { byId, h, render, row, table } from "../page/dom.js";
+import { clipped, instant, note, userText } from "../page/format.js";
+import { Pager } from "../page/pager.js";
+import { Previews } from "../page/previews.js";
+import { currentRoute } from "../page/route.js";
 
-/** @import { Api } from "./api.js" */
-/** @import { Entry } from "./types.js" */
+/** @import { Api } from "../server/api.js" */
+/** @import { Entry } from "../types.js" */
 
 const PAGE = 20;
 const PREVIEW = 600;

@@ -1,8 +1,8 @@
-import { button, row, table } from "./dom.js";
-import { badge, clipped, count, instant, note, userText, userTexts } from "./format.js";
+import { button, row, table } from "../page/dom.js";
+import { badge, clipped, count, instant, note, userText, userTexts } from "../page/format.js";
 
-/** @import { Child } from "./dom.js" */
-/** @import { LeaseEvent } from "./types.js" */
+/** @import { Child } from "../page/dom.js" */
+/** @import { LeaseEvent } from "../types.js" */
 
 const KEYS_NAMED = 4;
 

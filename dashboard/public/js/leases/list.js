@@ -1,18 +1,18 @@
-import { countdown, elapsed } from "./clock.js";
-import { byId, h, render, row, table } from "./dom.js";
-import { Feed } from "./feed.js";
-import { badge, clipped, count, note, userText } from "./format.js";
-import { changesGrantsUnder } from "./grants.js";
-import { LONGEST_SCAN, ROWS_A_REQUEST, ROWS_AN_ITEM } from "./pace.js";
-import { Pager } from "./pager.js";
-import { markOpenRow } from "./panes.js";
-import { linkTo } from "./route.js";
+import { changesGrantsUnder } from "../history/grants.js";
+import { countdown, elapsed } from "../live/clock.js";
+import { Feed } from "../live/feed.js";
+import { LONGEST_SCAN, ROWS_A_REQUEST, ROWS_AN_ITEM } from "../live/pace.js";
+import { byId, h, render, row, table } from "../page/dom.js";
+import { badge, clipped, count, note, userText } from "../page/format.js";
+import { Pager } from "../page/pager.js";
+import { markOpenRow } from "../page/panes.js";
+import { linkTo } from "../page/route.js";
 import { needsScan, Search } from "./search.js";
 import { Unlisted } from "./unlisted.js";
 
-/** @import { Api } from "./api.js" */
+/** @import { Api } from "../server/api.js" */
 /** @import { Filters } from "./search.js" */
-/** @import { Holder, Lease, LeasePage } from "./types.js" */
+/** @import { Holder, Lease, LeasePage } from "../types.js" */
 
 const PAGE = 25;
 const COLUMNS = ["Lease", "Status", "Holder", "Time left", "Queue"];

@@ -1,8 +1,8 @@
 // Time is the database's, carried forward on the monotonic clock. The browser's wall clock plays no
 // part, so it may be wrong.
 
-import { h } from "./dom.js";
-import { duration } from "./format.js";
+import { h } from "../page/dom.js";
+import { duration } from "../page/format.js";
 
 let offsetMs = Number.NEGATIVE_INFINITY;
 

@@ -1,6 +1,6 @@
 import { parseAnswer } from "./json.js";
 
-/** @import { Lease } from "./types.js" */
+/** @import { Lease } from "../types.js" */
 
 const TIMEOUT_MS = 20_000;
 const DOUBT = " The request may or may not have taken effect.";

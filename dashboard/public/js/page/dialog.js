@@ -1,6 +1,6 @@
-import { messageOf } from "./api.js";
+import { refreshAll } from "../live/follow.js";
+import { messageOf } from "../server/api.js";
 import { button, byId, h, onSubmit, render } from "./dom.js";
-import { refreshAll } from "./live.js";
 
 /** @import { Child } from "./dom.js" */
 

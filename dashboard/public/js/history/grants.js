@@ -1,4 +1,4 @@
-/** @import { Lease, LeaseEvent, Overlap } from "./types.js" */
+/** @import { Lease, LeaseEvent, Overlap } from "../types.js" */
 
 /**
  * @typedef {object} Grant

@@ -1,14 +1,14 @@
 // Who else holds or awaits a name: those who share it, and those on a directory above or a name below.
 
-import { countdown } from "./clock.js";
-import { h, row, table } from "./dom.js";
-import { clipped, instant, note, userText } from "./format.js";
-import { revokeButton } from "./lease-actions.js";
-import { ROWS_A_REQUEST, ROWS_AN_ITEM } from "./pace.js";
-import { linkTo } from "./route.js";
+import { countdown } from "../live/clock.js";
+import { ROWS_A_REQUEST, ROWS_AN_ITEM } from "../live/pace.js";
+import { h, row, table } from "../page/dom.js";
+import { clipped, instant, note, userText } from "../page/format.js";
+import { linkTo } from "../page/route.js";
+import { revokeButton } from "./actions.js";
 
-/** @import { Api } from "./api.js" */
-/** @import { Holder, Lease, Overlap, Waiter } from "./types.js" */
+/** @import { Api } from "../server/api.js" */
+/** @import { Holder, Lease, Overlap, Waiter } from "../types.js" */
 
 /** @param {string} lease */
 const leaseLink = (lease) => h("a", { href: linkTo({ lease }) }, userText(lease));

@@ -1,14 +1,14 @@
-import { messageOf } from "./api.js";
-import { confirmAction, openDialog } from "./dialog.js";
-import { button, byId, field, formById, h, onSubmit, render, row, table } from "./dom.js";
-import { Feed } from "./feed.js";
-import { clipped, instant, note, userText, userTexts } from "./format.js";
-import { refreshAll } from "./live.js";
-import { ROWS_AN_ITEM } from "./pace.js";
-import { Pager } from "./pager.js";
+import { Feed } from "../live/feed.js";
+import { refreshAll } from "../live/follow.js";
+import { ROWS_AN_ITEM } from "../live/pace.js";
+import { confirmAction, openDialog } from "../page/dialog.js";
+import { button, byId, field, formById, h, onSubmit, render, row, table } from "../page/dom.js";
+import { clipped, instant, note, userText, userTexts } from "../page/format.js";
+import { Pager } from "../page/pager.js";
+import { messageOf } from "../server/api.js";
 
-/** @import { Api } from "./api.js" */
-/** @import { Identity, Key } from "./types.js" */
+/** @import { Api } from "../server/api.js" */
+/** @import { Identity, Key } from "../types.js" */
 
 const PAGE = 50;
 // A name may hold a comma, so one separates prefixes only after a slash or before a space.

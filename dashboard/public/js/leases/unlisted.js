@@ -1,15 +1,15 @@
 // What a list of leases leaves out, since it has only names that were granted exclusively: shared
 // grants, and waiters for a name that is behind a directory or behind its readers.
 
-import { byId, h, render } from "./dom.js";
-import { Feed } from "./feed.js";
-import { note } from "./format.js";
-import { changesGrantsUnder } from "./grants.js";
+import { changesGrantsUnder } from "../history/grants.js";
+import { Feed } from "../live/feed.js";
+import { byId, h, render } from "../page/dom.js";
+import { note } from "../page/format.js";
 import { holdersTable, rowsOf, waitersTable } from "./overlap.js";
 
-/** @import { Api } from "./api.js" */
+/** @import { Api } from "../server/api.js" */
 /** @import { Filters } from "./search.js" */
-/** @import { Holder, Overlap } from "./types.js" */
+/** @import { Holder, Overlap } from "../types.js" */
 
 // The server fills the limit with exclusive grants once the shared ones run out, so it starts small.
 const LIMITS = [1, 10, 100];

@@ -1,14 +1,14 @@
 // What an admin can do to tasks: to one, or to all of a queue's that have some status.
 
-import { messageOf } from "./api.js";
-import { confirmAction } from "./dialog.js";
-import { button } from "./dom.js";
-import { count, userText } from "./format.js";
+import { confirmAction } from "../page/dialog.js";
+import { button } from "../page/dom.js";
+import { count, userText } from "../page/format.js";
+import { messageOf } from "../server/api.js";
 import { FINISHED, total, UNFINISHED } from "./progress.js";
 
-/** @import { Api } from "./api.js" */
-/** @import { Child } from "./dom.js" */
-/** @import { Queue, Task, TaskStatus } from "./types.js" */
+/** @import { Api } from "../server/api.js" */
+/** @import { Child } from "../page/dom.js" */
+/** @import { Queue, Task, TaskStatus } from "../types.js" */
 
 /** @type {{verb: string, done: string, statuses: TaskStatus[], effect: string}[]} */
 const ACTIONS = [

@@ -1,7 +1,7 @@
-import { ApiError } from "./api.js";
+import { ApiError } from "../server/api.js";
 
-/** @import { Api } from "./api.js" */
-/** @import { EventPage, LeaseEvent } from "./types.js" */
+/** @import { Api } from "../server/api.js" */
+/** @import { EventPage, LeaseEvent } from "../types.js" */
 
 const RECENT = 200;
 const PAGE = 1000;

@@ -1,8 +1,8 @@
-import { setDatabaseTime } from "./clock.js";
-import { byId, h, render } from "./dom.js";
-import { Feed } from "./feed.js";
-import { count, duration } from "./format.js";
-import { LONGEST_SCAN } from "./pace.js";
+import { setDatabaseTime } from "../live/clock.js";
+import { Feed } from "../live/feed.js";
+import { LONGEST_SCAN } from "../live/pace.js";
+import { byId, h, render } from "../page/dom.js";
+import { count, duration } from "../page/format.js";
 
 const ROWS_AT_LEAST = 40;
 
@@ -25,7 +25,7 @@ const tile = (label, number, remark, isFloor) =>
     ),
   );
 
-/** @param {import("./types.js").Stats} stats */
+/** @param {import("../types.js").Stats} stats */
 function tiles(stats) {
   const longest = (/** @type {number | null} */ ms) => (ms ? `longest for ${duration(ms)}` : "");
   const bytes = stats.service?.database_bytes;
@@ -53,7 +53,7 @@ function tiles(stats) {
 
 /**
  * The server reads a row for each thing it counts, and for the events that clean-up has yet to tally.
- * @param {import("./types.js").Stats} stats
+ * @param {import("../types.js").Stats} stats
  */
 function rowsCounted({ leases_held, leases_overdue, waiters, writes_fenced, service }) {
   const events = service ? Math.min(service.cleanup_backlog, LONGEST_SCAN) : writes_fenced;
@@ -62,7 +62,7 @@ function rowsCounted({ leases_held, leases_overdue, waiters, writes_fenced, serv
 
 /**
  * Shows the totals within the key's scope.
- * @param {import("./api.js").Api} api
+ * @param {import("../server/api.js").Api} api
  */
 export function showStats(api) {
   const feed = new Feed({
@@ -70,7 +70,7 @@ export function showStats(api) {
     isPolled: true,
     concerns: (event) => event.type !== "written",
     async load({ signal }) {
-      /** @type {import("./types.js").Stats} */
+      /** @type {import("../types.js").Stats} */
       const stats = await api.get("/v1/stats", {}, signal);
       setDatabaseTime(stats.now);
       render(byId("stats"), tiles(stats));

@@ -2,13 +2,13 @@
 // is how an outage or a restore is noticed. It does not wait on the server as a watcher would,
 // because that writes rows, and a server that has gone silent would look like one with no news.
 
-import { ApiError, messageOf } from "./api.js";
-import { byId, render } from "./dom.js";
+import { byId, render } from "../page/dom.js";
+import { ApiError, messageOf } from "../server/api.js";
 import { feedEvents, feeds } from "./feed.js";
 import { isIdle, pollMs, trackInput } from "./pace.js";
 
-/** @import { Api } from "./api.js" */
-/** @import { EventPage } from "./types.js" */
+/** @import { Api } from "../server/api.js" */
+/** @import { EventPage } from "../types.js" */
 
 const MOST_EVENTS = 1000;
 const TIMEOUT_MS = 6000;

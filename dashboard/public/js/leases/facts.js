@@ -1,9 +1,9 @@
-import { countdown } from "./clock.js";
-import { h } from "./dom.js";
-import { badge, clipped, count, instant, note, userText } from "./format.js";
+import { countdown } from "../live/clock.js";
+import { h } from "../page/dom.js";
+import { badge, clipped, count, instant, note, userText } from "../page/format.js";
 
-/** @import { Child } from "./dom.js" */
-/** @import { Lease, Overlap } from "./types.js" */
+/** @import { Child } from "../page/dom.js" */
+/** @import { Lease, Overlap } from "../types.js" */
 
 /**
  * @param {string} label

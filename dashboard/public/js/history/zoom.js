@@ -1,7 +1,7 @@
 // Chooses the stretch of time that the timeline shows: a preset, or one zoomed and panned by hand.
 
-import { databaseTime } from "./clock.js";
-import { byId } from "./dom.js";
+import { databaseTime } from "../live/clock.js";
+import { byId } from "../page/dom.js";
 
 /** @typedef {{start: number, end: number}} Range */
 

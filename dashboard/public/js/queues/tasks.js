@@ -1,15 +1,15 @@
-import { byId, h, render, row, table } from "./dom.js";
-import { Feed } from "./feed.js";
-import { badge, clipped, instant, note, userText } from "./format.js";
-import { changesGrantsUnder } from "./grants.js";
-import { ROWS_A_REQUEST, ROWS_AN_ITEM } from "./pace.js";
-import { Pager } from "./pager.js";
-import { Previews } from "./previews.js";
-import { currentRoute, linkTo, linkToLease } from "./route.js";
-import { taskActions } from "./task-actions.js";
+import { changesGrantsUnder } from "../history/grants.js";
+import { Feed } from "../live/feed.js";
+import { ROWS_A_REQUEST, ROWS_AN_ITEM } from "../live/pace.js";
+import { byId, h, render, row, table } from "../page/dom.js";
+import { badge, clipped, instant, note, userText } from "../page/format.js";
+import { Pager } from "../page/pager.js";
+import { Previews } from "../page/previews.js";
+import { currentRoute, linkTo, linkToLease } from "../page/route.js";
+import { taskActions } from "./actions.js";
 
-/** @import { Api } from "./api.js" */
-/** @import { Task } from "./types.js" */
+/** @import { Api } from "../server/api.js" */
+/** @import { Task } from "../types.js" */
 
 const PAGE = 25;
 const PREVIEW = 160;

@@ -1,7 +1,7 @@
 // Draws a lane for each holder: a bar for each grant, a tick for each write, a cross for each fenced one.
 
-import { h } from "./dom.js";
-import { clipped, clock, day, duration, note } from "./format.js";
+import { h } from "../page/dom.js";
+import { clipped, clock, day, duration, note } from "../page/format.js";
 
 /** @import { Grant } from "./grants.js" */
 /** @import { Range, Zoom } from "./zoom.js" */

@@ -2,14 +2,14 @@
 // expiries write no event in time, so a part that shows them is also polled. Whenever a part is not
 // known to be current, it shows its age.
 
-import { ApiError, messageOf } from "./api.js";
-import { byId, render } from "./dom.js";
-import { duration, problem } from "./format.js";
+import { byId, render } from "../page/dom.js";
+import { duration, problem } from "../page/format.js";
+import { currentRoute } from "../page/route.js";
+import { ApiError, messageOf } from "../server/api.js";
 import { pauseAfter } from "./pace.js";
-import { currentRoute } from "./route.js";
 
-/** @import { Route } from "./route.js" */
-/** @import { LeaseEvent } from "./types.js" */
+/** @import { Route } from "../page/route.js" */
+/** @import { LeaseEvent } from "../types.js" */
 
 /**
  * @typedef {object} Occasion why a part is being read

@@ -2,11 +2,11 @@
 // each change. So the page is found once, and then its leases and those that the history adds to it
 // are read by name.
 
-import { LONGEST_SCAN, pauseAfter } from "./pace.js";
+import { LONGEST_SCAN, pauseAfter } from "../live/pace.js";
 
-/** @import { Api } from "./api.js" */
-/** @import { Occasion } from "./feed.js" */
-/** @import { Lease, LeaseEvent, LeasePage } from "./types.js" */
+/** @import { Api } from "../server/api.js" */
+/** @import { Occasion } from "../live/feed.js" */
+/** @import { Lease, LeaseEvent, LeasePage } from "../types.js" */
 /** @typedef {{prefix: string, holder: string, status: string}} Filters */
 
 const SMALL_RANGE = 200;

@@ -1,18 +1,18 @@
-import { byId, h, render } from "./dom.js";
-import { Feed } from "./feed.js";
-import { count, note, userText } from "./format.js";
-import { changesGrantsUnder } from "./grants.js";
-import { rowsOf } from "./overlap.js";
-import { ROWS_A_REQUEST } from "./pace.js";
-import { openPane } from "./panes.js";
+import { changesGrantsUnder } from "../history/grants.js";
+import { rowsOf } from "../leases/overlap.js";
+import { Feed } from "../live/feed.js";
+import { ROWS_A_REQUEST } from "../live/pace.js";
+import { byId, h, render } from "../page/dom.js";
+import { count, note, userText } from "../page/format.js";
+import { openPane } from "../page/panes.js";
+import { currentRoute, linkTo, linkToLease } from "../page/route.js";
+import { queueActions } from "./actions.js";
+import { ROWS_A_QUEUE } from "./list.js";
 import { STATUSES, total } from "./progress.js";
-import { ROWS_A_QUEUE } from "./queue-list.js";
-import { currentRoute, linkTo, linkToLease } from "./route.js";
-import { queueActions } from "./task-actions.js";
 import { tasksFeed } from "./tasks.js";
 
-/** @import { Api } from "./api.js" */
-/** @import { Counts, Holder, Overlap, Queue } from "./types.js" */
+/** @import { Api } from "../server/api.js" */
+/** @import { Counts, Holder, Overlap, Queue } from "../types.js" */
 
 /** @param {Counts} counts */
 function statusLinks(counts) {

@@ -1,9 +1,9 @@
 // How far a queue has come, and how fast it moves.
 
-import { h } from "./dom.js";
-import { count, duration } from "./format.js";
+import { h } from "../page/dom.js";
+import { count, duration } from "../page/format.js";
 
-/** @import { Counts, TaskStatus } from "./types.js" */
+/** @import { Counts, TaskStatus } from "../types.js" */
 
 /** @type {TaskStatus[]} */
 export const FINISHED = ["completed", "failed", "cancelled"];

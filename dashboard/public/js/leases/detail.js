@@ -1,20 +1,20 @@
-import { button, byId, h, render } from "./dom.js";
-import { EventLog } from "./event-log.js";
-import { Feed } from "./feed.js";
-import { count, note } from "./format.js";
-import { changesGrantsUnder, grantsOf } from "./grants.js";
-import { history } from "./history.js";
-import { adminAction } from "./lease-actions.js";
-import { leaseFacts } from "./lease-facts.js";
+import { EventLog } from "../history/event-log.js";
+import { changesGrantsUnder, grantsOf } from "../history/grants.js";
+import { history } from "../history/table.js";
+import { timeline } from "../history/timeline.js";
+import { Zoom } from "../history/zoom.js";
+import { Feed } from "../live/feed.js";
+import { ROWS_A_REQUEST } from "../live/pace.js";
+import { button, byId, h, render } from "../page/dom.js";
+import { count, note } from "../page/format.js";
+import { openPane } from "../page/panes.js";
+import { adminAction } from "./actions.js";
+import { leaseFacts } from "./facts.js";
 import { overlapTables, rowsOf } from "./overlap.js";
-import { ROWS_A_REQUEST } from "./pace.js";
-import { openPane } from "./panes.js";
 import { stateFeed } from "./state.js";
-import { timeline } from "./timeline.js";
-import { Zoom } from "./zoom.js";
 
-/** @import { Api } from "./api.js" */
-/** @import { Lease, Overlap } from "./types.js" */
+/** @import { Api } from "../server/api.js" */
+/** @import { Lease, Overlap } from "../types.js" */
 
 const HISTORY_ROWS = 25;
 

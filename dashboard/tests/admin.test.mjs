@@ -116,10 +116,42 @@ test("a double click makes one key, and shows no error", async (t) => {
   await expectTexts(page.locator("#new-key-problem"), [""]);
 });
 
-test("commas separate prefixes, unless they are inside a name", async (t) => {
-  const page = await describeKey(t, "commas", "docs/, plans/,src/,\nx,y/");
+test("commas separate prefixes, unless they are inside quotes", async (t) => {
+  const page = await describeKey(t, "commas", 'team-a,team-b, plans/,src/,\n"x,y/", ""');
+  const prefixes = ["plans/", "src/", "team-a", "team-b", "x,y/"];
+  await expectTexts(page.locator("#new-key-scope code"), [
+    "team-a",
+    "team-b",
+    "plans/",
+    "src/",
+    "x,y/",
+  ]);
   await press(page, "Create key");
-  await expectTexts(dialog(page).locator("code"), ["docs/", "plans/", "src/", "x,y/"]);
+  await expectTexts(dialog(page).locator("code"), prefixes);
+});
+
+test("a refusal names no route or field of the API", async (t) => {
+  const { id } = await mint("gone-first", "read", ["a/"]);
+  const page = await describeKey(t, "n".repeat(300), "");
+  const problem = page.locator("#new-key-problem");
+  await page.getByLabel("Prefixes").fill(",");
+  await press(page, "Create key");
+  await expectText(problem, /^Give at least one prefix/);
+  await page.getByLabel("Prefixes").fill("p".repeat(600));
+  await press(page, "Create key");
+  await expectText(problem, /^The name is 300 bytes long/);
+  await page.locator("#new-key").getByLabel("Name").fill("short");
+  await press(page, "Create key");
+  await expectText(problem, /^A prefix is 600 bytes long/);
+  await press(page, "Delete gone-first");
+  const headers = { authorization: `Bearer ${server.key}` };
+  await fetch(`${server.url}/v1/keys/${id}`, { method: "DELETE", headers });
+  await press(dialog(page), "Delete");
+  await expectTexts(dialog(page).locator(".problem"), [
+    "Nothing was changed: it no longer exists.",
+  ]);
+  await page.goto(`${server.url}/#page=torn`);
+  await expectText(page.locator("#leases .problem"), /^The address names a page/);
 });
 
 test("a key that is made after signing out is not shown", async (t) => {

@@ -6,8 +6,11 @@ import {
   expectText,
   expectTexts,
   leaseLinks,
+  mint,
   open,
+  pass,
   press,
+  revoke,
   server,
 } from "./stage.mjs";
 
@@ -95,6 +98,57 @@ test("a lease whose grant was cleaned up still shows its state", async (t) => {
   await expectTexts(page.locator("#state pre"), ["true"]);
 });
 
+test("a key's kept values are shown, even once it is deleted", async (t) => {
+  const grant = await acquire("versioned", "writer");
+  const write = (seq, change) => call("/v1/write", { ...grant, seq, keep: 2, ...change });
+  for (const seq of [1, 2, 3]) await write(seq, { set: { plan: seq } });
+  const page = await open(t, { at: { lease: "versioned" } });
+  await page.getByRole("link", { name: "Kept values" }).click();
+  const versions = page.locator("#state :is(.badge, pre)");
+  await expectTexts(versions, ["current", "3", "kept", "2", "kept", "1"]);
+  await write(4, { delete: ["plan"] });
+  await pass(page, 3000);
+  await expectTexts(versions, ["kept", "3", "kept", "2"]);
+  await page.getByRole("link", { name: "Back to the keys" }).click();
+  await expectTexts(versions, []);
+  await page.getByLabel("Key starts with").fill("plan");
+  await page.keyboard.press("Enter");
+  await page.getByRole("link", { name: "Look for kept values of plan" }).click();
+  await expectTexts(versions, ["kept", "3", "kept", "2"]);
+});
+
+test("the count of fenced writes leads to them, and each to its lease", async (t) => {
+  async function fence(lease) {
+    const grant = await acquire(lease, "sleeper");
+    await revoke(grant);
+    await call("/v1/write", { ...grant, set: { plan: 1 } }, 409);
+  }
+  await fence("fencing/a");
+  const page = await open(t, { key: (await mint("fence-reader", "read", ["fencing/"])).key });
+  await page.getByRole("link", { name: "Writes fenced" }).click();
+  await expectText(page.locator("#fenced tbody"), /^fencing\/asleeper.*plan$/);
+  await fence("fencing/b");
+  await pass(page, 3000);
+  await expectTexts(page.locator("#fenced a"), ["fencing/b", "fencing/a"]);
+  await page.getByRole("link", { name: "fencing/a" }).click();
+  await page.locator(".track .fenced").waitFor();
+});
+
+test("holders that differ only at the end are shown whole", async (t) => {
+  const holders = ["build-host-eu-west-1:48211", "build-host-eu-west-1:48377"];
+  await call("/v1/release", await acquire("alike", holders[0]));
+  await call("/v1/write", { ...(await acquire("alike", holders[1])), set: { a: 1 } });
+  const viewport = { width: 1280, height: 800 };
+  const page = await open(t, { at: { prefix: "alike", lease: "alike" }, viewport });
+  await expectTexts(page.locator(".lane bdi"), holders);
+  const cut = await page
+    .locator("main :has(> bdi)")
+    .evaluateAll((all) =>
+      all.filter((one) => one.scrollWidth > one.clientWidth).map((one) => one.textContent),
+    );
+  assert.deepEqual(cut, []);
+});
+
 const HOSTILE = [
   '<img src=x onerror="throw 1">',
   "</td></table><script>throw 1</script>",
@@ -118,7 +172,7 @@ test("hostile names, holders, keys and values are shown as text", async (t) => {
   );
   for (const [index, text] of HOSTILE.entries()) {
     await leaseLinks(page).nth(index).click();
-    await expectTexts(page.locator("#lease-name, .lane .clipped, #state code"), [
+    await expectTexts(page.locator("#lease-name, .lane .name, #state code"), [
       `x/${text}`,
       text,
       text,

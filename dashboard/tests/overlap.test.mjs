@@ -10,6 +10,8 @@ import {
   pass,
   press,
   queueFor,
+  server,
+  settle,
 } from "./stage.mjs";
 
 const cells = (page, label) => page.locator(`#overlap td[data-label="${label}"]`);
@@ -57,4 +59,47 @@ test("the list shows shared grants within 3 s, however many exclusive ones there
   await call("/v1/release", last);
   await pass(page, 3000);
   await expectTexts(holds, ["shelf/atlas", "shelf/atlas"]);
+});
+
+test("a holder's shared grant is found among more than a hundred, and its own exclusive ones", async (t) => {
+  const share = (_, n) => ({
+    op: "acquire",
+    lease: `crowd/${100 + n}`,
+    holder: "crowd",
+    ttl_ms: 3_600_000,
+    mode: "shared",
+  });
+  for (const _ of [1, 2]) await call("/v1/batch", { ops: Array.from({ length: 60 }, share) });
+  await acquire("crowd/zebra", "loner", { mode: "shared" });
+  const page = await open(t, { at: { prefix: "crowd/", holder: "loner" } });
+  const holds = page.locator('#unlisted td[data-label="Holds"]');
+  await expectTexts(holds, ["crowd/zebra"]);
+  await expectText(page.locator("#leases"), /^No exclusive grant matches/);
+  const leases = Array.from({ length: 120 }, (_, n) => `crowd/own-${n}`);
+  await call("/v1/acquire", { leases, holder: "loner", ttl_ms: 3_600_000 });
+  await press(page, "Refresh");
+  await page.getByRole("link", { name: "crowd/own-0" }).waitFor();
+  await settle(page);
+  await expectTexts(holds, ["crowd/zebra"]);
+});
+
+test("the tables under the list obey its filters", async (t) => {
+  await call("/v1/release", await acquire("obey/book", "author"));
+  await acquire("obey/book", "reader", { mode: "shared" });
+  await acquire("obey/dir/", "owner");
+  await queueFor(t, "obey/dir/file", "patient");
+  const page = await open(t, { at: { prefix: "obey/" } });
+  const shown = page.locator(
+    '.list td:is([data-label="Status"], [data-label="Holder"], [data-label="Waiter"])',
+  );
+  for (const [filter, texts] of [
+    ["holder=owner", ["held", "owner"]],
+    ["holder=patient", ["patient"]],
+    ["status=released", ["released", "author"]],
+    ["status=held", ["held", "owner", "reader"]],
+  ]) {
+    await page.goto(`${server.url}/#prefix=obey/&${filter}`);
+    await settle(page);
+    await expectTexts(shown, texts);
+  }
 });

@@ -1,6 +1,18 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import {
+  cells,
+  claim,
+  complete,
+  countsOf,
+  enqueue,
+  fillWithEveryStatus,
+  numbered,
+  openQueue,
+  presented,
+  taskRow,
+} from "./queueing.mjs";
+import {
   acquire,
   call,
   dialog,
@@ -13,63 +25,27 @@ import {
   press,
 } from "./stage.mjs";
 
-const cells = (page, label) => page.locator(`#tasks td[data-label="${label}"]`);
-const taskRow = (page, id) => page.locator(`#tasks tr[data-key="${id}"]`);
-const numbered = (length, from = 0) =>
-  Array.from({ length }, (_, n) => ({ id: `${1000 + from + n}` }));
-
-const enqueue = (queue, tasks) => call("/v1/tasks", { queue, tasks });
-const claim = (queue) => call("/v1/claim", { queue, holder: "worker", ttl_ms: 3_600_000 });
-const presented = ({ lease, token, secret }) => ({ lease, token, secret });
-const countsOf = async (queue) => (await call(`/v1/queues?prefix=${queue}`)).queues[0].counts;
-
-const complete = async (queue) =>
-  call("/v1/release", { ...presented(await claim(queue)), complete: true });
-
-const fail = async (queue, error) =>
-  call("/v1/fail", { ...presented(await claim(queue)), error, final: true });
-
-const openQueue = (t, queue, options) =>
-  open(t, { at: { view: "queues", prefix: queue, queue }, ...options });
-
-// A task of every status but cancelled, each named after it. Gives the running one's grant.
-async function fillWithEveryStatus(queue) {
-  await enqueue(queue, [
-    { id: "completed", priority: 3 },
-    { id: "failed", priority: 2, max_attempts: 3 },
-    { id: "running", priority: 1 },
-    { id: "ready" },
-    { id: "delayed", delay_ms: 3_600_000 },
-    { id: "blocked", after: ["failed"] },
-  ]);
-  await complete(queue);
-  await fail(queue, "<b>no such page</b>");
-  return claim(queue);
-}
-
-test("a new queue shows within 3 s, and then its progress and rate", async (t) => {
+test("a new queue shows within 3 s, and then its progress", async (t) => {
   const page = await open(t, { at: { view: "queues", prefix: "rated/" } });
   await expectText(page.locator("#queues"), /No queues here/);
   await enqueue("rated/", numbered(10));
   await pass(page, 3000);
-  await expectText(page.locator("#queues tbody"), /^rated\/0 of 10 completedmeasuring/);
+  await expectText(page.locator("#queues tbody"), /^rated\/0 of 10 completed/);
   await complete("rated/");
   await complete("rated/");
   await pass(page, 3000);
-  await expectText(page.locator("#queues tbody"), /2 of 10 completed30 a minuteabout 16 s left$/);
+  await expectText(page.locator("#queues tbody"), /2 of 10 completed/);
 });
 
 test("tasks show their attempts and last error, and what blocks them", async (t) => {
   await fillWithEveryStatus("mixed/");
   const page = await openQueue(t, "mixed/");
-  await expectText(taskRow(page, "failed"), /1 of 3<b>no such page<\/b>/);
+  await expectText(taskRow(page, "failed"), /1 of 3.*<b>no such page<\/b>/);
   await expectText(taskRow(page, "running"), /runningworker/);
-  await expectText(taskRow(page, "delayed"), /delayeduntil /);
+  await expectText(taskRow(page, "delayed"), /delayedwaits until /);
   await page.getByRole("link", { name: "1 blocked" }).click();
-  await expectTexts(cells(page, "Status"), ["blockedby failed (failed)"]);
+  await expectTexts(cells(page, "Status"), ["blockedwaits for failed, which has failed"]);
   await cells(page, "Status").getByRole("link").click();
-  await expectTexts(cells(page, "Task"), ["failed"]);
-  await cells(page, "Task").getByRole("link").click();
   await expectTexts(page.locator("#lease-name"), ["mixed/failed"]);
   await expectText(page.locator("#history tbody tr").first(), /failedworker.*no such page/);
   await page.getByRole("img", { name: /then failed$/ }).waitFor();
@@ -90,7 +66,7 @@ test("a queue says who has paused it", async (t) => {
   const page = await openQueue(t, "site/paused/");
   await acquire("site/", "migrator");
   await pass(page, 3000);
-  await expectText(page.locator("#queue-counts"), /^Paused while migrator holds site\/\./);
+  await expectText(page.locator("#queue-counts"), /^paused .* migrator is done with site\/\./);
 });
 
 test("an admin retries, cancels and purges single tasks", async (t) => {
@@ -163,6 +139,6 @@ test("a phone shows all of a queue, and of the list of them", async (t) => {
   await taskRow(page, "failed").waitFor();
   assert.deepEqual(await page.evaluate(findOutOfSight), []);
   await page.keyboard.press("Escape");
-  await page.locator("#queues .progress").waitFor();
+  await page.locator("#queues td .progress").waitFor();
   assert.deepEqual(await page.evaluate(findOutOfSight), []);
 });

@@ -17,6 +17,8 @@ after(async () => {
   await server.stop();
 });
 
+export const PHONE = { viewport: { width: 360, height: 740 }, hasTouch: true };
+
 export const call = client(server);
 
 export const acquire = (lease, holder, terms) =>

@@ -1,14 +1,15 @@
 // Signs in, and keeps on screen the parts that the URL asks for.
 
+import { showFenced } from "./history/fenced.js";
 import { showKeys } from "./keys/keys.js";
 import { showLeaseDetail } from "./leases/detail.js";
 import { showLeaseList } from "./leases/list.js";
 import { showStats } from "./leases/stats.js";
 import { follow, followRoute, refreshAll } from "./live/follow.js";
-import { closeDialogs } from "./page/dialog.js";
+import { closeDialogs, dropQuestions } from "./page/dialog.js";
 import { byId, field, formById, h, onSubmit, render } from "./page/dom.js";
 import { showFilters } from "./page/filters.js";
-import { clipped } from "./page/format.js";
+import { userText } from "./page/format.js";
 import { onKeyDown } from "./page/keyboard.js";
 import { markOpenRow } from "./page/panes.js";
 import { currentRoute } from "./page/route.js";
@@ -41,6 +42,7 @@ function wantedParts() {
   const { view, lease, queue, prefix, holder, status } = currentRoute();
   const filters = { prefix, holder, status };
   if (view === "keys" && isAdmin) return { keys: () => showKeys(api, identity) };
+  if (view === "fenced") return { fenced: () => showFenced(api) };
   if (view === "queues") {
     return {
       queues: () => showQueueList(api),
@@ -60,7 +62,7 @@ function show() {
   byId("account").hidden = session === null;
   byId("views").hidden = session === null;
   byId("to-keys").hidden = session?.identity.role !== "admin";
-  for (const view of ["leases", "queues", "keys"]) {
+  for (const view of ["leases", "queues", "fenced", "keys"]) {
     byId(`${view}-view`).hidden = !(view in wanted);
     byId(`to-${view}`).ariaCurrent = view in wanted ? "page" : null;
   }
@@ -96,10 +98,14 @@ function signOut(reason = "") {
  * @param {{key: string, identity: Identity}} stored
  */
 function resume({ key, identity }) {
-  session = { api: new Api(key), identity };
+  session = { api: new Api(key, identity.prefixes), identity };
   const { name, role, prefixes } = identity;
   const title = prefixes.includes("") ? "Every lease" : `Leases under ${prefixes.join(", ")}`;
-  render(byId("identity"), clipped(name), h("span", { class: "badge", title }, role));
+  render(
+    byId("identity"),
+    h("span", { class: "clipped", title: name }, userText(name)),
+    h("span", { class: "badge", title }, role),
+  );
   follow({ api: session.api, onRejected: signOut });
   show();
 }
@@ -119,7 +125,10 @@ async function signIn(key) {
 onSubmit(signInForm, () => signIn(field(signInForm, "key").value.trim()));
 byId("sign-out").onclick = () => signOut();
 byId("refresh").onclick = refreshAll;
-window.addEventListener("hashchange", show);
+window.addEventListener("hashchange", () => {
+  dropQuestions();
+  show();
+});
 document.addEventListener("keydown", onKeyDown);
 
 const stored = sessionStorage.getItem(STORED);

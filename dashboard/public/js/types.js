@@ -59,11 +59,32 @@
  */
 
 /** @typedef {{lease: string, holder: string, since: number}} Waiter */
-/** @typedef {{holders: Holder[], waiting: Waiter[], more: boolean}} Overlap */
+/** @typedef {{holders: Holder[], waiting: Waiter[], expired?: Holder[], more: boolean}} Overlap */
 
 /** @typedef {"blocked" | "delayed" | "ready" | "running" | "completed" | "failed" | "cancelled"} TaskStatus */
 /** @typedef {Record<TaskStatus, number>} Counts */
-/** @typedef {{queue: string, counts: Counts}} Queue */
+
+/**
+ * @typedef {object} WaitingFor
+ * @property {string} reason
+ * @property {string | null} [lease]
+ * @property {string | null} [holder]
+ * @property {string | null} [status]
+ * @property {number | null} [until]
+ */
+
+/**
+ * @typedef {object} Queue
+ * @property {string} queue
+ * @property {Counts} counts
+ * @property {boolean} paused
+ * @property {number | null} concurrency
+ * @property {{count: number, per_ms: number} | null} rate
+ * @property {number | null} keep_ms
+ * @property {number | null} last_claim_at
+ * @property {number | null} oldest_ready_ms
+ * @property {WaitingFor | null} waiting_for
+ */
 
 /**
  * @typedef {object} Task
@@ -74,9 +95,16 @@
  * @property {string} payload JSON source text
  * @property {string | null} holder
  * @property {string | null} last_error
- * @property {number | null} ready_at
+ * @property {number} priority
+ * @property {number | null} token
+ * @property {string[]} with
+ * @property {number | null} added_at
+ * @property {number | null} finished_at
+ * @property {WaitingFor | null} waiting_for
  * @property {{id: string, status: TaskStatus}[]} blocked_by
  */
+
+/** @typedef {{tasks: Task[], next: string | null}} TaskPage */
 
 /**
  * @typedef {object} Entry
@@ -86,6 +114,7 @@
  * @property {number} seq
  * @property {string} holder
  * @property {number} written_at
+ * @property {boolean} [kept] it has since been replaced or deleted
  */
 
 /**

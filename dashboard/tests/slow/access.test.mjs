@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { fillWithEveryStatus } from "../queueing.mjs";
 import {
   acquire,
   call,
@@ -11,11 +12,13 @@ import {
   leaseLinks,
   mint,
   open,
+  PHONE,
   pass,
   press,
   queueFor,
   revoke,
   server,
+  settle,
 } from "../stage.mjs";
 
 const stale = await acquire("look/board", "planner-1");
@@ -130,4 +133,47 @@ test("a phone's keyboard is told to leave names as they are typed", async (t) =>
       all.filter((one) => one.getAttribute("autocapitalize") !== "off").map((one) => one.name),
     );
   assert.deepEqual(capitalized, ["reason"]);
+});
+
+// Runs in the page. A link in a tile covers that tile, and a checkbox is tapped by its label.
+function findSmallTargets() {
+  return [...document.querySelectorAll("a, button, input, select, textarea")]
+    .filter((element) => element.checkVisibility())
+    .filter((element) => {
+      const { width, height } = (
+        element.closest(".tile, .check") ?? element
+      ).getBoundingClientRect();
+      return Math.min(width, height) < 44;
+    })
+    .map((element) => element.outerHTML);
+}
+
+test("whatever can be tapped on a phone is at least 44 px each way", async (t) => {
+  await fillWithEveryStatus("tapped/");
+  const page = await open(t, PHONE);
+  for (const [at, part] of [
+    ["prefix=look/", "#leases td"],
+    ["lease=look/board", "#state td"],
+    ["lease=tapped/blocked", "#lease-facts a"],
+    ["view=queues", "#queues td"],
+    ["view=queues&queue=tapped/", "#tasks td"],
+    ["view=fenced", "#fenced td"],
+    ["view=keys", "#new-key"],
+  ]) {
+    await page.goto(`${server.url}/#${at}`);
+    await page.locator(part).first().waitFor();
+    await settle(page);
+    assert.deepEqual(await page.evaluate(findSmallTargets), [], at);
+    assert.deepEqual(await page.evaluate(findOutOfSight), [], at);
+  }
+});
+
+test("Next takes a phone to the top of the new page", async (t) => {
+  const leases = Array.from({ length: 50 }, (_, n) => `turned/${10 + n}`);
+  await call("/v1/acquire", { leases, holder: "h" });
+  const page = await open(t, { at: { prefix: "turned/" }, ...PHONE });
+  await press(page, "Next");
+  await expectTexts(leaseLinks(page), leases.slice(25));
+  const { y } = await leaseLinks(page).first().boundingBox();
+  assert.ok(y >= 0 && y < 200, `the first lease is at ${y}`);
 });

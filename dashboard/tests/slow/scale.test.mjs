@@ -134,4 +134,17 @@ describe("with ten thousand leases", () => {
       await expectTexts(page.locator("#pulse"), ["Live"]);
     });
   }
+
+  test("the search for fenced writes says where it stopped, and goes on", async (t) => {
+    await server.sql(`
+      INSERT INTO events (nonce, at, type, lease, token, holder, principal)
+      SELECT 1, at, 'released', lease, token, holder, principal FROM events WHERE type = 'acquired'`);
+    const stale = await acquire("task/fenced-late", "sleeper");
+    await revoke(stale);
+    await call("/v1/write", { ...stale, set: { n: 1 } }, 409);
+    const page = await open(t, { at: { view: "fenced" } });
+    await expectText(page.locator("#fenced"), /^The history has been searched only up to /);
+    await press(page, "Search on");
+    await expectTexts(page.locator("#fenced tbody tr:first-child a, #fenced .note"), [stale.lease]);
+  });
 });

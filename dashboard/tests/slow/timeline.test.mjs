@@ -13,7 +13,7 @@ import {
   writeOften,
 } from "../stage.mjs";
 
-const lanes = (page) => page.locator(".lane .clipped");
+const lanes = (page) => page.locator(".lane .name");
 const crosses = (page) => page.locator(".track .fenced");
 
 // Moves a lease's events of one type into the past.

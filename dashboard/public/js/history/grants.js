@@ -11,7 +11,7 @@
  * @property {LeaseEvent[]} fenced
  */
 
-const ENDINGS = new Set(["released", "completed", "revoked", "expired", "failed"]);
+const ENDINGS = new Set(["released", "completed", "revoked", "expired", "failed", "suspended"]);
 
 /**
  * Whether an event can change who holds a name that starts so. One on a directory above counts,

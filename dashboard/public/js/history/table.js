@@ -1,5 +1,5 @@
 import { button, row, table } from "../page/dom.js";
-import { badge, clipped, count, instant, note, userText, userTexts } from "../page/format.js";
+import { badge, count, instant, note, userText, userTexts, wrapped } from "../page/format.js";
 
 /** @import { Child } from "../page/dom.js" */
 /** @import { LeaseEvent } from "../types.js" */
@@ -37,6 +37,8 @@ function details(event) {
     case "retried":
     case "cancelled":
     case "purged":
+    case "configured":
+    case "unreserved":
       return ["by ", userText(principal), ...handOver, ...(reason ? [": ", userText(reason)] : [])];
     default:
       return handOver;
@@ -59,7 +61,7 @@ export function history(events, shown, showMore) {
         event.cursor,
         instant(event.at),
         badge(event.type),
-        event.holder && clipped(event.holder),
+        event.holder && wrapped(event.holder),
         event.token > 0 && String(event.token),
         details(event),
       ),

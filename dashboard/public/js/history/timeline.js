@@ -1,7 +1,7 @@
 // Draws a lane for each holder: a bar for each grant, a tick for each write, a cross for each fenced one.
 
 import { h } from "../page/dom.js";
-import { clipped, clock, day, duration, note } from "../page/format.js";
+import { clock, day, duration, note, wrapped } from "../page/format.js";
 
 /** @import { Grant } from "./grants.js" */
 /** @import { Range, Zoom } from "./zoom.js" */
@@ -101,7 +101,7 @@ function lane(holder, grants, range, zoom) {
   ];
   if (marks.length === 0) return null;
   const track = h("div", { class: "track" }, marks);
-  return h("div", { class: "lane", "data-key": holder }, clipped(holder), track);
+  return h("div", { class: "lane", "data-key": holder }, wrapped(holder), track);
 }
 
 function legend() {

@@ -3,7 +3,7 @@ import { refreshAll } from "../live/follow.js";
 import { ROWS_AN_ITEM } from "../live/pace.js";
 import { confirmAction, openDialog } from "../page/dialog.js";
 import { button, byId, field, formById, h, onSubmit, render, row, table } from "../page/dom.js";
-import { clipped, instant, note, userText, userTexts } from "../page/format.js";
+import { instant, note, userText, userTexts, wrapped } from "../page/format.js";
 import { Pager } from "../page/pager.js";
 import { messageOf } from "../server/api.js";
 
@@ -11,11 +11,18 @@ import { messageOf } from "../server/api.js";
 /** @import { Identity, Key } from "../types.js" */
 
 const PAGE = 50;
-// A name may hold a comma, so one separates prefixes only after a slash or before a space.
-const BETWEEN_PREFIXES = /\n|,(?=\s|$)|(?<=\/),/;
+const QUOTED_OR_BARE = /"([^\n]*?)"(?=\s*(?:,|$))|[^,\s][^,\n]*/gm;
+
+/**
+ * Commas and lines separate prefixes, and quotes keep a comma inside one. The empty prefix, which
+ * covers everything, is never among them.
+ * @param {string} text
+ */
+const parsePrefixes = (text) =>
+  [...text.matchAll(QUOTED_OR_BARE)].map(([bare, quoted]) => quoted ?? bare.trim()).filter(Boolean);
 
 /** @param {string[]} prefixes */
-const scopeOf = (prefixes) => (prefixes.includes("") ? "every lease" : userTexts(prefixes));
+const scopeOf = (prefixes) => (prefixes.includes("") ? ["every lease"] : userTexts(prefixes));
 
 /**
  * @param {Api} api
@@ -34,7 +41,7 @@ function keyRow(api, { id, name, role, prefixes, created_at, created_by, expires
     });
   return row(
     id,
-    clipped(name),
+    wrapped(name),
     role,
     scopeOf(prefixes),
     [instant(created_at), h("span", { class: "muted" }, " by ", userText(created_by))],
@@ -71,23 +78,25 @@ function wireNewKeyForm(api, identity) {
   const form = formById("new-key");
   const everyLease = field(form, "every-lease");
   const prefixes = field(form, "prefixes");
+  const scope = () => (everyLease.checked ? identity.prefixes : parsePrefixes(prefixes.value));
+  const showScope = () => {
+    prefixes.disabled = everyLease.checked;
+    render(byId("new-key-scope"), scope().length > 0 && ["It will reach ", ...scopeOf(scope())]);
+  };
   const reset = () => {
     form.reset();
-    prefixes.disabled = false;
+    showScope();
     byId("new-key-problem").textContent = "";
   };
   reset();
-  everyLease.onchange = () => {
-    prefixes.disabled = everyLease.checked;
-  };
+  form.oninput = showScope;
   onSubmit(form, async () => {
-    // A blank line would be the empty prefix, which covers everything.
-    const typed = prefixes.value.split(BETWEEN_PREFIXES).map((prefix) => prefix.trim());
     try {
+      if (scope().length === 0) throw new Error("Give at least one prefix, or choose every lease.");
       const made = await api.post("/v1/keys", {
         name: field(form, "name").value.trim(),
         role: field(form, "role").value,
-        prefixes: everyLease.checked ? identity.prefixes : typed.filter(Boolean),
+        prefixes: scope(),
         ttl_ms: Number(field(form, "ttl_ms").value) || null,
       });
       reset();

@@ -1,60 +1,59 @@
 import { countdown } from "../live/clock.js";
 import { h } from "../page/dom.js";
-import { badge, clipped, count, instant, note, userText } from "../page/format.js";
+import { badge, count, fact, facts, instant, note, userText } from "../page/format.js";
 
 /** @import { Child } from "../page/dom.js" */
 /** @import { Lease, Overlap } from "../types.js" */
 
 /**
- * @param {string} label
- * @param {Child[]} value
+ * Who is to have the lease next.
+ * @param {Lease} lease
  */
-const fact = (label, ...value) =>
-  h("div", { "data-key": label }, h("dt", {}, label), h("dd", {}, value));
-
-/** @param {Lease} lease */
-function queueOf({ queue = [], waiters }) {
+function successors({ queue = [], waiters, reserved_for, reserved_until }) {
   const places = queue.map(({ holder, since }) =>
-    h("li", {}, clipped(holder), h("span", { class: "muted" }, "since ", instant(since))),
+    h("li", {}, userText(holder), h("span", { class: "muted" }, "since ", instant(since))),
   );
   const rest = waiters > queue.length && `and ${count(waiters - queue.length)} more`;
-  return fact("Queue", h("ol", { class: "queue" }, places), rest);
+  return [
+    reserved_for !== null &&
+      reserved_until !== null &&
+      fact("Reserved for", userText(reserved_for), " until ", instant(reserved_until)),
+    waiters > 0 && fact("Waiters", h("ol", { class: "queue" }, places), rest),
+  ];
+}
+
+/** @param {Lease} lease */
+function grantFacts(lease) {
+  const held = lease.status === "held";
+  return [
+    fact(held ? "Holder" : "Last holder", userText(lease.holder)),
+    held && fact("Time left", countdown(lease)),
+    fact("Acquired", instant(lease.acquired_at)),
+    lease.principal && fact("Key", userText(lease.principal)),
+    fact("Token", h("code", {}, String(lease.token))),
+    lease.meta !== "null" && fact("Meta", h("pre", {}, userText(lease.meta))),
+  ];
 }
 
 /**
- * @param {Lease | null} lease
+ * @param {Lease | null} lease its record
+ * @param {Lease | null} grant that record, unless its grant was an earlier task's
  * @param {Overlap} sharing its shared grants
+ * @param {{first: Child[], last: Child[]} | null} task what goes around these facts, if it is a task
  */
-export function leaseFacts(lease, { holders, more }) {
-  if (holders.length > 0) {
-    return h(
-      "dl",
-      { class: "facts" },
-      fact("Status", badge("shared")),
-      fact("Holders", count(holders.length), more && " or more"),
-      lease && lease.waiters > 0 && queueOf(lease),
-    );
-  }
-  if (!lease) {
+export function leaseFacts(lease, grant, { holders, more }, task) {
+  const isShared = holders.length > 0;
+  const status = isShared ? "shared" : grant?.status;
+  if (!task && !status) {
     return note(
       "No grant on record: this lease was never acquired, or ended long ago. Its state is kept.",
     );
   }
-  const held = lease.status === "held";
-  const { reserved_for, reserved_until } = lease;
-  return h(
-    "dl",
-    { class: "facts" },
-    fact("Status", badge(lease.status)),
-    fact(held ? "Holder" : "Last holder", userText(lease.holder)),
-    held && fact("Time left", countdown(lease)),
-    fact("Acquired", instant(lease.acquired_at)),
-    fact("Key", userText(lease.principal)),
-    fact("Token", h("code", {}, String(lease.token))),
-    reserved_for !== null &&
-      reserved_until !== null &&
-      fact("Reserved for", userText(reserved_for), " until ", instant(reserved_until)),
-    lease.waiters > 0 && queueOf(lease),
-    lease.meta !== "null" && fact("Meta", h("pre", {}, userText(lease.meta))),
+  return facts(
+    ...(task?.first ?? [status && fact("Status", badge(status))]),
+    isShared && fact("Holders", count(holders.length), more && " or more"),
+    ...(grant && !isShared ? grantFacts(grant) : []),
+    ...(lease ? successors(lease) : []),
+    ...(task?.last ?? []),
   );
 }

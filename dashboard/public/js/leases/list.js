@@ -3,7 +3,7 @@ import { countdown, elapsed } from "../live/clock.js";
 import { Feed } from "../live/feed.js";
 import { LONGEST_SCAN, ROWS_A_REQUEST, ROWS_AN_ITEM } from "../live/pace.js";
 import { byId, h, render, row, table } from "../page/dom.js";
-import { badge, clipped, count, note, userText } from "../page/format.js";
+import { badge, count, note, userText, wrapped } from "../page/format.js";
 import { Pager } from "../page/pager.js";
 import { markOpenRow } from "../page/panes.js";
 import { linkTo } from "../page/route.js";
@@ -15,7 +15,14 @@ import { Unlisted } from "./unlisted.js";
 /** @import { Holder, Lease, LeasePage } from "../types.js" */
 
 const PAGE = 25;
-const COLUMNS = ["Lease", "Status", "Holder", "Time left", "Queue"];
+const SHARERS_NAMED = 3;
+const COLUMNS = ["Lease", "Status", "Holder", "Time left", "Waiters"];
+
+/** @param {Holder[]} sharers */
+function namesOf(sharers) {
+  const named = sharers.slice(0, SHARERS_NAMED).map(({ holder }) => holder);
+  return `${named.join(", ")}${sharers.length > named.length ? " and others" : ""}`;
+}
 
 /**
  * @param {Lease} lease its latest exclusive grant
@@ -28,10 +35,10 @@ function leaseRow(lease, sharers) {
     lease.lease,
     link,
     badge(isShared ? "shared" : lease.status),
-    clipped(isShared ? sharers.map(({ holder }) => holder).join(", ") : lease.holder),
+    wrapped(isShared ? namesOf(sharers) : lease.holder),
     lease.status === "held" && countdown(lease),
     [
-      lease.reserved_for !== null && clipped(`for ${lease.reserved_for}`),
+      lease.reserved_for !== null && wrapped(`for ${lease.reserved_for}`),
       lease.waiters > 0 && `${count(lease.waiters)} waiting`,
     ],
   );
@@ -40,15 +47,16 @@ function leaseRow(lease, sharers) {
 /**
  * @param {Filters} filters
  * @param {string | null} next
+ * @param {boolean} isAll whether the tables under the list are known to be empty too
  */
-function emptyPage({ prefix, holder, status }, next) {
+function emptyPage({ prefix, holder, status }, next, isAll) {
   if (next) return note(`No match among up to ${count(LONGEST_SCAN)} leases. Next searches on.`);
   if (!prefix && !holder && !status) {
     return note("No exclusive leases yet. One shows here as soon as it is acquired.");
   }
   const byName = h("a", { href: linkTo({ lease: prefix }) }, "Open ", userText(prefix));
-  const leftovers = prefix ? [byName, " to see any state it left."] : [];
-  return note("No lease matches. ", ...leftovers);
+  const leftovers = prefix ? [byName, " to see its task, or any state it left."] : [];
+  return note(isAll ? "No lease matches. " : "No exclusive grant matches. ", ...leftovers);
 }
 
 /**
@@ -71,7 +79,7 @@ export function showLeaseList(api, filters) {
       byId("leases"),
       search?.mayLackMatches &&
         note("Searched ", elapsed(search.scannedAt), " ago. Newer matches may be missing."),
-      rows.length ? table(COLUMNS, rows) : emptyPage(filters, next),
+      rows.length ? table(COLUMNS, rows) : emptyPage(filters, next, unlisted.isEmpty),
       pager.controls("leases", next),
     );
     markOpenRow();

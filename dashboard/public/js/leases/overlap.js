@@ -3,9 +3,9 @@
 import { countdown } from "../live/clock.js";
 import { ROWS_A_REQUEST, ROWS_AN_ITEM } from "../live/pace.js";
 import { h, row, table } from "../page/dom.js";
-import { clipped, instant, note, userText } from "../page/format.js";
+import { instant, note, userText, wrapped } from "../page/format.js";
 import { linkTo } from "../page/route.js";
-import { revokeButton } from "./actions.js";
+import { revokeButton, unreserveButton } from "./actions.js";
 
 /** @import { Api } from "../server/api.js" */
 /** @import { Holder, Lease, Overlap, Waiter } from "../types.js" */
@@ -20,7 +20,7 @@ export const rowsOf = ({ holders, waiting }) =>
 /** @param {Waiter[]} waiters */
 export function waitersTable(waiters) {
   const rows = waiters.map(({ lease, holder, since }) =>
-    row(`${lease} ${holder}`, clipped(holder), leaseLink(lease), instant(since)),
+    row(`${lease} ${holder}`, wrapped(holder), leaseLink(lease), instant(since)),
   );
   return rows.length > 0 && table(["Waiter", "Wants", "Since"], rows);
 }
@@ -28,16 +28,17 @@ export function waitersTable(waiters) {
 /**
  * @param {Holder[]} holders
  * @param {Api | null} admin
+ * @param {string[]} [waiters] the holders that a grant could be handed over to
  */
-export function holdersTable(holders, admin) {
+export function holdersTable(holders, admin, waiters = []) {
   const rows = holders.map((grant) =>
     row(
       `${grant.lease} ${grant.token}`,
-      clipped(grant.holder),
+      wrapped(grant.holder),
       leaseLink(grant.lease),
       grant.mode,
       countdown(grant),
-      ...(admin ? [revokeButton(admin, grant)] : []),
+      ...(admin ? [revokeButton(admin, grant, waiters)] : []),
     ),
   );
   const columns = ["Holder", "Holds", "Mode", "Time left", ...(admin ? ["Action"] : [])];
@@ -45,15 +46,39 @@ export function holdersTable(holders, admin) {
 }
 
 /**
+ * @param {Lease[]} reserved
+ * @param {Api | null} admin
+ */
+function reservationsTable(reserved, admin) {
+  const rows = reserved.map((lease) =>
+    row(
+      lease.lease,
+      wrapped(lease.reserved_for ?? ""),
+      leaseLink(lease.lease),
+      instant(lease.reserved_until ?? 0),
+      ...(admin ? [unreserveButton(admin, lease)] : []),
+    ),
+  );
+  const columns = ["Reserved for", "Reserved", "Until", ...(admin ? ["Action"] : [])];
+  return rows.length > 0 && table(columns, rows);
+}
+
+/**
  * All that overlaps a name, but for the grant and queue that its own record shows.
  * @param {Lease | null} record
  * @param {Overlap} overlap
+ * @param {Lease[]} reserved
  * @param {Api | null} admin
  */
-export function overlapTables(record, { holders, waiting, more }, admin) {
+export function overlapTables(record, { holders, waiting, more }, reserved, admin) {
   const others = holders.filter(({ lease, mode }) => lease !== record?.lease || mode === "shared");
   return [
-    holdersTable(others, admin),
+    holdersTable(
+      others,
+      admin,
+      waiting.map(({ holder }) => holder),
+    ),
+    reservationsTable(reserved, admin),
     waitersTable(waiting.filter(({ lease }) => lease !== record?.lease)),
     more && note("There are more holders or waiters than these."),
   ];

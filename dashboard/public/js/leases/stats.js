@@ -5,6 +5,7 @@ import { byId, h, render } from "../page/dom.js";
 import { count, duration } from "../page/format.js";
 
 const ROWS_AT_LEAST = 40;
+const FENCED = "Writes fenced";
 
 /**
  * @param {string} label
@@ -16,7 +17,7 @@ const tile = (label, number, remark, isFloor) =>
   h(
     "div",
     { class: "card tile", "data-key": label },
-    h("dt", {}, label),
+    h("dt", {}, label === FENCED ? h("a", { href: "#view=fenced" }, label) : label),
     h(
       "dd",
       {},
@@ -46,7 +47,7 @@ function tiles(stats) {
       held,
     ),
     tile("Waiters", stats.waiters, longest(stats.longest_wait_ms), waiters),
-    tile("Writes fenced", stats.writes_fenced, "refused as stale", fenced),
+    tile(FENCED, stats.writes_fenced, "refused as stale", fenced),
     stats.service && tile("Events kept", stats.service.events_kept, size),
   );
 }

@@ -13,6 +13,8 @@ import { holdersTable, rowsOf, waitersTable } from "./overlap.js";
 
 // The server fills the limit with exclusive grants once the shared ones run out, so it starts small.
 const LIMITS = [1, 10, 100];
+// Nor does it put one holder's shared grants first, so all of that holder's are looked through.
+const HOLDER_LIMITS = [10, 100, 1000];
 const SHOWN = 25;
 
 /**
@@ -27,6 +29,8 @@ export class Unlisted {
   /** @type {Overlap["waiting"]} */
   #waiting = [];
   #isCutShort = false;
+  #isRead = false;
+  #limit = 0;
   #filters;
   #feed;
 
@@ -54,39 +58,54 @@ export class Unlisted {
    * @param {AbortSignal} signal
    */
   async #read(api, signal) {
-    const known = Math.max(this.#shared.length, this.#waiting.length);
+    const { prefix, holder, status } = this.#filters;
+    // A shared grant is held, and a waiter has no status.
+    const limits = ["", "held"].includes(status) ? (holder ? HOLDER_LIMITS : LIMITS) : [];
     let rows = 0;
-    for (const limit of LIMITS.filter((limit) => limit > known || limit === LIMITS.at(-1))) {
+    for (const limit of limits.filter((limit) => limit >= this.#limit)) {
       /** @type {Overlap} */
-      const overlap = await api.get("/v1/holders", { prefix: this.#filters.prefix, limit }, signal);
-      this.#shared = overlap.holders.filter(({ mode }) => mode === "shared");
-      this.#waiting = overlap.waiting;
-      this.#isCutShort =
-        overlap.more && Math.max(this.#shared.length, this.#waiting.length) === limit;
+      const overlap = await api.get("/v1/holders", { prefix, holder, limit }, signal);
+      const { holders, waiting, expired = [], more } = overlap;
+      this.#shared = holders.filter(({ mode }) => mode === "shared");
+      this.#waiting = status ? [] : waiting;
+      const counted = holder ? holders.length + expired.length : this.#shared.length;
+      const needed = Math.max(counted, this.#waiting.length);
+      this.#isCutShort = more && needed === limit;
+      this.#limit = Math.min(needed + 1, limit);
       rows = rowsOf(overlap);
       if (!this.#isCutShort) break;
     }
+    this.#isRead = true;
     return rows;
   }
 
-  /** @param {string} lease */
+  /** Whether it is known that no shared grant or waiter matches the filters. */
+  get isEmpty() {
+    return this.#isRead && !this.#isCutShort && this.#shared.length + this.#waiting.length === 0;
+  }
+
+  /**
+   * A list by holder or status shows the exclusive grants that matched, and so names no sharers.
+   * @param {string} lease
+   */
   sharersOf(lease) {
-    return this.#shared.filter((grant) => grant.lease === lease);
+    const { holder, status } = this.#filters;
+    return holder || status ? [] : this.#shared.filter((grant) => grant.lease === lease);
   }
 
   /** @param {Set<string>} listed the names that the list shows, with their waiters */
   draw(listed) {
-    const { holder, status } = this.#filters;
-    const shared = this.#shared.filter(
-      (grant) => ["", "held"].includes(status) && ["", grant.holder].includes(holder),
-    );
     const waiting = this.#waiting.filter(({ lease }) => !listed.has(lease));
-    const hasMore = this.#isCutShort || Math.max(shared.length, waiting.length) > SHOWN;
+    const hasMore = Math.max(this.#shared.length, waiting.length) > SHOWN;
     render(
       byId("unlisted"),
-      titled("Held shared", holdersTable(shared.slice(0, SHOWN), null)),
+      titled("Held shared", holdersTable(this.#shared.slice(0, SHOWN), null)),
       titled("Waiting for other names", waitersTable(waiting.slice(0, SHOWN))),
-      hasMore && note("There are more shared grants or waiters. Filter by name to see them."),
+      (hasMore || this.#isCutShort) &&
+        note(
+          `There ${hasMore ? "are" : "may be"} more shared grants or waiters, on the names above too. `,
+          "Narrow the filters to see them.",
+        ),
     );
   }
 

@@ -1,18 +1,33 @@
-// Time is the database's, carried forward on the monotonic clock. The browser's wall clock plays no
-// part, so it may be wrong.
+// Time is the database's, carried forward on the monotonic clock. The browser's wall clock only
+// shows that the machine has slept, so it may be wrong.
 
 import { h } from "../page/dom.js";
 import { duration } from "../page/format.js";
 
+const DRIFT_MS = 5000;
+
 let offsetMs = Number.NEGATIVE_INFINITY;
+let wallOffsetMs = Number.NEGATIVE_INFINITY;
 
 /** @param {number} now the database's time, as just read */
 export function setDatabaseTime(now) {
   offsetMs = now - performance.now();
+  wallOffsetMs = Date.now() - performance.now();
 }
 
 /** The database's time, or minus infinity until that has been read. */
 export const databaseTime = () => performance.now() + offsetMs;
+
+/**
+ * Reads the database's time, unless it is known. The totals are the only answer that has it.
+ * @param {import("../server/api.js").Api} api
+ * @param {AbortSignal} signal
+ */
+export async function readDatabaseTime(api, signal) {
+  // The monotonic clock may stand still while the machine sleeps, and the wall clock does not.
+  if (Math.abs(Date.now() - performance.now() - wallOffsetMs) < DRIFT_MS) return;
+  setDatabaseTime((await api.get("/v1/stats", {}, signal)).now);
+}
 
 /** @param {HTMLElement} element */
 function drawCountdown(element) {

@@ -3,6 +3,9 @@
 /** About how many rows D1 counts for a request, and for each item of a page, temporary tables included. */
 export const ROWS_A_REQUEST = 20;
 export const ROWS_AN_ITEM = 8;
+/** The same for queues, whose reads bring them up to date and work out what each task waits for. */
+export const ROWS_A_QUEUE_REQUEST = 60;
+export const ROWS_A_WAIT = 28;
 /** The most rows that the server scans for one request. */
 export const LONGEST_SCAN = 10_000;
 

@@ -19,6 +19,21 @@ export function closeDialogs() {
   render(byId("notice"));
 }
 
+/** Takes back what has been asked and not confirmed, since it was about another page. */
+export function dropQuestions() {
+  for (const dialog of document.querySelectorAll("dialog")) {
+    if (dialog.querySelector("form:not([aria-busy])")) dialog.close();
+  }
+}
+
+/**
+ * A labelled field of a dialog.
+ * @param {string} label
+ * @param {Record<string, string | number | boolean | undefined>} attributes
+ */
+export const input = (label, attributes) =>
+  h("label", {}, label, h("input", { autocomplete: "off", ...attributes }));
+
 /**
  * Opens a modal dialog that leaves the page when closed.
  * @param {string} title
@@ -76,4 +91,5 @@ export function confirmAction({ verb, dismissal = "Cancel", title, words, fields
     setSent(false);
     refreshAll();
   });
+  return dialog;
 }

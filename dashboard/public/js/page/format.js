@@ -1,5 +1,7 @@
 import { h } from "./dom.js";
 
+/** @import { Child } from "./dom.js" */
+
 // Characters that show as nothing or reorder their neighbours, and so could disguise a name.
 // The joiners U+200C and U+200D are left alone: emoji and several scripts need them.
 const UNSEEN =
@@ -20,10 +22,10 @@ export function userText(text) {
 }
 
 /**
- * A user's text on one line, cut to fit, and whole in its tooltip.
+ * A user's text on lines of its own. It wraps, since two names may differ anywhere.
  * @param {string} text
  */
-export const clipped = (text) => h("span", { class: "clipped", title: text }, userText(text));
+export const wrapped = (text) => h("div", { class: "name" }, userText(text));
 
 /**
  * @param {string[]} texts
@@ -69,11 +71,21 @@ export function instant(at) {
   return h("time", { datetime: exact, title: exact }, text);
 }
 
-/** @param {string} status a lease's status or an event's type */
+/** @param {string} status of a lease, a task or a queue, or an event's type */
 export const badge = (status) => h("span", { class: "badge", "data-status": status }, status);
+
+/**
+ * @param {string} label
+ * @param {Child[]} value
+ */
+export const fact = (label, ...value) =>
+  h("div", { "data-key": label }, h("dt", {}, label), h("dd", {}, value));
+
+/** @param {Child[]} each */
+export const facts = (...each) => h("dl", { class: "facts" }, each);
 
 /** @param {string} message */
 export const problem = (message) => h("p", { class: "problem", role: "alert" }, userText(message));
 
-/** @param {import("./dom.js").Child[]} words */
+/** @param {Child[]} words */
 export const note = (...words) => h("p", { class: "note" }, words);

@@ -29,7 +29,7 @@ export class Pager {
     if (trail.length === 0 && !next) return null;
     // `aria-disabled`, because a button that becomes `disabled` drops the keyboard's focus.
     const turn = (/** @type {string} */ name, /** @type {string[] | false} */ to) =>
-      button(name, () => to && go({ [this.#field]: to.join(" ") }), { "aria-disabled": !to });
+      button(name, () => to && this.#turnTo(to, label), { "aria-disabled": !to });
     return h(
       "nav",
       { class: "pager", "aria-label": `Pages of ${label}` },
@@ -38,5 +38,15 @@ export class Pager {
       turn("Previous", trail.length > 0 && trail.slice(0, -1)),
       turn("Next", next !== null && [...trail, next]),
     );
+  }
+
+  /**
+   * @param {string[]} trail
+   * @param {string} label
+   */
+  #turnTo(trail, label) {
+    go({ [this.#field]: trail.join(" ") });
+    const list = document.querySelector(`[aria-label="Pages of ${label}"]`)?.parentElement;
+    if (list && list.getBoundingClientRect().top < 0) list.scrollIntoView();
   }
 }

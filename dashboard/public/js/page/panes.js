@@ -7,7 +7,7 @@ import { currentRoute, go } from "./route.js";
 /** The links of the list that is on screen. */
 export const listLinks = () => [
   .../** @type {NodeListOf<HTMLElement>} */ (
-    document.querySelectorAll(".view:not([hidden]) .rows tr a")
+    document.querySelectorAll(".view:not([hidden]) .rows td:first-child a")
   ),
 ];
 

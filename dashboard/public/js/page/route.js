@@ -9,7 +9,8 @@ const FIELDS = /** @type {const} */ ({
   page: ["view", "prefix", "holder", "status"],
   lease: [],
   key: ["lease"],
-  key_page: ["lease", "key"],
+  kept: ["lease", "key"],
+  key_page: ["lease", "key", "kept"],
   queue: [],
   task: ["queue"],
   task_status: ["queue"],
@@ -48,6 +49,12 @@ export function linkTo(changes) {
  * @param {string} lease
  */
 export const linkToLease = (lease) => `#${new URLSearchParams({ lease })}`;
+
+/**
+ * A link that leaves this view for a queue.
+ * @param {string} queue
+ */
+export const linkToQueue = (queue) => `#${new URLSearchParams({ view: "queues", queue })}`;
 
 /** @param {Partial<Route>} changes */
 export function go(changes) {

@@ -1,18 +1,20 @@
 import { changesGrantsUnder } from "../history/grants.js";
-import { rowsOf } from "../leases/overlap.js";
+import { readDatabaseTime } from "../live/clock.js";
 import { Feed } from "../live/feed.js";
-import { ROWS_A_REQUEST } from "../live/pace.js";
+import { ROWS_A_QUEUE_REQUEST } from "../live/pace.js";
 import { byId, h, render } from "../page/dom.js";
-import { count, note, userText } from "../page/format.js";
+import { badge, count, note } from "../page/format.js";
 import { openPane } from "../page/panes.js";
-import { currentRoute, linkTo, linkToLease } from "../page/route.js";
+import { currentRoute, linkTo } from "../page/route.js";
 import { queueActions } from "./actions.js";
-import { ROWS_A_QUEUE } from "./list.js";
 import { STATUSES, total } from "./progress.js";
+import { settingsActions, settingsFacts } from "./settings.js";
+import { readStanding, rowsOfStanding } from "./standing.js";
 import { tasksFeed } from "./tasks.js";
 
 /** @import { Api } from "../server/api.js" */
-/** @import { Counts, Holder, Overlap, Queue } from "../types.js" */
+/** @import { Counts, Queue } from "../types.js" */
+/** @import { Standing } from "./standing.js" */
 
 /** @param {Counts} counts */
 function statusLinks(counts) {
@@ -37,49 +39,53 @@ function statusLinks(counts) {
   );
 }
 
-/** @param {Holder} grant on the queue's directory, or one above */
-function pausedBy({ lease, holder }) {
-  const link = h("a", { href: linkToLease(lease) }, userText(lease));
-  return h("p", { class: "problem" }, "Paused while ", userText(holder), " holds ", link, ".");
-}
-
 /**
- * Shows one queue: its tasks by status, and what holds them up.
+ * Shows one queue: what it is doing, its settings, and its tasks by status.
  * @param {Api} api
  * @param {string} name
  * @param {boolean} isAdmin
  */
 export function showQueueDetail(api, name, isAdmin) {
+  /** @type {{queue: Queue, standing: Standing} | null | undefined} */
+  let shown;
+
+  function draw() {
+    if (shown === undefined) return;
+    if (shown === null) {
+      render(byId("queue-counts"), note("This queue has no tasks."));
+      return render(byId("queue-actions"));
+    }
+    const { queue, standing } = shown;
+    const { task, task_status } = currentRoute();
+    const actions = isAdmin && !task && queueActions(api, queue, task_status);
+    render(byId("queue-actions"), isAdmin && settingsActions(api, queue));
+    render(
+      byId("queue-counts"),
+      h("p", { class: "standing" }, badge(standing.state), " ", standing.words),
+      settingsFacts(queue),
+      statusLinks(queue.counts),
+      actions && h("div", { class: "actions" }, actions),
+    );
+  }
+
   const countsFeed = new Feed({
     id: "queue-counts",
     route: ["task", "task_status"],
     isPolled: true,
     concerns: (event) => changesGrantsUnder(name, event),
     async load({ signal }) {
-      /** @type {[{queues: Queue[]}, Overlap]} */
-      const [{ queues }, overlap] = await Promise.all([
-        api.get("/v1/queues", { prefix: name, limit: 1 }, signal),
-        // While a directory is held, it is the first of the holders: they go by name from the top.
-        api.get("/v1/holders", { lease: name, limit: 1 }, signal),
-      ]);
-      const queue = queues.find(({ queue }) => queue === name);
-      const pause = overlap.holders.find(({ lease }) => name.startsWith(lease));
-      const { task, task_status } = currentRoute();
-      render(
-        byId("queue-counts"),
-        pause && pausedBy(pause),
-        queue ? statusLinks(queue.counts) : note("This queue has no tasks."),
-      );
-      render(
-        byId("queue-actions"),
-        isAdmin && queue && !task && queueActions(api, queue, task_status),
-      );
-      return { rows: ROWS_A_REQUEST + ROWS_A_QUEUE + rowsOf(overlap) };
+      const [queue] = await Promise.all([api.queue(name, signal), readDatabaseTime(api, signal)]);
+      shown = queue && { queue, standing: await readStanding(api, queue, signal) };
+      draw();
+      return { rows: ROWS_A_QUEUE_REQUEST + (queue ? rowsOfStanding(queue) : 0) };
     },
   });
   const feeds = [countsFeed, tasksFeed(api, name, isAdmin)];
   const closePane = openPane("queue", name);
+  // The actions follow the chosen status at once, however long the next answer takes.
+  window.addEventListener("hashchange", draw);
   return () => {
+    window.removeEventListener("hashchange", draw);
     for (const feed of feeds) feed.stop();
     closePane();
   };

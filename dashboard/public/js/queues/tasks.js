@@ -1,34 +1,42 @@
 import { changesGrantsUnder } from "../history/grants.js";
 import { Feed } from "../live/feed.js";
-import { ROWS_A_REQUEST, ROWS_AN_ITEM } from "../live/pace.js";
+import { ROWS_A_QUEUE_REQUEST, ROWS_A_WAIT, ROWS_AN_ITEM } from "../live/pace.js";
 import { byId, h, render, row, table } from "../page/dom.js";
-import { badge, clipped, instant, note, userText } from "../page/format.js";
+import { badge, note, userText, wrapped } from "../page/format.js";
 import { Pager } from "../page/pager.js";
 import { Previews } from "../page/previews.js";
-import { currentRoute, linkTo, linkToLease } from "../page/route.js";
+import { currentRoute, linkToLease } from "../page/route.js";
 import { taskActions } from "./actions.js";
+import { taskWaits } from "./task-facts.js";
+import { idsFor } from "./task-ids.js";
 
 /** @import { Api } from "../server/api.js" */
-/** @import { Task } from "../types.js" */
+/** @import { Task, TaskPage } from "../types.js" */
 
 const PAGE = 25;
-const PREVIEW = 160;
-const BLOCKERS_NAMED = 5;
+const PREVIEW = 240;
+
+/** @param {Task[]} tasks */
+export function rowsOfTasks(tasks) {
+  const rows = tasks.map((task) =>
+    task.finished_at !== null
+      ? ROWS_AN_ITEM
+      : ROWS_A_WAIT * (1 + task.with.length) + ROWS_AN_ITEM * task.blocked_by.length,
+  );
+  return rows.reduce((sum, one) => sum + one, ROWS_A_QUEUE_REQUEST);
+}
 
 /**
- * What a task is waiting for, or who runs it.
- * @param {Task} task
+ * @param {Api} api
+ * @param {string} queue
+ * @param {string} text
+ * @param {AbortSignal} signal
+ * @returns {Promise<TaskPage>}
  */
-function standing({ status, holder, ready_at, blocked_by }) {
-  if (status === "running" && holder) return [clipped(holder)];
-  if (status === "delayed" && ready_at) return [h("div", {}, "until ", instant(ready_at))];
-  if (status !== "blocked") return [];
-  const blockers = blocked_by.slice(0, BLOCKERS_NAMED).map(({ id, status }) => {
-    const link = h("a", { href: linkTo({ task: id, task_status: "" }) }, userText(id));
-    return h("div", {}, "by ", link, ` (${status})`);
-  });
-  // The server lists only the first few, so how many more there are is not known.
-  return [...blockers, blocked_by.length > blockers.length && "and others"];
+async function findTask(api, queue, text, signal) {
+  const ids = await idsFor(queue, text);
+  const found = await Promise.all(ids.map((id) => api.task(queue, id, signal)));
+  return { tasks: found.filter((task) => task !== null), next: null };
 }
 
 /**
@@ -40,7 +48,7 @@ function standing({ status, holder, ready_at, blocked_by }) {
 export function tasksFeed(api, queue, isAdmin) {
   const pager = new Pager("task_page");
   const previews = new Previews(PREVIEW, draw);
-  /** @type {{tasks: Task[], next: string | null}} */
+  /** @type {TaskPage} */
   let page = { tasks: [], next: null };
 
   /** @param {Task} task */
@@ -49,11 +57,15 @@ export function tasksFeed(api, queue, isAdmin) {
     return row(
       id,
       h("a", { href: linkToLease(queue + id) }, userText(id)),
-      [badge(task.status), ...standing(task)],
+      [
+        badge(task.status),
+        task.status === "running" && wrapped(task.holder ?? ""),
+        ...taskWaits(queue, task),
+      ],
       `${task.attempt} of ${task.max_attempts}`,
-      payload !== "null" && previews.of(`payload ${id}`, payload),
-      last_error && previews.of(`error ${id}`, last_error),
       isAdmin && taskActions(api, queue, task),
+      payload !== "null" && previews.of(`payload ${id}`, payload),
+      last_error && previews.ofError(`error ${id}`, last_error),
     );
   }
 
@@ -62,9 +74,9 @@ export function tasksFeed(api, queue, isAdmin) {
       "Task",
       "Status",
       "Attempts",
+      isAdmin ? "Action" : "",
       "Payload",
       "Last error",
-      isAdmin ? "Action" : "",
     ];
     render(
       byId("tasks"),
@@ -79,12 +91,13 @@ export function tasksFeed(api, queue, isAdmin) {
     isPolled: true,
     concerns: (event) => changesGrantsUnder(queue, event),
     async load({ signal }) {
-      const { task: id, task_status } = currentRoute();
-      const query = { queue, id, status: id ? "" : task_status, limit: PAGE, after: pager.after };
-      page = (await api.find("/v1/tasks", query, signal)) ?? { tasks: [], next: null };
+      const { task, task_status } = currentRoute();
+      const query = { queue, status: task_status, limit: PAGE, after: pager.after };
+      page = await (task
+        ? findTask(api, queue, task, signal)
+        : api.get("/v1/tasks", query, signal));
       draw();
-      const items = page.tasks.reduce((sum, task) => sum + 1 + task.blocked_by.length, 1);
-      return { rows: ROWS_A_REQUEST + ROWS_AN_ITEM * items };
+      return { rows: rowsOfTasks(page.tasks) };
     },
   });
 }

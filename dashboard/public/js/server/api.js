@@ -1,6 +1,7 @@
 import { parseAnswer } from "./json.js";
+import { wordsFor } from "./wording.js";
 
-/** @import { Lease } from "../types.js" */
+/** @import { Lease, Queue, Task } from "../types.js" */
 
 const TIMEOUT_MS = 20_000;
 const DOUBT = " The request may or may not have taken effect.";
@@ -24,21 +25,6 @@ export class ApiError extends Error {
   }
 }
 
-/**
- * For the codes whose `detail` speaks to a program, not to an operator.
- * @type {Record<string, string>}
- */
-const WORDING = {
-  unauthorized: "The server does not accept this key: it is mistyped, expired or deleted.",
-  unavailable: "The server cannot reach its database.",
-  quota_exceeded: "The database is full, or has used up its plan's rows for the day.",
-  rate_limited: "This key is sending too many requests.",
-  stale_token: "Nothing was changed: the lease has been granted again since you asked.",
-  lease_expired: "Nothing was changed: this grant has expired since you asked.",
-  lease_released: "Nothing was changed: this grant has been released since you asked.",
-  lease_completed: "Nothing was changed: this lease has been completed since you asked.",
-};
-
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
 
@@ -61,7 +47,7 @@ function readAnswer(response, text, doubt) {
       `Something other than Fencepost answered (HTTP ${status}). Check the Worker and any proxy in front of it.${doubt}`,
     );
   }
-  const message = `${WORDING[body.code] ?? body.detail}${body.code === "unavailable" ? doubt : ""}`;
+  const message = `${wordsFor(body)}${body.code === "unavailable" ? doubt : ""}`;
   const retryAfterMs = 1000 * (Number(headers.get("retry-after")) || 0);
   throw new ApiError(message, { status, code: body.code, retryAfterMs });
 }
@@ -71,14 +57,19 @@ export class Api {
   #key;
   #closing = new AbortController();
 
-  /** @param {string} key */
-  constructor(key) {
+  /**
+   * @param {string} key
+   * @param {string[]} [prefixes] those that the key reaches
+   */
+  constructor(key, prefixes = []) {
     if (!/^[ -~]+$/.test(key)) {
       throw new ApiError(
         "That is not a key: it holds characters that a request header cannot carry.",
       );
     }
     this.#key = key;
+    /** @type {(name: string) => boolean} whether the key reaches a name */
+    this.covers = (name) => prefixes.some((prefix) => name.startsWith(prefix));
   }
 
   /**
@@ -111,6 +102,26 @@ export class Api {
   }
 
   /**
+   * @param {string} name
+   * @param {AbortSignal} signal
+   */
+  async queue(name, signal) {
+    /** @type {{queues: Queue[]}} */
+    const { queues } = await this.get("/v1/queues", { prefix: name, limit: 1 }, signal);
+    return queues.find(({ queue }) => queue === name) ?? null;
+  }
+
+  /**
+   * @param {string} queue
+   * @param {string} id
+   * @param {AbortSignal} signal
+   * @returns {Promise<Task | null>}
+   */
+  async task(queue, id, signal) {
+    return (await this.find("/v1/tasks", { queue, id }, signal))?.tasks[0] ?? null;
+  }
+
+  /**
    * Reads leases by name in one request, leaving out those that are not on record.
    * @param {string[]} names
    * @param {AbortSignal} signal
@@ -122,7 +133,7 @@ export class Api {
     /** @type {{results: {status: number, body: any}[]}} */
     const { results } = await this.#request("/v1/batch", { method: "POST", body, signal });
     const failed = results.find(({ status }) => status !== 200 && status !== 404);
-    if (failed) throw new ApiError(WORDING[failed.body.code] ?? failed.body.detail, failed.body);
+    if (failed) throw new ApiError(wordsFor(failed.body), failed.body);
     return results.filter(({ status }) => status === 200).map(({ body }) => body);
   }
 

@@ -20,10 +20,12 @@ SELECT q.name AS queue, blocked, delayed, ready, running, completed, failed, can
         FROM ranks) AS oldest_ready_ms,
        CASE WHEN ready > 0 OR paused THEN coalesce(
               (SELECT waiting_for FROM queue_waits WHERE queue = q.name),
-              (SELECT iif(count(*) = count(waiting_for), min(waiting_for), NULL) FROM task_waits WHERE id IN (
+              (WITH first (id) AS NOT MATERIALIZED (
                  SELECT * FROM (SELECT id FROM tasks WHERE queue = q.name AND status = 'ready' ORDER BY rank, due_at, id LIMIT 8)
                  UNION ALL
-                 SELECT * FROM (SELECT t.id FROM json_each(q.heads) h CROSS JOIN tasks t ON t.lease = h.value AND t.status = 'ready' LIMIT 8))))
+                 SELECT * FROM (SELECT t.id FROM json_each(q.heads) h CROSS JOIN tasks t ON t.lease = h.value AND t.status = 'ready' LIMIT 8))
+               SELECT (SELECT min(waiting_for) FROM task_waits WHERE id IN first)
+               WHERE NOT EXISTS (SELECT 1 FROM task_waits WHERE id IN first AND waiting_for IS NULL)))
             ELSE (SELECT waiting_for FROM task_waits WHERE id = (
               SELECT id FROM tasks WHERE queue = q.name AND status = iif(q.delayed > 0, 'delayed', 'blocked') ORDER BY rank, due_at, id))
        END AS waiting_for

@@ -8,10 +8,12 @@ pub mod digest;
 pub mod fields;
 pub mod input;
 pub mod limits;
-pub mod operations;
 pub mod part;
 pub mod refusal;
 pub mod request;
 pub mod routes;
+mod terms;
 pub mod text;
 pub mod tools;
+
+pub use request::operations;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::access::Role;
 use crate::limits;
-use crate::request::TASK_STATUSES;
+use crate::terms::TASK_STATUSES;
 
 const ENDINGS: [&str; 5] = ["released", "expired", "revoked", "completed", "failed"];
 

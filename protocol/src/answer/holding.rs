@@ -1,26 +1,9 @@
 //! Answers about who holds a name and who waits for it.
 
 use serde::Serialize;
+
+use crate::terms::{Mode, Waiting};
 use serde_json::value::RawValue;
-
-/// An exclusive grant overlaps no other. Shared grants may overlap each other.
-#[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-pub enum Mode {
-    Exclusive,
-    Shared,
-}
-
-impl Mode {
-    pub fn of(is_shared: bool) -> Self {
-        if is_shared {
-            Self::Shared
-        } else {
-            Self::Exclusive
-        }
-    }
-}
 
 /// A grant as anyone may see it.
 #[derive(Serialize)]
@@ -39,15 +22,6 @@ pub struct Holder {
     /// For resuming, in a list by holder: if the grant is on a task, the leases that come with it.
     #[serde(skip)]
     pub needs: Option<Vec<String>>,
-}
-
-/// A request that waits for a lease.
-#[derive(Clone, Debug, Serialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-pub struct Waiting {
-    pub lease: String,
-    pub holder: String,
-    pub since: u64,
 }
 
 /// Who holds, and who waits for, the names that were asked about.

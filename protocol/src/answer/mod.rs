@@ -13,14 +13,15 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 pub use self::backup::{BackupPage, Closed, RestoreProgress};
-pub use self::holding::{Holder, Holders, Mode, Waiting};
+pub use self::holding::{Holder, Holders};
 pub use self::state::{EntrySize, Erased, SizePage};
 pub use self::tasks::{
-    Blocker, Changed, ClaimedTask, Counts, Enqueued, Failed, QueueInfo, QueuePage, Rate, Suspended,
+    Blocker, Changed, ClaimedTask, Enqueued, Failed, QueueInfo, QueuePage, Rate, Suspended,
     TaskInfo, TaskPage, WaitingFor,
 };
 use super::access::{Role, Scope};
 use super::refusal::{Code, Refusal};
+pub use crate::terms::{Counts, Mode, Waiting};
 
 pub const EVENT_TYPES: &[&str] = &[
     "acquired",
@@ -379,7 +380,7 @@ pub struct ReleaseResult {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Lease {
     pub lease: String,
-    #[cfg_attr(feature = "schema", schemars(extend("enum" = crate::request::STATUSES)))]
+    #[cfg_attr(feature = "schema", schemars(extend("enum" = crate::terms::STATUSES)))]
     pub status: String,
     pub holder: String,
     pub principal: String,

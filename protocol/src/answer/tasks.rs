@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use crate::terms::Counts;
+
 /// The task that a grant is for.
 #[derive(Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -45,7 +47,7 @@ pub struct Failed {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Suspended {
     /// "blocked" or "delayed", or "ready" if there was nothing to wait for. A replay gives the status now.
-    #[cfg_attr(feature = "schema", schemars(extend("enum" = crate::request::TASK_STATUSES)))]
+    #[cfg_attr(feature = "schema", schemars(extend("enum" = crate::terms::TASK_STATUSES)))]
     pub status: String,
     /// An earlier attempt had already done this.
     pub replayed: bool,
@@ -81,7 +83,7 @@ pub struct WaitingFor {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct TaskInfo {
     pub id: String,
-    #[cfg_attr(feature = "schema", schemars(extend("enum" = crate::request::TASK_STATUSES)))]
+    #[cfg_attr(feature = "schema", schemars(extend("enum" = crate::terms::TASK_STATUSES)))]
     pub status: String,
     /// The attempts used, a running one included.
     pub attempt: u64,
@@ -128,19 +130,6 @@ pub struct TaskPage {
     pub next: Option<String>,
     /// As `after` on `/v1/events`, this gives all that has happened since.
     pub cursor: String,
-}
-
-/// How many of a queue's tasks have each status.
-#[derive(Clone, Debug, Default, Serialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-pub struct Counts {
-    pub blocked: u64,
-    pub delayed: u64,
-    pub ready: u64,
-    pub running: u64,
-    pub completed: u64,
-    pub failed: u64,
-    pub cancelled: u64,
 }
 
 /// At most `count` tasks start in any `per_ms`.

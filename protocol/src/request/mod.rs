@@ -1,17 +1,18 @@
 //! Validated requests. HTTP, batch and MCP all build them with [`Request::parse`].
 
-pub(crate) mod acquire;
-pub(crate) mod admin;
-pub(crate) mod backup;
+mod acquire;
+mod admin;
+mod backup;
 mod batch;
-pub(crate) mod commit;
-pub(crate) mod grant;
-pub(crate) mod queues;
-pub(crate) mod read;
-pub(crate) mod state;
-pub(crate) mod suspend;
-pub(crate) mod tasks;
-pub(crate) mod write;
+mod commit;
+mod grant;
+pub mod operations;
+mod queues;
+mod read;
+mod state;
+mod suspend;
+mod tasks;
+mod write;
 
 pub use acquire::{Acquire, FromQueue};
 pub use admin::NewKey;
@@ -19,16 +20,15 @@ pub use backup::{Backup, BackupCursor, Restore, Stage, StartRestore};
 pub use batch::{BATCH, parse_batch};
 pub use commit::Commit;
 pub use grant::{Check, End, Ending, Leases, Presented, Renew, Reserve};
+pub use operations::Kind;
 pub use queues::SetQueue;
-pub use read::{Events, HolderList, LeaseList, Page, STATUSES, Start, Subject};
+pub use read::{Events, HolderList, LeaseList, Page, Start, Subject};
 pub use state::{Erase, Listing, StateList};
 pub use suspend::Suspension;
-pub use tasks::{
-    Action, Age, ChangeTasks, Enqueue, NewTask, Retry, Selection, TASK_STATUSES, TaskList,
-};
+pub use tasks::{Action, Age, ChangeTasks, Enqueue, NewTask, Retry, Selection, TaskList};
 pub use write::{MARKER_KEY, Then, Write};
 
-pub use crate::operations::Kind;
+pub use crate::terms::{STATUSES, TASK_STATUSES};
 
 use crate::access::{Caller, Claims};
 use crate::fields::Fields;

@@ -9,9 +9,8 @@ use crate::input::{
 };
 use crate::limits;
 use crate::refusal::Refusal;
+use crate::terms::STATUSES;
 use crate::text::Name;
-
-pub const STATUSES: &[&str] = &["held", "released", "expired", "revoked", "completed"];
 
 fields! {
     /// The size of a page.

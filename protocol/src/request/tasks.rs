@@ -15,17 +15,8 @@ use crate::input::{
 };
 use crate::limits;
 use crate::refusal::{Refusal, quote};
+use crate::terms::TASK_STATUSES;
 use crate::text::Name;
-
-pub const TASK_STATUSES: &[&str] = &[
-    "blocked",
-    "delayed",
-    "ready",
-    "running",
-    "completed",
-    "failed",
-    "cancelled",
-];
 
 fields! {
     /// The queue's name, which ends in `/`. Its task `7` is the lease of that name followed by `7`.

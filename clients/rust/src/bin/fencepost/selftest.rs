@@ -186,10 +186,11 @@ fn bell(it: &Scratch) -> Verdict {
         woken_ms = thread::scope(|scope| {
             let waiter = scope.spawn(|| it.client.lease(&it.lease).wait(WAIT).acquire());
             let is_alone = || {
-                Ok(it
-                    .client
-                    .get_lease(&it.lease)?
-                    .is_some_and(|it| it.waiters == 0))
+                Ok::<_, fencepost::Error>(
+                    it.client
+                        .get_lease(&it.lease)?
+                        .is_some_and(|it| it.waiters == 0),
+                )
             };
             while !waiter.is_finished() && is_alone()? {
                 thread::sleep(Duration::from_millis(50));

@@ -1,4 +1,4 @@
-// `npm run bench`: measures the built Worker against its targets. The method is in docs/benchmark.md.
+// `npm run bench`: measures the built Worker against its targets. The method is in docs/internals/benchmark.md.
 
 import fs from "node:fs";
 import os from "node:os";
@@ -28,8 +28,10 @@ const SECTIONS = [
   "memory",
   "input",
 ];
-const PAGES = ["docs/performance.md", "docs/benchmark.md"].map((page) => path.join(root, page));
-const CHART = path.join(root, "docs/performance.svg");
+const PAGES = ["docs/reference/performance.md", "docs/internals/benchmark.md"].map((page) =>
+  path.join(root, page),
+);
+const CHART = path.join(root, "docs/reference/performance.svg");
 const USAGE = `Usage: npm run bench -- [SECTION...] [--quick] [--save]
 
 Sections: ${SECTIONS.join(", ")}. By default, all of them.

@@ -49,7 +49,7 @@ test("saving replaces one block and leaves the rest of the page", () => {
 
 test("the docs have a block for every section", () => {
   const read = (page) => readFileSync(new URL(`../../${page}`, import.meta.url), "utf8");
-  const page = read("docs/performance.md") + read("docs/benchmark.md");
+  const page = read("docs/reference/performance.md") + read("docs/internals/benchmark.md");
   const sections = readdirSync(new URL("../sections", import.meta.url));
   for (const name of ["machine", ...sections.map((file) => file.replace(".mjs", ""))]) {
     assert.match(fillBlock(page, name, "FILLED"), /FILLED/);

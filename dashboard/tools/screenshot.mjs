@@ -1,4 +1,4 @@
-// Plays a paused writer against a real server and photographs the dashboard as docs/dashboard.png.
+// Plays a paused writer against a real server and photographs the dashboard as docs/guides/dashboard.png.
 
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -64,7 +64,7 @@ try {
   for (const part of [".track .fenced", "#state pre", "#leases tbody", "#unlisted td", ".tiles"]) {
     await page.locator(part).first().waitFor();
   }
-  await page.screenshot({ path: path.join(root, "docs/dashboard.png") });
+  await page.screenshot({ path: path.join(root, "docs/guides/dashboard.png") });
 } finally {
   await browser.close();
   await server.stop();

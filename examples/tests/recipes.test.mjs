@@ -1,4 +1,4 @@
-// The programs in docs/recipes.md, against the real server.
+// The programs in docs/guides/recipes.md, against the real server.
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
@@ -12,7 +12,7 @@ import { Client } from "fencepost";
 import { eventually } from "../../clients/scenarios/stage.mjs";
 import { startServer } from "../../tests/server/serve.mjs";
 
-const page = readFileSync(new URL("../../docs/recipes.md", import.meta.url), "utf8");
+const page = readFileSync(new URL("../../docs/guides/recipes.md", import.meta.url), "utf8");
 const blocks = [...page.matchAll(/```\w+\n(.*?)```/gs)].map((match) => match[1]);
 const [cron, pythonLeader, nodeLeader, guardedFile, follower, crawler, ...rest] = blocks;
 const [pythonPartitions, nodePartitions, ...untested] = rest;

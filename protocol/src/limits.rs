@@ -1,4 +1,4 @@
-//! The limits of the API. `docs/api.md` lists the ones that callers meet.
+//! The limits of the API. `docs/reference/api.md` lists the ones that callers meet.
 
 use std::ops::RangeInclusive;
 

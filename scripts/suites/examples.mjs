@@ -1,4 +1,4 @@
-// The programs in examples/ and docs/recipes.md, on the real server and a real PostgreSQL.
+// The programs in examples/ and docs/guides/recipes.md, on the real server and a real PostgreSQL.
 
 import path from "node:path";
 

@@ -1,5 +1,5 @@
 -- The parameters and rows that several files have in common.
--- docs/architecture.md describes the format of these files.
+-- docs/internals/architecture.md describes the format of these files.
 
 -- A random number that marks the rows which this attempt changed.
 -- @param nonce integer

@@ -25,7 +25,7 @@ async function serve(directory, flags, env = NODE_ALONE) {
 
 /** The programs in one language on the page about testing. */
 function examples(language) {
-  const page = fs.readFileSync(path.join(root, "docs/testing-your-code.md"), "utf8");
+  const page = fs.readFileSync(path.join(root, "docs/guides/testing-your-code.md"), "utf8");
   return [...page.matchAll(/```(\w+)\n(.*?)```/gs)].flatMap(([, kind, code]) =>
     kind === language ? [code] : [],
   );

@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[3]
-PAGE = "".join((ROOT / page).read_text("utf-8") for page in ["docs/python.md", "README.md"])
+PAGE = "".join(
+    (ROOT / page).read_text("utf-8") for page in ["docs/reference/python.md", "README.md"]
+)
 BLOCKS = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
 # frameworks/test_guide.py runs the one that needs LangGraph.
 PROGRAMS = [block for block in BLOCKS if "langgraph" not in block]

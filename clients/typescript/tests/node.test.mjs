@@ -190,7 +190,10 @@ describe("programs", () => {
     await eventually(async () => (await client.getLease(name)).status === "released");
   });
 
-  const page = readFileSync(new URL("../../../docs/typescript.md", import.meta.url), "utf8");
+  const page = readFileSync(
+    new URL("../../../docs/reference/typescript.md", import.meta.url),
+    "utf8",
+  );
   const programs = [...page.matchAll(/```ts\n(.*?)```/gs)].map((match) => match[1]);
   for (const [index, source] of programs.filter((each) => each.includes("prints:")).entries()) {
     test(`program ${index + 1} in the docs prints what its comments say`, async () => {

@@ -64,9 +64,9 @@ fn the_operations_page_shows_the_measured_rows() {
         format!("| {label} | {} | {} |\n", cost.read, cost.written)
     };
     let table: String = meter.costs.iter().chain(&cleanup).map(row).collect();
-    let page = std::fs::read_to_string(root().join("docs/operations.md")).unwrap();
+    let page = std::fs::read_to_string(root().join("docs/guides/operations.md")).unwrap();
     assert!(
         page.contains(&table),
-        "docs/operations.md should show, and reckon with:\n{table}"
+        "docs/guides/operations.md should show, and reckon with:\n{table}"
     );
 }

@@ -144,7 +144,7 @@ fn the_operations_page_names_every_metric_and_no_other() {
         .keys()
         .filter_map(|series| family(series))
         .collect();
-    let page = std::fs::read_to_string(root().join("docs/operations.md")).unwrap();
+    let page = std::fs::read_to_string(root().join("docs/guides/operations.md")).unwrap();
     let named = page
         .match_indices("fencepost_")
         .filter_map(|(at, _)| family(&page[at..]))

@@ -28,42 +28,42 @@ fn readme() {
 
 #[test]
 fn api() {
-    run_page("docs/api.md");
+    run_page("docs/reference/api.md");
 }
 
 #[test]
 fn mcp() {
-    run_page("docs/mcp.md");
+    run_page("docs/guides/mcp.md");
 }
 
 #[test]
 fn swarms() {
-    run_page("docs/swarms.md");
+    run_page("docs/guides/swarms.md");
 }
 
 #[test]
 fn tasks() {
-    run_page("docs/tasks.md");
+    run_page("docs/guides/tasks.md");
 }
 
 #[test]
 fn keys() {
-    run_page("docs/keys.md");
+    run_page("docs/guides/keys.md");
 }
 
 #[test]
 fn history() {
-    run_page("docs/history.md");
+    run_page("docs/guides/history.md");
 }
 
 #[test]
 fn operations() {
-    run_page("docs/operations.md");
+    run_page("docs/guides/operations.md");
 }
 
 #[test]
 fn backup() {
-    run_page("docs/backup.md");
+    run_page("docs/guides/backup.md");
 }
 
 #[test]
@@ -95,6 +95,9 @@ fn the_architecture_page_shows_the_two_guards_as_they_are() {
         let file = read(path);
         let (_, rest) = file.split_once("-- @statement decide").unwrap();
         let guard = &rest[rest.find('\n').unwrap()..rest.find(";\n").unwrap()];
-        assert!(read("docs/architecture.md").contains(guard), "{path}");
+        assert!(
+            read("docs/internals/architecture.md").contains(guard),
+            "{path}"
+        );
     }
 }

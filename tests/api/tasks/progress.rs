@@ -50,10 +50,8 @@ fn a_freed_task_is_found_among_more_obstacles_than_one_step_looks_at() {
     let server = Server::start();
     let queue = Queue::at(&server, "crawl/");
     let sites: Vec<_> = (0..500).map(|number| format!("site-{number:03}")).collect();
-    let held = sites
-        .chunks(250)
-        .map(|some| server.call("acquire", many(some, "a")).ok());
-    let last = held.last().unwrap()["grants"][249].take();
+    server.call("acquire", many(&sites[..250], "a")).ok();
+    let last = server.call("acquire", many(&sites[250..], "a")).ok()["grants"][249].take();
     queue
         .add(
             sites

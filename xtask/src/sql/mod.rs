@@ -1,5 +1,5 @@
 //! Holds the store's SQL files to the migrations. build.rs turns them into Rust, and
-//! docs/architecture.md describes their format.
+//! docs/internals/architecture.md describes their format.
 
 mod check;
 #[expect(dead_code, reason = "build.rs reads the rest")]

@@ -34,7 +34,7 @@ def test_a_frozen_replica_is_fenced_and_the_history_is_whole(client):
 
 
 def test_the_guide_prints_what_its_comments_say(client):
-    program = "\n".join(programs("docs/agent-memory.md"))
+    program = "\n".join(programs("docs/guides/agent-memory.md"))
     assert printed("-c", program) == re.findall(r"# prints: (.*)", program)
 
 

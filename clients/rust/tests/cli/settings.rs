@@ -77,7 +77,7 @@ fn bash_completes_flags_without_any_setting() {
 
 #[test]
 fn the_manual_has_every_command_and_exit_code() {
-    let manual = std::fs::read_to_string(root().join("docs/cli.md")).unwrap();
+    let manual = std::fs::read_to_string(root().join("docs/reference/cli.md")).unwrap();
     let help = Stage::new().sh("fencepost --help").ok();
     let commands = help.split_once("Run jobs and queues:\n  run ").unwrap().1;
     let commands = commands.split_once("Options:").unwrap().0;

@@ -96,8 +96,8 @@ fn briefly(row: sql::Obstacles, line: Option<Line>, asking: &Asking) -> Result<O
     };
     let is_plain = keeps_place && row.used_for.is_none() && !row.is_unusual;
     let must_join = request.wait_ms > 0 && !request.has_waited && !is_poll;
-    match row.completed.as_deref().filter(|_| !request.any) {
-        Some(lease) if is_plain && !request.has_waited => {
+    match row.completed.as_deref() {
+        Some(lease) if is_plain && !request.any && !request.has_waited => {
             Err(Refusal::of_grant(Code::LeaseCompleted, lease))
         }
         None if is_plain && !must_join && is_held(&row, request) => Ok(held(row, line, asking)),

@@ -5,7 +5,8 @@
 -- @param list text
 -- @param max_conflicts integer
 -- `used_for` is the request for which the secret has a grant. `open` counts the names that are neither
--- taken nor completed. `is_unusual` says that only the full form can judge the request.
+-- taken nor completed. `completed` is a name whose completion refuses the request, which for a claim takes all of them.
+-- `is_unusual` says that only the full form can judge the request.
 -- @row Obstacles known flag, now integer, used_for text?, ticket integer?, has_place flag, is_unusual flag, completed text?,
 --   reason Reason?, has_dead flag, open integer, clears_at integer?, conflicts [Conflict],
 --   first_ticket integer?, roll_called_at integer?
@@ -39,7 +40,7 @@ SELECT EXISTS (SELECT 1 FROM valid_keys WHERE id = :key_id) AS known, now,
        iif(t.request = :request AND t.lapses_at > now, t.id, NULL) AS ticket, t.id IS NOT NULL AS has_place,
        EXISTS (SELECT 1 FROM json_each(:paths) n CROSS JOIN tasks ON lease = n.key)
        OR EXISTS (SELECT 1 FROM closed CROSS JOIN ranges WHERE prefix = '' OR (prefix >= low AND prefix < high)) AS is_unusual,
-       (SELECT name FROM completed) AS completed,
+       (SELECT name FROM completed WHERE NOT :any OR (SELECT count(*) FROM completed) = (SELECT count(*) FROM json_each(:paths))) AS completed,
        (SELECT min(reason) FROM found WHERE is_live) AS reason, EXISTS (SELECT 1 FROM found WHERE NOT is_live) AS has_dead,
        (SELECT count(*) FROM json_each(:paths)
         WHERE :any AND key NOT IN (SELECT root FROM found WHERE is_live) AND key NOT IN completed) AS open,

@@ -110,6 +110,15 @@ fn all_completed_is_said_only_when_the_last_name_is_finished() {
 }
 
 #[test]
+fn all_completed_is_said_even_while_a_directory_above_the_names_is_held() {
+    let (server, root) = (shared(), directory());
+    let leases = [format!("{root}job")];
+    server.complete(&claim(&leases, "a").ok());
+    server.hold(&root, "other");
+    claim(&leases, "b").refused(409, "all_completed");
+}
+
+#[test]
 fn waiting_claims_get_freed_slots_in_the_order_they_came() {
     let (server, slots) = (shared(), names(2));
     let grants = [(); 2].map(|()| claim(&slots, "busy").ok());

@@ -18,6 +18,8 @@ use crate::store::steps::{self, chain, only_if};
 
 /// How many lanes of held-back tasks one step looks at.
 const LANES: u64 = 128;
+/// No holder has this name. The empty text would not do, since `task_needs` gives that for several holders.
+const NOBODY: &str = " ";
 
 fn askings<'a>(ops: &[&'a Op]) -> Vec<Asking<'a>> {
     let asking = |op: &&'a Op| match &op.request {
@@ -50,7 +52,7 @@ pub fn plan(nonce: u64, queue: &str, ops: &[&Op]) -> Vec<Statement> {
         key_id: first.key_id(),
         scope: first.scope(),
         secret_hashes: all.iter().filter_map(Asking::secret_hash).collect(),
-        holder: if is_full { &request.holder } else { "" },
+        holder: if is_full { &request.holder } else { NOBODY },
         queue: Some(queue),
         above: directories(queue),
         limit,

@@ -34,8 +34,8 @@ free AS MATERIALIZED (
 need AS MATERIALIZED (SELECT total, value AS name FROM free CROSS JOIN json_each(names) WHERE key > 0),
 -- Of two tasks whose leases overlap, the later one is left for another claim.
 clash AS MATERIALIZED (
-  SELECT max(a.total, b.total) FROM need a CROSS JOIN need b
-  WHERE a.total != b.total AND (a.name = b.name OR (a.name GLOB '*/' AND instr(b.name, a.name) = 1))
+  SELECT max(a.total, b.total) FROM need a CROSS JOIN free b CROSS JOIN json_each(names)
+  WHERE a.total != b.total AND (name = value OR (name GLOB '*/' AND instr(value, name) = 1))
 )
 UPDATE counter SET nonce = :nonce, offer = o.sets, offered_at = now, first_token = max(last_token + 1, now * 1000),
   last_token = max(last_token + 1, now * 1000) + min(o.count, json_array_length(:secret_hashes)) - 1

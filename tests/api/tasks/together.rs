@@ -149,3 +149,29 @@ fn a_write_that_follows_the_release_of_a_tied_lease_in_one_batch_is_refused() {
     let batch = shared().call("batch", json!({"ops": ops})).ok();
     assert_eq!(column(&batch["results"], "status"), [200, 409]);
 }
+
+#[test]
+fn a_task_that_comes_with_another_is_not_also_claimed_on_its_own() {
+    let (queue, other) = (Queue::empty(), Queue::empty());
+    other
+        .add(json!([{"id": "link", "with": [queue.lease("last")]}]))
+        .ok();
+    queue
+        .add(json!([{"id": "first", "with": [other.lease("link")]}, {"id": "last"}]))
+        .ok();
+    let claimed = queue.try_claim(json!({"limit": 2})).ok();
+    let last = with(&claimed["grants"][0], json!({"lease": queue.lease("last")}));
+    shared().release(&last).ok();
+    assert_eq!(other.task("link")["status"], "ready");
+}
+
+#[test]
+fn a_claim_passes_over_a_task_whose_directory_is_reserved_for_several_holders() {
+    let (server, root) = (shared(), directory());
+    for heir in ["ann", "ben"] {
+        let grant = server.hold(&format!("{root}{heir}"), "giver");
+        let reserve = json!({"reserve_for": heir, "reserve_ms": LONG_MS});
+        server.release(&with(&grant, reserve)).ok();
+    }
+    Queue::of(json!([{"id": "t", "with": [root]}])).no_task();
+}

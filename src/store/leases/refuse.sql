@@ -19,7 +19,7 @@ faults AS MATERIALIZED (
          CASE WHEN r.name = root AND l.ended = 'completed' THEN 'lease_completed'
               WHEN t.status IN ('blocked', 'failed', 'cancelled') THEN 'not_ready'
               -- Its last holder, and one that it is reserved for, need not wait out a task's delay.
-              WHEN t.status = 'delayed' AND (t.suspended OR (:if_token IS NULL
+              WHEN t.status = 'delayed' AND (t.suspended OR (:if_token IS NULL AND t.due_at > (SELECT now FROM clock)
                    AND NOT EXISTS (SELECT 1 FROM reservations WHERE name = r.name AND holder = :holder))) THEN 'not_ready'
               WHEN NOT EXISTS (SELECT 1 FROM json_each(:scope) WHERE r.name >= value AND r.name < value || x'f5') THEN 'forbidden'
               WHEN l.ended = 'completed' THEN 'not_ready'

@@ -152,3 +152,15 @@ fn a_namesakes_leases_do_not_cost_a_holder_its_right_to_go_ahead() {
     server.take_place(&one("site/", "sweeper"));
     server.hold("site/b", "worker-1");
 }
+
+#[test]
+fn a_task_is_had_by_name_once_the_delay_of_a_task_that_it_needs_has_passed() {
+    for operation in ["acquire", "claim"] {
+        let (server, other) = (shared(), Queue::of(json!([{"id": "n", "delay_ms": 1000}])));
+        let queue = Queue::of(json!([{"id": "t", "with": [other.lease("n")]}]));
+        // This lets a second pass, in which nobody looks at the other queue.
+        server.lapsed_grant();
+        let request = many(&[queue.lease("t")], "worker");
+        server.call(operation, request).ok();
+    }
+}

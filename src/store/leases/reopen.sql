@@ -9,7 +9,7 @@
 -- @row Answer known flag, applied flag, done flag, latest integer?, ended text?, holder text?
 
 -- @statement decide
-UPDATE leases SET ended = 'released', reopened = true, nonce = :nonce
+UPDATE leases SET ended = 'released', reopened = true, resumes = false, nonce = :nonce
 WHERE share = 0 AND name = :lease AND token = :token AND ended = 'completed'
   AND EXISTS (SELECT 1 FROM valid_keys WHERE id = :key_id);
 

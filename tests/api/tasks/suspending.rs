@@ -161,3 +161,15 @@ fn a_suspended_task_that_is_cancelled_and_retried_goes_on_waiting() {
     server.complete(&server.hold(&approval, "person"));
     queue.claim();
 }
+
+#[test]
+fn a_completion_that_was_reopened_does_not_end_a_later_wait() {
+    let (server, queue, approval) = (shared(), Queue::numbered(2), shared().grant());
+    let (first, second) = (queue.claim(), queue.claim());
+    let until = json!({"until": [approval["lease"]]});
+    suspend(&first, until.clone()).ok();
+    server.complete(&approval);
+    server.call("reopen", naming(&approval)).ok();
+    suspend(&second, until).ok();
+    assert_eq!(queue.task(id_of(&second))["status"], "blocked");
+}

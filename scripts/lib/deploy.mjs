@@ -68,7 +68,9 @@ export async function deploy(args) {
 
   const keyFile = [".deploy.vars", flags.name, target.env, flags.profile].filter(Boolean);
   await setRootKey(target, path.join(keys, keyFile.join(".")));
-  step("To check the deployment, set FENCEPOST_URL and FENCEPOST_KEY, and run `fencepost selftest`");
+  step(
+    "To check the deployment, set FENCEPOST_URL and FENCEPOST_KEY, and run `fencepost selftest`",
+  );
 }
 
 /** @param {Target} target */

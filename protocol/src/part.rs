@@ -133,9 +133,12 @@ pub struct Dependencies {
     /// The leases that it is suspended for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub until: Vec<String>,
-    /// The leases that it came after or waited for.
+    /// The leases that it came after, met or not.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub inputs: Vec<String>,
+    /// The other leases that it last waited for, met or not.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub awaited: Vec<String>,
 }
 
 /// A scoped key's record. Its id is a digest, from which the key cannot be had.
@@ -156,7 +159,7 @@ impl Part {
         let after = self
             .dependencies
             .iter()
-            .map(|it| it.after.len() + it.until.len() + it.inputs.len());
+            .map(|it| it.after.len() + it.until.len() + it.inputs.len() + it.awaited.len());
         let lists = [
             self.purged.len(),
             self.cleared.len(),
@@ -227,7 +230,12 @@ impl Part {
                 && it.names.as_ref().is_none_or(needs)
         };
         let dependencies = |it: &Dependencies| {
-            let mut names = it.after.iter().chain(&it.until).chain(&it.inputs);
+            let mut names = it
+                .after
+                .iter()
+                .chain(&it.until)
+                .chain(&it.inputs)
+                .chain(&it.awaited);
             is_task(&it.lease) && names.all(|name| is_name(name))
         };
         let queue = |it: &Queue| {

@@ -33,7 +33,8 @@
 --   estimate integer, is_closed flag, barred text?, is_restoring flag, moved [text]
 -- A row that does not fit is where the next page starts. The records are JSON.
 -- @row Item fits flag, position integer, lease text?, key text?, purge text?, cleared text?, is_kept flag, rereads_tasks flag,
---   lease_record text?, task_id integer?, task_record text?, after [text], until [text], inputs [text], queue_record text?, waits flag,
+--   lease_record text?, task_id integer?, task_record text?, after [text], until [text], inputs [text],
+--   awaited [text], queue_record text?, waits flag,
 --   token integer?, seq integer?, holder text?, written_at integer?, value text?
 -- @row KeyItem name text, record text?
 
@@ -141,7 +142,8 @@ SELECT w.fits, w.position, w.lease, coalesce(w.value_key, iif(w.kind = 'value', 
        (SELECT json_group_array(prerequisite) FROM dependencies d WHERE w.fits AND task = w.task_id AND is_until
           AND NOT EXISTS (SELECT 1 FROM leases WHERE share = 0 AND name = d.prerequisite AND ended = 'completed')
           AND NOT EXISTS (SELECT 1 FROM tasks WHERE lease = d.prerequisite AND status IN ('failed', 'cancelled'))) AS until,
-       (SELECT json_group_array(lease) FROM inputs i WHERE w.fits AND task = w.task_id) AS inputs,
+       (SELECT json_group_array(lease) FROM inputs i WHERE w.fits AND task = w.task_id AND NOT is_until) AS inputs,
+       (SELECT json_group_array(lease) FROM inputs i WHERE w.fits AND task = w.task_id AND is_until) AS awaited,
        (SELECT json_object('queue', w.lease, 'paused', json(iif(paused, 'true', 'false')), 'concurrency', coalesce(concurrency, 0),
                            'rate_count', coalesce(rate_count, 0), 'rate_ms', coalesce(rate_ms, 0), 'keep_ms', coalesce(keep_ms, 0))
         FROM (SELECT 1) LEFT JOIN queues ON name = w.lease WHERE w.fits AND w.kind = 'queue') AS queue_record,

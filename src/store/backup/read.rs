@@ -199,6 +199,7 @@ fn records(
             parts.add_dependencies(&lease, |it| &mut it.after, &item.after);
             parts.add_dependencies(&lease, |it| &mut it.until, &item.until);
             parts.add_dependencies(&lease, |it| &mut it.inputs, &item.inputs);
+            parts.add_dependencies(&lease, |it| &mut it.awaited, &item.awaited);
         }
         match (item.value.take(), &item.lease_record) {
             (Some(text), _) => parts.add_value(value(lease, key, text, item).ok_or(Unreadable)?),

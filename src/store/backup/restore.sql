@@ -111,9 +111,9 @@ WHERE EXISTS (SELECT 1 FROM closed WHERE prefix = :prefix AND nonce = :admitted)
 
 -- @statement note_inputs if has_tasks
 INSERT OR IGNORE INTO inputs (lease, task, is_until)
-SELECT iif(l.key = 'after', t.queue, '') || a.value, t.id, l.key = 'until' OR (l.key = 'inputs' AND t.awaited > 0)
+SELECT iif(l.key = 'after', t.queue, '') || a.value, t.id, l.key = 'awaited'
 FROM json_each(:dependencies) d CROSS JOIN tasks t ON t.lease = json_extract(d.value, '$.lease')
-CROSS JOIN json_each(d.value) l ON l.key != 'lease' CROSS JOIN json_each(l.value) a
+CROSS JOIN json_each(d.value) l ON l.key IN ('after', 'inputs', 'awaited') CROSS JOIN json_each(l.value) a
 WHERE EXISTS (SELECT 1 FROM closed WHERE prefix = :prefix AND nonce = :admitted);
 
 -- @statement queues if has_queues

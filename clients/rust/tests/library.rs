@@ -82,7 +82,7 @@ fn a_grant_that_arrives_after_the_cancellation_is_released() {
 #[test]
 fn a_grant_whose_confirmation_outlasts_the_ttl_is_not_handed_over() {
     let proxy = Proxy::start(shared().url());
-    proxy.rule(Rule::new("delay_answer").path("/v1/acquire").ms(1200));
+    proxy.rule(Rule::new("delay_answer").path("/v1/acquire").ms(1800));
     proxy.rule(Rule::new("delay_answer").path("/v1/renew").ms(5000));
     let client = client_at(proxy.url());
     let request = client.lease(unique("lib")).ttl(Duration::from_secs(5));

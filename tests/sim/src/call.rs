@@ -61,6 +61,18 @@ pub enum Form {
     Queue,
 }
 
+/// How much one attempt at an acquire undertakes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Attempt {
+    Full,
+    /// It may leave the decision to a fuller one.
+    Brief,
+    /// So may this, and it grants nothing. If the call ends with it, how long its place is to last.
+    Poll {
+        linger_ms: Option<i64>,
+    },
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Acquire {
     pub form: Form,
@@ -73,8 +85,11 @@ pub struct Acquire {
     pub wait_ms: i64,
     /// Not the first attempt of its request, so it ends if its place is gone. The Worker sets this.
     pub has_waited: bool,
-    /// The attempt may leave the decision to a fuller one, and change nothing. The Worker sets this too.
-    pub is_brief: bool,
+    /// The Worker sets this too.
+    pub attempt: Attempt,
+    /// And this, once the call has waited for so long that its caller may have gone.
+    pub is_provisional: bool,
+    pub confirm_ms: Option<i64>,
     pub takeover: bool,
     pub if_token: Option<Token>,
     pub shared: bool,
@@ -95,7 +110,9 @@ impl Acquire {
             meta: None,
             wait_ms: 0,
             has_waited: false,
-            is_brief: false,
+            attempt: Attempt::Full,
+            is_provisional: false,
+            confirm_ms: None,
             takeover: false,
             if_token: None,
             shared: false,
@@ -129,6 +146,7 @@ pub struct Write {
     pub seq: i64,
     /// In key order. `None` deletes.
     pub changes: Vec<(Name, Option<u32>)>,
+    pub keep: Option<usize>,
     pub then: Option<Then>,
     pub follow_up: Option<Enqueue>,
 }
@@ -137,6 +155,8 @@ pub struct Write {
 pub struct Enqueue {
     pub queue: Name,
     pub tasks: Vec<NewTask>,
+    /// A task that exists as something else is no reason to refuse.
+    pub keeps_existing: bool,
 }
 
 /// Tasks go by the names of their leases here, and by their ids only on the wire.
@@ -161,6 +181,34 @@ pub struct Fail {
     pub is_final: bool,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Suspend {
+    pub grant: Presented,
+    pub delay_ms: Option<i64>,
+    pub until: Vec<Name>,
+    pub children: Option<Enqueue>,
+}
+
+/// What is `None` stays as it is, and 0 lifts a limit.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct SetQueue {
+    pub queue: Name,
+    pub paused: Option<bool>,
+    pub concurrency: Option<usize>,
+    /// So many starts in so many milliseconds.
+    pub rate: Option<(usize, i64)>,
+    pub keep_ms: Option<i64>,
+}
+
+/// How long ago the tasks that are purged must have finished.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Age {
+    Any,
+    AtLeast(i64),
+    /// As the queue's `keep_ms` says. Only clean-up asks this.
+    BySetting,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Action {
     Retry,
@@ -175,6 +223,7 @@ pub struct Change {
     pub queue: Name,
     pub tasks: Vec<Name>,
     pub status: Option<Name>,
+    pub age: Age,
 }
 
 /// Which names a list of holders is about.
@@ -194,19 +243,8 @@ pub struct Reserve {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Ask {
     Acquire(Acquire),
-    /// A waiter's look at what is in its way. Only the Worker asks this.
-    Poll {
-        acquire: Acquire,
-        /// If the call ends with this poll, how long its place is to last.
-        linger_ms: Option<i64>,
-    },
-    /// Clears the way for an acquire. Only the Worker asks this.
-    Tidy {
-        leases: Vec<Name>,
-        shared: bool,
-        /// Set if the roll is to be called.
-        stalled_since: Option<i64>,
-    },
+    /// Has the waiters show that they are there. Only the Worker asks this.
+    RollCall,
     Renew {
         grant: Presented,
         ttl_ms: Option<i64>,
@@ -231,6 +269,8 @@ pub enum Ask {
     Holders(Around),
     Enqueue(Enqueue),
     Fail(Fail),
+    Suspend(Suspend),
+    SetQueue(SetQueue),
     Tasks {
         queue: Name,
         /// At most one of these two is set.
@@ -250,6 +290,18 @@ pub enum Ask {
     Reopen {
         lease: Name,
         token: Token,
+    },
+    Unreserve {
+        lease: Name,
+        holder: Name,
+    },
+    Erase {
+        prefix: Name,
+        older_than_ms: Option<i64>,
+    },
+    Versions {
+        lease: Name,
+        key: Name,
     },
     Leave {
         secret: Secret,
@@ -307,17 +359,19 @@ impl Ask {
     pub fn name(&self) -> &'static str {
         match self {
             Self::Acquire(acquire) => match acquire.form {
+                _ if matches!(acquire.attempt, Attempt::Poll { .. }) => "poll",
                 Form::Claim => "claim",
                 Form::Queue => "claim-task",
                 _ if acquire.shared => "share",
                 _ => "acquire",
             },
-            Self::Poll { .. } => "poll",
-            Self::Tidy { stalled_since, .. } => stalled_since.map_or("tidy", |_| "roll-call"),
+            Self::RollCall => "roll-call",
             Self::Commit { .. } => "commit",
             Self::Holders(_) => "holders",
             Self::Enqueue(_) => "enqueue",
             Self::Fail(_) => "fail",
+            Self::Suspend(_) => "suspend",
+            Self::SetQueue(_) => "set-queue",
             Self::Tasks { .. } => "tasks",
             Self::Queues { .. } => "queues",
             Self::Change(change) => match change.action {
@@ -331,6 +385,9 @@ impl Ask {
             Self::Check { .. } => "check",
             Self::Revoke { .. } => "revoke",
             Self::Reopen { .. } => "reopen",
+            Self::Unreserve { .. } => "unreserve",
+            Self::Erase { .. } => "erase",
+            Self::Versions { .. } => "versions",
             Self::Leave { .. } => "leave",
             Self::Lease { .. } => "lease",
             Self::Leases { .. } => "leases",
@@ -361,8 +418,9 @@ impl Ask {
             Leave { .. } | MintKey { .. } | DeleteKey { .. } | Recover { .. } | CleanUp => true,
             Check { .. } | Lease { .. } | Leases { .. } | State { .. } | Entries { .. } => false,
             Commit { .. } | Enqueue(_) | Fail(_) | Change(_) | Close { .. } => true,
-            Watch { .. } | Stats | Whoami | Keys => false,
-            Poll { .. } | Tidy { .. } | Holders(_) | Tasks { .. } | Queues { .. } => false,
+            Suspend(_) | SetQueue(_) | Unreserve { .. } | Erase { .. } => true,
+            Watch { .. } | Stats | Whoami | Keys | Versions { .. } => false,
+            RollCall | Holders(_) | Tasks { .. } | Queues { .. } => false,
         }
     }
 
@@ -373,10 +431,15 @@ impl Ask {
             Self::Renew { grant, .. }
             | Self::Release { grant, .. }
             | Self::Fail(Fail { grant, .. }) => grant.leases.clone(),
+            Self::Suspend(it) => [&it.grant.leases[..], &it.until].concat(),
+            Self::SetQueue(it) => vec![it.queue],
             Self::Commit { holds, .. } => holds.iter().map(|hold| hold.leases[0]).collect(),
             Self::Check { lease, .. }
             | Self::Revoke { lease, .. }
             | Self::Reopen { lease, .. }
+            | Self::Unreserve { lease, .. }
+            | Self::Erase { prefix: lease, .. }
+            | Self::Versions { lease, .. }
             | Self::Lease { lease }
             | Self::State { lease, .. }
             | Self::Entries { lease }
@@ -385,7 +448,7 @@ impl Ask {
             _ => Vec::new(),
         };
         names.extend(self.writes().iter().map(|write| write.lease));
-        if let Some(Enqueue { queue, tasks }) = self.enqueues() {
+        if let Some(Enqueue { queue, tasks, .. }) = self.enqueues() {
             names.push(queue);
             names.extend(tasks.iter().flat_map(|task| &task.with));
         }
@@ -405,6 +468,7 @@ impl Ask {
         match self {
             Self::Enqueue(enqueue) => Some(enqueue),
             Self::Write(write) => write.follow_up.as_ref(),
+            Self::Suspend(suspend) => suspend.children.as_ref(),
             _ => None,
         }
     }
@@ -414,6 +478,7 @@ impl Ask {
             Self::Acquire(acquire) => acquire.if_token.iter_mut().collect(),
             Self::Renew { grant, .. }
             | Self::Release { grant, .. }
+            | Self::Suspend(Suspend { grant, .. })
             | Self::Fail(Fail { grant, .. }) => vec![&mut grant.token],
             Self::Write(Write { token, .. })
             | Self::Check { token, .. }

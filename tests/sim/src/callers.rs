@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use fencepost_worker::auth::key_id;
-use fencepost_worker::protocol::request::{self, Request as Parsed};
+use fencepost_worker::protocol::request::Request as Parsed;
 use fencepost_worker::store::{Form, Op};
 use serde_json::Value;
 
-use crate::call::{Acquire, Ask, Call, Name, ROOT, Secret, intern};
+use crate::call::{Acquire, Action, Age, Ask, Attempt, Call, Change, Name, ROOT, Secret, intern};
 use crate::native::Request;
 use crate::wire::{self, Context};
 
@@ -75,21 +75,22 @@ impl Callers {
         }
         match (&mut call.ask, &op.request) {
             (Ask::Acquire(ask), Parsed::Acquire(attempt)) => {
-                let acquire = so_far(ask, attempt);
+                let so_far = |kind| {
+                    Ask::Acquire(Acquire {
+                        has_waited: attempt.has_waited,
+                        wait_ms: attempt.wait_ms.cast_signed(),
+                        attempt: kind,
+                        is_provisional: attempt.is_provisional,
+                        ..ask.clone()
+                    })
+                };
                 call.ask = match op.form {
-                    Form::Poll { linger_ms } => Ask::Poll {
-                        acquire,
+                    Form::Full => so_far(Attempt::Full),
+                    Form::Plain | Form::CaughtUp => so_far(Attempt::Brief),
+                    Form::Poll { linger_ms } => so_far(Attempt::Poll {
                         linger_ms: linger_ms.map(u64::cast_signed),
-                    },
-                    Form::RollCall { stalled_since } => Ask::Tidy {
-                        leases: attempt.names().into_iter().map(intern).collect(),
-                        shared: attempt.shared,
-                        stalled_since: Some(stalled_since.cast_signed()),
-                    },
-                    form => Ask::Acquire(Acquire {
-                        is_brief: form != Form::Full,
-                        ..acquire
                     }),
+                    Form::RollCall { .. } => Ask::RollCall,
                 };
             }
             (
@@ -102,6 +103,15 @@ impl Callers {
             }
             (Ask::DeleteKey { name }, Parsed::DeleteKey { id }) if !is_current(name, id) => {
                 *name = REPLACED;
+            }
+            (ask @ Ask::CleanUp, Parsed::ChangeTasks(purge)) => {
+                *ask = Ask::Change(Change {
+                    action: Action::Purge,
+                    queue: intern(&purge.queue),
+                    tasks: Vec::new(),
+                    status: None,
+                    age: Age::BySetting,
+                });
             }
             // The Worker checks the key of a request that it refuses without the database.
             (ask, Parsed::Whoami) => *ask = Ask::Whoami,
@@ -126,14 +136,5 @@ impl Callers {
             Ask::Watch { .. } => self.cursor = answer["next"].as_str().map(String::from),
             _ => {}
         }
-    }
-}
-
-/// `ask` at the point that its wait has reached.
-fn so_far(ask: &Acquire, attempt: &request::Acquire) -> Acquire {
-    Acquire {
-        has_waited: attempt.has_waited,
-        wait_ms: attempt.wait_ms.cast_signed(),
-        ..ask.clone()
     }
 }

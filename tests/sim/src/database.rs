@@ -25,7 +25,14 @@ pub struct Database {
 
 /// Every row of every table.
 #[derive(Clone)]
-pub struct Backup(Vec<(String, Vec<Vec<Value>>)>);
+pub struct Backup(Vec<(String, Vec<Vec<Cell>>)>);
+
+/// A value as it is stored. A text need not be UTF-8, since the end of a range is not.
+#[derive(Clone)]
+enum Cell {
+    Text(Vec<u8>),
+    Other(Value),
+}
 
 impl Database {
     /// An empty database in memory, with the product's migrations applied.
@@ -124,7 +131,10 @@ impl Database {
         )?;
         let values = |row: &Row| {
             (0..row.as_ref().column_count())
-                .map(|column| row.get(column))
+                .map(|column| match row.get_ref(column)? {
+                    ValueRef::Text(bytes) => Ok(Cell::Text(bytes.to_vec())),
+                    _ => row.get(column).map(Cell::Other),
+                })
                 .collect()
         };
         let copy = |table: String| {
@@ -152,7 +162,10 @@ impl Database {
                 );
                 self.connection
                     .prepare_cached(&insert)?
-                    .execute(params_from_iter(row))?;
+                    .execute(params_from_iter(row.iter().map(|cell| match cell {
+                        Cell::Text(bytes) => ValueRef::Text(bytes),
+                        Cell::Other(value) => value.into(),
+                    })))?;
             }
         }
         Ok(())

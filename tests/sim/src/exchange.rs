@@ -38,7 +38,8 @@ impl Exchange {
         let is_effect = |part: &Value| {
             let is_idle = part["try_again"] == true
                 || part["left"] == false
-                || part["added"] == 0
+                || part["unreserved"] == false
+                || (matches!(ask, Ask::Enqueue(_)) && part["added"] == 0)
                 || part["changed"] == 0;
             part["code"].is_null() && part["replayed"] != true && !is_idle
         };
@@ -75,7 +76,7 @@ impl Exchange {
         let about = |index| parts(told).get(index).unwrap_or(told);
         match (self.effects.iter().map(|&index| about(index))).find(|part| denies_effect(part)) {
             Some(refusal) => Err(format!(
-                "guarantee 4, safe retries: {} was refused with {}, and an attempt of it took effect",
+                "{} was refused with {}, and an attempt of it took effect",
                 self.sent.ask.name(),
                 refusal["code"]
             )),

@@ -1,19 +1,35 @@
 //! Puts each committed transaction to the model and to the guarantees.
 
+use std::rc::Rc;
+
 use serde_json::Value;
 
 use crate::call::{Ask, Call};
 use crate::database::Database;
-use crate::guarantees::{Guarantees, Ledger, Observed};
+use crate::guarantees::{Guarantees, Ledger, Observed, Verdict, ways_to_end};
+use crate::link::Stage;
 use crate::referee::Referee;
 use crate::tables::Tables;
+use crate::tally::Tally;
 
 /// Which checkers may object. A mutant is put to each alone.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Checkers {
     Both,
     Model,
-    Guarantees,
+    /// The invariant of this promise.
+    Only(&'static str),
+}
+
+impl Checkers {
+    /// Passes on the verdict about a promise, if that is among these checkers.
+    pub(crate) fn uphold(self, promise: &str, verdict: Verdict) -> Verdict {
+        match self {
+            Self::Model => Ok(()),
+            Self::Only(own) if own != promise => Ok(()),
+            _ => verdict.map_err(|why| format!("guarantee \"{promise}\": {why}")),
+        }
+    }
 }
 
 /// A checker's objection, or an error from SQLite.
@@ -25,20 +41,17 @@ pub struct Checkpoint(Option<Referee>, Ledger);
 pub struct Judge {
     pub referee: Option<Referee>,
     pub guarantees: Guarantees,
-    checkers: Checkers,
-    tables: Tables,
-    /// The database's count of changes, and its clock, when `tables` were read.
-    read_at: (u64, i64),
+    pub checkers: Checkers,
+    pub tables: Rc<Tables>,
 }
 
 impl Judge {
-    pub fn new(checkers: Checkers) -> Self {
+    pub fn new(db: &Database, checkers: Checkers) -> Self {
         Self {
-            referee: (checkers != Checkers::Guarantees).then(Referee::new),
+            referee: (!matches!(checkers, Checkers::Only(_))).then(Referee::new),
             guarantees: Guarantees::default(),
             checkers,
-            tables: Tables::default(),
-            read_at: (0, 0),
+            tables: Tables::read(db).expect("the tables can be read").into(),
         }
     }
 
@@ -50,17 +63,17 @@ impl Judge {
     /// How many rows an acquire might have to look through.
     pub fn clutter(&self) -> usize {
         let rows = self.tables.leases.values();
-        rows.filter(|row| row.ended.is_none() || row.reserved_until.is_some())
+        rows.filter(|row| row.ended.is_none() || row.reserved.is_some())
             .count()
     }
 
     pub fn checkpoint(&self) -> Checkpoint {
-        Checkpoint(self.referee.clone(), self.guarantees.tasks.clone())
+        Checkpoint(self.referee.clone(), self.guarantees.ledger.clone())
     }
 
     /// Takes in that the database is back where it was at `earlier`.
     pub fn restored(&mut self, db: &Database, earlier: &Checkpoint) -> Result<(), Objection> {
-        self.tables = Tables::read(db)?;
+        self.tables = Tables::read(db)?.into();
         if let (Some(current), Some(earlier)) = (&mut self.referee, &earlier.0) {
             current.restore(earlier);
         }
@@ -68,30 +81,30 @@ impl Judge {
         Ok(())
     }
 
-    /// Passes on a guarantee's verdict, unless the model is to judge alone.
-    pub fn uphold(&self, verdict: Result<(), String>) -> Result<(), String> {
-        if self.checkers == Checkers::Model {
-            return Ok(());
-        }
-        verdict
+    /// Takes in an answer that the Worker gave without the database.
+    pub fn hear_aside(&mut self, call: &Call, answer: &Value, now: i64) -> Result<(), String> {
+        let step = Observed {
+            before: &self.tables,
+            after: &self.tables,
+            events: &[],
+            calls: std::slice::from_ref(call),
+            answers: &[Some(answer.clone())],
+            instants: &[now],
+        };
+        (self.referee.as_mut()).map_or(Ok(()), |referee| referee.hear(&step))
     }
 
     /// `answers` has `None` where an attempt was undecided.
-    pub fn transaction(
+    pub fn stage(
         &mut self,
         db: &Database,
         calls: &[Call],
         answers: &[Option<Value>],
-        instants: &[i64],
+        stage: Stage,
+        tally: &mut Tally,
     ) -> Result<(), Objection> {
-        let read_at = (db.changes(), db.now());
-        let earlier = if read_at == self.read_at {
-            None
-        } else {
-            Some(std::mem::replace(&mut self.tables, Tables::read(db)?))
-        };
-        self.read_at = read_at;
-        let after = &self.tables;
+        let before = std::mem::replace(&mut self.tables, Rc::clone(&stage.tables));
+        let after = &*stage.tables;
         let kept = match (calls, answers) {
             ([call], [Some(answer)]) if call.ask == Ask::CleanUp => {
                 Some(after.kept(db, answer["more"] == false)?)
@@ -99,23 +112,26 @@ impl Judge {
             _ => None,
         };
 
-        let verdict = self.guarantees.check(&Observed {
-            before: earlier.as_ref().unwrap_or(after),
+        let step = Observed {
+            before: &before,
             after,
+            events: &stage.events,
             calls,
             answers,
-            instants,
-        });
-        self.uphold(verdict)?;
+            instants: &stage.instants,
+        };
+        let checkers = self.checkers;
+        (self.guarantees).check(&step, |promise, verdict| checkers.uphold(promise, verdict))?;
+        ways_to_end(&step)
+            .into_iter()
+            .for_each(|way| tally.way(way));
         if let Some(kept) = &kept {
             self.guarantees.forget(kept);
         }
         let Some(referee) = &mut self.referee else {
             return Ok(());
         };
-        for (call, answer) in calls.iter().zip(answers) {
-            referee.hear(call, answer.as_ref(), instants, calls.len() > 1)?;
-        }
+        referee.hear(&step)?;
         if let Some(kept) = &kept {
             referee.forget(kept)?;
         }

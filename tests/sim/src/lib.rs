@@ -1,7 +1,7 @@
 //! Deterministic simulation: the whole Worker on the [`native`] runtime, beside an independent
 //! model of the protocol.
 //!
-//! `generate` makes steps from a seed, and `world` plays each. Two checkers that share nothing
+//! `generate` makes steps from a seed, `scripts` has some written out, and `world` plays each. Two checkers that share nothing
 //! judge every transaction: `referee` holds its answers to the `model`, and `guarantees` inspects
 //! the tables. `exchange` holds each response to what the request's attempts did. [`mutant`] shows
 //! that the checkers can fail.
@@ -19,7 +19,9 @@ mod matching;
 mod model;
 pub mod mutant;
 pub mod native;
+mod probe;
 mod referee;
+mod scripts;
 mod search;
 mod shrink;
 mod tables;
@@ -27,6 +29,7 @@ mod tally;
 mod wire;
 mod world;
 
+pub use guarantees::promises;
 pub use judge::Checkers;
 pub use search::{Counterexample, Finding, Simulation};
 pub use tally::Tally;

@@ -3,14 +3,16 @@
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::future::ready;
+use std::ops::Range;
+use std::rc::Rc;
 
-use fencepost_worker::protocol::answer::Reply;
-use fencepost_worker::store::{Results, Trip};
+use fencepost_worker::store::{Op, Outcome, Results, Trip};
 use futures_channel::oneshot;
 
 use crate::history::{Error, Failure, Fault};
 use crate::mutant::Mutant;
 use crate::native::{BellCall, Hooks, Task, Transaction};
+use crate::tables::{EventRow, Tables};
 
 #[derive(Default)]
 pub struct Link {
@@ -42,12 +44,21 @@ pub struct RoundTrip {
     answer: Option<oneshot::Sender<Result<Results, String>>>,
 }
 
-/// What came of one transaction.
+/// What came of a transaction that committed, whether or not the Worker hears of it.
 pub struct Ran {
-    /// One for each operation, whether or not the Worker hears of it. `None` if it was rolled back.
-    pub replies: Option<Vec<Reply>>,
+    /// One for each operation.
+    pub outcomes: Vec<Outcome>,
+    pub stages: Vec<Stage>,
+}
+
+/// A part of a transaction: one operation, or several that share their statements.
+pub struct Stage {
+    pub ops: Range<usize>,
     /// What the clock showed, in order.
     pub instants: Vec<i64>,
+    /// What it left, and the events that it wrote.
+    pub tables: Rc<Tables>,
+    pub events: Vec<EventRow>,
 }
 
 impl RoundTrip {
@@ -65,25 +76,49 @@ impl RoundTrip {
         statement.params[index.expect("the statement has the parameter")] = value.into();
     }
 
-    /// Runs the transaction and answers the Worker. An error is one of SQLite's own.
-    pub fn run(&mut self, fault: &Fault, mutant: Option<&Mutant>) -> Result<Ran, String> {
+    /// Runs the transaction on `tables`, and answers the Worker. It gives nothing if that was rolled
+    /// back, and an error is one of SQLite's own.
+    pub fn run(
+        &mut self,
+        fault: &Fault,
+        mutant: Option<&Mutant>,
+        tables: &Rc<Tables>,
+    ) -> Result<Option<Ran>, String> {
         let transaction = &self.transaction;
         let (db, last) = (&transaction.db, transaction.statements.len() - 1);
         if let Some(mutant) = mutant {
             let statements: Vec<_> = transaction.statements.iter().collect();
             (mutant.run_early(db, &statements)).map_err(|error| error.to_string())?;
         }
-        let mut instants = vec![db.now()];
+        let ops: Vec<&Op> = transaction.ops.iter().map(|(_, op)| op).collect();
+        let mut ends = ends_of_stages(&ops, last + 1).into_iter().peekable();
+        let (mut stages, mut instants) = (Vec::new(), Vec::new());
+        let (mut tables, mut changes) = (Rc::clone(tables), db.changes());
         let committed = transaction.commit_with(|index, statement| {
             for slip in &fault.slips {
                 if index > 0 && slip.gap % last == index - 1 {
                     db.set_clock(db.now() + slip.ms);
-                    instants.push(db.now());
                 }
             }
+            instants.push(db.now());
             let rewritten = mutant.and_then(|mutant| mutant.rewrite(statement.sql));
             let sql = rewritten.as_deref().unwrap_or(statement.sql.text());
             let rows = transaction.run(sql, statement)?;
+            if let Some((ops, _)) = ends.next_if(|(_, end)| *end == index + 1) {
+                let mut events = Vec::new();
+                if (changes, tables.read_at) != (db.changes(), db.now()) {
+                    events = tables.events_since(db).map_err(|error| error.to_string())?;
+                    tables = Tables::read(db).map_err(|error| error.to_string())?.into();
+                    changes = db.changes();
+                }
+                instants.dedup();
+                stages.push(Stage {
+                    ops,
+                    instants: std::mem::take(&mut instants),
+                    tables: Rc::clone(&tables),
+                    events,
+                });
+            }
             match fault.failure {
                 Some(Failure::BeforeCommit(at, error)) if index == at.min(last) => {
                     Err(error.into())
@@ -92,10 +127,9 @@ impl RoundTrip {
             }
         });
         // The Worker may have given up on this trip, so its outcomes are worked out here too.
-        let replies = committed.as_ref().ok().map(|results| {
-            let trip = Trip::plan(transaction.ops.iter().map(|(_, op)| op), &mut || 1);
-            let (outcomes, _) = trip.finish(results);
-            outcomes.into_iter().map(|outcome| outcome.reply).collect()
+        let ran = committed.as_ref().ok().map(|results| {
+            let (outcomes, _) = Trip::plan(ops, &mut || 1).finish(results);
+            Ran { outcomes, stages }
         });
         match (committed, fault.failure) {
             (Err(found), Some(Failure::BeforeCommit(_, error))) if found == error => {
@@ -105,7 +139,7 @@ impl RoundTrip {
             (Ok(_), Some(Failure::AfterCommit(error))) => self.fail(error),
             (Ok(results), _) => self.answer(Ok(results)),
         }
-        Ok(Ran { replies, instants })
+        Ok(ran)
     }
 
     fn answer(&mut self, answer: Result<Results, String>) {
@@ -113,4 +147,31 @@ impl RoundTrip {
             _ = worker.send(answer);
         }
     }
+}
+
+/// The operations of each stage, and how many statements have run at its end.
+fn ends_of_stages(ops: &[&Op], statements: usize) -> Vec<(Range<usize>, usize)> {
+    if ops.len() == 1 {
+        return vec![(0..1, statements)];
+    }
+    let count = |ops: &[&Op]| (Trip::plan(ops.iter().copied(), &mut || 1).statements()).count();
+    let mut stages: Vec<(Range<usize>, usize)> = Vec::new();
+    for index in 0..ops.len() {
+        let (before, alone) = (
+            stages.last().map_or(0, |it| it.1),
+            count(&ops[index..=index]),
+        );
+        let start = stages.len().checked_sub(2).map_or(0, |at| stages[at].1);
+        let after = stages.last().map_or(alone, |(shared, _)| {
+            start + count(&ops[shared.start..=index])
+        });
+        // An operation that shares statements adds fewer than it would send alone.
+        match stages.last_mut() {
+            Some((shared, end)) if after < before + alone => {
+                (shared.end, *end) = (index + 1, after);
+            }
+            _ => stages.push((index..index + 1, after)),
+        }
+    }
+    stages
 }

@@ -23,6 +23,9 @@ enum Command {
         /// Print each shrunk history.
         #[arg(long)]
         histories: bool,
+        /// Only the mutants whose names contain this.
+        #[arg(default_value = "")]
+        name: String,
     },
 }
 
@@ -45,7 +48,7 @@ struct Run {
 fn main() -> ExitCode {
     let passed = match Command::parse() {
         Command::Run(plan) => run(&plan),
-        Command::Mutants { histories } => mutants(histories),
+        Command::Mutants { histories, name } => mutants(histories, &name),
     };
     if passed {
         ExitCode::SUCCESS
@@ -111,23 +114,19 @@ fn run(plan: &Run) -> bool {
     passed
 }
 
-fn mutants(histories: bool) -> bool {
-    let mut all_caught = true;
-    for mutant in MUTANTS {
+fn mutants(histories: bool, name: &str) -> bool {
+    let (mut all_caught, mut simulation) = (true, Simulation::new(None, Checkers::Both));
+    for mutant in MUTANTS.iter().filter(|mutant| mutant.name.contains(name)) {
         println!("{}", mutant.name);
-        for checkers in [Checkers::Model, Checkers::Guarantees] {
-            let Some(finding) = mutant.find(checkers) else {
+        for checkers in [Checkers::Model, Checkers::Only(mutant.breaks)] {
+            let Some(objection) = mutant.objection(&mut simulation, checkers) else {
                 println!("  NOT CAUGHT by {checkers:?}");
                 all_caught = false;
                 continue;
             };
-            let objection = finding.objection.lines().next().unwrap_or_default();
-            println!("  caught on seed {} by {objection}", finding.seed);
-            if histories {
-                println!(
-                    "{}",
-                    Simulation::new(Some(mutant), checkers).explain(finding)
-                );
+            println!("  caught on {objection}");
+            if let Some(history) = histories.then(|| mutant.catch(checkers)).flatten() {
+                println!("{history}");
             }
         }
     }

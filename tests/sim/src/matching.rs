@@ -10,7 +10,7 @@ pub fn matches(expected: &Expected, actual: &Value) -> bool {
     match (expected, actual) {
         (Value::Object(fields), Value::Object(_)) => {
             fields.iter().all(|(name, field)| match name.as_str() {
-                "conflicts" => same_by_grant(field, &actual[name]),
+                "conflicts" | "also" => same_by_grant(field, &actual[name]),
                 "events" => same_by_grant(field, &actual[name]) && ends_come_first(&actual[name]),
                 _ => matches(field, &actual[name]),
             })
@@ -67,7 +67,7 @@ fn ends_come_first(events: &Value) -> bool {
         if event["type"] == "acquired" && event["mode"] != "shared" {
             acquired.push((lease, token));
         }
-        !["expired", "revoked", "released", "failed"]
+        !["expired", "revoked", "released", "failed", "suspended"]
             .contains(&event["type"].as_str().unwrap_or(""))
             || !acquired
                 .iter()

@@ -8,9 +8,10 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use crate::call::{Ask, Call};
+use crate::call::{Ask, Call, Name, Then};
+use crate::guarantees::Observed;
 use crate::matching::matches;
-use crate::model::{Kept, Model, Moment, Sharing};
+use crate::model::{Kept, Model, Moment, Shown};
 use crate::tables::Tables;
 
 #[derive(Clone)]
@@ -26,27 +27,37 @@ impl Referee {
         }
     }
 
-    /// Checks one answer. `None` is an undecided attempt. `is_joined` says that the transaction
-    /// holds other calls too.
-    pub fn hear(
-        &mut self,
-        call: &Call,
-        answer: Option<&Value>,
-        instants: &[i64],
-        is_joined: bool,
-    ) -> Result<(), String> {
+    /// Checks the answers of one stage.
+    pub fn hear(&mut self, step: &Observed) -> Result<(), String> {
+        let answers = (step.answers.iter()).map(|answer| answer.as_ref().unwrap_or(&Value::Null));
+        let mut heard: Vec<_> = step.calls.iter().zip(answers).collect();
+        let ended: Vec<_> = (heard.iter())
+            .flat_map(|(call, answer)| ended_by_name(&call.ask, answer))
+            .collect();
+        // Calls on tied leases that share statements take effect together, and the rest see that.
+        if self.possible[0].has_ties() {
+            heard.sort_by_key(|(_, answer)| answer["replayed"] != false);
+        }
+        let shown = Shown {
+            answer: &Value::Null,
+            tables: step.after,
+            events: step.events,
+            ended_beside: if heard.len() > 1 { &ended } else { &[] },
+        };
+        for (call, answer) in heard {
+            self.hear_one(call, Shown { answer, ..shown }, step.instants)?;
+        }
+        let at = Moment::first(step.instants, shown);
+        (self.possible.iter_mut()).for_each(|model| model.note_the_rest(&at));
+        Ok(())
+    }
+
+    fn hear_one(&mut self, call: &Call, shown: Shown, instants: &[i64]) -> Result<(), String> {
         // A set, since a full batch under a restless clock can leave many thousands.
         let mut survivors = BTreeSet::new();
-        let (answer, mut wanted) = (answer.unwrap_or(&Value::Null), Vec::new());
+        let (answer, mut wanted) = (shown.answer, Vec::new());
         for model in std::mem::take(&mut self.possible) {
-            let mut untried = Moment::first(
-                instants,
-                if is_joined {
-                    model.sharings(call, instants)
-                } else {
-                    &[Sharing::None]
-                },
-            );
+            let mut untried = vec![Moment::first(instants, shown)];
             let mut original = Some(model);
             while let Some(mut at) = untried.pop() {
                 let is_last = untried.is_empty() && instants.len() == 1;
@@ -56,12 +67,7 @@ impl Referee {
                     original.clone()
                 };
                 let mut model = copy.expect("only the last try takes the original");
-                let expected = match &call.ask {
-                    Ask::Acquire(ask) if ask.is_brief && answer["try_again"] == true => {
-                        model.put_off(call.by, ask, &mut at)
-                    }
-                    _ => model.apply(call, &mut at),
-                };
+                let expected = model.apply(call, &mut at);
                 untried.extend(at.variants());
                 if matches(&expected, answer) {
                     survivors.insert(model);
@@ -122,6 +128,23 @@ impl Referee {
     }
 }
 
+/// The grants that `ask` has ended, going by its answer.
+fn ended_by_name(ask: &Ask, answer: &Value) -> Vec<(Name, i64)> {
+    let is_effect = |part: &Value| part["replayed"] == false && part["released"] != false;
+    match ask {
+        Ask::Release { grant, .. } => (grant.leases.iter().enumerate())
+            .filter(|(index, _)| is_effect(answer["results"].get(index).unwrap_or(answer)))
+            .map(|(_, &name)| (name, grant.token.value))
+            .collect(),
+        Ask::Write(write)
+            if is_effect(answer) && write.then.is_some_and(|it| it != Then::Renew) =>
+        {
+            vec![(write.lease, write.token.value)]
+        }
+        _ => Vec::new(),
+    }
+}
+
 fn agree(model: &Model, tables: &Tables) -> Result<(), String> {
     let leases = model.leases.iter().map(|(&slot, l)| {
         (
@@ -129,19 +152,34 @@ fn agree(model: &Model, tables: &Tables) -> Result<(), String> {
             l.token,
             l.expires_at,
             l.ended.map(|e| e.name()),
-            l.reserved.map(|r| r.1),
+            l.reserved,
         )
     });
-    let rows = (tables.leases.iter())
-        .map(|(&slot, l)| (slot, l.token, l.expires_at, l.ended, l.reserved_until));
+    let rows =
+        (tables.leases.iter()).map(|(&slot, l)| (slot, l.token, l.expires_at, l.ended, l.reserved));
     same("leases", leases, rows)?;
+    let live =
+        (model.leases.iter()).filter(|(slot, l)| slot.1.is_none() && l.is_live(tables.read_at));
+    same(
+        "live_leases",
+        live.map(|(slot, l)| (&slot.0, &l.token)),
+        tables.live.iter(),
+    )?;
     let rows = (tables.state.iter())
         .map(|(&(lease, key), row)| (lease, key, row.token, row.seq, row.value));
     same("state", model.state(), rows)?;
-    let rows =
-        (tables.tasks.iter()).map(|(&name, row)| (name, row.status, row.attempt, row.due_at));
+    let rows = (tables.versions.iter()).flat_map(|(&(lease, key), rows)| {
+        (rows.iter()).map(move |row| (lease, key, row.token, row.seq, row.value))
+    });
+    same("kept values", model.kept_state(), rows)?;
+    let rows = (tables.tasks.iter())
+        .map(|(&name, row)| (name, row.status, row.attempt, row.due_at, &row.waits_for));
     same("tasks", model.tasks(), rows)?;
-    same("the queue", model.places(), tables.places.iter().copied())
+    same(
+        "the queue",
+        model.places(),
+        tables.places.iter().map(|row| (row.since, row.lapses_at)),
+    )
 }
 
 fn same<T: PartialEq + std::fmt::Debug>(

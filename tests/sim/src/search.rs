@@ -8,6 +8,7 @@ use crate::generate::Generator;
 use crate::history::Step;
 use crate::judge::Checkers;
 use crate::mutant::Mutant;
+use crate::scripts;
 use crate::shrink::shrink;
 use crate::tally::Tally;
 use crate::world::World;
@@ -17,7 +18,9 @@ const OPERATIONS_PER_SEED: u64 = 500;
 
 pub struct Simulation {
     db: Rc<Database>,
-    pub(crate) mutant: Option<&'static Mutant>,
+    mutant: Option<&'static Mutant>,
+    /// The SQL that puts back the views which it has weakened.
+    undo: String,
     empty: Backup,
     checkers: Checkers,
     pub tally: Tally,
@@ -45,13 +48,26 @@ impl Simulation {
         configure_for_speed();
         let db = Database::open().expect("the migrations apply");
         let empty = db.backup().expect("the new tables can be read");
-        Self {
+        let mut simulation = Self {
             db: db.into(),
-            mutant,
+            mutant: None,
+            undo: String::new(),
             empty,
             checkers,
             tally: Tally::default(),
-        }
+        };
+        mutant
+            .into_iter()
+            .for_each(|mutant| simulation.weaken(mutant, checkers));
+        simulation
+    }
+
+    /// Puts `mutant` to `checkers` from now on, in place of any other.
+    pub fn weaken(&mut self, mutant: &'static Mutant, checkers: Checkers) {
+        let undone = self.db.connection.execute_batch(&self.undo);
+        self.undo = (undone.and_then(|()| mutant.weaken_views(&self.db)))
+            .expect("the views can be replaced");
+        (self.mutant, self.checkers) = (Some(mutant), checkers);
     }
 
     /// Plays one seed. In an odd one requests arrive together and share batches, and in an even one
@@ -88,6 +104,24 @@ impl Simulation {
             .faults()
             .iter()
             .for_each(|fault| self.tally.fault(fault));
+        Ok(())
+    }
+
+    /// Plays every script, and gives the first objection with its transcript.
+    pub fn run_scripts(&mut self) -> Result<(), String> {
+        for steps in scripts::all() {
+            self.reset();
+            let mut world = World::new(&self.db, self.mutant, self.checkers, &mut self.tally);
+            if (steps
+                .iter()
+                .try_for_each(|step| world.play(step))
+                .and_then(|()| world.finish()))
+            .is_err()
+            {
+                drop(world);
+                return self.check(&steps);
+            }
+        }
         Ok(())
     }
 

@@ -12,6 +12,8 @@ pub struct Tally {
     /// By operation, then by answer.
     answers: BTreeMap<&'static str, BTreeMap<String, u64>>,
     faults: BTreeMap<&'static str, u64>,
+    /// How tasks that need leases were started and ended.
+    ways: BTreeMap<&'static str, u64>,
 }
 
 impl Tally {
@@ -38,6 +40,14 @@ impl Tally {
         *self.faults.entry(fault).or_default() += 1;
     }
 
+    pub fn way(&mut self, way: &'static str) {
+        *self.ways.entry(way).or_default() += 1;
+    }
+
+    pub fn ways(&self, way: &str) -> u64 {
+        self.ways.get(way).copied().unwrap_or(0)
+    }
+
     pub fn add(&mut self, other: Self) {
         self.operations += other.operations;
         for (operation, codes) in other.answers {
@@ -49,6 +59,9 @@ impl Tally {
                     .entry(code)
                     .or_default() += count;
             }
+        }
+        for (way, count) in other.ways {
+            *self.ways.entry(way).or_default() += count;
         }
         for (fault, count) in other.faults {
             *self.faults.entry(fault).or_default() += count;
@@ -78,6 +91,7 @@ impl fmt::Display for Tally {
             }
         }
         writeln!(f, "{:>10}  {}", "all", list(&totals))?;
+        writeln!(f, "{:>10}  {}", "needs", list(&self.ways))?;
         writeln!(f, "{:>10}  {}", "faults", list(&self.faults))
     }
 }

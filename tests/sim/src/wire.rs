@@ -4,8 +4,8 @@ use fencepost_worker::protocol::request::Kind;
 use serde_json::{Map, Value, json};
 
 use crate::call::{
-    Acquire, Action, Around, Ask, Call, Change, Enqueue, Form, Name, NewTask, Presented, Reserve,
-    Then, Write, task_id,
+    Acquire, Action, Age, Around, Ask, Call, Change, Enqueue, Form, Name, NewTask, Presented,
+    Reserve, Then, Write, task_id,
 };
 use crate::model::scope;
 use crate::native::Request;
@@ -100,6 +100,18 @@ fn encode(ask: &Ask, context: &Context) -> Option<(Kind, Value)> {
                 json!({"error": ask.error, "retry_ms": ask.retry_ms, "final": ask.is_final});
             (Kind::Fail, presenting(&ask.grant, fields))
         }
+        Ask::Suspend(ask) => {
+            let children = ask.children.as_ref().map(enqueue);
+            let fields = json!({"delay_ms": ask.delay_ms, "until": ask.until, "enqueue": children});
+            (Kind::Suspend, presenting(&ask.grant, fields))
+        }
+        Ask::SetQueue(ask) => (
+            Kind::SetQueue,
+            json!({
+                "queue": ask.queue, "paused": ask.paused, "concurrency": ask.concurrency, "keep_ms": ask.keep_ms,
+                "rate": ask.rate.map(|(count, per_ms)| json!({"count": count, "per_ms": per_ms})),
+            }),
+        ),
         Ask::Tasks {
             queue,
             status,
@@ -122,6 +134,20 @@ fn encode(ask: &Ask, context: &Context) -> Option<(Kind, Value)> {
         Ask::Reopen { lease, token } => {
             (Kind::Reopen, json!({"lease": lease, "token": token.value}))
         }
+        Ask::Unreserve { lease, holder } => {
+            (Kind::Unreserve, json!({"lease": lease, "holder": holder}))
+        }
+        Ask::Erase {
+            prefix,
+            older_than_ms,
+        } => (
+            Kind::Erase,
+            json!({"prefix": prefix, "older_than_ms": older_than_ms}),
+        ),
+        Ask::Versions { lease, key } => (
+            Kind::State,
+            json!({"lease": lease, "key": key, "versions": true}),
+        ),
         Ask::Leave { secret } => (Kind::Leave, json!({"secret": secret.text()})),
         Ask::Lease { lease } => (Kind::Lease, json!({"lease": lease})),
         Ask::Leases {
@@ -148,7 +174,7 @@ fn encode(ask: &Ask, context: &Context) -> Option<(Kind, Value)> {
         Ask::Keys => (Kind::Keys, json!({})),
         Ask::Recover { token_floor, .. } => (Kind::Recover, json!({"token_floor": token_floor})),
         Ask::Close { prefix } => (Kind::Close, json!({"prefix": prefix})),
-        Ask::CleanUp | Ask::Poll { .. } | Ask::Tidy { .. } => return None,
+        Ask::CleanUp | Ask::RollCall => return None,
     };
     Some((kind, without_nulls(fields)))
 }
@@ -172,7 +198,10 @@ fn enqueue(ask: &Enqueue) -> Value {
             "max_attempts": task.max_attempts, "retry_ms": task.retry_ms,
         }))
     };
-    json!({"queue": ask.queue, "tasks": ask.tasks.iter().map(task).collect::<Value>()})
+    let tasks: Value = ask.tasks.iter().map(task).collect();
+    without_nulls(
+        json!({"queue": ask.queue, "tasks": tasks, "if_exists": ask.keeps_existing.then_some("keep")}),
+    )
 }
 
 fn change(ask: &Change) -> (Kind, Value) {
@@ -181,9 +210,13 @@ fn change(ask: &Change) -> (Kind, Value) {
         Action::Cancel => Kind::CancelTasks,
         Action::Purge => Kind::PurgeTasks,
     };
+    let age = match ask.age {
+        Age::AtLeast(ms) => Some(ms),
+        Age::Any | Age::BySetting => None,
+    };
     (
         kind,
-        json!({"queue": ask.queue, "ids": ids(&ask.tasks), "status": ask.status}),
+        json!({"queue": ask.queue, "ids": ids(&ask.tasks), "status": ask.status, "older_than_ms": age}),
     )
 }
 
@@ -192,7 +225,7 @@ fn acquire(ask: &Acquire) -> Value {
         "holder": ask.holder, "secret": ask.secret.text(), "ttl_ms": ask.ttl_ms, "meta": ask.meta,
         "wait_ms": ask.wait_ms, "takeover": ask.takeover.then_some(true),
         "if_token": ask.if_token.map(|token| token.value), "mode": ask.shared.then_some("shared"),
-        "limit": ask.limit, "until_drained": ask.until_drained.then_some(true),
+        "confirm_ms": ask.confirm_ms, "limit": ask.limit, "until_drained": ask.until_drained.then_some(true),
     });
     naming(ask.form, &ask.leases, fields)
 }
@@ -217,7 +250,7 @@ fn write(ask: &Write) -> Value {
     without_nulls(json!({
         "lease": ask.lease, "token": ask.token.value, "secret": ask.secret.text(), "seq": ask.seq, "then": then,
         "set": (!set.is_empty()).then_some(set), "delete": (!delete.is_empty()).then_some(delete),
-        "enqueue": ask.follow_up.as_ref().map(enqueue),
+        "keep": ask.keep, "enqueue": ask.follow_up.as_ref().map(enqueue),
     }))
 }
 

@@ -2,14 +2,14 @@
 
 use std::rc::Rc;
 
-use fencepost_worker::protocol::answer::Reply;
-use fencepost_worker::store::Op;
-use serde_json::Value;
+use fencepost_worker::store::{Op, Outcome};
+use serde_json::{Value, json};
 
 use crate::call::{Ask, Call, ROOT};
 use crate::callers::{Callers, Keys, ROOT_KEY};
 use crate::database::{Backup, Database};
 use crate::exchange::Exchange;
+use crate::guarantees::A_REFUSAL_IS_FINAL;
 use crate::history::{Event, Failure, Fault, Step};
 use crate::judge::{Checkers, Checkpoint, Judge, Objection};
 use crate::link::{Link, RoundTrip};
@@ -31,7 +31,7 @@ pub struct World<'a> {
     /// The calls that have been answered since this was last emptied.
     pub answered: Vec<(Call, Value)>,
     callers: Callers,
-    judge: Judge,
+    pub judge: Judge,
     /// The calls of each invocation.
     exchanges: Vec<Vec<Exchange>>,
     /// The invocations that are running, and whether each is a batch.
@@ -63,7 +63,7 @@ impl<'a> World<'a> {
             transcript: None,
             answered: Vec::new(),
             callers: Callers::new(),
-            judge: Judge::new(checkers),
+            judge: Judge::new(db, checkers),
             exchanges: Vec::new(),
             running: Vec::new(),
             stalled: Vec::new(),
@@ -99,7 +99,7 @@ impl<'a> World<'a> {
         Ok(())
     }
 
-    /// Ends a history: every request must get its response, and then whatever has stalled lands.
+    /// Ends a history: every request must get its response, then whatever has stalled lands, and then newcomers must get on.
     pub fn finish(&mut self) -> Result<(), Objection> {
         self.note(|| "the end: time passes, and what has stalled lands".into());
         self.pass_time(LONGEST_REQUEST_MS)?;
@@ -109,10 +109,14 @@ impl<'a> World<'a> {
         while !self.stalled.is_empty() {
             self.happen(&Event::Land(0))?;
         }
-        Ok(())
+        self.probe()
     }
 
-    fn happen(&mut self, event: &Event) -> Result<(), Objection> {
+    pub fn now(&self) -> i64 {
+        self.db.now()
+    }
+
+    pub fn happen(&mut self, event: &Event) -> Result<(), Objection> {
         match *event {
             Event::Send { isolate, ref calls } => {
                 calls
@@ -274,22 +278,23 @@ impl<'a> World<'a> {
             return Ok(());
         }
 
-        let ran = trip.run(&fault, self.mutant)?;
-        self.highest_clock = ran
-            .instants
-            .iter()
-            .copied()
-            .fold(self.highest_clock, i64::max);
-        if ran.instants.len() > 1 {
-            self.tally.fault("clock inside a batch");
-        }
-        let Some(replies) = ran.replies else {
+        let Some(ran) = trip.run(&fault, self.mutant, &self.judge.tables)? else {
+            self.highest_clock = self.highest_clock.max(self.db.now());
             return Ok(());
         };
-        if replies.len() != calls.len() {
+        let instants = ran.stages.iter().flat_map(|stage| &stage.instants);
+        self.highest_clock = instants.copied().fold(self.highest_clock, i64::max);
+        if ran.stages.iter().any(|stage| stage.instants.len() > 1) {
+            self.tally.fault("clock inside a batch");
+        }
+        if ran.outcomes.len() != calls.len() {
             return Err("an operation has no outcome".into());
         }
-        let answers = replies.iter().map(read).collect::<Result<Vec<_>, _>>()?;
+        let answers = ran
+            .outcomes
+            .iter()
+            .map(read)
+            .collect::<Result<Vec<_>, _>>()?;
         let mut verdict = Ok(());
         for ((call, answer), &(id, index)) in calls.iter().zip(&answers).zip(&owners) {
             let name = call.ask.name();
@@ -306,9 +311,17 @@ impl<'a> World<'a> {
                 verdict = verdict.and(self.exchanges[id][index].attempted(&call.ask, answer));
             }
         }
-        self.judge
-            .transaction(&self.db, &calls, &answers, &ran.instants)?;
-        Ok(self.judge.uphold(verdict)?)
+        for stage in ran.stages {
+            let ops = stage.ops.clone();
+            (self.judge).stage(
+                &self.db,
+                &calls[ops.clone()],
+                &answers[ops],
+                stage,
+                self.tally,
+            )?;
+        }
+        Ok(self.judge.checkers.uphold(A_REFUSAL_IS_FINAL, verdict)?)
     }
 
     /// The model knows no bound on work. So where an acquire of three names might stop at its share
@@ -334,7 +347,9 @@ impl<'a> World<'a> {
             };
             self.note(|| format!("  #{id} is told {}", brief(Some(answer))));
             let exchange = &mut self.exchanges[id][index];
-            self.judge.uphold(exchange.answered(answer))?;
+            self.judge
+                .checkers
+                .uphold(A_REFUSAL_IS_FINAL, exchange.answered(answer))?;
             if answer["status"].as_u64() >= Some(500) {
                 self.tally.fault("response of 5xx");
             } else if answer["code"] == "rate_limited" {
@@ -342,9 +357,8 @@ impl<'a> World<'a> {
             } else if !exchange.was_given(answer) {
                 // The Worker answered by itself, which the model allows only for a refusal of scope.
                 self.tally.answer(exchange.sent.ask.name(), Some(answer));
-                if let Some(referee) = &mut self.judge.referee {
-                    referee.hear(&exchange.sent, Some(answer), &[self.db.now()], false)?;
-                }
+                self.judge
+                    .hear_aside(&exchange.sent, answer, self.db.now())?;
             }
             self.answered.push((exchange.asked.clone(), answer.clone()));
         }
@@ -374,11 +388,13 @@ fn is_watch(call: &Call) -> bool {
     matches!(call.ask, Ask::Watch { .. })
 }
 
-/// A reply as a client would parse it, or nothing if the attempt was undecided.
-fn read(reply: &Reply) -> serde_json::Result<Option<Value>> {
-    let response = match reply {
+/// An attempt's reply as a client would parse it, or nothing if it was undecided.
+fn read(outcome: &Outcome) -> serde_json::Result<Option<Value>> {
+    let response = match &outcome.reply {
         Ok(answer) => Response::json(200, answer),
-        Err(refusal) if refusal.facts.changed_nothing => return Ok(None),
+        Err(refusal) if refusal.facts.changed_nothing => {
+            return Ok(outcome.next.map(|_| json!({"try_again": true})));
+        }
         Err(refusal) => refusal.into(),
     };
     serde_json::from_str(&response.body)

@@ -70,6 +70,9 @@ impl Client {
         let ask = match (self.pending.take(), self.grant.clone()) {
             (Some(ask), _) if dice.chance(65) => ask,
             (Some(Ask::Acquire(waiting)), _) if dice.chance(60) => self.stop_waiting(waiting, dice),
+            (_, Some((leases, secret))) if self.is_working && dice.chance(8) => {
+                Ask::Acquire(self.come_back(&leases, secret, dice))
+            }
             (_, Some((leases, secret))) if dice.chance(94) => self.use_grant(&leases, secret, dice),
             _ if dice.chance(dice.on_queues * 3 / 4) => {
                 Ask::Acquire(self.claim_of(dice.queue(), dice))
@@ -127,7 +130,7 @@ impl Client {
         match (&call.ask, code) {
             (Ask::Acquire(ask), None) => {
                 let leases = granted(answer);
-                self.older = self.former.replace((leases[0], ask.secret));
+                self.older = self.former.replace((dice.pick(&leases), ask.secret));
                 self.kept = self
                     .grant
                     .replace((leases.clone(), ask.secret))
@@ -144,7 +147,9 @@ impl Client {
             }
             (Ask::Acquire(_) | Ask::Leave { .. } | Ask::Check { .. }, _) => {}
             (Ask::Enqueue(_) | Ask::Change(_), _) | (_, Some("seq_used" | "lease_shared")) => {}
-            (Ask::Release { .. } | Ask::Fail(_), _) | (_, Some(_)) if dice.chance(80) => {
+            (Ask::Release { .. } | Ask::Fail(_) | Ask::Suspend(_), _) | (_, Some(_))
+                if dice.chance(80) =>
+            {
                 self.let_go(&call.ask.leases())
             }
             _ if answer["live"] == false && dice.chance(80) => self.let_go(&call.ask.leases()),
@@ -177,10 +182,16 @@ impl Client {
         let mut leases = dice.some(&names, if form == Form::One { 1 } else { 3 });
         if dice.chance(dice.on_queues) {
             let queue = dice.queue();
-            let task = dice.task(queue);
-            leases.retain(|&name| name != task);
-            leases.truncate(if form == Form::One { 0 } else { 2 });
-            leases.insert(dice.rng.usize(..=leases.len()), task);
+            let tasks = dice.tasks(queue, if form == Form::One { 1 } else { 2 });
+            leases.retain(|name| !tasks.contains(name));
+            leases.truncate(if form == Form::One {
+                0
+            } else {
+                3 - tasks.len()
+            });
+            for task in tasks {
+                leases.insert(dice.rng.usize(..=leases.len()), task);
+            }
         }
         Acquire {
             leases: resumed.map_or(leases, |(name, _)| vec![name]),
@@ -188,6 +199,17 @@ impl Client {
             shared: form != Form::Claim && dice.chance(dice.shared),
             if_token: resumed.map(|(_, secret)| token(secret, dice)),
             ..self.terms(form, dice)
+        }
+    }
+
+    /// Takes over or resumes a task that it believes it has, or a lease that came with one.
+    fn come_back(&self, leases: &[Name], secret: Secret, dice: &mut Dice) -> Acquire {
+        let resumes = dice.chance(50);
+        Acquire {
+            leases: vec![dice.pick(leases)],
+            takeover: !resumes || dice.chance(50),
+            if_token: resumes.then(|| token(secret, dice)),
+            ..self.terms(Form::One, dice)
         }
     }
 
@@ -207,6 +229,7 @@ impl Client {
         Acquire {
             ttl_ms: dice.duration(),
             meta: dice.chance(20).then(|| dice.fresh_value()),
+            confirm_ms: dice.chance(20).then(|| dice.duration()),
             wait_ms: if dice.chance(30) {
                 dice.pick(&[1, 1, 1, 1000, 1000, 3000, 12_000])
             } else {
@@ -231,6 +254,9 @@ impl Client {
 
     fn use_grant(&mut self, leases: &[Name], secret: Secret, dice: &mut Dice) -> Ask {
         let mut grant = present(leases, secret, dice);
+        if self.is_working && dice.chance(dice.suspending) {
+            return Ask::Suspend(tasks::suspend(grant, dice));
+        }
         if self.is_working && dice.chance(20) {
             return Ask::Fail(Fail {
                 grant,
@@ -328,6 +354,7 @@ impl Client {
                 .into_iter()
                 .map(|key| (key, dice.chance(80).then(|| dice.fresh_value())))
                 .collect(),
+            keep: dice.chance(dice.keeping).then(|| dice.rng.usize(..=3)),
             then,
             follow_up: None,
         }

@@ -50,6 +50,16 @@ struct Dice {
     /// In percent: how much of the work is on queues, and how many acquires are shared.
     on_queues: u32,
     shared: u32,
+    /// In percent: how many tasks need other leases, and how many of those leases are tasks.
+    needy: u32,
+    chained: u32,
+    /// In percent: how many of a worker's requests suspend, and how many of an operator's set limits.
+    suspending: u32,
+    limiting: u32,
+    /// In percent: how many writes keep earlier values.
+    keeping: u32,
+    /// A rate counts starts by the clock, so it is set only where that never steps back.
+    has_steady_clock: bool,
     secrets: u32,
     values: u32,
 }
@@ -138,6 +148,12 @@ impl Generator {
             queues: Vec::new(),
             on_queues: 0,
             shared: 0,
+            needy: 0,
+            chained: 0,
+            suspending: 0,
+            limiting: 0,
+            keeping: 0,
+            has_steady_clock: false,
             secrets: 0,
             values: 0,
         };
@@ -149,6 +165,11 @@ impl Generator {
         dice.queues = dice.some(&tasks::QUEUES, 2);
         dice.on_queues = dice.pick(&[0, 0, 40, 80, 80]);
         dice.shared = dice.pick(&[0, 15, 50]);
+        dice.needy = dice.pick(&[25, 25, 75]);
+        dice.chained = dice.pick(&[0, 0, 40]);
+        dice.suspending = dice.pick(&[0, 5, 25]);
+        dice.limiting = dice.pick(&[0, 0, 25]);
+        dice.keeping = dice.pick(&[0, 40]);
         let mix = Mix {
             lose: dice.pick(&[0, 3, 10]),
             delay: dice.pick(&[0, 5, 15]),
@@ -165,6 +186,7 @@ impl Generator {
             restore: dice.pick(&[0, 1, 2]),
             close: dice.pick(&[0, 0, 3]),
         };
+        dice.has_steady_clock = mix.back == 0;
         let clients = (0..dice.rng.usize(2..=8))
             .map(|_| Client::new(&mut dice))
             .collect();

@@ -27,7 +27,15 @@ pub fn request(dice: &mut Dice, seen: &[(Name, Secret)]) -> Call {
             token: token(secret, dice),
             reserve: dice.chance(40).then(|| reserve(dice)),
         },
-        20..46 => Ask::Reopen {
+        20..24 => Ask::Unreserve {
+            lease,
+            holder: dice.pick(&HOLDERS),
+        },
+        24..32 => Ask::Erase {
+            prefix: dice.pick(&PREFIXES),
+            older_than_ms: dice.chance(40).then(|| dice.duration()),
+        },
+        32..46 => Ask::Reopen {
             lease,
             token: token(secret, dice),
         },
@@ -56,7 +64,11 @@ pub fn request(dice: &mut Dice, seen: &[(Name, Secret)]) -> Call {
                 .then(|| dice.pick(&["held", "expired", "released", "revoked", "completed"])),
             holder: dice.chance(20).then(|| dice.pick(&HOLDERS)),
         },
-        80..90 => Ask::State {
+        80..84 => Ask::Versions {
+            lease,
+            key: dice.pick(&KEYS),
+        },
+        84..90 => Ask::State {
             lease,
             key: dice.pick(&KEYS),
         },

@@ -4,7 +4,10 @@ use serde_json::Value;
 
 use super::operator::{PREFIXES, principal};
 use super::{Dice, KEYS};
-use crate::call::{Action, Ask, Call, Change, Enqueue, Name, NewTask, intern, overlap};
+use crate::call::{
+    Action, Age, Ask, Call, Change, Enqueue, Name, NewTask, Presented, SetQueue, Suspend, intern,
+    overlap,
+};
 use crate::model::STATUSES;
 
 /// The second lies among the other leases, so that holding a directory can pause it.
@@ -22,7 +25,7 @@ impl Dice {
         self.tasks(queue, 1)[0]
     }
 
-    fn tasks(&mut self, queue: Name, most: usize) -> Vec<Name> {
+    pub fn tasks(&mut self, queue: Name, most: usize) -> Vec<Name> {
         let ids = self.some(&IDS, most);
         ids.into_iter()
             .map(|id| intern(&format!("{queue}{id}")))
@@ -49,16 +52,19 @@ pub fn enqueue(queue: Name, dice: &mut Dice) -> Enqueue {
             25..30 => dice.tasks(queue, 1),
             _ => Vec::new(),
         };
-        let mut with = if dice.chance(25) {
+        let mut with = if dice.chance(dice.needy) {
             dice.some(&NEEDS, 2)
         } else {
             Vec::new()
         };
+        if !with.is_empty() && dice.chance(dice.chained) {
+            with[0] = dice.task(QUEUES[usize::from(queue == QUEUES[0])]);
+        }
         with.retain(|need| !overlap(need, queue));
         with.sort_unstable();
         NewTask {
             lease,
-            payload: dice.chance(70).then(|| dice.fresh_value()),
+            payload: dice.chance(40).then(|| dice.fresh_value()),
             priority: dice.pick(&[0, 0, 0, 1, -1]),
             delay_ms: dice.pick(&[0, 0, 0, 0, 1000, 3000]),
             after,
@@ -68,12 +74,45 @@ pub fn enqueue(queue: Name, dice: &mut Dice) -> Enqueue {
         }
     };
     let tasks = names.iter().enumerate().map(task).collect();
-    Enqueue { queue, tasks }
+    Enqueue {
+        queue,
+        tasks,
+        keeps_existing: dice.chance(80),
+    }
+}
+
+/// Waits for a time, for children, for other tasks or for a plain lease.
+pub fn suspend(grant: Presented, dice: &mut Dice) -> Suspend {
+    let children = dice.chance(35).then(|| enqueue(dice.queue(), dice));
+    let own = children.iter().flat_map(|it| &it.tasks).map(|it| it.lease);
+    let mut until: Vec<_> = own.take(2).collect();
+    while dice.chance(45) {
+        until.push(dice.name());
+    }
+    until.retain(|name| !grant.leases.contains(name));
+    Suspend {
+        grant,
+        delay_ms: dice.chance(50).then(|| dice.pick(&[0, 1000, 3000, 12_000])),
+        until,
+        children,
+    }
+}
+
+fn settings(queue: Name, dice: &mut Dice) -> SetQueue {
+    SetQueue {
+        queue,
+        paused: dice.chance(60).then(|| dice.chance(25)),
+        concurrency: dice.chance(50).then(|| dice.rng.usize(..=3)),
+        rate: (dice.has_steady_clock && dice.chance(50))
+            .then(|| dice.pick(&[(0, 0), (1, 1000), (2, 3000), (3, 2000)])),
+        keep_ms: dice.chance(40).then(|| dice.pick(&[0, 1000, 5000])),
+    }
 }
 
 pub fn request(dice: &mut Dice) -> Call {
     let queue = dice.queue();
     let ask = match dice.rng.u32(..100) {
+        _ if dice.chance(dice.limiting) => Ask::SetQueue(settings(queue, dice)),
         0..35 => Ask::Enqueue(enqueue(queue, dice)),
         35..50 => {
             let task = dice.chance(20).then(|| dice.task(queue));
@@ -113,5 +152,10 @@ fn change(action: Action, statuses: &[Name], queue: Name, dice: &mut Dice) -> As
             Vec::new()
         },
         status: (!by_name && dice.chance(40)).then(|| dice.pick(statuses)),
+        age: if action == Action::Purge && dice.chance(15) {
+            Age::AtLeast(dice.duration())
+        } else {
+            Age::Any
+        },
     })
 }

@@ -1,10 +1,34 @@
-//! The guarantees that one transaction's rows settle by themselves.
+//! What is promised of leases and their grants.
 
-use super::{Observed, Verdict, require};
-use crate::call::{Action, Ask, Fail, Then, overlap};
+use serde_json::Value;
+
+use super::{Guarantees, Observed, Verdict, acts_once, require};
+use crate::call::{Action, Ask, Fail, Suspend, Then, covers, intern, overlap};
+use crate::tables::LeaseRow;
+
+pub fn one_issuer(known: &Guarantees, step: &Observed) -> Verdict {
+    let mut highest = known.highest_token;
+    for (_, token) in step.issued() {
+        require(token > highest, || {
+            format!("token {token} was issued after {highest}")
+        })?;
+        highest = token;
+    }
+    for (name, old, &LeaseRow { token, .. }) in step.leases() {
+        require(token <= step.after.last_token, || {
+            format!("{name} has token {token}, above the counter")
+        })?;
+        let is_fresh = || step.issued().any(|(_, issued)| issued == token);
+        require(
+            old.is_some_and(|old| old.token == token) || is_fresh(),
+            || format!("{name} took {token}, which was not just issued"),
+        )?;
+    }
+    Ok(())
+}
 
 /// An exclusive grant overlaps no other, and nobody loses a live grant without cause.
-pub fn one_holder(step: &Observed) -> Verdict {
+pub fn one_holder(_: &Guarantees, step: &Observed) -> Verdict {
     // Unended, not just live: the clock may yet step back before their deadlines.
     let unended: Vec<_> = (step.after.leases.iter())
         .filter(|(_, lease)| lease.ended.is_none())
@@ -35,7 +59,9 @@ pub fn one_holder(step: &Observed) -> Verdict {
 
 fn may_end(ask: &Ask, token: i64) -> bool {
     match ask {
-        Ask::Release { grant, .. } | Ask::Fail(Fail { grant, .. }) => grant.token.value == token,
+        Ask::Release { grant, .. }
+        | Ask::Suspend(Suspend { grant, .. })
+        | Ask::Fail(Fail { grant, .. }) => grant.token.value == token,
         Ask::Revoke { token: named, .. } => named.value == token,
         Ask::Acquire(acquire) => acquire.takeover,
         Ask::Change(change) => change.action == Action::Cancel,
@@ -46,7 +72,7 @@ fn may_end(ask: &Ask, token: i64) -> bool {
     }
 }
 
-pub fn none_in_closed_prefix(step: &Observed) -> Verdict {
+pub fn none_in_closed_prefix(_: &Guarantees, step: &Observed) -> Verdict {
     step.leases().try_for_each(|(name, _, lease)| {
         let is_closed = step.after.closed.iter().any(|prefix| overlap(prefix, name));
         require(lease.ended.is_some() || !is_closed, || {
@@ -55,7 +81,7 @@ pub fn none_in_closed_prefix(step: &Observed) -> Verdict {
     })
 }
 
-pub fn one_clock(step: &Observed) -> Verdict {
+pub fn one_clock(_: &Guarantees, step: &Observed) -> Verdict {
     for (name, old, new) in step.leases() {
         let Some(old) = old.filter(|old| old.token == new.token) else {
             require(step.instants.contains(&new.acquired_at), || {
@@ -84,9 +110,109 @@ pub fn one_clock(step: &Observed) -> Verdict {
             )
         })?;
     }
+    Ok(())
+}
+
+/// A holder that is refused for an expiry cannot be revived by a step back of the clock.
+pub fn told_expiry_is_final(_: &Guarantees, step: &Observed) -> Verdict {
+    for (ask, answer) in step
+        .answered()
+        .filter(|(_, answer)| answer["code"] == "lease_expired")
+    {
+        let (name, token) = match ask {
+            Ask::Renew { grant, .. } | Ask::Release { grant, .. } => (
+                intern(answer["lease"].as_str().unwrap_or_default()),
+                grant.token,
+            ),
+            Ask::Write(write) => (write.lease, write.token),
+            _ => continue,
+        };
+        require(!step.after.is_unended(name, token.value), || {
+            format!("that of {name} is not recorded")
+        })?;
+    }
+    Ok(())
+}
+
+pub fn true_view(_: &Guarantees, step: &Observed) -> Verdict {
     let now = step.instants[step.instants.len() - 1];
     let live = (step.after.leases.iter())
         .filter(|(slot, lease)| slot.1.is_none() && step.after.is_live(lease, now));
     let shown = (step.after.live.iter()).eq(live.map(|(slot, lease)| (&slot.0, &lease.token)));
     require(shown, || format!("live_leases shows {:?}", step.after.live))
+}
+
+pub fn safe_retries(known: &Guarantees, step: &Observed) -> Verdict {
+    for (index, (ask, _)) in step.effects().enumerate() {
+        let is_repeat = match ask {
+            Ask::Acquire(acquire) => known.acquired.contains_key(&acquire.secret),
+            _ => {
+                acts_once(ask)
+                    && (known.effective.contains(ask)
+                        || step.effects().take(index).any(|it| it.0 == ask))
+            }
+        };
+        require(!is_repeat, || {
+            format!("a repeated {} took effect again", ask.name())
+        })?;
+    }
+    let inert = |answer: &Value| {
+        answer["code"].is_string() || answer["replayed"] == true || answer["try_again"] == true
+    };
+    if !step.answers.iter().flatten().all(inert) {
+        return Ok(());
+    }
+    require(step.before.state == step.after.state, || {
+        "a replay or a refusal changed state".into()
+    })?;
+    for (name, old, new) in step.leases() {
+        // It may take note of what has run out, or has been fenced.
+        let is_as_it_was = |old: &LeaseRow| {
+            let is_fenced = old.token <= step.before.recovered_token;
+            let is_death =
+                new.ended == Some("expired") || (is_fenced && new.ended == Some("revoked"));
+            let has_lapsed = old
+                .reserved
+                .is_some_and(|(_, until)| until <= step.latest());
+            *new == LeaseRow {
+                ended: old.ended.or(new.ended.filter(|_| is_death)),
+                reserved: if has_lapsed {
+                    new.reserved.and(old.reserved)
+                } else {
+                    old.reserved
+                },
+                ..*old
+            }
+        };
+        require(old.is_some_and(is_as_it_was), || {
+            format!("a replay or a refusal changed {name}")
+        })?;
+    }
+    Ok(())
+}
+
+pub fn true_checks(known: &Guarantees, step: &Observed) -> Verdict {
+    for (ask, answer) in step.answered() {
+        let (
+            &Ask::Check {
+                lease,
+                token,
+                secret,
+                covering,
+            },
+            Some(held),
+        ) = (ask, answer["lease"].as_str())
+        else {
+            continue;
+        };
+        let token = token.value;
+        let is_live = step.was_live(intern(held), token);
+        let is_proved = secret.is_none_or(|secret| known.is_secret_of(token, secret));
+        let is_about_it = held == lease || (covering && covers(held, lease));
+        require(
+            answer["live"] != true || (is_live && is_proved && is_about_it),
+            || format!("{token} with {secret:?} passed for {lease}, as a grant of {held}"),
+        )?;
+    }
+    Ok(())
 }

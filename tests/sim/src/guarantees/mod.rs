@@ -1,20 +1,85 @@
-//! The guarantees, checked on the real tables after each step, with no help from the model.
+//! The promises of the manual, each checked on the real tables and answers with no help from the model.
 
 mod leases;
+mod ledger;
+mod needs;
 mod observed;
+mod progress;
+mod queues;
 mod tasks;
+mod writes;
 
 use std::collections::{HashMap, HashSet};
 
-use serde_json::Value;
-
+pub use self::ledger::Ledger;
+pub use self::needs::ways_to_end;
 pub use self::observed::Observed;
-pub use self::tasks::Ledger;
-use crate::call::{Action, Ask, Secret, Write, covers, intern};
+use crate::call::{Ask, Secret};
 use crate::model::Kept;
-use crate::tables::{LeaseRow, StateRow};
 
-/// What the guarantees need remembered, outside the database.
+pub type Verdict = Result<(), String>;
+type Invariant = fn(&Guarantees, &Observed) -> Verdict;
+
+/// The promises that one stage of a transaction can break.
+#[rustfmt::skip]
+const INVARIANTS: &[(&str, Invariant)] = &[
+    ("one issuer", leases::one_issuer),
+    ("one holder", leases::one_holder),
+    ("no stale write", writes::no_stale_write),
+    ("safe retries", leases::safe_retries),
+    ("no clock but the database's", leases::one_clock),
+    ("an expiry that was told is final", leases::told_expiry_is_final),
+    ("live_leases shows the live grants", leases::true_view),
+    ("only a live grant passes a check", leases::true_checks),
+    ("no grant overlaps a moved prefix", leases::none_in_closed_prefix),
+    ("a commit is all or none", writes::all_or_none),
+    ("a value stays until it is deleted", writes::values_stay),
+    ("keep holds the values before this one", writes::earlier_values_are_kept),
+    ("an erase takes only what nobody uses", writes::erase_spares),
+    ("no earlier grant goes on after an erase", writes::erase_fences),
+    ("a name that has values is listed", writes::stored_names_stay),
+    ("a task is completed at most once", tasks::completed_once),
+    ("a result is stored if and only if its task is completed", tasks::result_with_completion),
+    ("a task is never lost", tasks::none_is_lost),
+    ("prerequisites come first", tasks::prerequisites_first),
+    ("a delay is waited out", tasks::delays_are_kept),
+    ("only a fail or an expiry uses an attempt", tasks::attempts_are_counted),
+    ("no task is tried past its limit", tasks::attempts_are_limited),
+    ("a stale worker adds no task", tasks::no_stale_follow_up),
+    ("a stale worker cannot suspend", tasks::no_stale_suspension),
+    ("a suspended task is not woken early", tasks::none_is_woken_early),
+    ("an id names one piece of work", tasks::no_silent_difference),
+    ("an earlier run's result is not shown", tasks::no_earlier_result),
+    ("a running task holds all that it needs", needs::are_held),
+    ("a task and its needs have one deadline", needs::share_a_deadline),
+    ("a task's needs end with it", needs::end_with_their_task),
+    ("if_token speaks for all that is granted", needs::resume_together),
+    ("the counts match the tasks", queues::true_counts),
+    ("a claim takes the first free task", queues::first_comes_first),
+    ("a wait for its directory stops a queue", queues::stops_for_its_directory),
+    ("a paused queue starts nothing", queues::pause_holds),
+    ("concurrency is never exceeded", queues::concurrency_holds),
+    ("a rate is never exceeded", queues::rate_holds),
+    ("drained means that nothing is left", queues::true_drain),
+    ("a cancel fences the worker", queues::cancel_fences),
+    ("a cancel leaves nothing unless it says so", queues::cancel_is_whole),
+    ("a purge takes only what is done with", queues::purge_spares),
+    ("a purge takes the state too", queues::purge_is_whole),
+    (A_TASK_IS_CLAIMED, progress::no_task_is_passed_over),
+    (A_WAITER_IS_SERVED, progress::nobody_waits_for_nothing),
+];
+
+/// This is judged from the caller's side, in `exchange`.
+pub const A_REFUSAL_IS_FINAL: &str = "a refused request never takes effect";
+/// These two are also put to the test at the end of each history, in `probe`.
+pub const A_TASK_IS_CLAIMED: &str = "a task that can run is claimed";
+pub const A_WAITER_IS_SERVED: &str = "a waiter is served";
+
+pub fn promises() -> impl Iterator<Item = &'static str> {
+    (INVARIANTS.iter().map(|(promise, _)| *promise)).chain([A_REFUSAL_IS_FINAL])
+}
+
+/// What the promises need remembered, outside the database.
 #[derive(Default)]
 pub struct Guarantees {
     highest_token: i64,
@@ -22,19 +87,13 @@ pub struct Guarantees {
     issued: HashMap<i64, Secret>,
     /// Since the last restore: the secrets that have acquired, with their tokens, and the other
     /// requests that have taken effect.
-    acquired: HashMap<Secret, Option<i64>>,
+    acquired: HashMap<Secret, i64>,
     effective: HashSet<Ask>,
-    pub tasks: Ledger,
+    pub ledger: Ledger,
 }
 
-type Verdict = Result<(), String>;
-
-fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Verdict {
+pub fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Verdict {
     if holds { Ok(()) } else { Err(otherwise()) }
-}
-
-fn named(guarantee: &'static str) -> impl Fn(String) -> String {
-    move |why| format!("guarantee {guarantee}: {why}")
 }
 
 impl Guarantees {
@@ -42,193 +101,46 @@ impl Guarantees {
         self.highest_token
     }
 
-    pub fn check(&mut self, step: &Observed) -> Verdict {
-        let highest_before = self.highest_token;
-        self.one_issuer(step).map_err(named("1, one issuer"))?;
-        leases::one_holder(step).map_err(named("2, one holder"))?;
-        (self.no_stale_write(step, highest_before)).map_err(named("3, no stale write"))?;
-        self.all_or_none(step)
-            .map_err(named("of commit, all or none"))?;
-        self.safe_retries(step).map_err(named("4, safe retries"))?;
-        leases::one_clock(step).map_err(named("5, no clock but the database's"))?;
-        (self.true_checks(step, highest_before))
-            .map_err(named("of check, only a live grant passes"))?;
-        leases::none_in_closed_prefix(step).map_err(named("of close, no grant is left"))?;
-        self.tasks.check(step)
+    /// Has `uphold` pass on the verdict of each invariant, and then remembers the stage.
+    pub fn check(&mut self, step: &Observed, uphold: impl Fn(&str, Verdict) -> Verdict) -> Verdict {
+        self.ledger.take_in_ends(step);
+        for (promise, invariant) in INVARIANTS {
+            uphold(promise, invariant(self, step))?;
+        }
+        for (acquire, token) in step.issued() {
+            self.highest_token = self.highest_token.max(token);
+            self.issued.insert(token, acquire.secret);
+            self.acquired.insert(acquire.secret, token);
+        }
+        let once = step.effects().filter(|(ask, _)| acts_once(ask));
+        self.effective.extend(once.map(|(ask, _)| ask.clone()));
+        self.ledger.take_in_the_rest(step);
+        Ok(())
     }
 
     /// A restore undoes requests, which may then take effect again.
-    pub fn restored(&mut self, tasks: Ledger) {
+    pub fn restored(&mut self, ledger: Ledger) {
         self.acquired.clear();
         self.effective.clear();
-        self.tasks = tasks;
+        self.ledger = ledger;
     }
 
     /// A secret whose grant has been forgotten may acquire again.
     pub fn forget(&mut self, kept: &Kept) {
         self.acquired
-            .retain(|_, token| kept.grants.iter().any(|grant| Some(grant.1) == *token));
+            .retain(|_, token| kept.grants.iter().any(|grant| grant.1 == *token));
     }
 
     fn is_secret_of(&self, token: i64, secret: Secret) -> bool {
         self.issued.get(&token) == Some(&secret)
     }
+}
 
-    fn one_issuer(&mut self, step: &Observed) -> Verdict {
-        let highest_before = self.highest_token;
-        for (ask, answer) in step.effects() {
-            let (Ask::Acquire(acquire), Some(token)) = (ask, answer["token"].as_i64()) else {
-                continue;
-            };
-            let highest = self.highest_token;
-            require(token > highest, || {
-                format!("token {token} was issued after {highest}")
-            })?;
-            self.highest_token = token;
-            self.issued.insert(token, acquire.secret);
-        }
-        for (name, old, &LeaseRow { token, .. }) in step.leases() {
-            require(token <= step.after.last_token, || {
-                format!("{name} has token {token}, above the counter")
-            })?;
-            let fresh = token > highest_before && self.issued.contains_key(&token);
-            require(fresh || old.is_some_and(|old| old.token == token), || {
-                format!("{name} took {token}, which was not just issued")
-            })?;
-        }
-        Ok(())
-    }
-
-    fn no_stale_write(&self, step: &Observed, highest_before: i64) -> Verdict {
-        for ((name, key), old, &StateRow { token, seq, .. }) in step.written() {
-            let what = || format!("({token}, {seq}) was written to {key} of {name}");
-            require(
-                old.is_none_or(|old| (old.token, old.seq) < (token, seq)),
-                || format!("{}, not above what it carried", what()),
-            )?;
-            let is_exclusive = step
-                .before
-                .exclusive(name)
-                .is_some_and(|row| row.token == token);
-            require(
-                token > highest_before || (is_exclusive && step.was_live(name, token)),
-                || format!("{}, by a grant that was not live and exclusive", what()),
-            )?;
-            let by_holder = |w: &Write| {
-                (w.lease, w.token.value, w.seq) == (name, token, seq)
-                    && self.is_secret_of(token, w.secret)
-            };
-            require(step.asks().flat_map(Ask::writes).any(by_holder), || {
-                format!("{}, without the grant's secret", what())
-            })?;
-        }
-        for (key, row) in &step.before.state {
-            let is_purged = || {
-                step.changes(Action::Purge)
-                    && step.before.tasks.contains_key(key.0)
-                    && !step.after.tasks.contains_key(key.0)
-            };
-            require(
-                row.value.is_none() || step.after.state.contains_key(key) || is_purged(),
-                || format!("the value of {key:?} is gone"),
-            )?;
-        }
-        Ok(())
-    }
-
-    fn safe_retries(&mut self, step: &Observed) -> Verdict {
-        for (ask, answer) in step.effects() {
-            let is_first = match ask {
-                Ask::Acquire(acquire) => self
-                    .acquired
-                    .insert(acquire.secret, answer["token"].as_i64())
-                    .is_none(),
-                Ask::Write(_)
-                | Ask::Commit { .. }
-                | Ask::Release { .. }
-                | Ask::Revoke { .. }
-                | Ask::Fail(_) => self.effective.insert(ask.clone()),
-                _ => true,
-            };
-            require(is_first, || {
-                format!("a repeated {} took effect again", ask.name())
-            })?;
-        }
-        let inert = |answer: &Value| {
-            answer["code"].is_string() || answer["replayed"] == true || answer["try_again"] == true
-        };
-        if !step.answers.iter().flatten().all(inert) {
-            return Ok(());
-        }
-        require(step.before.state == step.after.state, || {
-            "a replay or a refusal changed state".into()
-        })?;
-        for (name, old, new) in step.leases() {
-            let was_found_dead = |old: &LeaseRow| {
-                let is_fenced = old.token <= step.before.recovered_token;
-                let is_death =
-                    new.ended == Some("expired") || (is_fenced && new.ended == Some("revoked"));
-                is_death
-                    && *old
-                        == LeaseRow {
-                            ended: None,
-                            ..*new
-                        }
-            };
-            require(
-                old.is_some_and(|old| old == new || was_found_dead(old)),
-                || format!("a replay or a refusal changed {name}"),
-            )?;
-        }
-        Ok(())
-    }
-
-    /// A commit has a transaction to itself.
-    fn all_or_none(&self, step: &Observed) -> Verdict {
-        let Some(Ask::Commit { writes, holds }) = step.asks().next() else {
-            return Ok(());
-        };
-        let (written, asked) = (
-            step.written().count(),
-            writes.iter().map(|write| write.changes.len()).sum(),
-        );
-        let is_applied = step.effects().next().is_some();
-        require(written == if is_applied { asked } else { 0 }, || {
-            format!("it changed {written} of its {asked} keys, and was answered otherwise")
-        })?;
-        for hold in holds.iter().filter(|_| is_applied) {
-            let (name, token) = (hold.leases[0], hold.token.value);
-            require(
-                step.was_live(name, token) && self.is_secret_of(token, hold.secret),
-                || format!("it applied, though its hold on {name} was lost"),
-            )?;
-        }
-        Ok(())
-    }
-
-    fn true_checks(&self, step: &Observed, highest_before: i64) -> Verdict {
-        for (ask, answer) in step.answered() {
-            let (
-                &Ask::Check {
-                    lease,
-                    token,
-                    secret,
-                    covering,
-                },
-                Some(held),
-            ) = (ask, answer["lease"].as_str())
-            else {
-                continue;
-            };
-            let token = token.value;
-            let is_live = token > highest_before || step.was_live(intern(held), token);
-            let is_proved = secret.is_none_or(|secret| self.is_secret_of(token, secret));
-            let is_about_it = held == lease || (covering && covers(held, lease));
-            require(
-                answer["live"] != true || (is_live && is_proved && is_about_it),
-                || format!("{token} with {secret:?} passed for {lease}, as a grant of {held}"),
-            )?;
-        }
-        Ok(())
-    }
+/// Whether a repeat of `ask` must have no effect. An acquire is known by its secret instead.
+fn acts_once(ask: &Ask) -> bool {
+    use Ask::*;
+    matches!(
+        ask,
+        Write(_) | Commit { .. } | Release { .. } | Revoke { .. } | Fail(_) | Suspend(_)
+    )
 }

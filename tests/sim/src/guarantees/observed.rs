@@ -1,13 +1,14 @@
-//! One committed transaction, seen from outside.
+//! One stage of a committed transaction, seen from outside.
 
 use serde_json::Value;
 
-use crate::call::{Action, Ask, Call, Name};
-use crate::tables::{LeaseRow, StateRow, Tables};
+use crate::call::{Acquire, Action, Ask, Call, Name, Then};
+use crate::tables::{EventRow, LeaseRow, StateRow, Tables};
 
 pub struct Observed<'a> {
     pub before: &'a Tables,
     pub after: &'a Tables,
+    pub events: &'a [EventRow],
     pub calls: &'a [Call],
     /// `None` where an attempt was undecided.
     pub answers: &'a [Option<Value>],
@@ -15,7 +16,21 @@ pub struct Observed<'a> {
     pub instants: &'a [i64],
 }
 
+/// The grant of a task's lease.
+pub(super) struct Start<'a> {
+    pub name: Name,
+    pub token: i64,
+    pub at: i64,
+    pub by: &'a Acquire,
+    /// It replaces the caller's own grant of a task that was running.
+    pub is_takeover: bool,
+}
+
 impl Observed<'_> {
+    pub(super) fn earliest(&self) -> i64 {
+        self.instants.iter().copied().fold(i64::MAX, i64::min)
+    }
+
     pub(super) fn latest(&self) -> i64 {
         self.instants.iter().copied().fold(i64::MIN, i64::max)
     }
@@ -46,6 +61,83 @@ impl Observed<'_> {
     pub(super) fn effects(&self) -> impl Iterator<Item = (&Ask, &Value)> {
         (self.answered())
             .filter(|(_, answer)| answer["replayed"] == false && answer["released"] != false)
+    }
+
+    pub(super) fn successes(&self) -> impl Iterator<Item = (&Ask, &Value)> {
+        (self.answered())
+            .filter(|(_, answer)| answer["code"].is_null() && answer["try_again"] != true)
+    }
+
+    /// The acquires that were granted, with their tokens.
+    pub(super) fn issued(&self) -> impl Iterator<Item = (&Acquire, i64)> {
+        self.effects().filter_map(|(ask, answer)| match ask {
+            Ask::Acquire(acquire) => Some((acquire, answer["token"].as_i64()?)),
+            _ => None,
+        })
+    }
+
+    pub(super) fn starts(&self) -> impl Iterator<Item = Start<'_>> {
+        let granted = self.events.iter().filter(|event| event.kind == "acquired");
+        granted.filter_map(
+            |&EventRow {
+                 lease: name, token, ..
+             }| {
+                let (by, _) = self
+                    .issued()
+                    .find(|(by, issued)| *issued == token && !by.shared)?;
+                let task = self.before.tasks.get(name)?;
+                let is_revoked = |event: &EventRow| {
+                    event.kind == "revoked" && event.lease == name && !event.is_death
+                };
+                Some(Start {
+                    name,
+                    token,
+                    at: self.after.grant(name, token)?.acquired_at,
+                    by,
+                    is_takeover: by.takeover
+                        && task.status == "running"
+                        && self.events.iter().any(is_revoked),
+                })
+            },
+        )
+    }
+
+    /// The leases that callers were told they have just completed.
+    pub(super) fn completions(&self) -> Vec<Name> {
+        let mut names = Vec::new();
+        for (ask, answer) in self.successes() {
+            if let Ask::Release {
+                grant,
+                complete: true,
+                ..
+            } = ask
+            {
+                let each = grant.leases.iter().enumerate().filter(|(index, _)| {
+                    let part = answer["results"].get(index).unwrap_or(answer);
+                    part["released"] == true && part["replayed"] == false
+                });
+                names.extend(each.map(|(_, name)| name));
+            }
+        }
+        let writes = self.effects().flat_map(|(ask, _)| ask.writes());
+        names.extend(
+            writes
+                .filter(|it| it.then == Some(Then::Complete))
+                .map(|it| it.lease),
+        );
+        names
+    }
+
+    pub(super) fn erased(&self) -> impl Iterator<Item = Name> {
+        let events = self.events.iter().filter(|event| event.kind == "erased");
+        events.map(|event| event.lease)
+    }
+
+    pub(super) fn purged(&self) -> impl Iterator<Item = Name> {
+        let tasks = self
+            .changes(Action::Purge)
+            .then(|| self.before.tasks.keys().copied());
+        (tasks.into_iter().flatten()).filter(|name| !self.after.tasks.contains_key(name))
     }
 
     /// Each grant's lease, with its row before the step and its row now.

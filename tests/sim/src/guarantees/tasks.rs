@@ -1,218 +1,190 @@
-//! What is promised of tasks, judged by a ledger of what callers were told.
+//! What is promised of each task.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use serde_json::Value;
+use super::ledger::Account;
+use super::observed::Start;
+use super::{Guarantees, Observed, Verdict, require};
+use crate::call::{Action, Ask, NewTask, Then, intern};
 
-use super::{Observed, Verdict, named, require};
-use crate::call::{Action, Ask, Enqueue, Name, Then, intern, split_task};
-use crate::model::STATUSES;
-
-#[derive(Clone, Default)]
-pub struct Ledger {
-    tasks: BTreeMap<Name, Account>,
-    /// The leases that have been completed, and neither reopened nor purged since.
-    completed: BTreeSet<Name>,
+/// Fails for the first task that starts and is not `allowed` to.
+fn each_start(
+    known: &Guarantees,
+    step: &Observed,
+    allowed: impl Fn(&Start, &Account) -> bool,
+) -> Verdict {
+    step.starts().try_for_each(|start| {
+        let task = known.ledger.tasks.get(start.name);
+        require(task.is_none_or(|task| allowed(&start, task)), || {
+            format!("{} was started", start.name)
+        })
+    })
 }
 
-#[derive(Clone)]
-struct Account {
-    /// The prerequisites that have not been completed since it was added.
-    waits_for: BTreeSet<Name>,
-    max_attempts: i64,
-    /// How many of its grants have expired or failed since it was added, retried or reopened.
-    used: i64,
-    /// The grant that it was last claimed under, until that has been counted.
-    token: Option<i64>,
+pub fn completed_once(known: &Guarantees, step: &Observed) -> Verdict {
+    let is_open = |name| !known.ledger.completed.contains(name);
+    each_start(known, step, |start, _| is_open(start.name))?;
+    (step.completions().into_iter())
+        .try_for_each(|name| require(is_open(name), || format!("{name} was completed again")))
 }
 
-impl Account {
-    fn count(&mut self, token: Option<i64>, ended: Option<&str>) {
-        if matches!(ended, Some("expired" | "failed"))
-            && self.token.take_if(|own| Some(*own) == token).is_some()
-        {
-            self.used += 1;
-        }
-    }
-}
-
-impl Ledger {
-    pub fn check(&mut self, step: &Observed) -> Verdict {
-        for (ask, answer) in step
-            .answered()
-            .filter(|(_, answer)| answer["code"].is_null() && answer["try_again"] != true)
-        {
-            self.hear(ask, answer)?;
-        }
-        for name in step.after.tasks.keys() {
-            require(self.tasks.contains_key(name), || {
-                format!("{name} was added by a request that did not apply")
-            })
-            .map_err(named("of tasks, no stale follow-up"))?;
-        }
-        self.follow_tables(step);
-        self.none_is_lost(step)
-            .map_err(named("of tasks, none is lost"))
-    }
-
-    fn hear(&mut self, ask: &Ask, answer: &Value) -> Verdict {
-        let is_effect = |part: &Value| part["replayed"] != true && part["released"] != false;
-        match ask {
-            Ask::Release {
-                grant,
-                complete: true,
-                ..
-            } => {
-                let mut parts = (grant.leases.iter().zip(each(answer, "results")))
-                    .filter(|(_, part)| is_effect(part));
-                parts.try_for_each(|(name, _)| self.complete(name))?;
-            }
-            _ if !is_effect(answer) => return Ok(()),
-            Ask::Acquire(acquire) if !acquire.shared => {
-                each(answer, "grants")
-                    .iter()
-                    .try_for_each(|grant| self.start(grant))?;
-            }
-            Ask::Reopen { lease, .. } => {
-                self.completed.remove(lease);
-                self.start_over(lease);
-            }
-            _ => {}
-        }
-        for write in ask
-            .writes()
-            .iter()
-            .filter(|write| write.then == Some(Then::Complete))
-        {
-            self.complete(write.lease)?;
-        }
-        ask.enqueues()
-            .into_iter()
-            .for_each(|enqueue| self.add(enqueue));
-        Ok(())
-    }
-
-    fn add(&mut self, enqueue: &Enqueue) {
-        for task in &enqueue.tasks {
-            let unmet = task
-                .after
-                .iter()
-                .filter(|name| !self.completed.contains(*name));
-            self.tasks.entry(task.lease).or_insert(Account {
-                waits_for: unmet.copied().collect(),
-                max_attempts: task.max_attempts,
-                used: 0,
-                token: None,
-            });
-        }
-    }
-
-    fn start(&mut self, grant: &Value) -> Verdict {
-        let name = intern(grant["lease"].as_str().unwrap_or_default());
-        let Some(task) = self.tasks.get_mut(name) else {
-            return Ok(());
-        };
-        task.count(
-            grant["previous"]["token"].as_i64(),
-            grant["previous"]["ended"].as_str(),
-        );
-        task.token = grant["token"].as_i64();
-        require(!self.completed.contains(name), || {
-            format!("{name} was claimed after it was completed")
-        })
-        .map_err(named("of tasks, none is completed twice"))?;
-        require(task.waits_for.is_empty(), || {
-            format!("{name} was claimed before {:?}", task.waits_for)
-        })
-        .map_err(named("of tasks, dependencies come first"))?;
-        require(task.used < task.max_attempts, || {
-            format!("{name} was claimed after {} attempts", task.used)
-        })
-        .map_err(named("of tasks, none is tried past its limit"))
-    }
-
-    fn complete(&mut self, name: Name) -> Verdict {
-        self.tasks
-            .values_mut()
-            .for_each(|task| _ = task.waits_for.remove(name));
-        require(
-            self.completed.insert(name) || !self.tasks.contains_key(name),
-            || format!("{name} was completed again"),
-        )
-        .map_err(named("of tasks, none is completed twice"))
-    }
-
-    fn start_over(&mut self, name: Name) {
-        if let Some(task) = self.tasks.get_mut(name) {
-            (task.used, task.token) = (0, None);
-        }
-    }
-
-    /// Takes in what no answer tells: which grants ran out, and which tasks an administrator's change chose.
-    fn follow_tables(&mut self, step: &Observed) {
-        for (name, task) in &mut self.tasks {
-            let lease = step.after.exclusive(name);
-            task.count(lease.map(|row| row.token), lease.and_then(|row| row.ended));
-        }
-        for (&name, old) in &step.before.tasks {
-            let new = step.after.tasks.get(name);
-            if step.changes(Action::Retry) && new.is_some_and(|new| new.attempt == 0) {
-                self.start_over(name);
-            }
-            // The purge may itself have found the last attempt expired.
-            let could_be_finished = !["blocked", "delayed", "ready"].contains(&old.status)
-                && !old.token.is_some_and(|token| {
-                    step.after
-                        .grant(name, token)
-                        .is_some_and(|row| row.ended.is_none())
-                });
-            if step.changes(Action::Purge) && new.is_none() && could_be_finished {
-                self.tasks.remove(name);
-                self.completed.remove(name);
-            }
-        }
-    }
-
-    /// Every task is still there and counted, and has a status that is true and that it can leave.
-    fn none_is_lost(&self, step: &Observed) -> Verdict {
-        let mut counts = BTreeMap::<Name, [i64; 7]>::new();
-        for (&name, account) in &self.tasks {
-            let task = (step.after.tasks.get(name)).ok_or_else(|| format!("{name} is gone"))?;
-            let is_new = step
-                .before
-                .tasks
-                .get(name)
-                .is_none_or(|old| old.status != task.status);
-            let is_final_fail = |ask: &Ask| matches!(ask, Ask::Fail(fail) if fail.is_final && fail.grant.leases == [name]);
-            let is_true = match task.status {
-                status if self.completed.contains(name) => status == "completed",
-                "blocked" => task.can_be_unblocked,
-                "running" => task
-                    .token
-                    .is_some_and(|token| step.after.grant(name, token).is_some()),
-                "failed" => {
-                    !is_new
-                        || task.attempt >= account.max_attempts
-                        || step.asks().any(is_final_fail)
-                }
-                "cancelled" => !is_new || step.changes(Action::Cancel),
-                status => status != "completed",
-            };
-            require(is_true, || format!("{name} is stranded as {task:?}"))?;
-            let (queue, _) = split_task(name).expect("a task is on a queue");
-            let index = STATUSES.iter().position(|&status| status == task.status);
-            counts.entry(queue).or_default()[index.ok_or("a task has an unknown status")?] += 1;
-        }
-        require(counts == step.after.queues, || {
+pub fn result_with_completion(_: &Guarantees, step: &Observed) -> Verdict {
+    let writes = step.asks().flat_map(Ask::writes);
+    for write in writes.filter(|write| write.then == Some(Then::Complete)) {
+        let is_stored = step.written().any(|((name, key), _, row)| {
+            (name, row.token, row.seq) == (write.lease, write.token.value, write.seq)
+                && write.changes.contains(&(key, row.value))
+        });
+        let is_completed =
+            (step.after.tasks.get(write.lease)).is_none_or(|task| task.status == "completed");
+        let is_told = step.effects().any(|(ask, _)| ask.writes().contains(write));
+        require(!is_told || (is_stored && is_completed), || {
             format!(
-                "the counts are {:?} for tasks that number {counts:?}",
-                step.after.queues
+                "the result of {} is stored: {is_stored}, and it is completed: {is_completed}",
+                write.lease
+            )
+        })?;
+    }
+    Ok(())
+}
+
+/// Every task is still there, and has a status that is true and that it can leave.
+pub fn none_is_lost(known: &Guarantees, step: &Observed) -> Verdict {
+    let completions = step.completions();
+    for (&name, account) in &known.ledger.tasks {
+        let Some(task) = step.after.tasks.get(name) else {
+            require(step.changes(Action::Purge), || format!("{name} is gone"))?;
+            continue;
+        };
+        let is_new = (step.before.tasks.get(name)).is_none_or(|old| old.status != task.status);
+        let is_final_fail = |ask: &Ask| matches!(ask, Ask::Fail(fail) if fail.is_final && fail.grant.leases == [name]);
+        let is_reopened = step
+            .effects()
+            .any(|(ask, _)| matches!(ask, Ask::Reopen { lease, .. } if *lease == name));
+        let is_completed =
+            completions.contains(&name) || (known.ledger.completed.contains(name) && !is_reopened);
+        let is_true = match task.status {
+            status if is_completed => status == "completed",
+            "blocked" => !task.waits_for.is_empty(),
+            "running" => (task.token).is_some_and(|token| step.after.grant(name, token).is_some()),
+            "failed" => {
+                !is_new
+                    || task.attempt >= account.spec.max_attempts
+                    || step.asks().any(is_final_fail)
+            }
+            "cancelled" => !is_new || step.changes(Action::Cancel),
+            status => status != "completed",
+        };
+        require(is_true, || format!("{name} is stranded as {task:?}"))?;
+    }
+    Ok(())
+}
+
+pub fn prerequisites_first(known: &Guarantees, step: &Observed) -> Verdict {
+    each_start(known, step, |_, task| task.waits_for.is_empty())
+}
+
+/// Its last holder, and one that it is reserved for, may cut a delay short.
+pub fn delays_are_kept(known: &Guarantees, step: &Observed) -> Verdict {
+    each_start(known, step, |start, task| {
+        let reserved = (step.before.exclusive(start.name)).and_then(|row| row.reserved);
+        task.not_before.is_none()
+            || start.by.if_token.is_some()
+            || reserved.is_some_and(|(holder, _)| holder == start.by.holder)
+    })
+}
+
+pub fn attempts_are_counted(known: &Guarantees, step: &Observed) -> Verdict {
+    each_start(known, step, |start, task| {
+        (step.after.tasks.get(start.name)).is_some_and(|row| row.attempt == task.used + 1)
+    })
+}
+
+pub fn attempts_are_limited(known: &Guarantees, step: &Observed) -> Verdict {
+    each_start(known, step, |_, task| task.used < task.spec.max_attempts)
+}
+
+pub fn no_stale_follow_up(known: &Guarantees, step: &Observed) -> Verdict {
+    let applied = step
+        .successes()
+        .filter(|(_, answer)| answer["replayed"] != true);
+    let added: Vec<_> = applied
+        .filter_map(|(ask, _)| ask.enqueues())
+        .flat_map(|it| &it.tasks)
+        .collect();
+    step.after.tasks.keys().try_for_each(|name| {
+        let is_known =
+            known.ledger.tasks.contains_key(name) || added.iter().any(|task| task.lease == *name);
+        require(is_known, || {
+            format!("{name} was added by a request that did not apply")
+        })
+    })
+}
+
+pub fn no_stale_suspension(known: &Guarantees, step: &Observed) -> Verdict {
+    let Some(Ask::Suspend(ask)) = step.asks().next() else {
+        return Ok(());
+    };
+    let (name, token) = (ask.grant.leases[0], ask.grant.token.value);
+    let is_holder = step.was_live(name, token) && known.is_secret_of(token, ask.grant.secret);
+    let has_suspended = step.events.iter().any(|event| event.kind == "suspended");
+    require(is_holder || !has_suspended, || {
+        format!("{name} was suspended under a grant that was lost")
+    })
+}
+
+pub fn none_is_woken_early(known: &Guarantees, step: &Observed) -> Verdict {
+    each_start(known, step, |_, task| task.suspension.is_none())
+}
+
+pub fn no_silent_difference(known: &Guarantees, step: &Observed) -> Verdict {
+    let work = |task: &NewTask| {
+        (
+            task.payload,
+            BTreeSet::from_iter(task.after.clone()),
+            task.with.clone(),
+        )
+    };
+    let applied = step
+        .successes()
+        .filter(|(_, answer)| answer["replayed"] != true);
+    let strict = applied.filter_map(|(ask, _)| ask.enqueues().filter(|it| !it.keeps_existing));
+    strict.flat_map(|it| &it.tasks).try_for_each(|new| {
+        let old = known.ledger.tasks.get(new.lease);
+        require(old.is_none_or(|old| work(&old.spec) == work(new)), || {
+            format!("{} was taken for a resend", new.lease)
+        })
+    })
+}
+
+pub fn no_earlier_result(known: &Guarantees, step: &Observed) -> Verdict {
+    let Some((
+        Ask::Tasks {
+            queue,
+            key: Some(key),
+            ..
+        },
+        answer,
+    )) = step.successes().next()
+    else {
+        return Ok(());
+    };
+    let listed = answer["tasks"].as_array().into_iter().flatten();
+    listed
+        .filter(|task| !task["value"].is_null())
+        .try_for_each(|task| {
+            let name = intern(&format!(
+                "{queue}{}",
+                task["id"].as_str().unwrap_or_default()
+            ));
+            let (row, task) = (
+                step.after.state.get(&(name, key)),
+                known.ledger.tasks.get(name),
+            );
+            require(
+                row.zip(task)
+                    .is_some_and(|(row, task)| row.token > task.earlier_token),
+                || format!("{name} shows one"),
             )
         })
-    }
-}
-
-/// The parts of an answer about several leases, or else the answer itself.
-fn each<'a>(answer: &'a Value, field: &str) -> &'a [Value] {
-    (answer[field].as_array()).map_or(std::slice::from_ref(answer), Vec::as_slice)
 }

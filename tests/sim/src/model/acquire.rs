@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 
 use super::lease::one_or_several;
 use super::{
-    Acquisition, Ending, Expected, Lease, List, Model, Moment, Part, Sharing, Want, Wish, refusal,
-    refuse_lost, try_again,
+    Acquisition, Ending, Expected, Lease, List, Model, Moment, Part, Slot, Task, UNDECIDED, Want,
+    Wish, refusal, refuse_lost, try_again,
 };
-use crate::call::{Acquire, Form, Name, covers, overlap, split_task};
+use crate::call::{Acquire, Attempt, Form, Name, covers, intern, overlap, split_task};
 
 /// An acquire, with who asks it.
 pub(super) struct Asking<'a> {
@@ -36,78 +36,119 @@ impl<'a> Asking<'a> {
         (self.ask.form == Form::Queue).then(|| self.ask.leases[0])
     }
 
+    pub fn is_claim(&self) -> bool {
+        matches!(self.ask.form, Form::Claim | Form::Queue)
+    }
+
+    /// Whether a grant in `slot` would be in the way of `names`.
+    pub fn meets(&self, (other, share): Slot, names: &[Name]) -> bool {
+        !(self.ask.shared && share.is_some()) && names.iter().any(|name| overlap(other, name))
+    }
+
+    pub fn takes_over(&self, slot: Slot, lease: &Lease, names: &[Name]) -> bool {
+        self.ask.takeover && self.owns(lease) && names.contains(&slot.0)
+    }
+
     pub fn owns(&self, lease: &Lease) -> bool {
         (lease.principal, lease.holder) == (self.by, self.ask.holder)
     }
 }
 
 impl Model {
-    /// All that a brief attempt does if it leaves the decision to a full one.
-    pub fn put_off(&mut self, by: Name, ask: &Acquire, at: &mut Moment) -> Expected {
-        self.history.span = at.span();
-        if ask.form == Form::Queue && at.sharing != Sharing::IsSettled {
-            self.settle(by, |queue| queue == ask.leases[0], at);
+    pub(super) fn acquire(&mut self, by: Name, ask: &Acquire, at: &mut Moment) -> Expected {
+        let (asking, told) = (&Asking::new(by, ask), at.shown.answer);
+        let is_granted = told["replayed"] == false;
+        let is_put_off = told["try_again"] == true && ask.attempt != Attempt::Full;
+        // An attempt that answers under a still clock has no excuse for leaving anything undone.
+        let is_bound = at.is_still() && !is_put_off && told["more"] != true;
+        self.note_deaths(at);
+        self.note_lapses(is_granted.then_some(ask.secret), at);
+        self.note_tasks(at);
+        let (then, now) = (at.read(), at.read());
+        let is_replay = self.acquisitions.contains_key(&ask.secret);
+        let is_admitted = self.is_admitted(by, now);
+        if is_bound && is_admitted {
+            self.catch_up_for(asking, at);
         }
-        try_again()
+
+        let is_refused = self.final_refusal(asking, then).is_some();
+        let may_grant = !matches!(ask.attempt, Attempt::Poll { .. }) && (is_bound || is_granted);
+        let has_place = !ask.has_waited || self.place_of(asking, now).is_some();
+        if may_grant && is_admitted && has_place && !is_replay && !is_refused {
+            let mut choices = self.choices(asking, now);
+            choices.retain(|sets| self.is_clear(asking, &sets.concat(), then, now));
+            // What is best depends on when it was looked at.
+            if !at.is_still() && asking.is_claim() {
+                let chosen = told["grants"]
+                    .as_array()
+                    .map_or(std::slice::from_ref(told), |it| it);
+                let chosen: Vec<_> = chosen
+                    .iter()
+                    .filter_map(|it| it["lease"].as_str().map(intern))
+                    .collect();
+                choices.retain(|sets| chosen.contains(&sets[0][0]));
+            }
+            let room = asking.queue().map_or(1, |queue| self.room(queue, now));
+            self.issue(
+                asking,
+                &first_apart(choices, ask.limit.unwrap_or(1).min(room)),
+                now,
+                at,
+            );
+        }
+        let is_known = self.acquisitions.contains_key(&ask.secret);
+        let is_new = is_known && !is_replay;
+        if asking.queue().is_none() && self.is_admitted(by, at.earliest()) {
+            self.tend_place(asking, is_known || is_refused, is_bound, at);
+        }
+
+        let now = if is_new { now } else { at.read() };
+        match self.acquisitions.get(&ask.secret) {
+            Some(known) if is_new => self.granted(ask, known, false, now),
+            _ if is_put_off => try_again(),
+            _ if !at.is_still() && told.is_null() => UNDECIDED,
+            _ if !self.is_admitted(by, now) => refusal("unauthorized"),
+            Some(known) if known.wish != asking.wish => refusal("secret_reused"),
+            Some(known) => self.granted(ask, known, true, now),
+            None => self.refuse(asking, then, at),
+        }
     }
 
-    pub(super) fn acquire(&mut self, by: Name, ask: &Acquire, at: &mut Moment) -> Expected {
-        let asking = &Asking::new(by, ask);
-        self.put_off(by, ask, at);
-        let is_full = !ask.is_brief || asking.queue().is_some();
-        let mark = self.history.len();
-        let is_replay = self.acquisitions.contains_key(&ask.secret);
-        let now = at.read();
-        if self.is_admitted(by, now) && (is_full || !is_replay) {
-            if is_replay {
-                self.record_lost(asking, now);
-            } else if self.final_refusal(asking, now).is_none() {
-                let names = self.choose(asking, now);
-                if !names.is_empty() {
-                    self.issue(asking, &names, now);
+    /// What an attempt must take note of before it answers: the state of the queues whose tasks it is
+    /// about, and the end of the grant that it repeats.
+    fn catch_up_for(&mut self, asking: &Asking, at: &mut Moment) {
+        let tasks = (asking.ask.leases.iter()).filter_map(|name| self.task_for(asking, name));
+        let queues: Vec<_> = tasks
+            .map(|task| task.queue())
+            .chain(asking.queue())
+            .collect();
+        let known = self.acquisitions.get(&asking.ask.secret).cloned();
+        match known {
+            None if self.final_refusal(asking, at.last()).is_some() && asking.queue().is_some() => {
+            }
+            None if queues
+                .iter()
+                .all(|queue| self.tasks_of(queue).next().is_none()) => {}
+            None => self.settle(|queue| queues.contains(&queue), at),
+            Some(known) if known.wish == asking.wish => {
+                for name in known.parts.keys() {
+                    if let Ok(slot) = self.find(name, known.token, None) {
+                        self.record_if_dead(slot, at.last());
+                    }
                 }
             }
-        }
-        if asking.queue().is_some()
-            || (is_full && ask.leases.iter().any(|name| split_task(name).is_some()))
-        {
-            self.follow_grants(mark, at);
-        }
-        if asking.queue().is_none() {
-            self.keep_or_give_up_place(asking, at);
-        }
-
-        let now = at.read();
-        let known = self.acquisitions.get(&ask.secret);
-        if (is_replay || known.is_none()) && !self.is_admitted(by, now) {
-            return refusal("unauthorized");
-        }
-        match known {
-            Some(known) if is_replay && !is_full && self.has_dead_part(known, at.read()) => {
-                try_again()
-            }
-            None => self.refuse(asking, now),
-            Some(known) if known.wish != asking.wish => refusal("secret_reused"),
-            Some(known) => self.granted(ask, known, is_replay, now),
+            Some(_) => {}
         }
     }
 
-    /// The sets of names that would satisfy the request, best first.
-    pub(super) fn choices(&self, asking: &Asking, now: i64) -> Vec<Vec<Name>> {
+    /// What would satisfy the request, best first. Each is some sets of names that are tied.
+    pub(super) fn choices(&self, asking: &Asking, now: i64) -> Vec<Vec<Vec<Name>>> {
         let Acquire { leases, holder, .. } = asking.ask;
         let is_not_reserved = |name| !self.is_reserved_for(name, holder, now);
         let mut candidates = leases.clone();
         match asking.wish.list.want {
-            Want::AllShared => return vec![candidates],
-            Want::All => {
-                let mut names: Vec<_> = leases
-                    .iter()
-                    .flat_map(|name| self.with_needs(name))
-                    .collect();
-                names.sort_unstable();
-                names.dedup();
-                return vec![names];
-            }
+            Want::AllShared => return vec![leases.iter().map(|&name| vec![name]).collect()],
+            Want::All => return vec![merged(leases.iter().map(|name| self.with_needs(name)))],
             Want::AnyOne => candidates.sort_by_key(|name| {
                 (
                     is_not_reserved(name),
@@ -130,72 +171,43 @@ impl Model {
         }
         candidates
             .into_iter()
-            .map(|name| self.with_needs(name))
+            .map(|name| vec![self.with_needs(name)])
             .collect()
     }
 
-    /// The names that the caller can have now. Of two tasks whose leases overlap, the later is left.
-    pub(super) fn choose(&self, asking: &Asking, now: i64) -> Vec<Name> {
-        let mut free = self
-            .choices(asking, now)
-            .into_iter()
-            .filter(|names| self.is_free(asking, names, now));
-        let (mut passed, mut chosen) = (Vec::new(), Vec::new());
-        for names in free.by_ref().take(asking.ask.limit.unwrap_or(1)) {
-            if !names
-                .iter()
-                .any(|name| passed.iter().any(|other: &Name| overlap(name, other)))
-            {
-                chosen.extend(&names);
-            }
-            passed.extend(names);
+    fn issue(&mut self, asking: &Asking, sets: &[Vec<Name>], now: i64, at: &mut Moment) {
+        let (&Asking { by, ask, .. }, names) = (asking, sets.concat());
+        if names.is_empty() {
+            return;
         }
-        chosen
-    }
-
-    /// A repeated request that is refused for an expiry makes that final.
-    fn record_lost(&mut self, asking: &Asking, now: i64) {
-        let known = self.acquisitions[&asking.ask.secret].clone();
-        for name in known.parts.keys().filter(|_| known.wish == asking.wish) {
-            if let Ok(slot) = self.find(name, known.token, None) {
-                self.record_if_dead(slot, now);
-            }
+        let mark = self.history.len();
+        for slot in self.slots(|slot, lease| asking.takes_over(slot, lease, &names)) {
+            self.end_tied(slot, Ending::Revoked, Some(by));
         }
-    }
-
-    fn has_dead_part(&self, known: &Acquisition, now: i64) -> bool {
-        let mut unended =
-            (known.parts.keys()).filter_map(|name| self.find_unended(name, known.token, None).ok());
-        unended.any(|slot| !self.leases[&slot].is_live(now))
-    }
-
-    fn issue(&mut self, asking: &Asking, names: &[Name], now: i64) {
-        let &Asking { by, ask, .. } = asking;
-        let displaced = self.slots(|(other, share), lease| {
-            let is_taken_over = ask.takeover && asking.owns(lease) && names.contains(&other);
-            let conflicts = !(ask.shared && share.is_some()) || is_taken_over;
-            conflicts && lease.ended.is_none() && names.iter().any(|name| overlap(other, name))
-        });
-        for &slot in &displaced {
-            self.record_if_dead(slot, now);
-            if self.leases[&slot].ended.is_none() {
-                self.end(slot, Ending::Revoked, Some(by));
-            }
-        }
-        let above = self.slots(|(other, _), _| names.iter().any(|name| covers(other, name)));
-        for slot in displaced.into_iter().chain(above).filter(|_| !ask.shared) {
+        self.follow_grants(mark, at);
+        for slot in
+            self.slots(|(other, _), _| !ask.shared && names.iter().any(|name| covers(other, name)))
+        {
             self.lease_mut(slot).overtaken = true;
         }
 
+        let mark = self.history.len();
         let token = (self.last_token + 1).max(now * 1000);
         self.last_token = token;
-        for &name in names {
+        for (&name, set) in sets
+            .iter()
+            .flat_map(|set| set.iter().map(move |name| (name, set)))
+        {
             let previous =
                 (self.exclusive(name)).and_then(|old| Some((old.holder, old.token, old.ended?)));
             let lease = Lease {
                 token,
                 holder: ask.holder,
-                expires_at: now + ask.ttl_ms,
+                expires_at: now
+                    + ask
+                        .confirm_ms
+                        .filter(|_| ask.is_provisional)
+                        .map_or(ask.ttl_ms, |ms| ms.min(ask.ttl_ms)),
                 ended: None,
                 secret: ask.secret,
                 principal: by,
@@ -207,14 +219,20 @@ impl Model {
                 reserved: None,
                 revoked: false,
                 reopened: false,
+                is_provisional: ask.is_provisional,
+                has_written: false,
                 recovered: false,
                 overtaken: false,
+                tied_to: (set.len() > 1).then_some(set[0]),
             };
             let slot = (name, ask.shared.then_some(token));
             self.leases.insert(slot, lease);
             self.ever_granted
                 .extend((!ask.shared).then_some((name, token)));
             self.log("acquired", slot, Some(by));
+            if let Some(queue) = self.task_for(asking, name).map(Task::queue) {
+                self.note_start(queue, now);
+            }
         }
         let acquisition = Acquisition {
             wish: asking.wish.clone(),
@@ -222,6 +240,9 @@ impl Model {
             parts: names.iter().map(|&name| (name, Part::default())).collect(),
         };
         self.acquisitions.insert(ask.secret, acquisition.into());
+        if !ask.shared {
+            self.follow_grants(mark, at);
+        }
     }
 
     /// The answer for a secret that has acquired, by this attempt or an earlier one.
@@ -231,19 +252,26 @@ impl Model {
                 .get(name)
                 .filter(|task| task.token == Some(known.token))
         };
+        let tied_to = |name| {
+            self.exclusive(name)
+                .filter(|lease| lease.token == known.token)?
+                .tied_to
+        };
+        let is_chosen = |name| tied_to(name).is_none_or(|task| task == name);
         let mut names = ask.leases.clone();
         match ask.form {
             Form::One | Form::Several => {}
             Form::Claim => {
                 // The list may also name a lease that the chosen task needs.
                 names.retain(|name| known.parts.contains_key(name));
-                names.sort_by_key(|name| task(name).is_none_or(|task| task.spec.with.is_empty()));
+                names.sort_by_key(|name| !is_chosen(name));
                 names.truncate(1);
             }
             Form::Queue => {
                 names = known.parts.keys().copied().collect();
                 names.retain(|name| {
-                    split_task(name).is_some_and(|(queue, _)| queue == ask.leases[0])
+                    is_chosen(name)
+                        && split_task(name).is_some_and(|(queue, _)| queue == ask.leases[0])
                 });
                 names.sort_by_key(|name| {
                     task(name).map(|task| (Reverse(task.spec.priority), task.number))
@@ -265,12 +293,16 @@ impl Model {
         let show = |name| Some(self.grant(slot(name).ok()?, replayed, now));
         let with_task = |&name: &Name| {
             let mut grant = show(name)?;
-            let needs = task(name)
-                .map(|task| &task.spec.with)
-                .filter(|needs| !needs.is_empty());
+            let others = self
+                .tied(slot(name).ok()?)
+                .into_iter()
+                .filter(|other| other.0 != name);
             let also =
-                needs.map(|needs| needs.iter().copied().filter_map(show).collect::<Vec<_>>());
+                task(name).map(|_| others.filter_map(|other| show(other.0)).collect::<Vec<_>>());
             grant["task"] = task(name).map(|task| task.show()).into();
+            if let Some(task) = task(name) {
+                grant["task"]["reopened_token"] = task.reopened_token.into();
+            }
             grant["also"] = also.into();
             Some(grant)
         };
@@ -278,4 +310,31 @@ impl Model {
             one_or_several(names.iter().filter_map(with_task).collect(), is_several)
         })
     }
+}
+
+/// Sets that have a name in common become one.
+fn merged(sets: impl Iterator<Item = Vec<Name>>) -> Vec<Vec<Name>> {
+    let mut merged: Vec<Vec<Name>> = Vec::new();
+    for mut set in sets {
+        let met: Vec<_> = (merged
+            .extract_if(.., |other| other.iter().any(|name| set.contains(name))))
+        .flatten()
+        .collect();
+        set.retain(|name| !met.contains(name));
+        merged.push([met, set].concat());
+    }
+    merged
+}
+
+/// The first `limit` choices. Of two whose leases overlap, the later is left for another claim.
+fn first_apart(choices: Vec<Vec<Vec<Name>>>, limit: usize) -> Vec<Vec<Name>> {
+    let (mut passed, mut chosen) = (Vec::new(), Vec::new());
+    for sets in choices.into_iter().take(limit) {
+        let names = sets.concat();
+        if !(names.iter()).any(|name| passed.iter().any(|other: &Name| overlap(name, other))) {
+            chosen.extend(sets);
+        }
+        passed.extend(names);
+    }
+    chosen
 }

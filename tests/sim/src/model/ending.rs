@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::lease::one_or_several;
-use super::{Ending, Expected, Model, Moment, Slot, UNDECIDED, refusal, refuse_lost};
-use crate::call::{Fail, Form, Name, Presented, Reserve, Secret, covers, overlap};
+use super::{Ending, Event, Expected, Model, Moment, Slot, UNDECIDED, refusal, refuse_lost};
+use crate::call::{Fail, Form, Name, Presented, Reserve, Secret, Suspend, overlap};
 
 /// A request to end some leases of one grant.
 struct End<'a> {
@@ -16,6 +16,7 @@ struct End<'a> {
     ending: Ending,
     reserve: Option<Reserve>,
     fail: Option<&'a Fail>,
+    suspend: Option<&'a Suspend>,
 }
 
 impl<'a> End<'a> {
@@ -28,6 +29,7 @@ impl<'a> End<'a> {
             ending,
             reserve: None,
             fail: None,
+            suspend: None,
         }
     }
 }
@@ -60,7 +62,6 @@ impl Model {
             slots
                 .iter()
                 .for_each(|&slot| self.extend(slot, ttl_ms, now));
-            self.extend_needs(&slots, at);
             let now = at.read();
             let grants = slots.iter().map(|&slot| self.grant(slot, false, now));
             return one_or_several(grants.collect(), is_several);
@@ -78,8 +79,11 @@ impl Model {
     }
 
     pub(super) fn extend(&mut self, slot: Slot, ttl_ms: Option<i64>, now: i64) {
-        let lease = self.lease_mut(slot);
-        lease.expires_at = lease.expires_at.max(now + ttl_ms.unwrap_or(lease.ttl_ms));
+        for slot in self.tied(slot) {
+            let lease = self.lease_mut(slot);
+            lease.is_provisional = false;
+            lease.expires_at = lease.expires_at.max(now + ttl_ms.unwrap_or(lease.ttl_ms));
+        }
     }
 
     /// A holder that finds its own grant dead makes that final.
@@ -143,6 +147,7 @@ impl Model {
             ending: Ending::Revoked,
             reserve,
             fail: None,
+            suspend: None,
         };
         single(self.end_all(&end, at), "revoked")
     }
@@ -180,6 +185,29 @@ impl Model {
         }
     }
 
+    pub(super) fn suspend(&mut self, by: Name, ask: &Suspend, at: &mut Moment) -> Expected {
+        let name = ask.grant.leases[0];
+        let objection = (ask.children.as_ref()).and_then(|tasks| self.refuse_tasks(tasks));
+        let before = self.tasks.clone();
+        let end = End {
+            suspend: Some(ask),
+            ..End::of(by, &ask.grant, Ending::Suspended)
+        };
+        let ended = self.end_all(&end, at).map(|mut results| results.remove(0));
+        let task = self.tasks.get(name).filter(|task| task.token.is_some());
+        match (ended, task) {
+            (Err(UNDECIDED), None) => objection.unwrap_or_else(|| refusal("not_found")),
+            (Err(UNDECIDED), _) => objection.unwrap_or(UNDECIDED),
+            (Err(refused), _) => refused,
+            (Ok(Err(code)), _) => refusal(code),
+            (Ok(Ok(_)), None) => refusal("unknown_token"),
+            (Ok(Ok(result)), Some(task)) => {
+                let answer = json!({"status": task.status, "replayed": result["replayed"]});
+                self.with_added(answer, ask.children.as_ref(), &before)
+            }
+        }
+    }
+
     /// What became of each lease, or else the answer for the whole request.
     fn end_all(&mut self, end: &End, at: &mut Moment) -> Result<Vec<Ended>, Expected> {
         let mark = self.history.len();
@@ -187,31 +215,34 @@ impl Model {
         let ended: Vec<Slot> = end
             .names
             .iter()
-            .filter_map(|name| self.end_one(end, name, now))
+            .filter_map(|name| self.end_one(end, name, now, at))
             .collect();
         if let (Some(fail), [(name, _)]) = (end.fail, &ended[..]) {
-            self.fail_task(name, fail, at.read());
+            self.fail_task(name, fail, now);
         }
-        if let (None, &[slot @ (_, None)]) = (end.secret, &ended[..]) {
-            self.revoke_together(end.by, slot, at);
+        if let (Some(suspend), [(name, _)]) = (end.suspend, &ended[..]) {
+            self.suspend_task(name, suspend, now);
         }
-        self.free_needs(end.by, &ended, end.secret.is_some(), at);
+        self.release_tied(&ended, end.by, at);
 
         let mut applied: Vec<Name> = ended.iter().map(|slot| slot.0).collect();
-        let reserved = end.reserve.map(|Reserve { holder, ms }| {
+        let mut reserved = Vec::new();
+        if let Some(Reserve { holder, ms }) = end.reserve {
+            // A revoke that finds its grant fenced by a recovery only records that.
+            let handed = ended.iter().filter(|slot| !self.leases[slot].recovered);
+            reserved.extend(handed.map(|slot| (slot.0, (holder, now + ms))));
             let now = at.read();
             for &name in end.names {
                 if !applied.contains(&name) && self.hand_over_late(end, name, now) {
                     applied.push(name);
+                    reserved.push((name, (holder, now + ms)));
                 }
             }
-            for &name in &applied {
-                self.lease_mut((name, None)).reserved = Some((holder, now + ms));
-            }
-            (holder, now + ms)
-        });
-        self.wake(mark, at);
-        self.follow_grants(mark, at);
+        }
+        for &(name, reservation) in &reserved {
+            self.lease_mut((name, None)).reserved = Some(reservation);
+        }
+        self.follow_requests(mark, at);
 
         if applied.is_empty() && !self.admits(end.by, at) {
             return Err(refusal("unauthorized"));
@@ -219,7 +250,11 @@ impl Model {
         let result = |&name: &Name| {
             let is_applied = applied.contains(&name);
             if is_applied || self.was_done(end, name) {
-                let (holder, until) = reserved.filter(|_| is_applied).unzip();
+                let (holder, until) = reserved
+                    .iter()
+                    .find(|it| it.0 == name)
+                    .map(|it| it.1)
+                    .unzip();
                 return Ok(Ok(
                     json!({"replayed": !is_applied, "reserved_for": holder, "reserved_until": until}),
                 ));
@@ -234,7 +269,7 @@ impl Model {
     }
 
     /// The grant, if it ends as asked. One that is found dead is recorded as that.
-    fn end_one(&mut self, end: &End, name: Name, now: i64) -> Option<Slot> {
+    fn end_one(&mut self, end: &End, name: Name, now: i64, at: &mut Moment) -> Option<Slot> {
         let slot = self.find_unended(name, end.token, end.secret).ok()?;
         let is_plain =
             matches!(end.ending, Ending::Released | Ending::Revoked) && end.reserve.is_none();
@@ -242,15 +277,23 @@ impl Model {
             .tasks
             .get(name)
             .is_some_and(|task| task.token == Some(end.token));
+        let children = end.suspend.and_then(|it| it.children.as_ref());
         if !self.is_admitted(end.by, now)
             || (slot.1.is_some() && !is_plain)
-            || (end.fail.is_some() && !is_claimed)
+            || ((end.fail.is_some() || end.suspend.is_some()) && !is_claimed)
+            || children.is_some_and(|tasks| self.refuse_tasks(tasks).is_some())
         {
             return None;
         }
         match (self.leases[&slot].ending(now), end.secret) {
-            (None, Some(_)) => self.give_up(slot, end.ending, end.by),
-            (None | Some(Ending::Revoked), None) => self.end(slot, Ending::Revoked, Some(end.by)),
+            (None, Some(_)) => {
+                if let Some(tasks) = children {
+                    self.add_tasks(end.by, tasks, at.read());
+                }
+                self.give_up(slot, end.ending, end.by);
+            }
+            (None, None) => self.end_tied(slot, Ending::Revoked, Some(end.by)),
+            (Some(Ending::Revoked), None) => self.record_if_dead(slot, now),
             (Some(_), _) => {
                 self.record_if_dead(slot, now);
                 return None;
@@ -265,13 +308,9 @@ impl Model {
             return false;
         };
         let lease = self.leases[&slot];
-        let is_taken = self
-            .leases
-            .iter()
-            .any(|(&(other, share), rival)| match share {
-                None => covers(other, name) && rival.token > end.token,
-                Some(_) => overlap(other, name) && rival.ended.is_none(),
-            });
+        let is_shared = (self.leases.iter()).any(|(&(other, share), rival)| {
+            share.is_some() && overlap(other, name) && rival.ended.is_none()
+        });
         let is_open = match (end.secret, lease.ended) {
             (None, Some(Ending::Expired | Ending::Released | Ending::Failed)) => true,
             (Some(secret), Some(Ending::Expired)) => {
@@ -280,9 +319,9 @@ impl Model {
             _ => false,
         };
         if !is_open
-            || is_taken
+            || is_shared
             || lease.revoked
-            || lease.overtaken
+            || self.is_overtaken(name, &lease)
             || !self.is_admitted(end.by, now)
         {
             return false;
@@ -304,6 +343,34 @@ impl Model {
         }
     }
 
+    pub(super) fn unreserve(
+        &mut self,
+        by: Name,
+        name: Name,
+        holder: Name,
+        at: &mut Moment,
+    ) -> Expected {
+        let now = at.read();
+        if self.is_reserved_for(name, holder, now) && self.is_admitted(by, now) {
+            let lease = self.lease_mut((name, None));
+            lease.reserved = None;
+            let event = Event {
+                kind: "unreserved",
+                lease: name,
+                token: lease.token,
+                holder,
+                principal: Some(by),
+            };
+            self.history.push(event);
+            return json!({"unreserved": true});
+        }
+        if self.admits(by, at) {
+            json!({"unreserved": false})
+        } else {
+            refusal("unauthorized")
+        }
+    }
+
     pub(super) fn reopen(&mut self, by: Name, name: Name, token: i64, at: &mut Moment) -> Expected {
         let slot = (name, None);
         let latest = self.exclusive(name).map(|lease| lease.token);
@@ -312,7 +379,6 @@ impl Model {
             let lease = self.lease_mut(slot);
             (lease.ended, lease.reopened) = (Some(Ending::Released), true);
             self.log("reopened", slot, Some(by));
-            self.wake(mark, at);
             self.follow_grants(mark, at);
             return json!({"reopened": true, "replayed": false});
         }

@@ -71,12 +71,14 @@ impl History {
         (mark..self.len()).map(|index| self.get(index))
     }
 
-    /// The leases whose grants have begun or ended since the log was `mark` events long.
-    pub fn changed_since(&self, mark: usize) -> Vec<Name> {
+    /// The grants that have begun or ended since the log was `mark` events long.
+    pub fn changed_since(&self, mark: usize) -> Vec<(Name, i64)> {
         let events = self.since(mark).map(|(event, _)| event);
-        let changes =
-            events.filter(|event| event.token > 0 && !["written", "fenced"].contains(&event.kind));
-        let mut names: Vec<_> = changes.map(|event| event.lease).collect();
+        let changes = events.filter(|event| {
+            event.token > 0
+                && !["written", "fenced", "reserved", "unreserved"].contains(&event.kind)
+        });
+        let mut names: Vec<_> = changes.map(|event| (event.lease, event.token)).collect();
         names.sort_unstable();
         names.dedup();
         names

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{Event, Expected, Model};
-use crate::call::{Name, Secret};
+use super::{Event, Expected, Model, Moment};
+use crate::call::{Name, Secret, covers};
 
 /// Where a grant is kept: under its lease, and if it is shared, under its token too.
 pub type Slot = (Name, Option<i64>);
@@ -15,6 +15,8 @@ pub enum Ending {
     Revoked,
     Completed,
     Failed,
+    /// Only the history tells this from a release.
+    Suspended,
 }
 
 impl Ending {
@@ -25,13 +27,14 @@ impl Ending {
             Self::Revoked => "revoked",
             Self::Completed => "completed",
             Self::Failed => "failed",
+            Self::Suspended => "suspended",
         }
     }
 
     pub(super) fn code(self) -> Name {
         match self {
             Self::Expired => "lease_expired",
-            Self::Released | Self::Failed => "lease_released",
+            Self::Released | Self::Failed | Self::Suspended => "lease_released",
             Self::Revoked => "lease_revoked",
             Self::Completed => "lease_completed",
         }
@@ -59,10 +62,15 @@ pub struct Lease {
     /// Whether it was revoked, which a hand-over can also do after the grant has ended.
     pub(super) revoked: bool,
     pub(super) reopened: bool,
+    /// It was won after a wait, and has not been renewed.
+    pub(super) is_provisional: bool,
+    pub(super) has_written: bool,
     /// A recovery has come after it.
     pub(super) recovered: bool,
-    /// An exclusive grant has displaced it, or has been made under it.
+    /// An exclusive grant has been made under it.
     pub(super) overtaken: bool,
+    /// The task that it was granted with. All that have this and the token in common end together.
+    pub(super) tied_to: Option<Name>,
 }
 
 impl Lease {
@@ -73,7 +81,7 @@ impl Lease {
             .or(self.recovered.then_some(Ending::Revoked))
     }
 
-    pub(super) fn is_live(&self, now: i64) -> bool {
+    pub fn is_live(&self, now: i64) -> bool {
         self.ending(now).is_none()
     }
 
@@ -179,7 +187,46 @@ impl Model {
         let lease = &self.leases[&slot];
         if let (None, Some(ending)) = (lease.ended, lease.ending(now)) {
             let principal = (ending == Ending::Expired).then_some(lease.principal);
-            self.end(slot, ending, principal);
+            self.end_tied(slot, ending, principal);
+        }
+    }
+
+    pub fn has_ties(&self) -> bool {
+        self.leases.values().any(|lease| lease.tied_to.is_some())
+    }
+
+    /// The grant and those that are tied to it, as far as their ends have not been recorded.
+    pub(super) fn tied(&self, slot: Slot) -> Vec<Slot> {
+        let own = &self.leases[&slot];
+        self.slots(|other, lease| {
+            let is_tied =
+                own.tied_to.is_some() && (lease.token, lease.tied_to) == (own.token, own.tied_to);
+            lease.ended.is_none() && (other == slot || is_tied)
+        })
+    }
+
+    pub(super) fn end_tied(&mut self, slot: Slot, ending: Ending, by: Option<Name>) {
+        for slot in self.tied(slot) {
+            self.end(slot, ending, by);
+        }
+    }
+
+    /// Whether an exclusive grant has been made above or under this one since, as far as is remembered.
+    pub(super) fn is_overtaken(&self, name: Name, lease: &Lease) -> bool {
+        let is_above = |(&(other, share), rival): (&Slot, &Lease)| {
+            share.is_none() && covers(other, name) && rival.token > lease.token
+        };
+        lease.overtaken || self.leases.iter().any(is_above)
+    }
+
+    /// Releases what is tied to the grants that their holder has just ended.
+    pub(super) fn release_tied(&mut self, ended: &[Slot], by: Name, at: &Moment) {
+        for &own in ended {
+            for slot in self.tied(own) {
+                if !(at.shown.ended_beside).contains(&(slot.0, self.leases[&slot].token)) {
+                    self.give_up(slot, Ending::Released, by);
+                }
+            }
         }
     }
 
@@ -187,7 +234,11 @@ impl Model {
         let event = self.history.len();
         let lease = self.lease_mut(slot);
         lease.end_event = event;
-        lease.ended = Some(ending);
+        lease.ended = Some(if ending == Ending::Suspended {
+            Ending::Released
+        } else {
+            ending
+        });
         lease.revoked |= ending == Ending::Revoked;
         let secret = lease.secret;
         self.part_mut(slot.0, secret).end_event = Some(event);
@@ -219,6 +270,7 @@ impl Model {
         grant["secret"] = lease.secret.text().into();
         grant["replayed"] = replayed.into();
         grant["previous"] = lease.previous.map(previous).into();
+        grant["provisional"] = lease.is_provisional.then_some(true).into();
         grant["mode"] = slot.1.map(|_| "shared").into();
         grant
     }

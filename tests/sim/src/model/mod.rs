@@ -5,9 +5,12 @@
 mod acquire;
 mod copy_on_write;
 mod ending;
+mod erase;
 mod expected;
 mod history;
+mod latitude;
 mod lease;
+mod limits;
 mod moment;
 mod obstacles;
 mod queues;
@@ -21,14 +24,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 
-use crate::call::{Around, Ask, Call, Form, Name, ROOT, Secret};
+use crate::call::{Around, Ask, Call, Name, ROOT, Secret};
 use copy_on_write::CopyOnWrite;
 pub use expected::Expected;
 use expected::{UNDECIDED, refusal, refuse_lost, try_again};
 use history::{Event, History};
+pub use latitude::Shown;
 pub use lease::Slot;
 use lease::{Ending, Lease};
-pub use moment::{Moment, Sharing};
+use limits::Settings;
+pub use moment::Moment;
 pub use tasks::STATUSES;
 use tasks::Task;
 pub use upkeep::Kept;
@@ -89,10 +94,13 @@ pub struct Model {
     pub leases: CopyOnWrite<BTreeMap<Slot, Lease>>,
     queue: CopyOnWrite<Vec<Place>>,
     tasks: CopyOnWrite<BTreeMap<Name, Task>>,
+    settings: CopyOnWrite<BTreeMap<Name, Settings>>,
     last_token: i64,
     /// The latest exclusive token of every name, which outlasts clean-up.
     ever_granted: CopyOnWrite<BTreeMap<Name, i64>>,
     entries: CopyOnWrite<BTreeMap<(Name, Name), Entry>>,
+    /// The kept values of each key that has any, newest first.
+    versions: CopyOnWrite<BTreeMap<(Name, Name), Vec<Entry>>>,
     acquisitions: CopyOnWrite<BTreeMap<Secret, CopyOnWrite<Acquisition>>>,
     /// The secrets that have left without having a place, by whose key, and until when that counts.
     withdrawals: CopyOnWrite<BTreeMap<(Secret, Name), i64>>,
@@ -100,6 +108,8 @@ pub struct Model {
     closed: Option<Name>,
     /// Scoped keys by name, with their deadlines.
     keys: CopyOnWrite<BTreeMap<Name, Option<i64>>>,
+    /// When clean-up last had to keep a lease whose grant it forgot. It looks again a day later.
+    put_off_at: Option<i64>,
     history: History,
 }
 
@@ -132,15 +142,7 @@ impl Model {
         let by = call.by;
         match call.ask {
             Ask::Acquire(ref acquire) => self.acquire(by, acquire, at),
-            Ask::Poll {
-                ref acquire,
-                linger_ms,
-            } => self.poll(by, acquire, linger_ms, at),
-            Ask::Tidy {
-                ref leases,
-                shared,
-                stalled_since,
-            } => self.tidy(by, leases, shared, stalled_since, at),
+            Ask::RollCall => try_again(),
             Ask::Leave { secret } => self.leave(by, secret, at),
             Ask::Renew { ref grant, ttl_ms } => self.renew(by, grant, ttl_ms, at),
             Ask::Release {
@@ -154,7 +156,14 @@ impl Model {
                 reserve,
             } => self.revoke(by, lease, token.value, reserve, at),
             Ask::Fail(ref fail) => self.fail(by, fail, at),
+            Ask::Suspend(ref suspend) => self.suspend(by, suspend, at),
+            Ask::SetQueue(ref settings) => self.set_queue(by, settings, at),
             Ask::Reopen { lease, token } => self.reopen(by, lease, token.value, at),
+            Ask::Unreserve { lease, holder } => self.unreserve(by, lease, holder, at),
+            Ask::Erase {
+                prefix,
+                older_than_ms,
+            } => self.erase(by, prefix, older_than_ms, at),
             Ask::Write(ref write) => self.write(by, write, at),
             Ask::Commit {
                 ref writes,
@@ -184,6 +193,7 @@ impl Model {
             } => self.list_leases(by, prefix, status, holder, at.read()),
             Ask::Holders(around) => self.list_holders(by, around, at),
             Ask::State { lease, key } => self.read_entry(lease, key),
+            Ask::Versions { lease, key } => self.list_versions(lease, key),
             Ask::Entries { lease } => self.list_entries(lease),
             Ask::Watch { .. } => self.history.watch(),
             Ask::Stats => self.stats(by, at.read()),
@@ -200,19 +210,6 @@ impl Model {
             Ask::Recover { token_floor, step } => self.recover(token_floor, step, at),
             Ask::Close { prefix } => self.close(prefix, at),
             Ask::CleanUp => self.clean_up(at),
-        }
-    }
-
-    /// The ways in which `call` may go in a transaction that holds others too.
-    pub fn sharings(&self, call: &Call, instants: &[i64]) -> &'static [Sharing] {
-        match &call.ask {
-            Ask::Write(write) if self.may_find_dead(write, instants) => {
-                &[Sharing::None, Sharing::TellsWaiters, Sharing::TellsTasksToo]
-            }
-            Ask::Acquire(ask) if ask.is_brief && ask.form == Form::Queue && instants.len() > 1 => {
-                &[Sharing::None, Sharing::IsSettled]
-            }
-            _ => &[Sharing::None],
         }
     }
 

@@ -1,5 +1,7 @@
 //! The model's view of the clock.
 
+use super::Shown;
+
 /// One way in which a call may have met the clock.
 ///
 /// A call reads the clock once for its decision, and again for each later stage: to time a place or
@@ -8,35 +10,22 @@
 #[derive(Clone)]
 pub struct Moment<'a> {
     /// What the clock showed, in order.
-    instants: &'a [i64],
+    pub(super) instants: &'a [i64],
     /// Before which of the call's readings each move of the clock came. Any other came after them all.
     moves: Vec<usize>,
     readings: usize,
-    pub sharing: Sharing,
-}
-
-/// What it may mean for a call that it shares statements with others.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Sharing {
-    None,
-    /// A write that records an expiry leaves the waiters and the lease's task to find that out for
-    /// themselves. Beside a write that ends a grant, it may tell them at once.
-    TellsWaiters,
-    TellsTasksToo,
-    /// Claims that go together bring their queue up to date only once.
-    IsSettled,
+    pub(super) shown: Shown<'a>,
 }
 
 impl<'a> Moment<'a> {
-    /// The ways in which the clock moves only after the call.
-    pub fn first(instants: &'a [i64], sharings: &[Sharing]) -> Vec<Self> {
-        let way = |&sharing| Self {
+    /// The way in which the clock moves only after the call.
+    pub fn first(instants: &'a [i64], shown: Shown<'a>) -> Self {
+        Self {
             instants,
             moves: Vec::new(),
             readings: 0,
-            sharing,
-        };
-        sharings.iter().map(way).collect()
+            shown,
+        }
     }
 
     /// Once a call has been applied: the ways in which the next move came before one of its readings.
@@ -58,6 +47,18 @@ impl<'a> Moment<'a> {
     /// The latest reading again.
     pub fn last(&self) -> i64 {
         self.instants[self.moves.partition_point(|&before| before < self.readings)]
+    }
+
+    pub fn is_still(&self) -> bool {
+        self.instants.len() == 1
+    }
+
+    pub fn earliest(&self) -> i64 {
+        self.span().0
+    }
+
+    pub fn latest(&self) -> i64 {
+        self.span().1
     }
 
     /// The earliest and the latest instant, between which the call's events are dated.

@@ -6,8 +6,8 @@ use serde_json::json;
 
 use super::acquire::Asking;
 use super::lease::mode;
-use super::{Expected, List, Model, Slot, Task, UNDECIDED, Want, may_see, refusal};
-use crate::call::{Name, covers, intern, overlap};
+use super::{Expected, Lease, List, Model, Moment, Slot, Task, UNDECIDED, Want, may_see, refusal};
+use crate::call::{Attempt, Name, covers, intern, overlap, split_task};
 
 /// What stands between a caller and some names. The strongest reason comes first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -28,14 +28,6 @@ impl Obstacle<'_> {
     }
 }
 
-/// A line of waiters that the caller's own grants keep waiting.
-struct Blocked<'a> {
-    list: &'a List,
-    first: usize,
-    /// The first of its names that the caller is in the way of.
-    lease: Name,
-}
-
 impl Model {
     pub(super) fn is_reserved_for(&self, name: Name, holder: Name, now: i64) -> bool {
         let reservation = self
@@ -44,83 +36,111 @@ impl Model {
         reservation.is_some_and(|(who, _)| who == holder)
     }
 
-    /// Whether the caller goes ahead of those who wait for `name`.
-    fn is_favoured(&self, asking: &Asking, name: Name, now: i64) -> bool {
-        let is_own = |lease| asking.ask.takeover && asking.owns(lease) && lease.is_live(now);
-        self.is_reserved_for(name, asking.ask.holder, now)
+    /// Whether the caller goes ahead of those who wait for `awaited`, as far as `name` is concerned.
+    fn is_favoured(&self, asking: &Asking, name: Name, awaited: Name, now: i64) -> bool {
+        let is_own =
+            |lease: &Lease| asking.ask.takeover && asking.owns(lease) && lease.ended.is_none();
+        // Whoever waits for a queue's directory, or for what a task needs, holds back every claim.
+        let is_own_task =
+            |queue| awaited == name && split_task(name).is_some_and(|it| it.0 == queue);
+        (self.is_reserved_for(name, asking.ask.holder, now)
+            && asking.queue().is_none_or(is_own_task))
             || self.exclusive(name).is_some_and(is_own)
     }
 
     /// The task that an exclusive grant of `name` would start.
-    fn task_for(&self, asking: &Asking, name: Name) -> Option<&Task> {
+    pub(super) fn task_for(&self, asking: &Asking, name: Name) -> Option<&Task> {
         self.tasks.get(name).filter(|_| !asking.ask.shared)
     }
 
     /// Whether a task must wait. Its last holder, and one it is reserved for, may cut a delay short.
     fn is_unready(&self, asking: &Asking, task: &Task, now: i64) -> bool {
-        let may_be_early =
-            asking.ask.if_token.is_some() || self.is_favoured(asking, task.spec.lease, now);
+        let is_reserved = self.is_reserved_for(task.spec.lease, asking.ask.holder, now)
+            && asking.queue().is_none_or(|queue| queue == task.queue());
         match task.status {
-            "delayed" => now < task.due_at && !may_be_early,
+            _ if task.is_suspended => true,
+            "delayed" => now < task.due_at && asking.ask.if_token.is_none() && !is_reserved,
             status => ["blocked", "failed", "cancelled"].contains(&status),
         }
     }
 
-    pub(super) fn is_free(&self, asking: &Asking, names: &[Name], now: i64) -> bool {
+    /// Whether the protocol lets the caller have `names`. It looked at its own rights `then`, and at the rest `now`.
+    fn is_free(&self, asking: &Asking, names: &[Name], then: i64, now: i64) -> bool {
         let is_open = |&name: &Name| {
             // A task whose worker has gone must first be charged for that attempt.
             let is_abandoned = |task: &Task| {
                 task.status == "running"
-                    && !self.exclusive(name).is_some_and(|lease| lease.is_live(now))
+                    && self
+                        .exclusive(name)
+                        .is_none_or(|lease| lease.ended.is_some())
             };
-            let must_wait = |task| self.is_unready(asking, task, now) || is_abandoned(task);
+            let must_wait = |task| {
+                (self.is_unready(asking, task, then) && self.is_unready(asking, task, now))
+                    || is_abandoned(task)
+                    || !self.has_room(task.queue(), names, now)
+            };
             may_see(asking.by, name)
                 && !self.has_moved(name)
                 && !self.is_completed(name)
                 && !self.task_for(asking, name).is_some_and(must_wait)
         };
-        names.iter().all(is_open) && self.obstacles(asking, names, now).is_empty()
+        names.iter().all(is_open) && self.obstacles(asking, names, then, now).is_empty()
     }
 
-    fn obstacles(&self, asking: &Asking, names: &[Name], now: i64) -> BTreeSet<Obstacle<'_>> {
+    /// The same, where the end of every grant in the way has been recorded too.
+    pub(super) fn is_clear(&self, asking: &Asking, names: &[Name], then: i64, now: i64) -> bool {
+        let is_gone = |(&slot, lease): (&Slot, &Lease)| {
+            let is_reserved = lease
+                .reserved
+                .is_some_and(|(who, _)| who != asking.ask.holder);
+            let is_locked = lease.ended.is_none() && !asking.takes_over(slot, lease, names);
+            !(asking.meets(slot, names) && (is_reserved || is_locked))
+        };
+        self.leases.iter().all(is_gone) && self.is_free(asking, names, then, now)
+    }
+
+    fn obstacles(
+        &self,
+        asking: &Asking,
+        names: &[Name],
+        then: i64,
+        now: i64,
+    ) -> BTreeSet<Obstacle<'_>> {
         let ask = asking.ask;
         let mut found = BTreeSet::new();
-        for (&slot, lease) in self.leases.iter() {
-            if !names.iter().any(|name| overlap(slot.0, name)) || (ask.shared && slot.1.is_some()) {
-                continue;
-            }
-            if lease.is_live(now)
-                && !(ask.takeover && asking.owns(lease) && names.contains(&slot.0))
-            {
+        for (&slot, lease) in self
+            .leases
+            .iter()
+            .filter(|(slot, _)| asking.meets(**slot, names))
+        {
+            if lease.is_live(now) && !asking.takes_over(slot, lease, names) {
                 found.insert(Obstacle::Held(slot));
             }
-            if lease
-                .reservation(now)
-                .is_some_and(|(who, _)| who != ask.holder)
-            {
+            if (lease.reservation(now)).is_some_and(|(who, _)| who != ask.holder) {
                 found.insert(Obstacle::Reserved(slot));
             }
         }
 
-        let lines = self.lines(Some(ask.secret), now);
-        let blocked = self.blocked_by(asking, &lines, now);
+        let blocked = self.blocked_by(asking, then);
         let own_place = self.place_of(asking, now).unwrap_or(usize::MAX);
         let is_shared = |list: &List| list.want == Want::AllShared;
-        for (&list, &first) in &lines {
-            if own_place <= first
-                || (ask.shared && is_shared(list))
-                || blocked.iter().any(|it| it.list == list)
-            {
+        for (list, first) in self.lines(now) {
+            if own_place <= first || (ask.shared && is_shared(list)) || blocked.contains_key(list) {
                 continue;
             }
             for &lease in &list.leases {
                 // Whoever waits behind one that the caller blocks could not be served first either.
-                let is_behind = |it: &Blocked| {
-                    let is_rival = it.list.leases.contains(lease) || covers(it.lease, lease);
-                    it.first < first && is_rival && !(is_shared(it.list) && is_shared(list))
+                let is_behind = |(other, ahead): (&&List, &usize)| {
+                    let is_rival = |name: &Name| {
+                        covers(name, lease) && ask.leases.iter().any(|own| overlap(own, name))
+                    };
+                    *ahead < first
+                        && other.leases.iter().any(is_rival)
+                        && !(is_shared(other) && is_shared(list))
                 };
-                let is_wanted =
-                    |name: &Name| overlap(lease, name) && !self.is_favoured(asking, name, now);
+                let is_wanted = |name: &Name| {
+                    overlap(lease, name) && !self.is_favoured(asking, name, lease, then.min(now))
+                };
                 if names.iter().any(is_wanted) && !blocked.iter().any(is_behind) {
                     found.insert(Obstacle::Queued(list, lease));
                 }
@@ -129,130 +149,192 @@ impl Model {
         found
     }
 
-    /// Growing a hold: the lines that cannot be served while the caller keeps what it has.
-    fn blocked_by<'a>(
-        &self,
-        asking: &Asking,
-        lines: &BTreeMap<&'a List, usize>,
-        now: i64,
-    ) -> Vec<Blocked<'a>> {
-        let blocked = |(&list, &first): (&&'a List, &usize)| {
+    /// Growing a hold: the lines that cannot be served while the caller keeps what it has. A request for
+    /// a task goes ahead of none.
+    fn blocked_by(&self, asking: &Asking, now: i64) -> BTreeMap<&List, usize> {
+        let is_for_task = asking.queue().is_some()
+            || (asking.ask.leases.iter()).any(|name| self.task_for(asking, name).is_some());
+        let mut lines = self.lines(now);
+        lines.retain(|list, _| {
             let is_taken = |name: &&Name| {
                 self.leases.iter().any(|(&(held, share), lease)| {
                     let conflicts = share.is_none() || list.want != Want::AllShared;
                     conflicts && lease.is_live(now) && asking.owns(lease) && overlap(held, name)
                 })
             };
-            let lease = *list.leases.iter().find(is_taken)?;
-            let is_stuck =
-                list.want != Want::AnyOne || list.leases.iter().all(|name| is_taken(&name));
-            is_stuck.then_some(Blocked { list, first, lease })
-        };
-        lines.iter().filter_map(blocked).collect()
+            let needed = if list.want == Want::AnyOne {
+                list.leases.len()
+            } else {
+                1
+            };
+            !is_for_task && list.leases.iter().filter(is_taken).count() >= needed
+        });
+        lines
     }
 
-    /// A refusal that waiting on would not change.
+    /// A refusal that waiting on would not change. The protocol does not rank the reasons for one.
     pub(super) fn final_refusal(&self, asking: &Asking, now: i64) -> Option<Expected> {
         let &Asking { by, ask, .. } = asking;
-        if (ask.leases.iter().flat_map(|name| self.with_needs(name)))
-            .any(|name| self.has_moved(name))
-        {
-            return Some(refusal("moved"));
+        let members = |name| {
+            if ask.shared {
+                vec![name]
+            } else {
+                self.with_needs(name)
+            }
+        };
+        let all = || ask.leases.iter().flat_map(|name| members(name));
+        let mut codes = BTreeSet::new();
+        for name in all().filter(|name| self.has_moved(name)) {
+            codes.insert(if may_see(by, name) {
+                "moved"
+            } else {
+                "forbidden"
+            });
         }
         let is_anothers = (self.queue.iter())
             .any(|place| place.secret == ask.secret && place.stands(now) && !place.is_seen_by(by));
         let has_left = (self.withdrawals.get(&(ask.secret, by))).is_some_and(|&until| now < until);
-        if is_anothers || (has_left && asking.queue().is_some()) {
-            return Some(refusal("secret_reused"));
+        if if asking.queue().is_some() {
+            has_left
+        } else {
+            is_anothers
+        } {
+            codes.insert("secret_reused");
         }
-        let not_ready = |name: Name, task: &Task| json!({"status": 409, "code": "not_ready", "lease": name, "task_status": task.status});
-        let of_name = |&name: &Name| match self.task_for(asking, name) {
-            _ if self.is_completed(name) => Some(refusal("lease_completed")),
-            Some(task) if self.is_unready(asking, task, now) => Some(not_ready(name, task)),
-            Some(task) if !task.spec.with.iter().all(|need| may_see(by, need)) => {
-                Some(refusal("forbidden"))
+        let together = |root| {
+            if asking.is_claim() {
+                members(root)
+            } else {
+                all().collect()
             }
-            Some(task) if self.needs_completed(task) => Some(not_ready(name, task)),
-            _ => None,
         };
-        let of_names = match asking.wish.list.want {
-            Want::Task => None,
-            Want::AnyOne if ask.leases.iter().all(|name| self.is_completed(name)) => {
-                Some(refusal("all_completed"))
-            }
+        let faults = |&root: &Name| {
+            let fault = |name| match self.task_for(asking, name) {
+                _ if name == root && self.is_completed(name) => Some("lease_completed"),
+                Some(task) if self.is_unready(asking, task, now) => Some("not_ready"),
+                _ if !may_see(by, name) => Some("forbidden"),
+                Some(task)
+                    if task.status != "running"
+                        && !self.has_room(task.queue(), &together(root), now) =>
+                {
+                    Some("not_ready")
+                }
+                _ => self.is_completed(name).then_some("not_ready"),
+            };
+            members(root)
+                .into_iter()
+                .filter_map(fault)
+                .collect::<Vec<_>>()
+        };
+        let faults: Vec<_> = ask.leases.iter().map(faults).collect();
+        match asking.wish.list.want {
+            Want::Task => {}
+            Want::All | Want::AllShared => codes.extend(faults.concat()),
             // A claim passes over names that it cannot have, unless the key's scope is why.
-            Want::AnyOne => (ask.leases.iter().filter_map(of_name))
-                .find(|refused| refused["code"] == "forbidden"),
-            Want::All | Want::AllShared => ask.leases.iter().find_map(of_name),
-        };
-        let has_lost_place = ask.has_waited && self.place_of(asking, now).is_none();
-        of_names
-            .or_else(|| self.refuse_resume(ask.leases[0], ask.if_token?.value))
-            .or_else(|| has_lost_place.then(|| self.held(asking, "queued", now)))
+            Want::AnyOne if faults.concat().contains(&"forbidden") => codes.extend(["forbidden"]),
+            Want::AnyOne if ask.leases.iter().all(|name| self.is_completed(name)) => {
+                codes.extend(["all_completed"])
+            }
+            Want::AnyOne => codes.extend(
+                faults
+                    .iter()
+                    .all(|it| !it.is_empty())
+                    .then_some("not_ready"),
+            ),
+        }
+        if let Some(token) = ask
+            .if_token
+            .filter(|_| !matches!(ask.attempt, Attempt::Poll { .. }))
+        {
+            codes.extend(all().flat_map(|name| self.faults_of_resuming(name, token.value)));
+        }
+        let mut answer = refusal(codes.first()?);
+        if codes.len() > 1 {
+            answer = json!({"code": codes});
+        } else if let (Some(&"not_ready"), [name]) = (codes.first(), &ask.leases[..]) {
+            answer["lease"] = (*name).into();
+            answer["task_status"] = self.tasks.get(name).map(|task| task.status).into();
+        }
+        Some(answer)
     }
 
-    fn needs_completed(&self, task: &Task) -> bool {
-        task.spec.with.iter().any(|need| self.is_completed(need))
-    }
-
-    /// The refusal of `if_token`, if any. The protocol does not rank the reasons for a forgotten grant.
-    fn refuse_resume(&self, name: Name, token: i64) -> Option<Expected> {
-        let lease = match self.exclusive(name) {
-            Some(lease) if token == lease.token => lease,
-            Some(lease) if token < lease.token => return Some(refusal("stale_token")),
-            _ => return Some(refusal("unknown_token")),
-        };
-        let overtaken =
+    /// The codes with which `if_token` may be refused for one of the names that it speaks for.
+    fn faults_of_resuming(&self, name: Name, token: i64) -> Vec<Name> {
+        let own = self.exclusive(name).filter(|lease| lease.token >= token);
+        let is_forgotten =
+            |lease: &Lease| lease.token == token && self.part(name, token, lease.secret).is_none();
+        let is_overtaken =
             (self.ever_granted.iter()).any(|(other, &since)| since > token && overlap(other, name));
         let reasons = [
-            ("stale_token", overtaken),
-            ("lease_revoked", lease.revoked || lease.recovered),
+            ("unknown_token", own.is_none_or(is_forgotten)),
+            ("stale_token", is_overtaken),
+            (
+                "lease_revoked",
+                own.is_some_and(|lease| lease.token == token && (lease.revoked || lease.recovered)),
+            ),
         ];
-        let mut codes = reasons
+        (reasons
             .into_iter()
-            .filter_map(|(code, applies)| applies.then_some(code));
-        if self.part(name, token, lease.secret).is_some() {
-            return codes.next().map(refusal);
-        }
-        Some(json!({"status": 409, "code": codes.chain(["unknown_token"]).collect::<Vec<_>>()}))
+            .filter_map(|(code, applies)| applies.then_some(code)))
+        .collect()
     }
 
     /// The refusal of a caller that was granted nothing.
-    pub(super) fn refuse(&self, asking: &Asking, now: i64) -> Expected {
-        if let Some(refused) = self.final_refusal(asking, now) {
+    pub(super) fn refuse(&self, asking: &Asking, then: i64, at: &Moment) -> Expected {
+        let (told, now) = (at.shown.answer, at.last());
+        // A step of clearing the way may be all that an attempt does.
+        let more = told["more"] == true;
+        let is_judged = at.is_still() && !more;
+        if let Some(refused) = self.final_refusal(asking, then) {
             return refused;
         }
-        if !self.choose(asking, now).is_empty() {
+        let has_lost_place = asking.ask.has_waited && self.place_of(asking, now).is_none();
+        let choices = self.choices(asking, now);
+        let is_free = |sets: &Vec<Vec<Name>>| self.is_free(asking, &sets.concat(), now, now);
+        if is_judged && !has_lost_place && choices.iter().any(is_free) {
             return UNDECIDED;
         }
         if let Some(queue) = asking.queue() {
             // What pauses a queue is what would be in the way of any task of it.
-            let obstacles = self.obstacles(asking, &[intern(&format!("{queue}any task"))], now);
-            let mut answer = self.no_task(queue, now);
+            let obstacles =
+                self.obstacles(asking, &[intern(&format!("{queue}any task"))], now, now);
+            let mut answer = self.no_task(queue, more);
             answer["reason"] = obstacles.first().map(Obstacle::reason).into();
             answer["conflicts"] = self.conflicts(asking.by, &obstacles, now);
             return answer;
         }
-        let names = self.choices(asking, now).concat();
-        if !self.obstacles(asking, &names, now).is_empty() {
-            return self.held(asking, "held", now);
+        let names = choices.concat().concat();
+        let obstacles = self.obstacles(asking, &names, now, now);
+        match (at.is_still(), obstacles.is_empty() && !has_lost_place) {
+            (true, true) => UNDECIDED,
+            (true, false) => self.held(asking, &names, &obstacles, now),
+            (false, _) => refusal("held"),
         }
-        let is_waiting = |task: &Task| !["ready", "running", "completed"].contains(&task.status);
-        let is_stuck = |task: &Task| task.status != "completed" && self.needs_completed(task);
-        if (names.iter()).any(|name| self.tasks.get(name).is_some_and(is_waiting))
-            || (asking.ask.leases.iter()).any(|name| self.tasks.get(name).is_some_and(is_stuck))
-        {
-            return refusal("not_ready");
-        }
-        let mut answer = self.held(asking, "held", now);
-        answer["more"] = true.into();
-        answer
     }
 
-    /// `otherwise` is the reason if nothing is in the way.
-    fn held(&self, asking: &Asking, otherwise: Name, now: i64) -> Expected {
-        let obstacles = self.obstacles(asking, &self.choices(asking, now).concat(), now);
-        let reason = obstacles.first().map_or(otherwise, Obstacle::reason);
+    fn held(
+        &self,
+        asking: &Asking,
+        names: &[Name],
+        obstacles: &BTreeSet<Obstacle>,
+        now: i64,
+    ) -> Expected {
+        let reason = obstacles.first().map_or("queued", Obstacle::reason);
+        let mut answer = refusal("held");
+        answer["reason"] = reason.into();
+        answer["more"] = Expected::Null;
+        if asking.ask.attempt == (Attempt::Poll { linger_ms: None }) {
+            return answer;
+        }
+        answer["conflicts"] = self.conflicts(asking.by, obstacles, now);
+        // Whether those whom the caller may overtake count as ahead of it is left open.
+        let may_overtake = !self.blocked_by(asking, now).is_empty()
+            || names
+                .iter()
+                .any(|name| self.is_favoured(asking, name, name, now));
+        if may_overtake || (asking.ask.attempt == Attempt::Brief && asking.ask.has_waited) {
+            return answer;
+        }
         let own_place = self.place_of(asking, now);
         let earlier = self.queue[..own_place.unwrap_or(self.queue.len())].iter();
         let ahead = earlier
@@ -267,14 +349,10 @@ impl Model {
             });
         let waiting = (ahead.clone().filter(|(_, lease)| may_see(asking.by, lease)))
             .map(|(place, lease)| place.show(lease));
-        let mut answer = refusal("held");
-        answer["reason"] = reason.into();
-        answer["conflicts"] = self.conflicts(asking.by, &obstacles, now);
         answer["position"] = own_place.map(|_| ahead.count() + 1).into();
         answer["waiting"] = (reason == "queued")
             .then(|| waiting.collect::<Vec<_>>())
             .into();
-        answer["more"] = Expected::Null;
         answer
     }
 

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use super::{Ending, Expected, Model, Moment, STATUSES, Task, may_see, refusal};
-use crate::call::{Action, Change, Name, task_id};
+use super::{Ending, Expected, Lease, Model, Moment, STATUSES, Slot, Task, may_see, refusal};
+use crate::call::{Action, Age, Change, Name, covers, task_id};
 
 impl Model {
-    fn counts(&self, queue: Name) -> Expected {
+    pub(super) fn counts(&self, queue: Name) -> Expected {
         let count = |status| {
             self.tasks_of(queue)
                 .filter(|(_, task)| task.status == status)
@@ -20,19 +20,15 @@ impl Model {
             .collect()
     }
 
-    pub(super) fn no_task(&self, queue: Name, now: i64) -> Expected {
-        let tasks = || self.tasks_of(queue).map(|(_, task)| task);
-        let is_timed = |task: &Task| ["delayed", "running"].contains(&task.status);
-        let more = tasks().any(|task| {
-            (is_timed(task) && task.due_at <= now) || !self.met_prerequisites(task).is_empty()
-        });
-        let drained = !more && !tasks().any(|task| is_timed(task) || task.status == "ready");
+    pub(super) fn no_task(&self, queue: Name, more: bool) -> Expected {
+        let is_open = |task: &Task| ["delayed", "ready", "running"].contains(&task.status);
+        let drained = !more && !self.tasks_of(queue).any(|(_, task)| is_open(task));
         json!({"status": 409, "code": "no_task", "counts": self.counts(queue), "drained": drained, "more": more.then_some(true)})
     }
 
     pub(super) fn list_queues(&mut self, by: Name, prefix: Name, at: &mut Moment) -> Expected {
         let is_listed = |queue: Name| queue.starts_with(prefix) && may_see(by, queue);
-        self.settle(by, is_listed, at);
+        self.settle(is_listed, at);
         if !self.admits(by, at) {
             return refusal("unauthorized");
         }
@@ -40,9 +36,10 @@ impl Model {
             .tasks
             .values()
             .map(Task::queue)
+            .chain(self.settings.keys().copied())
             .filter(|queue| is_listed(queue))
             .collect();
-        let show = |queue| json!({"queue": queue, "counts": self.counts(queue)});
+        let show = |queue| self.describe_queue(queue);
         json!({"queues": queues.into_iter().map(show).collect::<Vec<_>>(), "next": null})
     }
 
@@ -55,7 +52,7 @@ impl Model {
         key: Option<Name>,
         at: &mut Moment,
     ) -> Expected {
-        self.settle(by, |other| other == queue, at);
+        self.settle(|other| other == queue, at);
         if !self.admits(by, at) {
             return refusal("unauthorized");
         }
@@ -71,7 +68,12 @@ impl Model {
                     0
                 }
             };
-            tasks.sort_by_key(|(_, task)| (rank(task), task.due_at, task.number));
+            // The service may put those last that it has had to pass over.
+            let is_aside =
+                |name| (at.shown.tables.tasks.get(name)).is_some_and(|row| row.is_set_aside);
+            tasks.sort_by_key(|&(name, task)| {
+                (is_aside(name), rank(task), task.due_at, task.number)
+            });
         }
         if only.is_some() && tasks.is_empty() {
             return refusal("not_found");
@@ -90,6 +92,13 @@ impl Model {
             .waits_for
             .iter()
             .filter(|_| task.status == "blocked")
+            .filter(|name| {
+                !task.is_suspended
+                    || self
+                        .tasks
+                        .get(*name)
+                        .is_some_and(|it| it.queue() == task.queue())
+            })
             .map(status_of)
             .collect();
         blockers.sort_by_key(|(_, status)| !["failed", "cancelled", "purged"].contains(status));
@@ -100,18 +109,24 @@ impl Model {
         let mut shown = task.show();
         shown["status"] = task.status.into();
         shown["priority"] = task.spec.priority.into();
-        (shown["holder"], shown["token"]) = (holder.into(), token.into());
+        (shown["holder"], shown["token"]) = (holder.into(), task.token.or(token).into());
         shown["ready_at"] = (task.status == "delayed").then_some(task.due_at).into();
         shown["blocked_by"] = (blockers.into_iter())
             .map(|(name, status)| json!({"id": task_id(name), "status": status}))
             .collect();
         shown["value"] = key
-            .and_then(|key| self.entries.get(&(name, key))?.value)
+            .and_then(|key| {
+                self.entries
+                    .get(&(name, key))
+                    .filter(|entry| Some(entry.token) > task.earlier_token)?
+                    .value
+            })
             .into();
         shown
     }
 
-    fn selected(&self, change: &Change) -> Vec<Name> {
+    /// The tasks that fit `change`, and those of them that a purge must keep.
+    fn selected(&self, change: &Change, now: i64) -> (Vec<Name>, Vec<Name>) {
         let statuses: &[Name] = match (change.action, &change.status) {
             (_, Some(status)) => std::slice::from_ref(status),
             (Action::Retry, _) if change.tasks.is_empty() => &["failed"],
@@ -120,17 +135,36 @@ impl Model {
             (Action::Purge, _) => &["completed", "failed", "cancelled"],
         };
         let is_named = |name| change.tasks.is_empty() || change.tasks.contains(&name);
-        let tasks = self
-            .tasks_of(change.queue)
-            .filter(|&(name, task)| is_named(name) && statuses.contains(&task.status));
-        tasks.map(|(name, _)| name).collect()
+        let is_old = |task: &Task| match change.age {
+            Age::Any => true,
+            Age::AtLeast(ms) => task.due_at + ms <= now,
+            Age::BySetting => (self.settings.get(change.queue))
+                .is_some_and(|it| it.keep_ms > 0 && task.due_at + it.keep_ms <= now),
+        };
+        let tasks = self.tasks_of(change.queue).filter(|&(name, task)| {
+            is_named(name) && statuses.contains(&task.status) && is_old(task)
+        });
+        (tasks.map(|(name, _)| name))
+            .partition(|name| change.action != Action::Purge || !self.is_in_use(name, now))
+    }
+
+    /// Whether an unfinished task may read this one's result, or a grant overlaps it.
+    fn is_in_use(&self, name: Name, now: i64) -> bool {
+        let is_held = |(&slot, lease): (&Slot, &Lease)| {
+            covers(slot.0, name)
+                && (lease.is_live(now) || (slot == (name, None) && lease.ended.is_none()))
+        };
+        self.tasks
+            .values()
+            .any(|task| !task.is_finished() && task.inputs.contains(name))
+            || self.leases.iter().any(is_held)
     }
 
     pub(super) fn change_tasks(&mut self, by: Name, change: &Change, at: &mut Moment) -> Expected {
-        self.settle(by, |queue| queue == change.queue, at);
+        self.settle(|queue| queue == change.queue, at);
         let mark = self.history.len();
         let now = at.read();
-        let mut names = self.selected(change);
+        let (mut names, _) = self.selected(change, now);
         names.retain(|_| self.is_admitted(by, now));
         for &name in &names {
             match change.action {
@@ -146,17 +180,24 @@ impl Model {
                 Action::Purge => "purged",
             };
             self.history.push_for_queue(kind, change.queue, by);
-            self.wake(mark, at);
+            self.follow_grants(mark, at);
         } else if !self.admits(by, at) {
             return refusal("unauthorized");
         }
-        json!({"changed": names.len(), "more": !self.selected(change).is_empty()})
+        let now = at.read();
+        let (left, kept) = self.selected(change, now);
+        let more = !left.is_empty() || self.is_behind(change.queue, now);
+        let kept = (change.action == Action::Purge).then_some(kept.len());
+        json!({"changed": names.len(), "kept": kept, "more": more})
     }
 
     fn retry(&mut self, name: Name, now: i64) {
         let task = self.task_mut(name);
         if task.status != "delayed" {
-            task.attempt = 0;
+            (task.attempt, task.earlier_token) = (0, task.token);
+        }
+        if task.status == "delayed" || task.waits_for.is_empty() {
+            task.wake();
         }
         (task.status, task.due_at) = (task.ready_or_blocked(), now);
     }
@@ -166,22 +207,15 @@ impl Model {
         let task = self.task_mut(name);
         let running = task.token.filter(|_| task.status == "running");
         (task.status, task.due_at) = ("cancelled", now);
-        for lease in self.with_needs(name) {
-            if let Some(Ok(slot)) = running.map(|token| self.find_unended(lease, token, None)) {
-                self.end(slot, Ending::Revoked, Some(by));
-            }
+        if let Some(Ok(slot)) = running.map(|token| self.find_unended(name, token, None)) {
+            self.end_tied(slot, Ending::Revoked, Some(by));
         }
     }
 
-    /// The lease and its state go with the task, unless somebody holds it.
+    /// The lease and its state go with the task.
     fn purge(&mut self, name: Name) {
         self.tasks.remove(name);
-        if self
-            .exclusive(name)
-            .is_none_or(|lease| lease.ended.is_some())
-        {
-            self.leases.remove(&(name, None));
-            self.entries.retain(|&(lease, _), _| lease != name);
-        }
+        self.leases.remove(&(name, None));
+        self.drop_values(name);
     }
 }

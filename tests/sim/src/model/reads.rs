@@ -90,11 +90,12 @@ impl Model {
         };
         let mut answer = json!({"more": false});
         answer["holders"] = list(&|_, lease| lease.is_live(now));
-        answer["expired"] = list(&|(_, share), lease| {
+        answer["expired"] = list(&|(name, share), lease| {
             only.is_some()
                 && share.is_none()
                 && lease.ending(now) == Some(Ending::Expired)
-                && !lease.overtaken
+                && !self.is_overtaken(name, lease)
+                && self.part(name, lease.token, lease.secret).is_some()
         });
         let now = at.read();
         let waiting = |place: &Place| {
@@ -126,6 +127,12 @@ impl Model {
             .filter_map(|((_, key), entry)| entry.show(key))
             .collect();
         answer
+    }
+
+    pub(super) fn list_versions(&self, name: Name, key: Name) -> Expected {
+        let kept = self.versions.get(&(name, key)).into_iter().flatten();
+        let all = self.entries.get(&(name, key)).into_iter().chain(kept);
+        json!({"entries": all.filter_map(|entry| entry.show(key)).collect::<Vec<_>>(), "next": null})
     }
 
     pub(super) fn stats(&self, by: Name, now: i64) -> Expected {

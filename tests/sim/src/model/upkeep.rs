@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use super::{Ending, Expected, MEMORY_MS, Model, Moment, RETENTION_MS, Slot, refusal};
+use super::{Ending, Expected, Lease, MEMORY_MS, Model, Moment, RETENTION_MS, Slot, refusal};
 use crate::call::{Name, ROOT, overlap};
 
 /// What the database still has after a clean-up step.
@@ -75,7 +75,7 @@ impl Model {
         restored
     }
 
-    /// Fences every grant at once, and records the ends of `step` of them, the shared ones first.
+    /// Fences every grant at once, and records the ends of `step` of them, the shared ones last.
     pub(super) fn recover(
         &mut self,
         token_floor: Option<i64>,
@@ -90,26 +90,23 @@ impl Model {
 
         let (mark, now) = (self.history.len(), at.read());
         let mut unended = self.slots(|_, lease| lease.ended.is_none());
-        unended.sort_by_key(|slot| slot.1.is_none());
-        let left = unended.split_off(step.unwrap_or(usize::MAX).min(unended.len()));
-        unended
-            .iter()
-            .for_each(|&slot| self.record_if_dead(slot, now));
+        unended.sort_by_key(|slot| slot.1.is_some());
+        for &slot in unended.iter().take(step.unwrap_or(usize::MAX)) {
+            self.record_if_dead(slot, now);
+        }
         self.follow_grants(mark, at);
-        let revoked = unended
-            .iter()
-            .filter(|slot| self.leases[slot].revoked)
-            .count();
-        json!({"revoked": revoked, "token_floor": self.last_token, "more": left.first().map(|_| true)})
+        let endings = unended.iter().map(|slot| self.leases[slot].ended);
+        let revoked = (endings.clone().filter(|&it| it == Some(Ending::Revoked))).count();
+        let more = endings.clone().any(|it| it.is_none());
+        json!({"revoked": revoked, "token_floor": self.last_token, "more": more.then_some(true)})
     }
 
     pub(super) fn close(&mut self, prefix: Name, at: &mut Moment) -> Expected {
         self.closed = Some(prefix);
         let mark = self.history.len();
         for slot in self.slots(|(name, _), lease| overlap(name, prefix) && lease.ended.is_none()) {
-            self.end(slot, Ending::Revoked, Some(ROOT));
+            self.end_tied(slot, Ending::Revoked, Some(ROOT));
         }
-        self.wake(mark, at);
         self.follow_grants(mark, at);
         json!({"closed": true, "more": false})
     }
@@ -119,11 +116,12 @@ impl Model {
     }
 
     pub(super) fn clean_up(&mut self, at: &mut Moment) -> Expected {
-        let now = at.read();
+        let (mark, now) = (self.history.len(), at.read());
         for slot in self.slots(|_, _| true) {
             self.record_if_dead(slot, now);
         }
         let now = at.read();
+        self.follow_grants(mark, at);
         for lease in self.leases.values_mut() {
             lease.reserved = lease.reservation(now);
         }
@@ -136,13 +134,25 @@ impl Model {
 
     /// Forgets what the clean-up step just applied has removed, or says why that was wrong.
     pub fn forget(&mut self, kept: &Kept) -> Result<(), String> {
-        self.forget_grants(kept)?;
-        self.forget_leases(kept)?;
+        let (earliest, latest) = self.history.span;
+        // Grants are forgotten in order, so after a step back of the clock one that was put off can hold up the rest.
+        let is_held_up = self.put_off_at.is_some_and(|at| earliest < at + MEMORY_MS);
+        self.forget_grants(kept, kept.finished && !is_held_up)?;
         self.forget_markers(kept)?;
+        self.forget_leases(kept, kept.finished && !is_held_up)?;
+        let stored = self.stored();
+        let is_put_off = |(slot, lease): (&Slot, &Lease)| {
+            lease.ended != Some(Ending::Completed)
+                && self.part(slot.0, lease.token, lease.secret).is_none()
+                && (lease.reserved.is_some() || !stored.contains(slot.0))
+        };
+        if self.leases.iter().any(is_put_off) {
+            self.put_off_at = self.put_off_at.max(Some(latest));
+        }
         self.forget_events(kept)
     }
 
-    fn forget_grants(&mut self, kept: &Kept) -> Result<(), String> {
+    fn forget_grants(&mut self, kept: &Kept, is_whole: bool) -> Result<(), String> {
         let (earliest, latest) = self.history.span;
         let overdue = self.history.surely_dating_from(earliest - MEMORY_MS);
         for acquisition in self.acquisitions.values_mut() {
@@ -150,7 +160,7 @@ impl Model {
             for (name, part) in acquisition.parts.clone() {
                 let end = part.end_event;
                 if kept.grants.contains(&(name, token)) {
-                    if kept.finished && end.is_some_and(|event| event < overdue) {
+                    if is_whole && end.is_some_and(|event| event < overdue) {
                         return Err(format!(
                             "clean-up left the long-ended grant {token} of {name}"
                         ));
@@ -171,20 +181,22 @@ impl Model {
         Ok(())
     }
 
-    fn forget_leases(&mut self, kept: &Kept) -> Result<(), String> {
+    fn forget_leases(&mut self, kept: &Kept, is_whole: bool) -> Result<(), String> {
         let (earliest, latest) = self.history.span;
         let overdue = self.history.surely_dating_from(earliest - MEMORY_MS);
+        let stored = self.stored();
         for slot @ (name, share) in self.slots(|_, _| true) {
             let lease = &self.leases[&slot];
-            // A running task has yet to be told how its grant ended. Its lease may then stay until a purge.
+            // A running task has yet to be told how its grant ended.
             let task = self.tasks.get(name).filter(|_| share.is_none());
             let removable = lease
                 .ended
                 .is_some_and(|ending| ending != Ending::Completed)
                 && lease.reserved.is_none()
+                && (share.is_some() || !stored.contains(name))
                 && task.is_none_or(|task| task.status != "running");
             if kept.leases.contains(&slot) {
-                if kept.finished && removable && task.is_none() && overdue == self.history.len() {
+                if is_whole && removable && overdue == self.history.len() {
                     return Err(format!("clean-up left the long-ended lease {name}"));
                 }
             } else if removable

@@ -5,10 +5,9 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use super::{
-    CopyOnWrite, Ending, Event, Expected, Model, Moment, Sharing, Slot, UNDECIDED, refusal,
-    refuse_lost,
+    CopyOnWrite, Ending, Event, Expected, Model, Moment, Slot, UNDECIDED, refusal, refuse_lost,
 };
-use crate::call::{Name, Presented, Secret, Then, Token, Write, split_task};
+use crate::call::{Name, Presented, Secret, Then, Token, Write};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Entry {
@@ -58,25 +57,31 @@ impl Model {
         (self.entries.iter()).map(|(&(lease, key), e)| (lease, key, e.token, e.seq, e.value))
     }
 
-    /// Whether `write` may record an expiry.
-    pub(super) fn may_find_dead(&self, write: &Write, instants: &[i64]) -> bool {
-        let slot = self.find_unended(write.lease, write.token.value, Some(write.secret));
-        slot.is_ok_and(|slot| instants.iter().any(|&now| !self.leases[&slot].is_live(now)))
+    /// The same for the kept values.
+    pub fn kept_state(&self) -> impl Iterator<Item = (Name, Name, i64, i64, Option<u32>)> + Clone {
+        (self.kept()).map(|(&(lease, key), e)| (lease, key, e.token, e.seq, e.value))
+    }
+
+    pub(super) fn kept(&self) -> impl Iterator<Item = (&(Name, Name), &Entry)> + Clone {
+        (self.versions.iter())
+            .flat_map(|(key, entries)| entries.iter().map(move |entry| (key, entry)))
     }
 
     pub(super) fn write(&mut self, by: Name, write: &Write, at: &mut Moment) -> Expected {
         let origin = Origin::of(std::slice::from_ref(write), None);
         let objection = (write.follow_up.as_ref()).and_then(|tasks| self.refuse_tasks(tasks));
+        let before = self.tasks.clone();
         let is_applied = self.transact(by, &origin, objection.is_none(), at);
-        let answer = match self.outcome(by, &origin, is_applied, at.read()) {
-            Ok(mut results) => results.remove(0),
-            Err(UNDECIDED) => objection.map_or(UNDECIDED, refusal),
-            Err(refused) => refused,
-        };
         if let Some(tasks) = write.follow_up.as_ref().filter(|_| is_applied) {
             self.add_tasks(by, tasks, at.read());
         }
-        answer
+        match self.outcome(by, &origin, is_applied, at.read()) {
+            Ok(mut results) => {
+                self.with_added(results.remove(0), write.follow_up.as_ref(), &before)
+            }
+            Err(UNDECIDED) => objection.unwrap_or(UNDECIDED),
+            Err(refused) => refused,
+        }
     }
 
     pub(super) fn commit(
@@ -141,23 +146,13 @@ impl Model {
         if !is_applied && self.admits(by, at) {
             refused.for_each(|write| self.log_fenced(by, write, origin));
         }
-        let mut ending = origin
-            .writes
-            .iter()
-            .filter(|write| ending_of(write).is_some());
-        if at.sharing != Sharing::None || ending.clone().next().is_some() {
-            self.wake(mark, at);
-        }
-        if at.sharing == Sharing::TellsTasksToo
-            || ending.any(|write| split_task(write.lease).is_some())
-        {
-            self.follow_grants(mark, at);
+        if is_applied && origin.writes.iter().any(|write| ending_of(write).is_some()) {
+            self.follow_requests(mark, at);
         }
         is_applied
     }
 
     fn store(&mut self, by: Name, origin: &CopyOnWrite<Origin>, now: i64, at: &mut Moment) {
-        let mut renewed = Vec::new();
         for write in &origin.writes {
             let slot = (write.lease, None);
             for &(key, value) in &write.changes {
@@ -170,21 +165,33 @@ impl Model {
                     written_at: now,
                     origin: origin.clone(),
                 };
-                self.entries.insert((write.lease, key), entry);
+                let old = self.entries.insert((write.lease, key), entry);
+                if let Some(keep) = write.keep {
+                    let earlier = self
+                        .versions
+                        .remove(&(write.lease, key))
+                        .unwrap_or_default();
+                    let values = old
+                        .filter(|it| it.value.is_some())
+                        .into_iter()
+                        .chain(earlier);
+                    let kept: Vec<_> = values.take(keep).collect();
+                    self.versions
+                        .extend((!kept.is_empty()).then_some(((write.lease, key), kept)));
+                }
             }
+            self.lease_mut(slot).has_written = true;
             self.log("written", slot, Some(by));
             if write.then == Some(Then::Renew) {
                 self.extend(slot, None, now);
-                renewed.push(slot);
             }
         }
-        self.extend_needs(&renewed, at);
         let end = |write: &Write| {
             self.give_up((write.lease, None), ending_of(write)?, by);
             Some((write.lease, None))
         };
         let ended: Vec<Slot> = origin.writes.iter().filter_map(end).collect();
-        self.free_needs(by, &ended, true, at);
+        self.release_tied(&ended, by, at);
     }
 
     /// The answer for each write, or the refusal. A commit's holds are left to the caller.

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use fencepost_sim::call::{
-    Acquire, Action, Ask, Call, Change, Enqueue, Fail, Form, Name, NewTask, Presented, ROOT,
+    Acquire, Action, Age, Ask, Call, Change, Enqueue, Fail, Form, Name, NewTask, Presented, ROOT,
     Secret, Token, Write,
 };
 use fencepost_sim::history::{Event, Fault, Slip, Step};
@@ -86,6 +86,7 @@ fn adding(lease: Name, after: &[Name], with: &[Name]) -> Ask {
     Ask::Enqueue(Enqueue {
         queue: "q/",
         tasks: vec![task],
+        keeps_existing: true,
     })
 }
 
@@ -95,6 +96,7 @@ fn change(action: Action, task: Name) -> Step {
         queue: "q/",
         tasks: vec![task],
         status: None,
+        age: Age::Any,
     }))
 }
 
@@ -169,6 +171,7 @@ fn a_purge_whose_key_expires_within_its_transaction_is_whole_or_refused() {
         queue: "q/",
         tasks: Vec::new(),
         status: None,
+        age: Age::Any,
     });
     for gap in 0..16 {
         check(&[
@@ -181,6 +184,7 @@ fn a_purge_whose_key_expires_within_its_transaction_is_whole_or_refused() {
                 secret: Secret(1),
                 seq: 1,
                 changes: vec![("k", Some(1))],
+                keep: None,
                 then: None,
                 follow_up: None,
             })),
@@ -222,6 +226,7 @@ fn a_grant_that_was_judged_live_for_one_write_is_not_expired_for_another_beside_
             secret: Secret(1),
             seq,
             changes: vec![(key, Some(1))],
+            keep: None,
             then: None,
             follow_up: None,
         }),

@@ -2,13 +2,14 @@
 
 mod histories;
 
+use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use fencepost_sim::mutant::{self, MUTANTS, Mutant};
-use fencepost_sim::{Checkers, Simulation, Tally};
+use fencepost_sim::{Checkers, Simulation, Tally, promises};
 
 /// Seeds of each kind.
-const SEEDS: u64 = 12;
+const SEEDS: u64 = 32;
 
 /// The answers that each operation must reach, in the two kinds of seeds together.
 #[rustfmt::skip]
@@ -17,8 +18,7 @@ const ANSWERS: &[(&str, &str)] = &[
     ("share", "ok replayed held held:queued held:reserved"),
     ("claim", "ok replayed held held:queued"),
     ("claim-task", "ok replayed try_again no_task secret_reused lease_expired"),
-    ("poll", "try_again held held:queued no_task"),
-    ("tidy", "try_again"),
+    ("poll", "try_again held no_task"),
     ("roll-call", "try_again"),
     ("write", "ok replayed seq_used unauthorized unknown_token stale_token wrong_secret lease_shared lease_expired lease_released lease_revoked lease_completed"),
     ("follow-up", "ok replayed stale_token lease_expired"),
@@ -29,7 +29,12 @@ const ANSWERS: &[(&str, &str)] = &[
     ("check", "ok unknown_token stale_token wrong_secret lease_expired lease_released lease_revoked lease_completed"),
     ("revoke", "ok replayed unknown_token stale_token lease_expired lease_released lease_completed"),
     ("reopen", "ok replayed unknown_token stale_token not_completed"),
-    ("enqueue", "ok invalid_request"),
+    ("enqueue", "ok invalid_request task_exists"),
+    ("suspend", "ok replayed stale_token lease_expired"),
+    ("set-queue", "ok"),
+    ("unreserve", "ok"),
+    ("erase", "ok"),
+    ("versions", "ok"),
     ("retry", "ok"),
     ("cancel", "ok"),
     ("purge", "ok"),
@@ -137,9 +142,22 @@ fn every_operation_reaches_its_answers() {
 }
 
 #[test]
+fn every_way_to_end_a_grant_is_played_on_a_task_and_on_a_lease_that_it_needs() {
+    let mut simulation = Simulation::new(None, Checkers::Both);
+    (simulation.run_scripts()).unwrap_or_else(|failure| panic!("{failure}"));
+    let ways = "release complete fail suspend revoke takeover expiry cancel recover close hand-over if_token";
+    let each =
+        (ways.split(' ')).flat_map(|way| ["task", "need"].map(|role| format!("{way} of a {role}")));
+    let ties = ["a task that needs a task", "two tasks with a common need"];
+    for way in each.chain(ties.map(String::from)) {
+        assert!(simulation.tally.ways(&way) > 0, "{way}");
+    }
+}
+
+#[test]
 #[ignore = "slow"]
 fn many_more_seeds_pass_and_reach_the_rare_answers() {
-    let tally = run(2 * SEEDS..200).unwrap_or_else(|failure| panic!("{failure}"));
+    let tally = run(2 * SEEDS..300).unwrap_or_else(|failure| panic!("{failure}"));
     assert_reached(RARE_ANSWERS, &[&tally]);
 }
 
@@ -162,10 +180,13 @@ fn named(name: &str) -> &'static Mutant {
     MUTANTS.iter().find(|mutant| mutant.name == name).unwrap()
 }
 
-fn assert_catches(checkers: Checkers, mutants: impl IntoIterator<Item = &'static Mutant>) {
-    let mut simulation = Simulation::new(None, checkers);
+fn assert_catches(
+    checkers: fn(&Mutant) -> Checkers,
+    mutants: impl IntoIterator<Item = &'static Mutant>,
+) {
+    let mut simulation = Simulation::new(None, Checkers::Both);
     for mutant in mutants {
-        let finding = mutant.find_with(&mut simulation, 0..mutant::SEEDS);
+        let finding = mutant.objection(&mut simulation, checkers(mutant));
         assert!(finding.is_some(), "{}", mutant.name);
     }
 }
@@ -177,19 +198,36 @@ fn mutants_of_acquire_commit_and_enqueue_are_caught() {
         "a commit applies in part",
         "a stale worker's follow-up",
     ];
-    assert_catches(Checkers::Both, names.map(named));
+    assert_catches(|_| Checkers::Both, names.map(named));
+}
+
+#[test]
+fn the_guard_keeps_to_one_holder_whatever_is_offered_to_it() {
+    let checkers = Checkers::Only("one holder");
+    let seed = named("a held lease is granted")
+        .find(checkers)
+        .unwrap()
+        .seed;
+    let mut simulation = Simulation::new(Some(&mutant::CARELESS_CHOICE), checkers);
+    simulation.run(seed).unwrap();
+}
+
+#[test]
+fn every_promise_has_a_mutant() {
+    let broken: BTreeSet<_> = MUTANTS.iter().map(|mutant| mutant.breaks).collect();
+    assert_eq!(broken, promises().collect());
 }
 
 #[test]
 #[ignore = "slow"]
 fn the_model_alone_catches_every_mutant() {
-    assert_catches(Checkers::Model, MUTANTS);
+    assert_catches(|_| Checkers::Model, MUTANTS);
 }
 
 #[test]
 #[ignore = "slow"]
-fn the_guarantees_alone_catch_every_mutant() {
-    assert_catches(Checkers::Guarantees, MUTANTS);
+fn the_invariant_of_its_promise_alone_catches_each_mutant() {
+    assert_catches(|mutant| Checkers::Only(mutant.breaks), MUTANTS);
 }
 
 #[test]
@@ -201,7 +239,7 @@ fn a_failure_prints_its_seed_and_a_shrunk_history() {
         "{report}"
     );
     assert!(
-        report.contains("POST /v1/") && report.contains("guarantee 3"),
+        report.contains("POST /v1/") && report.contains("no stale write"),
         "{report}"
     );
     let (played, left) = caught.steps;

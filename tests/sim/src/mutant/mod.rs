@@ -1,9 +1,13 @@
 //! The guard, weakened in one way at a time. A mutant edits statements on their way to SQLite, so
 //! none of this is in the Worker.
 
+mod list;
+
 use fencepost_worker::store::sql::{Sql, Statement};
 use rusqlite::Result;
 
+use self::list::WRITE;
+pub use self::list::{CARELESS_CHOICE, MUTANTS};
 use crate::database::Database;
 use crate::{Checkers, Counterexample, Finding, Simulation};
 
@@ -12,62 +16,24 @@ pub const SEEDS: u64 = 300;
 
 pub struct Mutant {
     pub name: &'static str,
+    /// The promise whose invariant must catch it.
+    pub breaks: &'static str,
     edits: &'static [Edit],
     /// Whether the write's check also runs ahead, in a transaction of its own.
     checks_early: bool,
 }
 
-/// A statement, by its file under `src/store` and its name; a pattern in it; and what replaces that.
+/// A view, or a statement by its file under `src/store` and its name; a pattern in it; and what replaces that.
 type Edit = (&'static str, &'static str, &'static str);
 
-const fn mutant(name: &'static str, edits: &'static [Edit]) -> Mutant {
+const fn mutant(breaks: &'static str, name: &'static str, edits: &'static [Edit]) -> Mutant {
     Mutant {
         name,
+        breaks,
         edits,
         checks_early: false,
     }
 }
-
-const WRITE: &str = "write/decide";
-const ACQUIRE: &str = "acquire/decide";
-
-#[rustfmt::skip]
-pub static MUTANTS: &[Mutant] = &[
-    mutant("no liveness check", &[(WRITE, "p.token AND l.ended IS NULL AND l.expires_at > (SELECT now FROM clock)", "p.token")]),
-    mutant("<= for <", &[(WRITE, "< (p.token, p.seq)", "<= (p.token, p.seq)")]),
-    mutant("no secret check", &[(WRITE, "AND l.secret_hash = p.secret_hash", "")]),
-    mutant("a counter per lease", &[(ACQUIRE, "max(last_token + 1,", "max(coalesce((SELECT token FROM leases WHERE name = m.name), 0) + 1,")]),
-    mutant("no clock floor", &[(ACQUIRE, "now * 1000", "0")]),
-    Mutant {
-        checks_early: true,
-        ..mutant("check and write in two steps", &[(WRITE, "FROM admitted a", "FROM (SELECT * FROM checked WHERE nonce = :nonce) a")])
-    },
-    mutant("then rerun on a replay", &[
-        ("write/then_renew", "s.nonce = :nonce", "s.digest = p.digest"),
-        ("write/then_renew", "a.written_at", "(SELECT now FROM clock)"),
-    ]),
-    mutant("a write at the deadline", &[(WRITE, "l.expires_at >", "l.expires_at >=")]),
-    mutant("a held lease is granted", &[(ACQUIRE, "NOT (:takeover AND", "NOT (1 OR")]),
-    mutant("directories ignored", &[(ACQUIRE, "x'f5', x'02')", "x'02', x'02')")]),
-    mutant("a late revoke ends the successor", &[("end/decide", "AND l.token = p.token", "")]),
-    mutant("expiry by a fast clock", &[("clean_up/sweep", "FROM clock)", "+ 1000 FROM clock)")]),
-    mutant("a write after a recovery", &[(WRITE, "SELECT recovered_token", "SELECT 0")]),
-    mutant("shared grants ignored", &[(ACQUIRE, "WHERE NOT :shared", "WHERE 0")]),
-    mutant("a write under a shared grant", &[(WRITE, "l.name = p.lease", "coalesce(l.shares, l.name) = p.lease")]),
-    mutant("check ignores the secret", &[("check/answer", "p.secret_hash != l.secret_hash", "0")]),
-    mutant("check takes any grant as covering", &[("check/answer", "l.name = coalesce(", "l.token = p.token OR l.name = coalesce(")]),
-    mutant("a commit applies in part", &[(WRITE, "NOT :together", "1")]),
-    mutant("a commit ignores its holds", &[(WRITE, "iif(p.seq IS NOT NULL,", "p.seq IS NOT NULL AND iif(1,")]),
-    mutant("a closed prefix ignored", &[(ACQUIRE, "FROM closed c", "FROM (SELECT * FROM closed LIMIT 0) c")]),
-    mutant("a dead worker's task is dropped", &[("settle/follow_grants", "THEN 'delayed'", "THEN 'failed'")]),
-    mutant("a completed task is claimed again", &[
-        (ACQUIRE, "ended = 'completed'", "ended = ''"),
-        (ACQUIRE, "'delayed', 'running')", "'delayed', 'running', 'completed')"),
-    ]),
-    mutant("dependencies ignored", &[("enqueue/decide", "THEN 'blocked'", "THEN 'ready'")]),
-    mutant("one attempt too many", &[("end/fail_task", ">= t.max_attempts", "> t.max_attempts")]),
-    mutant("a stale worker's follow-up", &[("enqueue/decide", "AND nonce = :write_nonce", "")]),
-];
 
 impl Mutant {
     /// The first history, shrunk, in which `checkers` object to this mutant.
@@ -78,26 +44,28 @@ impl Mutant {
 
     /// The same without shrinking.
     pub fn find(&'static self, checkers: Checkers) -> Option<Finding> {
-        self.find_with(&mut Simulation::new(None, checkers), 0..SEEDS)
+        let mut simulation = Simulation::new(Some(self), checkers);
+        (0..SEEDS).find_map(|seed| simulation.search(seed).err())
     }
 
-    /// The same among `seeds`, on a simulation that has its statements compiled already.
-    pub fn find_with(
+    /// Where `checkers` first object to it and why, on a simulation that has its statements compiled already.
+    pub fn objection(
         &'static self,
         simulation: &mut Simulation,
-        mut seeds: impl Iterator<Item = u64>,
-    ) -> Option<Finding> {
-        simulation.mutant = Some(self);
-        let caught = seeds.find_map(|seed| simulation.search(seed).err())?;
-        let by_a_checker = ["model", "guarantee"]
-            .iter()
-            .any(|checker| caught.objection.starts_with(checker));
-        assert!(
-            by_a_checker,
-            "mutant \"{}\" does not run: {}",
-            self.name, caught.objection
-        );
-        Some(caught)
+        checkers: Checkers,
+    ) -> Option<String> {
+        simulation.weaken(self, checkers);
+        let seed = |simulation: &mut Simulation, seed| {
+            let finding = simulation.search(seed).err()?;
+            Some((format!("seed {seed}"), finding.objection))
+        };
+        let (place, why) = seed(simulation, 0)
+            .or_else(|| Some(("a script".into(), simulation.run_scripts().err()?)))
+            .or_else(|| (1..SEEDS).find_map(|number| seed(simulation, number)))?;
+        let mut lines = why.lines();
+        let line = lines.find(|line| line.starts_with("model") || line.starts_with("guarantee"));
+        let line = line.unwrap_or_else(|| panic!("mutant \"{}\" does not run: {why}", self.name));
+        Some(format!("{place} by {line}"))
     }
 
     /// The weakened text of a statement, if this mutant changes it. It panics rather than leave the guard whole.
@@ -144,6 +112,25 @@ impl Mutant {
         db.execute("CREATE TEMP TABLE IF NOT EXISTS checked (nonce, lease, token, seq, digest, request, holder)")?;
         db.execute("DELETE FROM checked")
     }
+
+    /// Weakens the views that this mutant changes, and gives the SQL that puts them back.
+    pub(crate) fn weaken_views(&self, db: &Database) -> Result<String> {
+        let mut undo = String::new();
+        for (view, pattern, replacement) in self.edits.iter().filter(|edit| !edit.0.contains('/')) {
+            let find = "SELECT sql FROM sqlite_schema WHERE name = ?";
+            let sql: String = db.connection.query_row(find, [view], |row| row.get(0))?;
+            assert!(
+                sql.contains(pattern),
+                "mutant \"{}\": `{pattern}` has left the view {view}",
+                self.name
+            );
+            let weakened = sql.replace(pattern, replacement);
+            db.connection
+                .execute_batch(&format!("DROP VIEW {view}; {weakened}"))?;
+            undo = format!("DROP VIEW {view}; {sql}; {undo}");
+        }
+        Ok(undo)
+    }
 }
 
 /// `text` with the statement's number for each `:name`.
@@ -167,7 +154,7 @@ mod tests {
     #[test]
     #[should_panic(expected = "has left the statement")]
     fn a_mutant_whose_pattern_has_left_the_sql_fails_loudly() {
-        static OUTDATED: Mutant = mutant("outdated", &[(ACQUIRE, "no such text", "")]);
+        static OUTDATED: Mutant = mutant("", "outdated", &[(WRITE, "no such text", "")]);
         OUTDATED.catch(Checkers::Both);
     }
 }

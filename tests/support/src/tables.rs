@@ -106,7 +106,14 @@ pub fn copy_events(server: &Server, lease: &str, count: u64) {
 
 /// Copies the task `lease` as it is now, with its grants, its state and what it waits for.
 pub fn copy_task(server: &Server, lease: &str, count: u64) {
-    let changes = [("id", "NULL"), ("lease", "printf('%s-%07d', lease, i)")];
+    let changes = [
+        ("id", "NULL"),
+        ("lease", "printf('%s-%07d', lease, i)"),
+        (
+            "names",
+            "json_replace(names, '$[0]', printf('%s-%07d', lease, i))",
+        ),
+    ];
     copy_rows(server, "tasks", ("lease", lease), count, &changes);
     copy_lease(server, lease, count);
     let task = server

@@ -58,7 +58,6 @@ const ANSWERS: &[(&str, &str)] = &[
 
 /// Those that take the longer run to reach.
 const RARE_ANSWERS: &[(&str, &str)] = &[
-    ("acquire", "undecided"),
     ("claim", "held:reserved all_completed not_ready"),
     ("enqueue", "moved"),
     ("follow-up", "invalid_request moved"),

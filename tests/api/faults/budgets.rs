@@ -16,7 +16,8 @@ fn fail_four_tries_in_five(server: &Server, tag: &str) {
 
 #[test]
 fn the_longest_waits_stay_within_the_limits_even_if_most_queries_fail() {
-    let (server, probe) = probed();
+    // A trip that they shared would fail for all of them.
+    let (server, probe) = super::probed_on(Server::builder().var("GROUP_COMMIT", "off"));
     server.acquire("board", "a", LONG_MS);
     fail_four_tries_in_five(&server, "failing waiter");
     fail_four_tries_in_five(&server, "failing watcher");

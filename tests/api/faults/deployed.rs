@@ -42,12 +42,7 @@ fn peaks(trips: &[Trip]) -> [(&'static str, usize, usize); 7] {
             peak(|s| compound_terms(&s.sql)),
             COMPOUND_TERMS,
         ),
-        // A pattern may have 50 bytes, and a name 512.
-        (
-            "patterns",
-            peak(|s| count_words(&s.sql, &["LIKE", "GLOB"])),
-            0,
-        ),
+        ("pattern bytes", peak(|s| pattern_bytes(&s.sql)), 50),
     ]
 }
 
@@ -67,6 +62,17 @@ pub fn most_queries(trips: &[Trip]) -> usize {
         *counts.entry(trip.invocation).or_default() += 1;
     }
     counts.into_values().max().unwrap_or(0)
+}
+
+/// The longest pattern. One that is not written out could be a name, of 512 bytes.
+fn pattern_bytes(sql: &str) -> usize {
+    let sql = sql.to_ascii_uppercase().replace(" LIKE ", " GLOB ");
+    let bytes = |rest: &str| {
+        rest.strip_prefix('\'')
+            .and_then(|it| it.find('\''))
+            .unwrap_or(512)
+    };
+    sql.split(" GLOB ").skip(1).map(bytes).max().unwrap_or(0)
 }
 
 fn count_words(sql: &str, wanted: &[&str]) -> usize {

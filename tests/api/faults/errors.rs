@@ -42,7 +42,10 @@ fn is_ridden_out(server: &Server, probe: &Probe, name: &'static str, fault: Faul
         .iter()
         .map(|trip| trip.error.is_some())
         .collect();
-    assert_eq!(failed, [true, false], "{name}");
+    // An acquire or a claim that finds its own grant takes another trip to give it again.
+    let may_replay = ["acquire", "claim"].iter().any(|it| name.contains(it));
+    let is_replay = may_replay && failed == [true, false, false];
+    assert!(failed == [true, false] || is_replay, "{name}: {failed:?}");
     case.took_effect(server, 1);
 }
 

@@ -13,6 +13,7 @@ const COPIED = [
   ...["build/index.js", "build/index_bg.wasm", "build/.inputs"],
   ...["dashboard/public", "migrations", "protocol", "scripts", "server", "src", "wrangler.toml"],
   ...["Cargo.lock", "Cargo.toml", "LICENSE", "package-lock.json", "package.json"],
+  "xtask/src/sql",
 ];
 
 export class Directory {

@@ -44,7 +44,8 @@ fn a_fence_that_admits_any_token_is_caught() {
     let server = workerd::builder().probe().start();
     // Turns `WHERE guard` of the write's deciding statement into `WHERE 1 OR guard`.
     let guard = "WHERE l.token = p.token AND l.ended IS NULL";
-    let decide = std::fs::read_to_string(fencepost_support::root().join("src/store/write.sql"));
+    let decide =
+        std::fs::read_to_string(fencepost_support::root().join("src/store/state/write.sql"));
     assert!(
         decide.unwrap().contains(guard),
         "the guard has been reworded"

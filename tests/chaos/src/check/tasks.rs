@@ -119,8 +119,15 @@ pub fn dependencies_come_first(History { tasks: history, .. }: &History) -> Vec<
     violations
 }
 
+/// A task that was won after a wait and then ran out may have used no attempt.
 pub fn no_task_tried_too_often(History { tasks: history, .. }: &History) -> Vec<String> {
-    let attempts = attempts(history);
+    let mut attempts = attempts(history);
+    let expiries = history.events.iter().filter(|it| it.kind == "expired");
+    for event in expiries.filter(|it| it.holder.starts_with(tasks::WAITER)) {
+        for tokens in attempts.values_mut() {
+            tokens.remove(&event.token);
+        }
+    }
     let excess = history.tasks().filter_map(|(_, task)| {
         let count = attempts.get(task.id.as_str())?.len();
         (count > task.max_attempts).then(|| {

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::worker::read_finals;
 use crate::history::{Event, Moment, Refusal};
 
+/// How the names of the workers start whose claims wait.
+pub const WAITER: &str = "waiter";
 pub const QUEUE: &str = "jobs/";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

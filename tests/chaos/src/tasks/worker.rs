@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use fencepost_support::{Answer, Client, Value, json, unique, with};
 use serde::Deserialize;
 
-use super::{Claim, Final, Operation, Outcome, QUEUE, Request, Task};
+use super::{Claim, Final, Operation, Outcome, QUEUE, Request, Task, WAITER};
 use crate::history::Refusal;
 use crate::wire::{self, TTL_MS};
 use crate::worker::Worker;
@@ -103,7 +103,12 @@ impl Worker<'_> {
     }
 
     fn call_queue(&mut self, secret: &str, request: Request, seen: &mut Vec<Operation>) -> Outcome {
-        let (path, body) = encode(&request, &format!("worker-{}", self.id), secret);
+        let kind = if self.id.is_multiple_of(2) {
+            WAITER
+        } else {
+            "worker"
+        };
+        let (path, body) = encode(&request, &format!("{kind}-{}", self.id), secret);
         let sent = self.progress.now();
         let (answer, _) = self.persist(|client| wire::decided(client.try_post(path, body.clone())));
         let outcome = answer.map_or(Outcome::Unknown, |answer| {
@@ -134,7 +139,8 @@ fn encode(request: &Request, holder: &str, secret: &str) -> (&'static str, Value
         Request::Enqueue(tasks) => ("/v1/tasks", enqueue(tasks)),
         Request::Claim => (
             "/v1/claim",
-            json!({"queue": QUEUE, "holder": holder, "secret": secret, "ttl_ms": TTL_MS, "wait_ms": 100}),
+            json!({"queue": QUEUE, "holder": holder, "secret": secret, "ttl_ms": TTL_MS,
+                   "wait_ms": if holder.starts_with(WAITER) { 100 } else { 0 }}),
         ),
         Request::Finish {
             id,

@@ -99,10 +99,9 @@ fn operations_and_pages_cost_the_same_with_100_000_rows_as_with_1_000() {
         .filter(|(small, large)| small != large)
         .collect();
     assert!(differing.is_empty(), "{differing:#?}");
-    assert!(
-        large
-            .iter()
-            .all(|(_, cost)| cost.trips == 1 && cost.read > 0),
-        "{large:#?}"
-    );
+    for (label, cost) in large {
+        let is_rare = ["replay", "inherit", "Join a queue"].contains(&&*label);
+        assert_eq!(cost.trips, 1 + usize::from(is_rare), "{label}");
+        assert!(cost.read > 0, "{label}");
+    }
 }

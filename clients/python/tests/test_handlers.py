@@ -11,11 +11,11 @@ import pytest
 from fencepost import AsyncClient, Worked
 
 TERMINATED = """
-import asyncio, os, signal, sys, time
+import asyncio, signal, sys, time
 from fencepost import AsyncClient, Client
 
 def handle(task):
-    os.kill(os.getpid(), signal.SIGTERM)
+    signal.raise_signal(signal.SIGTERM)  # It reaches this thread, which may not be the main one.
     time.sleep(0.5)
 
 if sys.argv[2] == "threads":

@@ -38,6 +38,9 @@ def work_on_threads(
     with before_termination() as is_terminated:
         working = on_thread(callers, lambda: asyncio.run(run(is_terminated)))
         try:
+            # A signal that reaches another thread is handled only when this one wakes.
+            while not working.done():
+                futures.wait([working], timeout=0.1)
             return working.result()
         finally:
             interrupted.set()

@@ -25,13 +25,14 @@ export async function test(tools) {
 }
 
 /**
- * The backlog at its full size.
+ * The backlog and the documents at their full size.
  * @param {import("../lib/tools.mjs").Tools} tools
  */
 export async function slow(tools) {
   const { interpreter, client } = await python(tools);
-  const env = { PYTHON: interpreter, PYTHONPATH: client, TASKS: "5000" };
-  await tools.run("node", [...OPTIONS, "examples/tests/backlog.test.mjs"], { env });
+  const env = { PYTHON: interpreter, PYTHONPATH: client, TASKS: "5000", DOCUMENTS: "500" };
+  const files = ["backlog", "documents"].map((name) => `examples/tests/${name}.test.mjs`);
+  await tools.run("node", [...OPTIONS, ...files], { env });
 }
 
 /** @param {import("../lib/tools.mjs").Tools} tools */

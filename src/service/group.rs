@@ -20,7 +20,7 @@ use crate::store::{Op, Outcome};
 /// How long a request queues behind a batch before taking it for stalled.
 const QUEUE_MS: u64 = 250;
 /// One more batch may be out for each so many milliseconds that the fastest trip has taken, up to so many.
-const STAGGER_MS: u64 = 10;
+const STAGGER_MS: u64 = 20;
 const MAX_OUT: u64 = 8;
 /// With this many requests in a batch and behind it, the isolate is under load for so long after the answer.
 const LOAD: usize = 4;

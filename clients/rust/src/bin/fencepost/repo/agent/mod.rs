@@ -108,15 +108,8 @@ impl Hook<'_> {
     }
 
     fn before(&self) -> Result<(), Failure> {
-        let (
-            Session {
-                repo,
-                worktree,
-                who,
-                ..
-            },
-            event,
-        ) = (&self.session, self.event);
+        let (repo, worktree) = (&self.session.repo, &self.session.worktree);
+        let (who, event) = (&self.session.who, self.event);
         if event.is_shell() {
             install::mend(repo, worktree)?;
         }
@@ -141,15 +134,8 @@ impl Hook<'_> {
     }
 
     fn after(&self) -> Result<(), Failure> {
-        let (
-            Session {
-                repo,
-                worktree,
-                who,
-                ..
-            },
-            event,
-        ) = (&self.session, self.event);
+        let (repo, worktree) = (&self.session.repo, &self.session.worktree);
+        let (who, event) = (&self.session.who, self.event);
         let start = self.started().written_at();
         self.started().remove();
         let mut changed = match start {

@@ -139,10 +139,19 @@ test("a refusal names no route or field of the API", async (t) => {
   await expectText(problem, /^Give at least one prefix/);
   await page.getByLabel("Prefixes").fill("p".repeat(600));
   await press(page, "Create key");
-  await expectText(problem, /^The name is 300 bytes long/);
+  await expectText(problem, /^The name is too long: the limit is 256 bytes\.$/);
   await page.locator("#new-key").getByLabel("Name").fill("short");
   await press(page, "Create key");
-  await expectText(problem, /^A prefix is 600 bytes long/);
+  await expectText(problem, /^A prefix is too long: the limit is 512 bytes\.$/);
+  for (const [count, width, limit] of [
+    [17, 2, "16"],
+    [5, 500, "2,048 bytes in all"],
+  ]) {
+    const prefixes = Array.from({ length: count }, (_, n) => `${n}`.padStart(width, "p"));
+    await page.getByLabel("Prefixes").fill(prefixes.join(","));
+    await press(page, "Create key");
+    await expectText(problem, RegExp(`^There are too many prefixes: a key takes ${limit}\\.$`));
+  }
   await press(page, "Delete gone-first");
   const headers = { authorization: `Bearer ${server.key}` };
   await fetch(`${server.url}/v1/keys/${id}`, { method: "DELETE", headers });

@@ -4,14 +4,14 @@ use encoding::all::UTF_8;
 use encoding::{DecoderTrap, Encoding};
 
 use super::limits;
-use super::refusal::{Code, Refusal};
+use super::refusal::{Code, Refusal, Unit};
 
 pub fn too_large() -> Refusal {
     let detail = format!(
         "The body is over the limit of 900 KiB ({} bytes). Split it, or store large data elsewhere and write a pointer to it.",
         limits::BODY_BYTES
     );
-    Refusal::new(Code::TooLarge, detail)
+    Refusal::new(Code::TooLarge, detail).at_most(limits::BODY_BYTES, Unit::Bytes)
 }
 
 /// Decodes UTF-8, or UTF-16 with a byte order mark, and checks size and nesting.
@@ -50,7 +50,8 @@ fn check_nesting(text: &str) -> Result<(), Refusal> {
             (false, b'[' | b'{') if depth == limits::NESTING => {
                 return Err(invalid(format!(
                     "The body's JSON nesting is more than {depth} levels deep. Flatten it."
-                )));
+                ))
+                .at_most(depth, Unit::Levels));
             }
             (false, b'[' | b'{') => depth += 1,
             (false, b']' | b'}') => depth = depth.saturating_sub(1),

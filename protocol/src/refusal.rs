@@ -117,6 +117,18 @@ pub struct Lost {
     pub code: Code,
 }
 
+/// What a limit counts.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Unit {
+    Bytes,
+    /// The bytes of several texts together.
+    TotalBytes,
+    Items,
+    Levels,
+}
+
 /// What a refusal tells a program, beyond its code.
 #[derive(Clone, Debug, Default, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -124,6 +136,15 @@ pub struct Facts {
     /// The field at fault.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub field: Option<String>,
+    /// The least that is allowed, where a value is out of bounds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub min: Option<i64>,
+    /// The most that is allowed, where a value is out of bounds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max: Option<u64>,
+    /// What `min` and `max` count. Without it, they bound the number itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unit: Option<Unit>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lease: Option<String>,
     /// Who was granted the lease last.
@@ -212,6 +233,20 @@ impl Refusal {
             format!("`{field}` {}", problem.as_ref()),
         )
         .with(|facts| facts.field = Some(field.into()))
+    }
+
+    /// Adds the limit that was passed.
+    #[must_use]
+    pub fn at_most(mut self, max: usize, unit: Unit) -> Self {
+        (self.facts.max, self.facts.unit) = (Some(max as u64), Some(unit));
+        self
+    }
+
+    /// Adds the lower limit that was missed.
+    #[must_use]
+    pub fn at_least(mut self, min: usize, unit: Unit) -> Self {
+        (self.facts.min, self.facts.unit) = (Some(min as i64), Some(unit));
+        self
     }
 
     /// Tasks whose ids are in use for other work.

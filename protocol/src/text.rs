@@ -5,7 +5,7 @@ use std::ops::Deref;
 
 use super::digest::digest;
 use super::limits;
-use super::refusal::{Refusal, quote};
+use super::refusal::{Refusal, Unit, quote};
 
 /// A lease name, key, holder or key name: non-empty, in NFC, with no control
 /// characters and no white space at either end.
@@ -21,7 +21,7 @@ impl Name {
     pub fn parse(field: &str, text: &str, max_bytes: usize) -> Result<Self, Refusal> {
         let name = normalize(field, text, max_bytes)?;
         if name.is_empty() {
-            return Err(Refusal::invalid(field, "must not be empty."));
+            return Err(Refusal::invalid(field, "must not be empty.").at_least(1, Unit::Bytes));
         }
         if name.trim() != name {
             return Err(Refusal::invalid(
@@ -58,6 +58,7 @@ fn normalize(field: &str, text: &str, max_bytes: usize) -> Result<String, Refusa
             field,
             format!("is {bytes} bytes long in UTF-8, and the limit is {max_bytes} bytes."),
         )
+        .at_most(max_bytes, Unit::Bytes)
     };
     // NFC cannot shrink text to a quarter, so this spares normalizing a whole body.
     if text.len() > 4 * max_bytes {
@@ -109,7 +110,9 @@ impl Secret {
                 length.start(),
                 length.end()
             );
-            return Err(Refusal::invalid("secret", problem));
+            return Err(Refusal::invalid("secret", problem)
+                .at_least(*length.start(), Unit::Bytes)
+                .at_most(*length.end(), Unit::Bytes));
         }
         Ok(Self {
             hash: digest([text.as_str()]),

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::{Input, Type};
 use crate::fields::Fields;
 use crate::limits;
-use crate::refusal::Refusal;
+use crate::refusal::{Refusal, Unit};
 use crate::text::{self, Name, Secret};
 
 /// Any text of up to this many bytes.
@@ -34,7 +34,8 @@ impl Type for Text {
         let text: String = serde_json::from_str(json)
             .map_err(|_| invalid("holds half of a surrogate pair, which is not Unicode."))?;
         if text.len() > self.0 {
-            return Err(invalid(&format!("is over the limit of {} bytes.", self.0)));
+            return Err(invalid(&format!("is over the limit of {} bytes.", self.0))
+                .at_most(self.0, Unit::Bytes));
         }
         Ok(text)
     }
@@ -207,7 +208,8 @@ impl Type for Signed {
             _ => "",
         };
         let problem = format!("must be a whole number from {low} to {high}.{hint}");
-        Err(Refusal::invalid(field, problem))
+        Err(Refusal::invalid(field, problem)
+            .with(|facts| (facts.min, facts.max) = (Some(low), u64::try_from(high).ok())))
     }
 
     #[cfg(feature = "schema")]
@@ -228,7 +230,7 @@ impl Type for Json {
             let problem = format!(
                 "is {bytes} bytes of JSON, and the limit is {max}. Write larger data as state."
             );
-            return Err(Refusal::invalid(field, problem));
+            return Err(Refusal::invalid(field, problem).at_most(max, Unit::Bytes));
         }
         Ok(json.into())
     }
@@ -355,12 +357,13 @@ impl<T: Type> Type for List<T> {
             .map_err(|_| invalid("must be an array, such as [\"a\", \"b\"]."))?;
         let (count, max) = (items.len(), self.max);
         if count > max {
-            return Err(invalid(&format!(
-                "has {count} items, and the limit is {max}."
-            )));
+            return Err(
+                invalid(&format!("has {count} items, and the limit is {max}."))
+                    .at_most(max, Unit::Items),
+            );
         }
         if let (0, Some(problem)) = (count, self.if_empty) {
-            return Err(invalid(problem));
+            return Err(invalid(problem).at_least(1, Unit::Items));
         }
         (items.iter().enumerate())
             .map(|(index, item)| self.item.parse_item(field, index, item.get()))

@@ -8,7 +8,7 @@ use crate::input::{
     Defaulted, Field, Flag, Input, Json, Label, Optional, Required, SecretText, Whole, Word, fields,
 };
 use crate::limits;
-use crate::refusal::Refusal;
+use crate::refusal::{Refusal, Unit};
 use crate::text::{Name, Secret};
 
 fields! {
@@ -177,7 +177,9 @@ fn parse(leases: Leases, any: bool, fields: &Fields, mint: &dyn Mint) -> Result<
             "have {levels} levels in all, and the limit is {}. Name a directory above them.",
             limits::DEPTH_PER_REQUEST
         );
-        return Err(Refusal::invalid("leases", problem));
+        return Err(
+            Refusal::invalid("leases", problem).at_most(limits::DEPTH_PER_REQUEST, Unit::Levels)
+        );
     }
     let from_queue = FromQueue {
         limit: LIMIT.read(fields)?,

@@ -8,7 +8,7 @@ use crate::input::{
     Defaulted, Input, Label, List, Optional, Prefix, Required, Text, Type, Whole, Word, fields,
 };
 use crate::limits;
-use crate::refusal::Refusal;
+use crate::refusal::{Refusal, Unit};
 
 fields! {
     /// The principal on the key's grants and events.
@@ -80,7 +80,7 @@ impl Type for Prefixes {
         let (prefixes, max) = (Self::LIST.parse(field, json)?, limits::PREFIX_BYTES_PER_KEY);
         if prefixes.iter().map(String::len).sum::<usize>() > max {
             let problem = format!("are over the limit of {max} bytes in all.");
-            return Err(Refusal::invalid(field, problem));
+            return Err(Refusal::invalid(field, problem).at_most(max, Unit::TotalBytes));
         }
         Ok(Scope::new(prefixes))
     }

@@ -11,7 +11,7 @@ use crate::fields::Fields;
 use crate::input::{Defaulted, Flag, Input, Label, Optional, Raw, Required, Switch, Whole, fields};
 use crate::limits;
 use crate::part::Part;
-use crate::refusal::Refusal;
+use crate::refusal::{Refusal, Unit};
 use crate::text::Name;
 
 fields! {
@@ -173,7 +173,8 @@ fn part(json: &str, prefix: &str) -> Result<Part, Refusal> {
     let invalid = |problem| Refusal::invalid("part", format!("is not a backup's: {problem}."));
     let part: Part = serde_json::from_str(json).map_err(|error| invalid(error.to_string()))?;
     if part.rows() > limits::PART_ROWS {
-        return Err(invalid(format!("it has over {} rows", limits::PART_ROWS)));
+        return Err(invalid(format!("it has over {} rows", limits::PART_ROWS))
+            .at_most(limits::PART_ROWS, Unit::Items));
     }
     match part.faulty_list(prefix) {
         Some(list) => Err(invalid(format!(

@@ -6,7 +6,7 @@ use crate::access::Caller;
 use crate::fields::Fields;
 use crate::input::{Input, List, Raw, Required, Text, fields};
 use crate::limits;
-use crate::refusal::Refusal;
+use crate::refusal::{Refusal, Unit};
 
 fields! {
     /// The operations, which are carried out in order.
@@ -37,7 +37,7 @@ pub fn parse_batch(
             "name leases with {levels} levels in all, and the limit is {}. Split the batch.",
             limits::DEPTH_PER_BATCH
         );
-        return Err(Refusal::invalid("ops", problem));
+        return Err(Refusal::invalid("ops", problem).at_most(limits::DEPTH_PER_BATCH, Unit::Levels));
     }
     Ok(parsed)
 }

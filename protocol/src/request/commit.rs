@@ -9,7 +9,7 @@ use crate::digest::digest;
 use crate::fields::Fields;
 use crate::input::{Input, List, Nested, Optional, Required, fields};
 use crate::limits;
-use crate::refusal::{Refusal, quote};
+use crate::refusal::{Refusal, Unit, quote};
 use crate::text::{Name, Secret};
 
 fields! {
@@ -58,7 +58,9 @@ pub fn commit(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
             "name {keys} keys in all, and the limit is {}.",
             limits::KEYS_PER_WRITE
         );
-        return Err(Refusal::invalid("writes", problem));
+        return Err(
+            Refusal::invalid("writes", problem).at_most(limits::KEYS_PER_WRITE, Unit::Items)
+        );
     }
 
     let mut grants: BTreeSet<String> = writes.iter().map(|write| identity(&write.grant)).collect();
@@ -77,7 +79,9 @@ pub fn commit(fields: &Fields, _: &dyn Mint) -> Result<Request, Refusal> {
             holds.len(),
             limits::LEASES_PER_REQUEST
         );
-        return Err(Refusal::invalid("holds", problem));
+        return Err(
+            Refusal::invalid("holds", problem).at_most(limits::LEASES_PER_REQUEST, Unit::Items)
+        );
     }
     let held = holds.iter().flat_map(|hold| hold.leases.names());
     let leases = written.into_iter().chain(held).cloned().collect();

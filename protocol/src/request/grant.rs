@@ -9,7 +9,7 @@ use crate::input::{
     Whole, fields,
 };
 use crate::limits;
-use crate::refusal::{Refusal, quote};
+use crate::refusal::{Refusal, Unit, quote};
 use crate::text::{Name, Secret};
 
 fields! {
@@ -150,10 +150,10 @@ impl Leases {
             ));
         }
         if names.is_empty() {
-            return Err(Refusal::invalid(
-                field,
-                "is empty. Name at least one lease.",
-            ));
+            return Err(
+                Refusal::invalid(field, "is empty. Name at least one lease.")
+                    .at_least(1, Unit::Items),
+            );
         }
         Ok(Self::Several(names))
     }

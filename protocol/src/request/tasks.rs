@@ -14,7 +14,7 @@ use crate::input::{
     Type, Whole, Word, fields,
 };
 use crate::limits;
-use crate::refusal::{Refusal, quote};
+use crate::refusal::{Refusal, Unit, quote};
 use crate::terms::TASK_STATUSES;
 use crate::text::Name;
 
@@ -179,7 +179,9 @@ impl NewTask {
                 "{id} and the queue's name are over the limit of {} bytes together.",
                 limits::NAME_BYTES
             );
-            return Err(Refusal::invalid("id", problem));
+            return Err(
+                Refusal::invalid("id", problem).at_most(limits::NAME_BYTES, Unit::TotalBytes)
+            );
         }
         let is_of_queue = |name: &&Name| {
             let is_above = name.ends_with('/') && queue.starts_with(&***name);
@@ -200,7 +202,9 @@ impl NewTask {
                 "and the queue of the task {id} have more than {} levels in all.",
                 limits::DEPTH_PER_TASK
             );
-            return Err(Refusal::invalid("with", problem));
+            return Err(
+                Refusal::invalid("with", problem).at_most(limits::DEPTH_PER_TASK, Unit::Levels)
+            );
         }
         Ok(())
     }
@@ -228,7 +232,8 @@ impl Enqueue {
                 "names {count} tasks in all, and the limit for one request is {}.",
                 limits::DEPENDENCIES_PER_REQUEST
             );
-            return Err(Refusal::invalid("after", problem));
+            return Err(Refusal::invalid("after", problem)
+                .at_most(limits::DEPENDENCIES_PER_REQUEST, Unit::Items));
         }
         let keeps_existing = IF_EXISTS.read(fields)? == "keep";
         let mut first = BTreeMap::new();

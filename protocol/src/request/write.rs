@@ -12,7 +12,7 @@ use crate::input::{
     Defaulted, Field, Input, Label, List, Members, Nested, Optional, Whole, Word, fields,
 };
 use crate::limits;
-use crate::refusal::{Refusal, quote};
+use crate::refusal::{Refusal, Unit, quote};
 use crate::text::{Name, Secret};
 
 fields! {
@@ -138,7 +138,8 @@ fn changes(fields: &Fields) -> Result<BTreeMap<Name, Option<String>>, Refusal> {
             return Err(Refusal::invalid(
                 "set",
                 format!("and `delete` name {count} keys, and the limit for one write is {max}."),
-            ));
+            )
+            .at_most(max, Unit::Items));
         }
         _ => {}
     }

@@ -47,7 +47,7 @@ pub fn created(returned: &Returned, new: &NewKey) -> Reply {
         )
     } else {
         let detail = "The new key would outlive this one. Send a shorter `ttl_ms`, or none to end both together.";
-        Refusal::new(Code::Forbidden, detail)
+        Refusal::new(Code::Forbidden, detail).with(|facts| facts.field = Some("ttl_ms".into()))
     })
 }
 

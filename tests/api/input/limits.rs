@@ -233,3 +233,37 @@ fn a_token_is_a_positive_integer_that_fits_a_double() {
         invalid(write(json!({"token": past, "set": {"k": 1}})), &["token"]);
     }
 }
+
+#[test]
+fn a_value_out_of_bounds_is_told_its_bounds_as_data() {
+    let key = |prefixes: Vec<String>| {
+        let key = json!({"name": unique("key"), "role": "read", "prefixes": prefixes});
+        shared().call("keys", key)
+    };
+    let task = |task| shared().call("tasks", json!({"queue": "q/", "tasks": [task]}));
+    let keys: Value = (0..501).map(|n| (n.to_string(), n)).collect();
+    let deep: Vec<_> = (0..50)
+        .map(|n| format!("{n}{}", "/a".repeat(250)))
+        .collect();
+    #[rustfmt::skip]
+    let cases = [
+        (acquire(json!({"ttl_ms": 30})), json!(["ttl_ms", 1000, WEEK_MS, null])),
+        (acquire(json!({"holder": ascii(257)})), json!(["holder", null, 256, "bytes"])),
+        (acquire(json!({"holder": ""})), json!(["holder", 1, null, "bytes"])),
+        (acquire(json!({"holder": " A"})), json!(["holder", null, null, null])),
+        (acquire(json!({"meta": ascii(5000)})), json!(["meta", null, 4096, "bytes"])),
+        (acquire(json!({"secret": "short"})), json!(["secret", 16, 128, "bytes"])),
+        (acquire(json!({"lease": null, "leases": deep})), json!(["leases", null, 10_000, "levels"])),
+        (write(json!({"set": keys})), json!(["set", null, 500, "items"])),
+        (write(json!({"set": {"k": "x".repeat(BODY_BYTES)}})), json!([null, null, BODY_BYTES, "bytes"])),
+        (key(vec![]), json!(["prefixes", 1, null, "items"])),
+        (key(vec![ascii(16); 17]), json!(["prefixes", null, 16, "items"])),
+        (key(vec![ascii(500); 5]), json!(["prefixes", null, 2048, "total_bytes"])),
+        (task(json!({"id": ascii(511)})), json!(["id", null, 512, "total_bytes"])),
+        (task(json!({"id": 1, "priority": 2e9})), json!(["priority", -1_000_000_000, 1_000_000_000, null])),
+    ];
+    for (answer, expected) in cases {
+        let facts = ["field", "min", "max", "unit"].map(|name| &answer.json[name]);
+        assert_eq!(json!(facts), expected, "{}", answer.text);
+    }
+}

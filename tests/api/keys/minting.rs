@@ -77,7 +77,8 @@ fn a_key_mints_nothing_that_outlives_it() {
         .ok();
     let admin = shared().with_key(text(&parent["key"]));
     let child = |ttl_ms| admin.post("/v1/keys", request("read", &["x/"], ttl_ms));
-    child(Some(LONG_MS + 1)).refused(403, "forbidden");
+    let refusal = child(Some(LONG_MS + 1)).refused(403, "forbidden");
+    assert_eq!(refusal["field"], "ttl_ms");
     assert!(number(&child(Some(LONG_MS / 2)).ok()["expires_at"]) < number(&parent["expires_at"]));
     assert_has(
         &child(None).ok(),

@@ -17,6 +17,7 @@ const WORDING = {
   lease_revoked: "Nothing was changed: this grant had already been revoked.",
   lease_completed: "Nothing was changed: this lease had already been completed.",
   cursor_gone: "The history has been trimmed or restored since it was read. Press Refresh.",
+  "forbidden ttl_ms": "The new key would outlive yours. Choose an earlier expiry.",
   "invalid_request after": "The address names a page that this list does not have.",
 };
 
@@ -35,17 +36,17 @@ const FIELDS = {
   status: "The status",
 };
 
-/** @param {{code: string, detail: string, field?: string}} refusal */
-export function wordsFor({ code, detail, field = "" }) {
+/** @param {{code: string, detail: string, field?: string, min?: number, max?: number, unit?: string}} refusal */
+export function wordsFor({ code, detail, field = "", min, max, unit }) {
   const known = WORDING[`${code} ${field}`] ?? WORDING[code];
   if (known) return known;
-  if (code === "forbidden" && detail.includes("`ttl_ms`")) {
-    return "The new key would outlive yours. Choose an earlier expiry.";
+  const [label, most] = [FIELDS[field], max?.toLocaleString("en")];
+  if (field === "prefixes" && most && unit !== "bytes") {
+    const limit = unit === "items" ? most : `${most} bytes in all`;
+    return `There are too many prefixes: a key takes ${limit}.`;
   }
-  if (field === "prefixes" && / (items|in all)\b/.test(detail)) {
-    return "There are too many prefixes: a key takes 16, of 2,048 bytes in all.";
-  }
-  // A refusal of a field starts with that field's name.
-  const label = FIELDS[field];
-  return label ? detail.replace(`\`${field}\``, label) : detail;
+  if (!label) return detail;
+  if (unit === "bytes" && most) return `${label} is too long: the limit is ${most} bytes.`;
+  if (unit === "bytes" && min) return `${label} must not be empty.`;
+  return `${label} is not valid: ${detail}`;
 }

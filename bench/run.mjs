@@ -18,6 +18,7 @@ const SECTIONS = [
   "tasks",
   "handover",
   "model",
+  "distance",
   "bulk",
   "waiters",
   "crowds",

@@ -76,6 +76,14 @@ export async function measure({ quick, servers }) {
     Promise.all(bodies.map((body) => new Connection(server).send("POST", "/v1/acquire", body)));
   await count(`Wait ${wait_ms / 1000} s for a lease`, waitOut, SAMPLES);
 
+  for (let sample = 0; sample < (quick ? 2 : 5); sample++) {
+    await server.kill();
+    await server.start();
+    await count("An isolate's first acquire", () =>
+      acquire(new Connection(server), freshName("cpu")),
+    );
+  }
+
   const rows = [...samples].map(([name, all]) => [
     name,
     number(median(all)),

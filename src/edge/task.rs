@@ -11,8 +11,11 @@ use worker::js_sys::Promise;
 
 #[wasm_bindgen]
 extern "C" {
-    #[wasm_bindgen(js_name = queueMicrotask)]
-    fn queue_microtask(callback: &JsValue);
+    type Settled;
+    #[wasm_bindgen(js_namespace = Promise)]
+    fn resolve() -> Settled;
+    #[wasm_bindgen(method)]
+    fn then(this: &Settled, callback: &JsValue);
 }
 
 thread_local!(static IS_RUNNING: Cell<bool> = const { Cell::new(false) });
@@ -42,8 +45,9 @@ pub fn spawn(future: impl Future<Output = Result<JsValue, JsValue>> + 'static) -
     })
 }
 
+/// A promise queues a microtask without the call into workerd that `queueMicrotask` makes.
 fn schedule(runnable: Runnable) {
-    queue_microtask(&Closure::once_into_js(move || {
+    resolve().then(&Closure::once_into_js(move || {
         if was_cut_short() {
             return std::mem::forget(runnable);
         }

@@ -19,8 +19,10 @@ use crate::store::{Op, Outcome};
 
 /// How long a request queues behind a batch before taking it for stalled.
 const QUEUE_MS: u64 = 250;
-/// One more batch may be out for each so many milliseconds that the fastest trip has taken, up to so many.
-const STAGGER_MS: u64 = 20;
+/// One more batch may be out for each so many milliseconds that the fastest trip has taken: the first
+/// while D1 keeps up, and the second while trips take half as long again.
+const STAGGER_MS: u64 = 4;
+const BUSY_STAGGER_MS: u64 = 20;
 const MAX_OUT: u64 = 8;
 /// With this many requests in a batch and behind it, the isolate is under load for so long after the answer.
 const LOAD: usize = 4;
@@ -38,7 +40,8 @@ pub struct GroupCommit {
     leaders: Cell<u64>,
     /// Rises when those are given up on, so that they cannot name the next leaders.
     epoch: Cell<u64>,
-    fastest_trip_ms: Cell<Option<u64>>,
+    /// How long the fastest trip took, and the latest.
+    trips_ms: Cell<Option<(u64, u64)>>,
     queue: RefCell<VecDeque<Rc<Follower>>>,
     /// When the last batch was answered, and how many requests were then in it or queued.
     last_load: Cell<(u64, usize)>,
@@ -101,11 +104,11 @@ impl GroupCommit {
 
     /// The fastest trip is mostly distance. A slower one has waited for D1, which more batches would not help.
     fn max_out(&self) -> u64 {
-        let far_ms = self
-            .fastest_trip_ms
-            .get()
-            .filter(|_| self.pace_ms.get() == 0);
-        (far_ms.unwrap_or(0) / STAGGER_MS).clamp(1, MAX_OUT)
+        let trips_ms = self.trips_ms.get().filter(|_| self.pace_ms.get() == 0);
+        let (fastest, latest) = trips_ms.unwrap_or_default();
+        let is_busy = 2 * latest > 3 * fastest;
+        let stagger = if is_busy { BUSY_STAGGER_MS } else { STAGGER_MS };
+        (fastest / stagger).clamp(1, MAX_OUT)
     }
 
     /// Sends `ops` with as much of the queue as fits, then wakes the next leader.
@@ -120,11 +123,8 @@ impl GroupCommit {
         let sent = runtime.round_trip(in_order, timeout_ms).await;
         if sent.is_ok() {
             let took_ms = runtime.now_ms().saturating_sub(sent_at);
-            (self.fastest_trip_ms).set(Some(
-                self.fastest_trip_ms
-                    .get()
-                    .map_or(took_ms, |ms| ms.min(took_ms)),
-            ));
+            let fastest = (self.trips_ms.get()).map_or(took_ms, |(ms, _)| ms.min(took_ms));
+            self.trips_ms.set(Some((fastest, took_ms)));
         }
 
         if self.epoch.get() == epoch {

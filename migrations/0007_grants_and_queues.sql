@@ -5,6 +5,13 @@
 
 DROP VIEW live_keys;
 
+-- Without the LIMIT, SQLite copies the conditions of a statement that joins the
+-- clock into this view, and so tests them twice.
+DROP VIEW clock;
+
+CREATE VIEW clock (now) AS
+SELECT CAST(round(unixepoch('subsec') * 1000) AS INTEGER) LIMIT 1;
+
 CREATE VIEW valid_keys (id, expires_at) AS
 SELECT id, expires_at FROM api_keys
 WHERE expires_at IS NULL OR expires_at > (SELECT now FROM clock);

@@ -48,7 +48,7 @@ fn bytes(op: &Op, is_grouped: bool) -> Option<usize> {
         Request::Acquire(_) => match op.form {
             Form::Plain | Form::CaughtUp => 14_000 + 4 * listed,
             Form::Full => 36_000 + 12 * listed,
-            Form::Poll { .. } | Form::RollCall { .. } => 4000 + 2 * listed,
+            Form::Glance | Form::Poll { .. } | Form::RollCall { .. } => 4000 + 2 * listed,
         },
         Request::End(end) if end.suspension.is_some() => return None,
         Request::End(_) | Request::Reopen(_) | Request::Leave(_) => 6000 + 3 * listed,

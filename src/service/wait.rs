@@ -20,8 +20,8 @@ use crate::store::{Form, Op, Pause, list_of};
 pub(super) const POLL_MS: u64 = 4200;
 /// The most steps of clearing the way in a row.
 const MAX_STEPS: u32 = 8;
-/// A waiter behind this many others may go by another's poll.
-const FAR_BACK: u64 = 32;
+/// A holder that is alive has renewed by this long before its deadline.
+const RENEWED_MS: u64 = 500;
 /// After a wait this long, its caller may no longer be there.
 const LONG_WAIT_MS: u64 = 1000;
 
@@ -46,17 +46,17 @@ impl Service<'_> {
         let (mut tries, mut steps) = (retry::Tries::default(), 0);
         let is_plain = !request.takeover && request.if_token.is_none();
         let first_form = if is_plain { Form::Plain } else { Form::Full };
-        let (mut form, mut position, mut is_last) = (first_form, 1, request.wait_ms == 0);
+        let (mut form, mut is_last) = (first_form, request.wait_ms == 0);
         let mut long_call = None;
         loop {
             let asked_at = runtime.now_ms();
             let outcome = match form {
                 // A poll's refusal could be false while an attempt may still land.
-                Form::Poll { .. } if tries.is_in_doubt() => {
+                Form::Glance | Form::Poll { .. } if tries.is_in_doubt() => {
                     form = Form::Full;
                     continue;
                 }
-                Form::Poll { .. } | Form::RollCall { .. } => {
+                _ if form.is_look() => {
                     retry::send_one(self.invocation, self.op(&request, form)).await
                 }
                 _ => {
@@ -66,9 +66,9 @@ impl Service<'_> {
                 }
             };
             request.has_waited |= outcome.pause.is_some_and(|pause| pause.ticket.is_some());
-            let is_undecided = matches!(form, Form::Poll { .. } | Form::RollCall { .. });
             if let Some(next) = outcome.next
-                && (is_undecided || (steps < MAX_STEPS && self.invocation.queries() < MAX_QUERIES))
+                && (form.is_look()
+                    || (steps < MAX_STEPS && self.invocation.queries() < MAX_QUERIES))
             {
                 (form, steps) = (next, steps + 1);
                 continue;
@@ -86,8 +86,7 @@ impl Service<'_> {
                     .isolate
                     .polls
                     .note(&list, asked_at, pause.line);
-                position = pause.position.unwrap_or(position);
-                let list = (position > FAR_BACK && !request.takeover).then_some(&*list);
+                let list = (pause.is_far_back && !request.takeover).then_some(&*list);
                 let woken = (self.sleep(&request, pause, list, deadline, &mut long_call)).await;
                 request.wait_ms = deadline.saturating_sub(runtime.now_ms());
                 request.is_provisional = request.from_queue.is_some()
@@ -104,6 +103,7 @@ impl Service<'_> {
                     },
                     Woken::ByBell => first_form,
                     Woken::ByDeadline => Form::Full,
+                    Woken::ToPoll if pause.can_glance => Form::Glance,
                     Woken::ToPoll => Form::Poll { linger_ms: None },
                 };
                 match woken {
@@ -142,12 +142,17 @@ impl Service<'_> {
     ) -> Woken {
         let runtime = &self.invocation.runtime;
         let left_ms = || deadline.saturating_sub(runtime.now_ms());
-        let clears_in_ms = pause
-            .clears_in_ms
-            .filter(|ms| *ms <= POLL_MS.min(left_ms()));
-        let mut timeout_ms = clears_in_ms.unwrap_or(POLL_MS.min(left_ms()));
+        let clears_in_ms = (pause.clears_in_ms).filter(|ms| *ms <= POLL_MS.min(left_ms()));
+        // A standby glances just before a near deadline, which spares it an attempt if the holder has renewed.
+        let is_early =
+            pause.can_glance && pause.ticket.is_some() && clears_in_ms > Some(2 * RENEWED_MS);
+        let mut timeout_ms =
+            clears_in_ms.unwrap_or(POLL_MS.min(left_ms())) - u64::from(is_early) * RENEWED_MS;
         // The first in line is right about its deadline. Those behind it, and idle workers, are many.
-        let is_due = clears_in_ms.is_some() && request.from_queue.is_none() && pause.line.is_none();
+        let is_due = clears_in_ms.is_some()
+            && !is_early
+            && request.from_queue.is_none()
+            && pause.line.is_none();
         let interest = Interest {
             since: pause.since,
             ticket: pause.ticket,

@@ -26,6 +26,8 @@ pub enum Form {
     /// A plain claim from a queue that is first brought up to date.
     CaughtUp,
     Full,
+    /// A look that only says whether a waiter may sleep on.
+    Glance,
     /// A waiter's look at what is in its way. If its call ends here, how long its place is to last.
     Poll {
         linger_ms: Option<u64>,
@@ -34,6 +36,16 @@ pub enum Form {
     RollCall {
         stalled_since: u64,
     },
+}
+
+impl Form {
+    /// Whether it can grant nothing, and so may be sent any number of times.
+    pub fn is_look(self) -> bool {
+        matches!(
+            self,
+            Self::Glance | Self::Poll { .. } | Self::RollCall { .. }
+        )
+    }
 }
 
 /// Plain operations for which this is equal can share all their statements.
@@ -77,8 +89,7 @@ impl Op {
 
     /// Whether a try whose answer is lost could have taken effect for the caller.
     pub fn is_mutation(&self) -> bool {
-        !matches!(self.form, Form::Poll { .. } | Form::RollCall { .. })
-            && self.request.is_mutation()
+        !self.form.is_look() && self.request.is_mutation()
     }
 
     /// The most bytes that this adds to a list of grants or names, were every character escaped.
@@ -146,8 +157,10 @@ pub struct Pause {
     pub since: u64,
     /// A waiter's place in the queue.
     pub ticket: Option<u64>,
-    /// How far back that is, from 1, if this form has counted.
-    pub position: Option<u64>,
+    /// So many wait ahead of it for the same names that it may go by their polls.
+    pub is_far_back: bool,
+    /// A glance can tell whether this still holds.
+    pub can_glance: bool,
     /// A poll could not tell whether the way is free, so each look must be a full attempt.
     pub needs_attempts: bool,
     /// When the deadlines in a waiter's way will have passed.
@@ -161,7 +174,8 @@ impl Pause {
         Self {
             since,
             ticket: None,
-            position: None,
+            is_far_back: false,
+            can_glance: false,
             needs_attempts: false,
             clears_in_ms: None,
             line: None,

@@ -9,7 +9,7 @@ use super::generated::types;
 use super::history::{events, stats};
 use super::keys;
 use super::leases::{self, acquire, check, end, holders, renew, reopen, unreserve};
-use super::op::{Op, Outcome};
+use super::op::{Form, Op, Outcome};
 use super::rows::{self, Returned, Unreadable};
 use super::sharing::Run;
 use super::sql::{Statement, Yield};
@@ -140,8 +140,8 @@ impl Step<'_> {
         let op = self.first;
         self.statements = match &op.request {
             Request::Acquire(request) => match request.queue() {
-                Some(queue) => claim::plan(nonce(), queue, &self.ops),
-                None => acquire::plan(nonce(), op, request),
+                Some(queue) if op.form != Form::Glance => claim::plan(nonce(), queue, &self.ops),
+                _ => acquire::plan(nonce(), op, request),
             },
             Request::Renew(_) => renew::plan(nonce(), &self.ops),
             Request::End(request) => end::plan(nonce(), request, &self.ops),
@@ -187,8 +187,10 @@ impl Step<'_> {
         };
         let reply = match &op.request {
             Request::Acquire(request) => match request.queue() {
-                Some(queue) => return each(claim::outcomes(rows, queue, &self.ops)),
-                None => return each(acquire::outcome(rows, op, request).map(|it| vec![it])),
+                Some(queue) if op.form != Form::Glance => {
+                    return each(claim::outcomes(rows, queue, &self.ops));
+                }
+                _ => return each(acquire::outcome(rows, op, request).map(|it| vec![it])),
             },
             Request::Events(request) => return each(events::outcomes(rows, request, &self.ops)),
             Request::Renew(_) => return replies(renew::outcomes(rows, &self.ops)),

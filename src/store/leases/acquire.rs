@@ -15,13 +15,14 @@ use crate::store::rows::{Returned, Unreadable};
 use crate::store::sql::Statement;
 use crate::store::steps::{self, chain, only_if};
 use crate::store::tasks::queues;
-use crate::store::waiting::place;
+use crate::store::waiting::{glance, place};
 
 pub fn plan(nonce: u64, op: &Op, request: &Acquire) -> Vec<Statement> {
     let asking = &Asking::new(op, request);
     match op.form {
         Form::Plain | Form::CaughtUp => plain(nonce, asking),
         Form::Full => full(nonce, asking),
+        Form::Glance => glance::plan(asking),
         Form::Poll { linger_ms } => chain([
             place::attend(asking, linger_ms),
             obstacles::plan(nonce, asking, linger_ms.is_some()),
@@ -60,8 +61,9 @@ fn plain(nonce: u64, asking: &Asking) -> Vec<Statement> {
     chain([
         choose,
         grant::plan(nonce, asking, slice::from_ref(asking)),
-        only_if(request.has_waited, || {
-            chain([place::depart(nonce, asking), place::attend(asking, None)])
+        only_if(request.has_waited, || place::depart(nonce, asking)),
+        only_if(request.has_waited || request.wait_ms > 0, || {
+            place::attend(asking, None)
         }),
         obstacles::plan(nonce, asking, true),
     ])
@@ -170,8 +172,10 @@ fn choose_fully(nonce: u64, asking: &Asking) -> Vec<Statement> {
 
 pub fn outcome(returned: &Returned, op: &Op, request: &Acquire) -> Result<Outcome, Unreadable> {
     let asking = &Asking::new(op, request);
-    if let Form::RollCall { .. } = op.form {
-        return Ok(Outcome::needs(Form::Full));
+    match op.form {
+        Form::RollCall { .. } => return Ok(Outcome::needs(Form::Full)),
+        Form::Glance => return glance::outcome(returned, request),
+        _ => {}
     }
     if let Some(reply) = grant::made(returned, slice::from_ref(asking))?.pop() {
         return Ok(reply.into());

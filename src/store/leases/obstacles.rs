@@ -90,14 +90,14 @@ fn is_held(row: &sql::Obstacles, request: &Acquire) -> bool {
 fn briefly(row: sql::Obstacles, line: Option<Line>, asking: &Asking) -> Result<Outcome, Refusal> {
     let request = asking.request;
     let is_poll = matches!(asking.op.form, Form::Poll { .. });
-    let keeps_place = match request.has_waited {
-        true => row.ticket.is_some(),
-        false => !row.has_place,
+    let keeps_place = match row.ticket {
+        Some(_) => request.has_waited || request.wait_ms > 0,
+        None => !request.has_waited && !row.has_place,
     };
     let is_plain = keeps_place && row.used_for.is_none() && !row.is_unusual;
-    let must_join = request.wait_ms > 0 && !request.has_waited && !is_poll;
+    let must_join = request.wait_ms > 0 && row.ticket.is_none() && !is_poll;
     match row.completed.as_deref() {
-        Some(lease) if is_plain && !request.any && !request.has_waited => {
+        Some(lease) if is_plain && !request.any && row.ticket.is_none() => {
             Err(Refusal::of_grant(Code::LeaseCompleted, lease))
         }
         None if is_plain && !must_join && is_held(&row, request) => Ok(held(row, line, asking)),
@@ -174,6 +174,10 @@ fn held(row: sql::Obstacles, line: Option<Line>, asking: &Asking) -> Outcome {
     };
     let clears_in_ms = clears_at.map(|at| at.saturating_sub(row.now));
     let conflicts = conflicts(row.conflicts, row.now, op);
+    let is_standby = reason == Reason::Held
+        && !request.takeover
+        && (conflicts.first())
+            .is_some_and(|it| request.names() == [&*it.lease] && it.mode == Mode::of(false));
     let position = (row.ticket).and(line.as_ref().map(|line| line.position));
     let waiting = (line.into_iter().flat_map(|line| line.waiting))
         .filter(|place| op.caller.scope().covers(&place.lease))
@@ -205,7 +209,8 @@ fn held(row: sql::Obstacles, line: Option<Line>, asking: &Asking) -> Outcome {
     let pause = Pause {
         since: row.now,
         ticket: row.ticket,
-        position,
+        is_far_back: row.is_far_back,
+        can_glance: is_standby && !row.is_far_back,
         needs_attempts,
         clears_in_ms,
         line: line.map(|(first_ticket, roll_called_at)| LineState {

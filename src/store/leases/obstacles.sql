@@ -9,7 +9,7 @@
 -- `is_unusual` says that only the full form can judge the request.
 -- @row Obstacles known flag, now integer, used_for text?, ticket integer?, has_place flag, is_unusual flag, completed text?,
 --   reason Reason?, has_dead flag, open integer, clears_at integer?, conflicts [Conflict],
---   first_ticket integer?, roll_called_at integer?
+--   first_ticket integer?, roll_called_at integer?, is_far_back flag
 
 -- @statement find returns optional Obstacles
 -- No row if this attempt was granted.
@@ -29,7 +29,7 @@ found AS MATERIALIZED (
   SELECT root, 'reserved', NULL, v.name, v.holder, v.expires_at, v.expires_at > (SELECT now FROM clock)
   FROM ranges r CROSS JOIN reservations v ON v.name IN (
     SELECT name FROM reservations WHERE name >= r.low AND name < r.high LIMIT :max_scan)
-  WHERE v.holder != :holder
+  WHERE v.holder != :holder AND (SELECT true FROM reservations LIMIT 1)
   LIMIT 1024
 ),
 completed (name) AS (
@@ -49,7 +49,8 @@ SELECT EXISTS (SELECT 1 FROM valid_keys WHERE id = :key_id) AS known, now,
                                             'meta', (SELECT meta FROM leases WHERE share = c.share AND name = c.name)))
         FROM (SELECT DISTINCT reason, share, name, holder, expires_at FROM found WHERE is_live
               ORDER BY reason, name, share LIMIT :max_conflicts) c) AS conflicts,
-       w.ticket AS first_ticket, w.roll_called_at
+       w.ticket AS first_ticket, w.roll_called_at,
+       (SELECT true FROM waiters WHERE list = :list AND id < t.id LIMIT 1 OFFSET 31) AS is_far_back
 FROM clock LEFT JOIN waiters t ON t.secret_hash = :secret_hash
 LEFT JOIN lines w ON w.lease = (SELECT key FROM json_each(t.names)) AND w.list = :list
 WHERE NOT EXISTS (SELECT 1 FROM grants WHERE secret_hash = :secret_hash AND nonce = :nonce);

@@ -39,7 +39,7 @@ pub fn plan(nonce: u64, queue: &str, ops: &[&Op]) -> Vec<Statement> {
     let Some(first @ Asking { op, request, .. }) = all.first() else {
         return Vec::new();
     };
-    if let Form::Poll { .. } | Form::RollCall { .. } = op.form {
+    if op.form.is_look() {
         return look(nonce, queue, first, false);
     }
     let (is_full, is_alone) = (op.form == Form::Full, all.len() == 1);
@@ -204,6 +204,7 @@ fn no_task(row: Outlook, asking: &Asking, more: bool, needs_attempts: bool) -> O
     let pause = (!is_over).then(|| Pause {
         clears_in_ms: clears_at.min().map(|at| at.saturating_sub(row.now)),
         needs_attempts,
+        can_glance: row.ready == 0 && !row.has_reservations,
         ..Pause::since(row.now)
     });
     let refusal = Refusal::new(Code::NoTask, detail).with(|facts| {

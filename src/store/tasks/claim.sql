@@ -45,7 +45,7 @@ WHERE o.count > 0 AND EXISTS (SELECT 1 FROM valid_keys WHERE id = :key_id)
     SELECT 1 FROM json_each(:secret_hashes) WHERE EXISTS (SELECT 1 FROM grants WHERE secret_hash = value)
       OR EXISTS (SELECT 1 FROM withdrawals WHERE secret_hash = value AND key_id = :key_id AND lapses_at > now))
   AND NOT EXISTS (
-    SELECT 1 FROM json_each(:above) WHERE value IN (SELECT prefix FROM closed)
+    SELECT 1 FROM json_each(iif(o.count > 0, :above, NULL)) WHERE value IN (SELECT prefix FROM closed)
       OR EXISTS (SELECT 1 FROM locks WHERE shared IN (0, 1) AND name = value)
       OR EXISTS (SELECT 1 FROM reservations WHERE name = value AND holder != :holder)
       OR EXISTS (SELECT 1 FROM (SELECT ticket FROM lines WHERE lease = value LIMIT 64) WHERE ticket))

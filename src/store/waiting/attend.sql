@@ -6,8 +6,8 @@
 -- @param linger_ms integer?
 
 -- @statement place
-UPDATE waiters SET lapses_at = now + coalesce(:linger_ms, :stay_ms), called_at = NULL
-FROM clock
-WHERE secret_hash = :secret_hash AND request = :request AND lapses_at > now AND lapses_at <= now + :stay_ms + 1000
-  AND (:linger_ms IS NOT NULL OR called_at IS NOT NULL OR lapses_at < now + :stay_ms - 1000)
+UPDATE waiters SET lapses_at = (SELECT now FROM clock) + coalesce(:linger_ms, :stay_ms), called_at = NULL
+WHERE secret_hash = :secret_hash AND request = :request
+  AND lapses_at - (SELECT now FROM clock) BETWEEN 1 AND :stay_ms + 1000
+  AND (:linger_ms IS NOT NULL OR called_at IS NOT NULL OR lapses_at - (SELECT now FROM clock) < :stay_ms - 1000)
   AND EXISTS (SELECT 1 FROM valid_keys WHERE id = :key_id);

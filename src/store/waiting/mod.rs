@@ -1,4 +1,5 @@
 //! Places among the waiters.
 
+pub mod glance;
 pub mod leave;
 pub mod place;

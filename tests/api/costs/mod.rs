@@ -1,6 +1,7 @@
 //! Round trips and rows, as D1 itself counts them. They carry over to a deployed database.
 
 mod bounds;
+mod idle;
 mod operations;
 mod row_costs;
 mod scale;

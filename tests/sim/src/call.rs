@@ -67,10 +67,18 @@ pub enum Attempt {
     Full,
     /// It may leave the decision to a fuller one.
     Brief,
-    /// So may this, and it grants nothing. If the call ends with it, how long its place is to last.
+    /// It changes nothing, and its refusal has only a code.
+    Glance,
+    /// It may leave the decision too, and grants nothing. If the call ends with it, how long its place is to last.
     Poll {
         linger_ms: Option<i64>,
     },
+}
+
+impl Attempt {
+    pub fn may_grant(self) -> bool {
+        matches!(self, Self::Full | Self::Brief)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -359,7 +367,8 @@ impl Ask {
     pub fn name(&self) -> &'static str {
         match self {
             Self::Acquire(acquire) => match acquire.form {
-                _ if matches!(acquire.attempt, Attempt::Poll { .. }) => "poll",
+                _ if acquire.attempt == Attempt::Glance => "glance",
+                _ if !acquire.attempt.may_grant() => "poll",
                 Form::Claim => "claim",
                 Form::Queue => "claim-task",
                 _ if acquire.shared => "share",

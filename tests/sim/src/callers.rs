@@ -87,6 +87,7 @@ impl Callers {
                 call.ask = match op.form {
                     Form::Full => so_far(Attempt::Full),
                     Form::Plain | Form::CaughtUp => so_far(Attempt::Brief),
+                    Form::Glance => so_far(Attempt::Glance),
                     Form::Poll { linger_ms } => so_far(Attempt::Poll {
                         linger_ms: linger_ms.map(u64::cast_signed),
                     }),

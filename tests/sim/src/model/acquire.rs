@@ -72,7 +72,7 @@ impl Model {
         }
 
         let is_refused = self.final_refusal(asking, then).is_some();
-        let may_grant = !matches!(ask.attempt, Attempt::Poll { .. }) && (is_bound || is_granted);
+        let may_grant = ask.attempt.may_grant() && (is_bound || is_granted);
         let has_place = !ask.has_waited || self.place_of(asking, now).is_some();
         if may_grant && is_admitted && has_place && !is_replay && !is_refused {
             let mut choices = self.choices(asking, now);

@@ -242,10 +242,7 @@ impl Model {
                     .then_some("not_ready"),
             ),
         }
-        if let Some(token) = ask
-            .if_token
-            .filter(|_| !matches!(ask.attempt, Attempt::Poll { .. }))
-        {
+        if let Some(token) = ask.if_token.filter(|_| ask.attempt.may_grant()) {
             codes.extend(all().flat_map(|name| self.faults_of_resuming(name, token.value)));
         }
         let mut answer = refusal(codes.first()?);
@@ -294,6 +291,9 @@ impl Model {
         if is_judged && !has_lost_place && choices.iter().any(is_free) {
             return UNDECIDED;
         }
+        if asking.ask.attempt == Attempt::Glance && !has_lost_place {
+            return refusal(asking.queue().map_or("held", |_| "no_task"));
+        }
         if let Some(queue) = asking.queue() {
             // What pauses a queue is what would be in the way of any task of it.
             let obstacles =
@@ -332,10 +332,12 @@ impl Model {
             || names
                 .iter()
                 .any(|name| self.is_favoured(asking, name, name, now));
-        if may_overtake || (asking.ask.attempt == Attempt::Brief && asking.ask.has_waited) {
+        let own_place = self.place_of(asking, now);
+        // No caller hears a brief attempt that goes on to wait.
+        let waits = asking.ask.has_waited || (asking.ask.wait_ms > 0 && own_place.is_some());
+        if may_overtake || (asking.ask.attempt == Attempt::Brief && waits) {
             return answer;
         }
-        let own_place = self.place_of(asking, now);
         let earlier = self.queue[..own_place.unwrap_or(self.queue.len())].iter();
         let ahead = earlier
             .filter(|place| place.stands(now))

@@ -91,7 +91,7 @@ impl Model {
             let place = &self.queue[index];
             let is_spent = place.is_seen_by(by) && (is_over || place.wish != asking.wish);
             let row = place.row(tables);
-            let must_go = is_bound && !matches!(ask.attempt, Attempt::Poll { .. });
+            let must_go = is_bound && ask.attempt.may_grant();
             // Its number may at once have gone to the caller's new place.
             let is_replaced = ask.attempt == Attempt::Full
                 && row.is_some_and(|row| row.lapses_at != place.lapses_at);

@@ -29,10 +29,12 @@ globalThis.setTimeout = (callback, ...rest) =>
 // Local workerd has no CPU limit. These are the two things that it does to a request at one: it
 // drops the request's queued microtasks, and stops the code that is running wherever it is.
 let termination;
-const plainQueueMicrotask = queueMicrotask;
-globalThis.queueMicrotask = (callback) => {
-  if (!isTerminated("between tasks")) plainQueueMicrotask(callback);
-};
+// The Worker queues each step of a task behind a promise that is resolved with nothing.
+const plainResolve = Promise.resolve.bind(Promise);
+Promise.resolve = (...value) =>
+  value.length === 0 && isTerminated("between tasks")
+    ? new Promise(() => {})
+    : plainResolve(...value);
 
 function isTerminated(when) {
   const isNow = termination === when;

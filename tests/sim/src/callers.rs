@@ -7,7 +7,7 @@ use fencepost_worker::protocol::request::Request as Parsed;
 use fencepost_worker::store::{Form, Op};
 use serde_json::Value;
 
-use crate::call::{Acquire, Action, Age, Ask, Attempt, Call, Change, Name, ROOT, Secret, intern};
+use crate::call::{Action, Age, Ask, Attempt, Call, Change, Name, ROOT, Secret, intern};
 use crate::native::Request;
 use crate::wire::{self, Context};
 
@@ -74,24 +74,19 @@ impl Callers {
             call.by = REPLACED;
         }
         match (&mut call.ask, &op.request) {
+            // One that follows a batch may come of any of its calls.
+            (ask, _) if matches!(op.form, Form::RollCall { .. }) => *ask = Ask::RollCall,
             (Ask::Acquire(ask), Parsed::Acquire(attempt)) => {
-                let so_far = |kind| {
-                    Ask::Acquire(Acquire {
-                        has_waited: attempt.has_waited,
-                        wait_ms: attempt.wait_ms.cast_signed(),
-                        attempt: kind,
-                        is_provisional: attempt.is_provisional,
-                        ..ask.clone()
-                    })
-                };
-                call.ask = match op.form {
-                    Form::Full => so_far(Attempt::Full),
-                    Form::Plain | Form::CaughtUp => so_far(Attempt::Brief),
-                    Form::Glance => so_far(Attempt::Glance),
-                    Form::Poll { linger_ms } => so_far(Attempt::Poll {
+                ask.has_waited = attempt.has_waited;
+                ask.wait_ms = attempt.wait_ms.cast_signed();
+                ask.is_provisional = attempt.is_provisional;
+                ask.attempt = match op.form {
+                    Form::Full => Attempt::Full,
+                    Form::Glance => Attempt::Glance,
+                    Form::Poll { linger_ms } => Attempt::Poll {
                         linger_ms: linger_ms.map(u64::cast_signed),
-                    }),
-                    Form::RollCall { .. } => Ask::RollCall,
+                    },
+                    _ => Attempt::Brief,
                 };
             }
             (

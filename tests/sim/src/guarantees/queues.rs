@@ -47,8 +47,10 @@ pub fn first_comes_first(known: &Guarantees, step: &Observed) -> Verdict {
         let queue = start.by.leases[0];
         let is_reserved =
             (step.before.exclusive(start.name)).is_some_and(|row| row.reserved.is_some());
-        let Some(own) = rank(start.name).filter(|_| !is_reserved && covers(queue, start.name))
-        else {
+        // The others come with it, and may be of its own queue.
+        let is_chosen = (step.after.exclusive(start.name))
+            .is_some_and(|row| row.tied_to.is_none_or(|task| task == start.name));
+        let Some(own) = rank(start.name).filter(|_| !is_reserved && is_chosen) else {
             continue;
         };
         let passed = step.before.tasks_of(queue).find(|&(name, _)| {

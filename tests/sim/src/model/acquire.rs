@@ -62,7 +62,7 @@ impl Model {
         // An attempt that answers under a still clock has no excuse for leaving anything undone.
         let is_bound = at.is_still() && !is_put_off && told["more"] != true;
         self.note_deaths(at);
-        self.note_lapses(is_granted.then_some(ask.secret), at);
+        self.note_lapses(is_granted.then_some(ask), at);
         self.note_tasks(at);
         let (then, now) = (at.read(), at.read());
         let is_replay = self.acquisitions.contains_key(&ask.secret);

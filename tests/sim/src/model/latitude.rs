@@ -4,8 +4,8 @@
 
 use serde_json::Value;
 
-use super::{Ending, Model, Moment, Secret};
-use crate::call::Name;
+use super::{Ending, Model, Moment};
+use crate::call::{Acquire, Name};
 use crate::tables::{EventRow, Tables, TaskRow};
 
 /// The least time that a waiter has to answer when it is called.
@@ -41,17 +41,21 @@ impl Model {
         }
     }
 
-    /// Takes over the removal of reservations and places that had lapsed, apart from that of `spared`.
-    pub(super) fn note_lapses(&mut self, spared: Option<Secret>, at: &Moment) {
+    /// Takes over the removal of reservations and places that had lapsed. Those of a caller that was
+    /// `granted` may have been used up in time instead.
+    pub(super) fn note_lapses(&mut self, granted: Option<&Acquire>, at: &Moment) {
         let (tables, latest) = (at.shown.tables, at.latest());
         let is_dropped = |slot| (tables.leases.get(&slot)).is_none_or(|row| row.reserved.is_none());
+        let (holder, secret) = granted.map(|ask| (ask.holder, ask.secret)).unzip();
         for slot in self.slots(|slot, lease| {
-            lease.reserved.is_some() && lease.reservation(latest).is_none() && is_dropped(slot)
+            lease.reserved.is_some_and(|(who, _)| Some(who) != holder)
+                && lease.reservation(latest).is_none()
+                && is_dropped(slot)
         }) {
             self.lease_mut(slot).reserved = None;
         }
         let stays = |place: &super::Place| {
-            place.stands(latest) || Some(place.secret) == spared || place.row(tables).is_some()
+            place.stands(latest) || Some(place.secret) == secret || place.row(tables).is_some()
         };
         if !self.queue.iter().all(stays) {
             self.queue.retain(stays);

@@ -267,8 +267,8 @@ ALTER TABLE tasks DROP COLUMN rank;
 ALTER TABLE tasks RENAME COLUMN uncounted TO in_bulk;
 
 -- Set while a ready task stands aside because a lease that it needs is taken. It
--- is the high end of the range of names in which the obstacle lies, so the tasks
--- that have the same value form a lane, and wait for the same thing.
+-- is that lease, or a directory above it with U+0001 added, so the tasks that
+-- have the same value form a lane, and wait for the same thing.
 ALTER TABLE tasks ADD COLUMN lane TEXT;
 
 -- Ready tasks go by priority, and those that stand aside come after the rest.
@@ -330,6 +330,18 @@ CREATE INDEX tasks_in_order ON tasks (queue, status, rank, due_at);
 CREATE INDEX tasks_in_lanes ON tasks (queue, lane, rank, due_at) WHERE lane IS NOT NULL;
 
 CREATE INDEX tasks_in_bulk ON tasks (nonce) WHERE in_bulk = 1;
+
+-- One row: the ids of the tasks that the latest retry, cancel or purge chose, as a JSON
+-- array. It found so many that fit, of which it had to keep so many.
+CREATE TABLE selection (
+  id INTEGER PRIMARY KEY CHECK (id = 1),
+  nonce INTEGER,
+  tasks TEXT,
+  found INTEGER,
+  kept INTEGER
+) STRICT;
+
+INSERT INTO selection (id) VALUES (1);
 
 -- The tasks that a claim looks at again, as a JSON array: the first of each
 -- lane, and those that are reserved. If there are more lanes than one claim can
@@ -398,8 +410,8 @@ WHERE NOT EXISTS (SELECT 1 FROM closed WHERE restore IS NOT NULL AND q.name >= p
 
 -- All that is granted with a task, as a JSON array that starts with its own
 -- lease. A lease that it needs may be a task too, and brings its own.
-CREATE VIEW task_leases (task, names) AS
-SELECT t.lease, iif(t.names IS NULL, json_array(t.lease), (
+CREATE VIEW task_leases (task, has_needs, names) AS
+SELECT t.lease, t.names IS NOT NULL, iif(t.names IS NULL, json_array(t.lease), (
   WITH RECURSIVE needed (name) AS (
     SELECT t.lease
     UNION
@@ -408,10 +420,14 @@ SELECT t.lease, iif(t.names IS NULL, json_array(t.lease), (
   SELECT json_group_array(name) FROM needed))
 FROM tasks t;
 
+-- The queue of each task among those, its own first.
+CREATE VIEW task_queues (task, queue) AS
+SELECT k.task, t.queue FROM task_leases k CROSS JOIN json_each(k.names) n CROSS JOIN tasks t ON t.lease = n.value;
+
 -- The names that overlap each of those leases, as ranges from low up to but not
 -- including high. The directories above the task itself are left to its queue.
-CREATE VIEW task_ranges (task, name, low, high, is_oversized) AS
-SELECT t.task, n.value, p.value, p.value || iif(p.value = n.value AND n.value GLOB '*/', x'f5', x'01'), n.key = 64
+CREATE VIEW task_ranges (task, name, low, high, has_needs, is_oversized) AS
+SELECT t.task, n.value, p.value, p.value || iif(p.value = n.value AND n.value GLOB '*/', x'f5', x'01'), t.has_needs, n.key = 64
 FROM task_leases t CROSS JOIN json_each(t.names) n
 CROSS JOIN json_each(iif(n.value = t.task, json_array(n.value), (
   WITH RECURSIVE path (low) AS (
@@ -423,7 +439,7 @@ CROSS JOIN json_each(iif(n.value = t.task, json_array(n.value), (
 -- Whether each of those ranges keeps the task from every worker, and for whom
 -- it is reserved. Reservations for several holders give the empty text.
 CREATE VIEW task_needs (task, name, low, lane, is_taken, reserved_for) AS
-SELECT r.task, r.name, r.low, r.high,
+SELECT r.task, r.name, r.low, iif(r.low = r.name, r.name, r.high),
        EXISTS (SELECT 1 FROM locks WHERE shared IN (0, 1) AND name >= r.low AND name < r.high)
        OR EXISTS (SELECT 1 FROM closed WHERE prefix >= r.low AND prefix < r.high)
        OR (EXISTS (SELECT 1 FROM (SELECT ticket FROM lines WHERE lease >= r.low AND lease < r.high LIMIT 64) WHERE ticket)
@@ -433,7 +449,11 @@ SELECT r.task, r.name, r.low, r.high,
                 OR EXISTS (SELECT 1 FROM leases WHERE share = 0 AND name = r.name AND ended = 'completed')
                 OR EXISTS (SELECT 1 FROM tasks t WHERE lease = r.name AND (
                   NOT (status = 'ready' OR (status = 'delayed' AND NOT suspended AND due_at <= (SELECT now FROM clock)))
-                  OR EXISTS (SELECT 1 FROM queue_room WHERE queue = t.queue AND room = 0))))),
+                  OR EXISTS (SELECT 1 FROM queue_room WHERE queue = t.queue AND room = 0)))))
+       -- A queue has some room, but too little for all that this one task brings.
+       OR (r.name = r.task AND r.has_needs
+           AND EXISTS (SELECT 1 FROM task_queues q WHERE task = r.task GROUP BY queue
+                       HAVING count(*) > 1 AND count(*) > (SELECT room FROM queue_room WHERE queue = q.queue))),
        (SELECT iif(min(holder) != max(holder), '', min(holder))
         FROM (SELECT holder FROM reservations WHERE name >= r.low AND name < r.high LIMIT 256))
 FROM task_ranges r;
@@ -486,8 +506,10 @@ SELECT t.id, coalesce(
        (SELECT json_object('reason', 'lease', 'lease', name, 'status', ended) FROM leases
         WHERE share = 0 AND name = r.name AND ended = 'completed'),
        (SELECT json_object('reason', 'lease', 'lease', prefix, 'status', 'moved') FROM closed WHERE prefix >= r.low AND prefix < r.high),
-       (SELECT json_object('reason', 'task', 'lease', lease, 'status', status) FROM tasks
-        WHERE lease = r.name AND lease != r.task AND status NOT IN ('ready', 'running'))) AS why
+       (SELECT json_object('reason', 'task', 'lease', lease, 'status', status) FROM tasks n
+        WHERE lease = r.name AND lease != r.task AND status != 'running' AND (
+          status != 'ready' OR (SELECT room FROM queue_room WHERE queue = n.queue) < (
+            SELECT count(*) FROM task_queues WHERE task = r.task AND +queue = n.queue)))) AS why
      FROM task_ranges r WHERE t.status = 'ready' AND r.task = t.lease)
    WHERE why IS NOT NULL))
 FROM tasks t;

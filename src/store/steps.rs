@@ -38,6 +38,8 @@ pub fn end_grants(nonce: u64) -> Vec<Statement> {
         nonce,
         ranges: Vec::new(),
         limit: 0,
+        queue: None,
+        task_names: Vec::new(),
         step: 0,
     };
     chain([apply_ends(nonce, false), follow(nonce), expired.plan()])

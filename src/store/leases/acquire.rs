@@ -1,6 +1,5 @@
 //! Acquire, and the claim of one name of a list.
 
-use std::collections::BTreeSet;
 use std::slice;
 
 use super::asking::Asking;
@@ -10,7 +9,7 @@ use crate::store::generated::{
     acquire, acquire_fully, claim_any, claim_any_fully, make_way, refuse,
 };
 use crate::store::op::{Form, Op, Outcome};
-use crate::store::ranges::{self, Ranges, queue_of};
+use crate::store::ranges;
 use crate::store::rows::{Returned, Unreadable};
 use crate::store::sql::Statement;
 use crate::store::steps::{self, chain, only_if};
@@ -70,12 +69,7 @@ fn plain(nonce: u64, asking: &Asking) -> Vec<Statement> {
 }
 
 fn full(nonce: u64, asking: &Asking) -> Vec<Statement> {
-    let Asking { op, request, .. } = asking;
-    let queues: BTreeSet<_> = asking
-        .task_names()
-        .into_iter()
-        .filter_map(queue_of)
-        .collect();
+    let (request, may_be_tasks) = (asking.request, !asking.task_names().is_empty());
     let refuse = refuse::Params {
         nonce,
         key_id: asking.key_id(),
@@ -90,9 +84,7 @@ fn full(nonce: u64, asking: &Asking) -> Vec<Statement> {
         if_token: request.if_token,
     };
     chain([
-        only_if(!queues.is_empty(), || {
-            queues::catch_up(nonce, op, &Ranges::exactly(&queues), queues.len() as u64)
-        }),
+        only_if(may_be_tasks, || queues::catch_up_for(nonce, asking)),
         make_way(nonce, asking),
         steps::end_grants(nonce),
         refuse.plan(),
@@ -102,7 +94,7 @@ fn full(nonce: u64, asking: &Asking) -> Vec<Statement> {
             chain([steps::apply_ends(nonce, false), steps::follow(nonce)])
         }),
         grant::plan(nonce, asking, slice::from_ref(asking)),
-        only_if(!queues.is_empty(), || {
+        only_if(may_be_tasks, || {
             chain([
                 steps::follow(nonce),
                 grant::plan_tasks(slice::from_ref(asking)),

@@ -21,7 +21,8 @@ judged AS MATERIALIZED (
              OR EXISTS (SELECT 1 FROM tasks t WHERE lease = r.name AND (
                NOT (status = 'ready' OR (status = 'delayed' AND NOT suspended
                                         AND (due_at <= (SELECT now FROM clock) OR r.name IN (SELECT name FROM reservations))))
-               OR EXISTS (SELECT 1 FROM queue_room WHERE queue = t.queue AND room = 0)))
+               OR EXISTS (SELECT 1 FROM queue_room WHERE queue = t.queue
+                          AND room < (SELECT count(*) FROM task_queues WHERE task = r.root AND +queue = t.queue))))
              OR (EXISTS (SELECT 1 FROM (SELECT * FROM lines WHERE lease >= r.low AND lease < r.high LIMIT :max_lists)
                          WHERE ticket < coalesce((SELECT id FROM place), 9e18) AND yields_to IS NOT :nonce)
                  AND NOT EXISTS (SELECT 1 FROM reservations WHERE name = r.name))) AS is_taken

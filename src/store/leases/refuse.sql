@@ -23,8 +23,9 @@ faults AS MATERIALIZED (
                    AND NOT EXISTS (SELECT 1 FROM reservations WHERE name = r.name AND holder = :holder))) THEN 'not_ready'
               WHEN NOT EXISTS (SELECT 1 FROM json_each(:scope) WHERE r.name >= value AND r.name < value || x'f5') THEN 'forbidden'
               WHEN l.ended = 'completed' THEN 'not_ready'
-              WHEN t.status != 'running' AND (SELECT room FROM queue_room WHERE queue = t.queue) < iif(:any, 1, (
-                SELECT count(*) FROM tasks WHERE lease IN (SELECT name FROM ranges) AND +queue = t.queue AND +status != 'running'))
+              WHEN t.status != 'running' AND (SELECT room FROM queue_room WHERE queue = t.queue) < (
+                SELECT count(*) FROM tasks WHERE lease IN (SELECT name FROM ranges WHERE NOT :any OR root = r.root)
+                AND +queue = t.queue AND +status != 'running')
                 THEN 'not_ready' END AS code
   FROM ranges r LEFT JOIN leases l ON l.share = 0 AND l.name = r.name LEFT JOIN tasks t ON t.lease = r.name AND NOT :shared
   WHERE r.low = r.name AND code IS NOT NULL

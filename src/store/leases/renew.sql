@@ -24,6 +24,7 @@ WHERE leases.share = r.share AND leases.name = r.name;
 
 -- @statement record_dead returns many Ring
 -- An expiry becomes final when its holder is refused for it, so that no step back of the clock can revive the grant.
+-- What a recovery has fenced is final already, and is left to statements that also move its task.
 WITH presented AS NOT MATERIALIZED (
   SELECT value ->> 'key_id' AS key_id, value ->> 'lease' AS lease, value ->> 'token' AS token, value ->> 'secret_hash' AS secret_hash
   FROM json_each(:presented)
@@ -32,7 +33,7 @@ INSERT INTO events (nonce, at, type, lease, token, holder, principal, secret_has
 SELECT DISTINCT :nonce, d.at, d.type, d.lease, d.token, d.holder, d.principal, d.secret_hash, d.detail
 FROM presented p CROSS JOIN leases l ON l.share IN (0, p.token) AND l.name = p.lease
 CROSS JOIN dead_locks d ON d.share = l.share AND d.via = l.name
-WHERE l.token = p.token AND l.secret_hash = p.secret_hash AND l.nonce IS NOT :nonce
+WHERE l.token = p.token AND l.secret_hash = p.secret_hash AND l.nonce IS NOT :nonce AND d.type = 'expired'
   AND EXISTS (SELECT 1 FROM valid_keys WHERE id = p.key_id)
 RETURNING at,
   iif(EXISTS (SELECT 1 FROM watchers WHERE is_prefix = 0 AND name = lease AND lapses_at > at)

@@ -6,9 +6,11 @@ use crate::protocol::refusal::{Code, Refusal, quote};
 use crate::protocol::request::Presented;
 use crate::store::generated::reopen as sql;
 use crate::store::op::Op;
+use crate::store::ranges::Ranges;
 use crate::store::rows::{Returned, Unreadable, require_key};
 use crate::store::sql::Statement;
 use crate::store::steps::{self, chain};
+use crate::store::tasks::queues;
 
 pub fn plan(nonce: u64, op: &Op, grant: &Presented) -> Vec<Statement> {
     let reopen = sql::Params {
@@ -19,6 +21,8 @@ pub fn plan(nonce: u64, op: &Op, grant: &Presented) -> Vec<Statement> {
         token: grant.token,
     };
     chain([
+        // The tasks that were suspended until this completion hear of it first.
+        queues::catch_up(nonce, op, &Ranges::default(), 0),
         reopen.plan(),
         steps::call_next(nonce, None),
         steps::follow(nonce),

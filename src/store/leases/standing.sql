@@ -13,7 +13,8 @@ WITH presented AS NOT MATERIALIZED (
 SELECT EXISTS (SELECT 1 FROM valid_keys WHERE id = p.key_id) AS known,
        l.nonce = :nonce AND l.ended IS NULL AND l.token = p.token AND l.secret_hash = p.secret_hash AS applied,
        p.lease, p.token, l.token AS latest, coalesce(l.secret_hash = p.secret_hash, true) AS is_owner,
-       iif(:is_advice, nullif(l.status, 'held'), l.ended) AS ended, l.shared,
+       iif(:is_advice, nullif(l.status, 'held'),
+           coalesce(l.ended, iif(l.nonce IS NOT :nonce AND l.token <= (SELECT recovered_token FROM counter), 'revoked', NULL))) AS ended, l.shared,
        l.holder, l.principal, l.ttl_ms, l.acquired_at, l.expires_at,
        max(0, l.expires_at - (SELECT now FROM clock)) AS remaining_ms, l.previous, NULL AS tied, l.provisional
 FROM presented p LEFT JOIN lease_statuses l

@@ -86,7 +86,7 @@ FROM judged p CROSS JOIN tied_locks t ON t.share = 0 AND t.via = p.lease
 WHERE at IS NOT NULL AND ending IS NOT NULL
   AND (t.name = lease OR t.name NOT IN (SELECT lease FROM judged WHERE at IS NOT NULL AND ending IS NOT NULL))
 UNION ALL
-SELECT DISTINCT :nonce, at, type, lease, token, holder, principal, secret_hash, detail FROM dead
+SELECT DISTINCT :nonce, at, type, lease, token, holder, principal, secret_hash, detail FROM dead WHERE type = 'expired'
 UNION ALL
 -- A write is fenced when it comes from a real grant that has ended, and its keys do not already carry it.
 SELECT :nonce, (SELECT now FROM clock), 'fenced', g.lease, g.token, g.holder, p.principal, NULL, p.detail

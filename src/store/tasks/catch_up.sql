@@ -1,12 +1,16 @@
 -- Brings queues up to date with the clock and with completions, in one bounded step. It runs ahead
 -- of whatever needs that, in the same transaction, so nothing about tasks waits for clean-up.
 -- What a suspended task waits for can be anywhere, so any queue's step deals with all of that.
+-- A request for tasks also takes in the queues of the tasks that those need.
 
 -- @statement make_ready
 -- Delayed tasks whose time has come, and blocked or suspended ones whose last prerequisites are among those `met`.
 WITH chosen (queue) AS NOT MATERIALIZED (
-  SELECT name FROM json_each(:ranges) CROSS JOIN whole_queues
-  ON name >= value ->> 'start' AND name < (value ->> 'prefix') || iif(value ->> 'exact', x'01', x'f5') LIMIT :limit
+  SELECT * FROM (SELECT name FROM json_each(:ranges) CROSS JOIN whole_queues
+                 ON name >= value ->> 'start' AND name < (value ->> 'prefix') || iif(value ->> 'exact', x'01', x'f5') LIMIT :limit)
+  UNION ALL
+  SELECT DISTINCT name FROM json_each(coalesce((SELECT heads FROM queues WHERE name = :queue), :task_names))
+  CROSS JOIN task_queues ON task = value CROSS JOIN whole_queues ON name = queue WHERE queue IS NOT :queue
 ),
 met AS MATERIALIZED (
   SELECT d.prerequisite, d.task FROM chosen c CROSS JOIN tasks t INDEXED BY tasks_unblocking ON t.queue = c.queue AND t.unblocks = 1
@@ -36,8 +40,11 @@ WHERE id IN (
 
 -- @statement drop_met
 WITH chosen (queue) AS NOT MATERIALIZED (
-  SELECT name FROM json_each(:ranges) CROSS JOIN whole_queues
-  ON name >= value ->> 'start' AND name < (value ->> 'prefix') || iif(value ->> 'exact', x'01', x'f5') LIMIT :limit
+  SELECT * FROM (SELECT name FROM json_each(:ranges) CROSS JOIN whole_queues
+                 ON name >= value ->> 'start' AND name < (value ->> 'prefix') || iif(value ->> 'exact', x'01', x'f5') LIMIT :limit)
+  UNION ALL
+  SELECT DISTINCT name FROM json_each(coalesce((SELECT heads FROM queues WHERE name = :queue), :task_names))
+  CROSS JOIN task_queues ON task = value CROSS JOIN whole_queues ON name = queue WHERE queue IS NOT :queue
 ),
 met AS MATERIALIZED (
   SELECT d.prerequisite, d.task FROM chosen c CROSS JOIN tasks t INDEXED BY tasks_unblocking ON t.queue = c.queue AND t.unblocks = 1
@@ -50,8 +57,11 @@ DELETE FROM dependencies WHERE (prerequisite, task) IN (SELECT prerequisite, tas
 
 -- @statement note_told
 WITH chosen (queue) AS NOT MATERIALIZED (
-  SELECT name FROM json_each(:ranges) CROSS JOIN whole_queues
-  ON name >= value ->> 'start' AND name < (value ->> 'prefix') || iif(value ->> 'exact', x'01', x'f5') LIMIT :limit
+  SELECT * FROM (SELECT name FROM json_each(:ranges) CROSS JOIN whole_queues
+                 ON name >= value ->> 'start' AND name < (value ->> 'prefix') || iif(value ->> 'exact', x'01', x'f5') LIMIT :limit)
+  UNION ALL
+  SELECT DISTINCT name FROM json_each(coalesce((SELECT heads FROM queues WHERE name = :queue), :task_names))
+  CROSS JOIN task_queues ON task = value CROSS JOIN whole_queues ON name = queue WHERE queue IS NOT :queue
 )
 UPDATE tasks SET
   unblocks = unblocks AND EXISTS (SELECT 1 FROM dependencies WHERE prerequisite = tasks.lease),

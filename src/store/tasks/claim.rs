@@ -60,7 +60,7 @@ pub fn plan(nonce: u64, queue: &str, ops: &[&Op]) -> Vec<Statement> {
     };
     chain([
         // Workers that claim together share the cost, and would otherwise each need a second trip.
-        only_if(op.form != Form::Plain || !is_alone, || {
+        only_if(!is_full && (op.form != Form::Plain || !is_alone), || {
             queues::catch_up(nonce, op, &Ranges::exactly([queue]), 1)
         }),
         only_if(is_full, || sort_lanes(nonce, queue, first, limit)),
@@ -80,7 +80,7 @@ pub fn plan(nonce: u64, queue: &str, ops: &[&Op]) -> Vec<Statement> {
     ])
 }
 
-/// Sets aside the tasks whose leases are taken, and brings back those whose leases have been freed.
+/// Catches up, sets aside the tasks whose leases are taken, and brings back those whose leases have been freed.
 fn sort_lanes(nonce: u64, queue: &str, asking: &Asking, limit: u64) -> Vec<Statement> {
     let step = queues::step(asking.op);
     let set_aside = lanes::Params {
@@ -101,6 +101,7 @@ fn sort_lanes(nonce: u64, queue: &str, asking: &Asking, limit: u64) -> Vec<State
         step,
     };
     chain([
+        queues::catch_up_for(nonce, asking),
         set_aside.plan(),
         acquire::make_way(nonce, asking),
         steps::end_grants(nonce),
@@ -153,8 +154,8 @@ fn unserved(returned: &Returned, queue: &str, asking: &Asking) -> Result<Outcome
     let is_behind = row.due_at.is_some_and(|at| at <= row.now);
     let has_room = !(row.is_paused || row.is_full || row.next_start_at.is_some());
     let may_have_task = has_room && row.reason.is_none() && (row.ready > 0 || row.has_reservations);
-    let has_more_to_sort = lanes::Rows::read(returned)?.set_aside.len() as u64
-        == queues::step(asking.op)
+    let has_more_to_sort = row.has_unsorted
+        || (lanes::Rows::read(returned)?.find_heads).is_some_and(|heads| heads.is_behind)
         || !put_back::Rows::read(returned)?.tasks.is_empty()
         || row.has_more_lanes
         || row.has_dead;

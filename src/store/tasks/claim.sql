@@ -32,10 +32,15 @@ free AS MATERIALIZED (
   WHERE total <= 256
 ),
 need AS MATERIALIZED (SELECT total, value AS name FROM free CROSS JOIN json_each(names) WHERE key > 0),
--- Of two tasks whose leases overlap, the later one is left for another claim.
+-- Of two tasks whose leases overlap, the later one is left for another claim. So is one that
+-- brings a task for which the earlier ones leave no room in its queue.
 clash AS MATERIALIZED (
   SELECT max(a.total, b.total) FROM need a CROSS JOIN free b CROSS JOIN json_each(names)
   WHERE a.total != b.total AND (name = value OR (name GLOB '*/' AND instr(value, name) = 1))
+  UNION ALL
+  SELECT total FROM (SELECT total, queue, count(*) OVER (PARTITION BY queue ORDER BY total) AS starts
+                     FROM (SELECT 1 FROM need LIMIT 1) CROSS JOIN free CROSS JOIN json_each(free.names) CROSS JOIN tasks ON lease = value)
+  CROSS JOIN queue_room USING (queue) WHERE starts > room
 )
 UPDATE counter SET nonce = :nonce, offer = o.sets, offered_at = now, first_token = max(last_token + 1, now * 1000),
   last_token = max(last_token + 1, now * 1000) + min(o.count, json_array_length(:secret_hashes)) - 1

@@ -5,9 +5,10 @@
 
 -- How many lanes one step looks at.
 -- @param max_lanes integer
--- @row Moved id integer
+-- Whether a queue that the new heads depend on has to be brought up to date.
+-- @row Heads is_behind flag
 
--- @statement set_aside returns many Moved
+-- @statement set_aside
 -- From the front of the queue, as far as the last task that this claim could take.
 WITH unmet AS NOT MATERIALIZED (
   SELECT task, lane FROM task_needs n
@@ -23,10 +24,9 @@ reach (number) AS (
   WHERE lane IS NULL LIMIT 1 OFFSET :limit - 1
 )
 UPDATE tasks SET lane = f.lane FROM (SELECT * FROM front LIMIT coalesce((SELECT number FROM reach), :step)) f
-WHERE tasks.id = f.id AND f.lane IS NOT NULL AND EXISTS (SELECT 1 FROM valid_keys WHERE id = :key_id)
-RETURNING id;
+WHERE tasks.id = f.id AND f.lane IS NOT NULL AND EXISTS (SELECT 1 FROM valid_keys WHERE id = :key_id);
 
--- @statement find_heads
+-- @statement find_heads returns optional Heads
 -- The next lanes in turn. make_way.sql then clears the way for their first tasks, and for those that are reserved.
 WITH RECURSIVE lanes (lane) AS (
   SELECT (SELECT min(lane) FROM tasks WHERE queue = :queue AND lane > coalesce(last_lane, '')) FROM queues WHERE name = :queue
@@ -42,4 +42,6 @@ first (lease) AS (
 )
 UPDATE queues SET heads = n.heads, last_lane = n.last_lane
 FROM (SELECT (SELECT json_group_array(lease) FROM first) AS heads, (SELECT lane FROM lanes LIMIT 1 OFFSET :max_lanes - 1) AS last_lane) n
-WHERE name = :queue AND (queues.heads != n.heads OR queues.last_lane IS NOT n.last_lane) AND EXISTS (SELECT 1 FROM valid_keys WHERE id = :key_id);
+WHERE name = :queue AND (queues.heads != n.heads OR queues.last_lane IS NOT n.last_lane) AND EXISTS (SELECT 1 FROM valid_keys WHERE id = :key_id)
+RETURNING EXISTS (SELECT 1 FROM json_each(heads) CROSS JOIN task_queues q ON task = value
+                  WHERE q.queue != :queue AND (SELECT due_at FROM queue_deadlines WHERE queue = q.queue) <= (SELECT now FROM clock)) AS is_behind;

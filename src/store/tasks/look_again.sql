@@ -3,8 +3,11 @@
 
 -- @statement running
 WITH chosen (queue) AS NOT MATERIALIZED (
-  SELECT name FROM json_each(:ranges) CROSS JOIN whole_queues
-  ON name >= value ->> 'start' AND name < (value ->> 'prefix') || iif(value ->> 'exact', x'01', x'f5') LIMIT :limit
+  SELECT * FROM (SELECT name FROM json_each(:ranges) CROSS JOIN whole_queues
+                 ON name >= value ->> 'start' AND name < (value ->> 'prefix') || iif(value ->> 'exact', x'01', x'f5') LIMIT :limit)
+  UNION ALL
+  SELECT DISTINCT name FROM json_each(coalesce((SELECT heads FROM queues WHERE name = :queue), :task_names))
+  CROSS JOIN task_queues ON task = value CROSS JOIN whole_queues ON name = queue WHERE queue IS NOT :queue
 ),
 overdue AS (
   SELECT lease FROM events WHERE id > (SELECT id FROM events WHERE nonce != :nonce ORDER BY id DESC LIMIT 1) AND type = 'expired'

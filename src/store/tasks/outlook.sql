@@ -5,7 +5,7 @@
 -- `used_for` is the request for which the secret has a grant. `due_at` is when time will next change
 -- the queue. `has_dead` says that something which has run out may pause it.
 -- @row Outlook known flag, now integer, used_for text?, is_withdrawn flag, closed Code?, due_at integer?, has_more_lanes flag,
---   has_reservations flag, is_paused flag, is_full flag, next_start_at integer?,
+--   has_unsorted flag, has_reservations flag, is_paused flag, is_full flag, next_start_at integer?,
 --   reason Reason?, has_dead flag, clears_at integer?, conflicts [Conflict],
 --   blocked integer, delayed integer, ready integer, running integer, completed integer, failed integer, cancelled integer
 
@@ -31,6 +31,7 @@ SELECT EXISTS (SELECT 1 FROM valid_keys WHERE id = :key_id) AS known, now,
        EXISTS (SELECT 1 FROM withdrawals WHERE secret_hash = :secret_hash AND key_id = :key_id AND lapses_at > now) AS is_withdrawn,
        (SELECT iif(restore IS NULL, 'moved', 'restoring') FROM closed WHERE :queue >= prefix AND :queue < prefix || x'f5') AS closed,
        (SELECT due_at FROM queue_deadlines WHERE queue = :queue) AS due_at, q.last_lane IS NOT NULL AS has_more_lanes,
+       iif(ready > 0, EXISTS (SELECT 1 FROM tasks WHERE queue = :queue AND status = 'ready' AND rank < 2e9), false) AS has_unsorted,
        EXISTS (SELECT 1 FROM (SELECT holder FROM reservations WHERE name > :queue AND name < :queue || x'f5' LIMIT 256)
                WHERE holder = :holder) AS has_reservations,
        l.paused AS is_paused, l.slots <= 0 AS is_full, iif(l.starts_left = 0, l.next_start_at, NULL) AS next_start_at,

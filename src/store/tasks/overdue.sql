@@ -4,8 +4,11 @@
 
 -- @statement record_dead returns many Ring
 WITH chosen (queue) AS NOT MATERIALIZED (
-  SELECT name FROM json_each(:ranges) CROSS JOIN whole_queues
-  ON name >= value ->> 'start' AND name < (value ->> 'prefix') || iif(value ->> 'exact', x'01', x'f5') LIMIT :limit
+  SELECT * FROM (SELECT name FROM json_each(:ranges) CROSS JOIN whole_queues
+                 ON name >= value ->> 'start' AND name < (value ->> 'prefix') || iif(value ->> 'exact', x'01', x'f5') LIMIT :limit)
+  UNION ALL
+  SELECT DISTINCT name FROM json_each(coalesce((SELECT heads FROM queues WHERE name = :queue), :task_names))
+  CROSS JOIN task_queues ON task = value CROSS JOIN whole_queues ON name = queue WHERE queue IS NOT :queue
 ),
 overdue AS (
   SELECT lease FROM chosen CROSS JOIN tasks USING (queue)

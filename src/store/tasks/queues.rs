@@ -6,6 +6,7 @@ use crate::protocol::request::{Page, SetQueue};
 use crate::store::backup::close;
 use crate::store::generated::queues::{self as sql, Queue};
 use crate::store::generated::{catch_up, drop_waits, look_again, overdue, set_queue};
+use crate::store::leases::asking::Asking;
 use crate::store::op::Op;
 use crate::store::page;
 use crate::store::ranges::Ranges;
@@ -20,12 +21,33 @@ pub fn step(op: &Op) -> u64 {
 
 /// Brings the first `limit` queues in `ranges` up to date, except for their counts.
 pub fn catch_up(nonce: u64, op: &Op, ranges: &Ranges, limit: u64) -> Vec<Statement> {
+    catch_up_with(nonce, op, ranges, limit, None, &[])
+}
+
+/// The same for the queues that the full form of a request for tasks depends on: those of the tasks
+/// that it names or that its queue is to look at again, and of all that these need.
+pub fn catch_up_for(nonce: u64, asking: &Asking) -> Vec<Statement> {
+    let queue = asking.request.queue().map(|queue| &**queue);
+    let (ranges, names) = (Ranges::exactly(queue), asking.task_names());
+    catch_up_with(nonce, asking.op, &ranges, 1, queue, &names)
+}
+
+fn catch_up_with(
+    nonce: u64,
+    op: &Op,
+    ranges: &Ranges,
+    limit: u64,
+    queue: Option<&str>,
+    task_names: &[&str],
+) -> Vec<Statement> {
     let step = step(op);
     chain([
         overdue::Params {
             nonce,
             ranges: ranges.param(),
             limit,
+            queue,
+            task_names: task_names.to_vec(),
             step,
         }
         .plan(),
@@ -34,6 +56,8 @@ pub fn catch_up(nonce: u64, op: &Op, ranges: &Ranges, limit: u64) -> Vec<Stateme
             nonce,
             ranges: ranges.param(),
             limit,
+            queue,
+            task_names: task_names.to_vec(),
             step,
         }
         .plan(),
@@ -41,6 +65,8 @@ pub fn catch_up(nonce: u64, op: &Op, ranges: &Ranges, limit: u64) -> Vec<Stateme
             nonce,
             ranges: ranges.param(),
             limit,
+            queue,
+            task_names: task_names.to_vec(),
             step,
         }
         .plan(),

@@ -172,7 +172,7 @@ fn recover_fences_every_grant_in_its_first_step_and_records_them_in_later_ones()
         .set(&last, json!({"k": 1}))
         .refused(409, "lease_revoked");
     server.probe().open("rest");
-    assert_eq!(recovering.answer().ok()["revoked"], 10_000);
+    assert_eq!(recovering.answer().ok()["revoked"], 10_001);
     for step in server.probe().trips_of("recover") {
         assert!(step.rows_read() < 100_000, "{}", step.rows_read());
     }

@@ -246,3 +246,26 @@ fn clean_up_and_recovery_lose_no_task() {
     assert_eq!(column(&ready, "id"), ["3", "2"]);
     assert_eq!(column(&ready, "attempt"), [1, 0]);
 }
+
+#[test]
+fn a_recovery_frees_the_tasks_of_workers_that_were_refused_between_its_steps() {
+    let server = traced();
+    server.hold("src/file", "crowd");
+    tables::copy_lease(&server, "src/file", 2_000);
+    let queue = Queue::at(&server, "zebra/");
+    queue.add(json!([{"id": "renews"}, {"id": "writes"}])).ok();
+    let (renews, writes) = (queue.claim(), queue.claim());
+    let rest = Fault::d1().tag("recover").skip(1).gate("rest");
+    server.probe().inject(rest);
+    let recovering = server.tagged("recover").begin("/v1/recover", json!({}));
+    eventually("the second step is on its way", || {
+        trips_of_tag(&server, "recover") == 2
+    });
+    let renewal = server.present("renew", &renews, json!({}));
+    renewal.refused(409, "lease_revoked");
+    let write = server.set(&writes, json!({"k": 1}));
+    write.refused(409, "lease_revoked");
+    server.probe().open("rest");
+    recovering.answer().ok();
+    queue.assert_counts(json!({"ready": 2}));
+}

@@ -183,3 +183,14 @@ fn revoking_the_task_or_any_of_its_leases_revokes_them_all_and_no_other_task() {
         assert_eq!(next["also"][0]["previous"]["ended"], "revoked");
     }
 }
+
+#[test]
+fn a_task_that_waits_for_a_directory_leaves_only_utf_8_in_the_tables() {
+    let server = Server::start();
+    let queue = Queue::at(&server, "fix/");
+    queue.add(json!([{"id": "a", "with": ["repo/"]}])).ok();
+    server.hold("repo/file", "rival");
+    queue.no_task();
+    let lanes = "SELECT instr(CAST(lane AS BLOB), x'f5') AS stray FROM tasks";
+    assert_eq!(server.sql(lanes, &[]), [json!({"stray": 0})]);
+}

@@ -163,7 +163,7 @@ fn a_suspended_task_that_is_cancelled_and_retried_goes_on_waiting() {
 }
 
 #[test]
-fn a_completion_that_was_reopened_does_not_end_a_later_wait() {
+fn a_completion_that_was_reopened_ends_an_earlier_wait_and_no_later_one() {
     let (server, queue, approval) = (shared(), Queue::numbered(2), shared().grant());
     let (first, second) = (queue.claim(), queue.claim());
     let until = json!({"until": [approval["lease"]]});
@@ -171,5 +171,6 @@ fn a_completion_that_was_reopened_does_not_end_a_later_wait() {
     server.complete(&approval);
     server.call("reopen", naming(&approval)).ok();
     suspend(&second, until).ok();
+    assert_eq!(queue.task(id_of(&first))["status"], "ready");
     assert_eq!(queue.task(id_of(&second))["status"], "blocked");
 }

@@ -175,3 +175,75 @@ fn a_claim_passes_over_a_task_whose_directory_is_reserved_for_several_holders() 
     }
     Queue::of(json!([{"id": "t", "with": [root]}])).no_task();
 }
+
+/// A queue whose task "needed" has become ready unseen, for each way in which it can.
+fn ready_unseen() -> [Queue; 3] {
+    let server = shared();
+    let needed = json!({"id": "needed", "retry_ms": 0});
+    let blocked = Queue::of(json!([{"id": "first"}, {"id": "needed", "after": ["first"]}]));
+    server.complete(&blocked.claim());
+    let suspended = Queue::of(json!([needed]));
+    let delay = json!({"delay_ms": 1});
+    server.present("suspend", &suspended.claim(), delay).ok();
+    let abandoned = Queue::of(json!([needed]));
+    let renewal = server.present("renew", &abandoned.abandon(), json!({}));
+    renewal.refused(409, "lease_expired");
+    [blocked, suspended, abandoned]
+}
+
+#[test]
+fn a_claim_finds_that_a_needed_task_is_ready_though_nobody_has_read_its_queue() {
+    for inner in ready_unseen() {
+        let outer = Queue::of(json!([{"id": "a", "with": [inner.lease("needed")]}]));
+        let grant = outer.claim();
+        assert_eq!(column(&grant["also"], "lease"), [inner.lease("needed")]);
+    }
+}
+
+#[test]
+fn an_acquire_finds_that_a_needed_task_is_ready_though_nobody_has_read_its_queue() {
+    for inner in ready_unseen() {
+        let outer = Queue::of(json!([{"id": "a", "with": [inner.lease("needed")]}]));
+        let grant = shared().hold(&outer.lease("a"), "worker");
+        assert_eq!(column(&grant["also"], "lease"), [inner.lease("needed")]);
+    }
+}
+
+/// A queue of three tasks, of which `concurrency` may run at once.
+fn limited(concurrency: u64) -> Queue {
+    let queue = Queue::numbered(3);
+    queue.set(json!({"concurrency": concurrency}));
+    queue
+}
+
+#[test]
+fn a_claim_of_several_tasks_gets_those_whose_needed_tasks_have_room() {
+    let inner = limited(2);
+    let task = |id| json!({"id": id, "with": [inner.lease(id)]});
+    let outer = Queue::of(json!([task("0"), task("1"), task("2"), {"id": "plain"}]));
+    assert_eq!(outer.claim_ids(4), ["0", "1", "plain"]);
+    inner.assert_counts(json!({"running": 2, "ready": 1}));
+}
+
+#[test]
+fn a_task_that_needs_more_tasks_than_their_queue_has_room_for_holds_up_no_other() {
+    let (server, inner) = (shared(), limited(1));
+    let outer = Queue::of(json!([
+        {"id": "both", "with": [inner.lease("0"), inner.lease("1")]},
+        {"id": "one", "with": [inner.lease("0")]},
+    ]));
+    let claim = |leases| server.call("claim", json!({"leases": leases, "holder": "worker"}));
+    claim(vec![outer.lease("both")]).refused(409, "not_ready");
+    let by_name = claim(vec![outer.lease("both"), outer.lease("one")]).ok();
+    assert_eq!(id_of(&by_name), "one");
+    outer.no_task();
+    server.release(&by_name).ok();
+    let from_queue = outer.claim();
+    assert_eq!(id_of(&from_queue), "one");
+    server.complete(&from_queue);
+    outer.no_task();
+    let cause = json!({"reason": "task", "lease": inner.lease("0"), "status": "ready"});
+    assert_has(&outer.task("both")["waiting_for"], cause);
+    inner.set(json!({"concurrency": 2}));
+    assert_eq!(id_of(&outer.claim()), "both");
+}

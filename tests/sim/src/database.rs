@@ -23,16 +23,9 @@ pub struct Database {
     pub replanned: RefCell<BTreeSet<&'static str>>,
 }
 
-/// Every row of every table.
+/// Every row of every table. Taking one fails on a text that is not UTF-8.
 #[derive(Clone)]
-pub struct Backup(Vec<(String, Vec<Vec<Cell>>)>);
-
-/// A value as it is stored. A text need not be UTF-8, since the end of a range is not.
-#[derive(Clone)]
-enum Cell {
-    Text(Vec<u8>),
-    Other(Value),
-}
+pub struct Backup(Vec<(String, Vec<Vec<Value>>)>);
 
 impl Database {
     /// An empty database in memory, with the product's migrations applied.
@@ -131,10 +124,7 @@ impl Database {
         )?;
         let values = |row: &Row| {
             (0..row.as_ref().column_count())
-                .map(|column| match row.get_ref(column)? {
-                    ValueRef::Text(bytes) => Ok(Cell::Text(bytes.to_vec())),
-                    _ => row.get(column).map(Cell::Other),
-                })
+                .map(|column| row.get(column))
                 .collect()
         };
         let copy = |table: String| {
@@ -162,10 +152,7 @@ impl Database {
                 );
                 self.connection
                     .prepare_cached(&insert)?
-                    .execute(params_from_iter(row.iter().map(|cell| match cell {
-                        Cell::Text(bytes) => ValueRef::Text(bytes),
-                        Cell::Other(value) => value.into(),
-                    })))?;
+                    .execute(params_from_iter(row))?;
             }
         }
         Ok(())

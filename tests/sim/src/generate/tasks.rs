@@ -58,7 +58,8 @@ pub fn enqueue(queue: Name, dice: &mut Dice) -> Enqueue {
             Vec::new()
         };
         if !with.is_empty() && dice.chance(dice.chained) {
-            with[0] = dice.task(QUEUES[usize::from(queue == QUEUES[0])]);
+            let tasks = dice.tasks(QUEUES[usize::from(queue == QUEUES[0])], with.len());
+            with.splice(..tasks.len(), tasks);
         }
         with.retain(|need| !overlap(need, queue));
         with.sort_unstable();

@@ -89,12 +89,8 @@ impl Model {
                 choices.retain(|sets| chosen.contains(&sets[0][0]));
             }
             let room = asking.queue().map_or(1, |queue| self.room(queue, now));
-            self.issue(
-                asking,
-                &first_apart(choices, ask.limit.unwrap_or(1).min(room)),
-                now,
-                at,
-            );
+            let sets = self.first_apart(asking, choices, ask.limit.unwrap_or(1).min(room), now);
+            self.issue(asking, &sets, now, at);
         }
         let is_known = self.acquisitions.contains_key(&ask.secret);
         let is_new = is_known && !is_replay;
@@ -110,6 +106,7 @@ impl Model {
             _ if !self.is_admitted(by, now) => refusal("unauthorized"),
             Some(known) if known.wish != asking.wish => refusal("secret_reused"),
             Some(known) => self.granted(ask, known, true, now),
+            None if is_bound && !is_refused && self.overlooks_a_task(asking, at) => UNDECIDED,
             None => self.refuse(asking, then, at),
         }
     }
@@ -117,7 +114,8 @@ impl Model {
     /// What an attempt must take note of before it answers: the state of the queues whose tasks it is
     /// about, and the end of the grant that it repeats.
     fn catch_up_for(&mut self, asking: &Asking, at: &mut Moment) {
-        let tasks = (asking.ask.leases.iter()).filter_map(|name| self.task_for(asking, name));
+        let names = (asking.ask.leases.iter()).flat_map(|name| self.with_needs(name));
+        let tasks = names.filter_map(|name| self.task_for(asking, name));
         let queues: Vec<_> = tasks
             .map(|task| task.queue())
             .chain(asking.queue())
@@ -139,6 +137,45 @@ impl Model {
             }
             Some(_) => {}
         }
+    }
+
+    /// Whether a claim from a queue could have had a task, if every other queue had been up to date.
+    fn overlooks_a_task(&self, asking: &Asking, at: &Moment) -> bool {
+        asking.queue().is_some() && {
+            let (mut truth, now) = (self.clone(), at.last());
+            truth.settle(|_| true, &mut at.clone());
+            let is_ready = |name| self.tasks[name].status == "ready";
+            (truth.choices(asking, now).iter())
+                .any(|sets| is_ready(sets[0][0]) && truth.is_clear(asking, &sets[0], now, now))
+        }
+    }
+
+    /// The first `limit` choices. One is left for another claim if its leases overlap those of an
+    /// earlier one, or if those leave no room for the tasks that it brings.
+    fn first_apart(
+        &self,
+        asking: &Asking,
+        choices: Vec<Vec<Vec<Name>>>,
+        limit: usize,
+        now: i64,
+    ) -> Vec<Vec<Name>> {
+        let (mut passed, mut chosen) = (Vec::<Name>::new(), Vec::new());
+        let queue_of = |name: &Name| self.task_for(asking, name).map(Task::queue);
+        for sets in choices.into_iter().take(limit) {
+            let names = sets.concat();
+            let overlaps = |name: &Name| passed.iter().any(|other| overlap(name, other));
+            let overfills = |queue| {
+                let queues = passed.iter().chain(&names).filter_map(queue_of);
+                queues.filter(|&other| other == queue).count() > self.room(queue, now)
+            };
+            if passed.is_empty()
+                || !(names.iter().any(overlaps) || names.iter().filter_map(queue_of).any(overfills))
+            {
+                chosen.extend(sets);
+            }
+            passed.extend(names);
+        }
+        chosen
     }
 
     /// What would satisfy the request, best first. Each is some sets of names that are tied.
@@ -324,17 +361,4 @@ fn merged(sets: impl Iterator<Item = Vec<Name>>) -> Vec<Vec<Name>> {
         merged.push([met, set].concat());
     }
     merged
-}
-
-/// The first `limit` choices. Of two whose leases overlap, the later is left for another claim.
-fn first_apart(choices: Vec<Vec<Vec<Name>>>, limit: usize) -> Vec<Vec<Name>> {
-    let (mut passed, mut chosen) = (Vec::new(), Vec::new());
-    for sets in choices.into_iter().take(limit) {
-        let names = sets.concat();
-        if !(names.iter()).any(|name| passed.iter().any(|other: &Name| overlap(name, other))) {
-            chosen.extend(sets);
-        }
-        passed.extend(names);
-    }
-    chosen
 }

@@ -73,7 +73,7 @@ impl Model {
         if !self.admits(by, at) {
             return refusal("unauthorized");
         }
-        let fault = |&name: &Name| Some((name, self.find_unended(name, token, secret).err()?));
+        let fault = |&name: &Name| Some((name, self.find_unfenced(name, token, secret).err()?));
         let lost: Vec<_> = grant.leases.iter().filter_map(fault).collect();
         refuse_lost(&lost, is_several).unwrap_or(UNDECIDED)
     }
@@ -86,12 +86,12 @@ impl Model {
         }
     }
 
-    /// A holder that finds its own grant dead makes that final.
+    /// A holder that finds its own grant expired makes that final.
     pub(super) fn expire(&mut self, by: Name, name: Name, token: i64, secret: Secret, now: i64) {
-        if let (Ok(slot), true) = (
-            self.find(name, token, Some(secret)),
-            self.is_admitted(by, now),
-        ) {
+        if let Ok(slot) = self.find(name, token, Some(secret))
+            && self.is_admitted(by, now)
+            && self.leases[&slot].expires_at <= now
+        {
             self.record_if_dead(slot, now);
         }
     }
@@ -372,6 +372,7 @@ impl Model {
     }
 
     pub(super) fn reopen(&mut self, by: Name, name: Name, token: i64, at: &mut Moment) -> Expected {
+        self.settle(|_| false, at);
         let slot = (name, None);
         let latest = self.exclusive(name).map(|lease| lease.token);
         if latest == Some(token) && self.is_completed(name) && self.admits(by, at) {

@@ -182,6 +182,20 @@ impl Model {
         (self.leases[&slot].ended).map_or(Ok(slot), |ending| Err(ending.code()))
     }
 
+    /// The same, if no recovery has fenced it either, which is final without a record.
+    pub(super) fn find_unfenced(
+        &self,
+        name: Name,
+        token: i64,
+        secret: Option<Secret>,
+    ) -> Result<Slot, Name> {
+        let slot = self.find_unended(name, token, secret)?;
+        if self.leases[&slot].recovered {
+            return Err("lease_revoked");
+        }
+        Ok(slot)
+    }
+
     /// Records the end of a grant that has run out, or that a recovery has fenced.
     pub(super) fn record_if_dead(&mut self, slot: Slot, now: i64) {
         let lease = &self.leases[&slot];

@@ -163,8 +163,8 @@ impl Model {
     pub(super) fn change_tasks(&mut self, by: Name, change: &Change, at: &mut Moment) -> Expected {
         self.settle(|queue| queue == change.queue, at);
         let mark = self.history.len();
-        let now = at.read();
-        let (mut names, _) = self.selected(change, now);
+        let (mut names, kept) = self.selected(change, at.read());
+        let (chosen, now) = (names.len(), at.read());
         names.retain(|_| self.is_admitted(by, now));
         for &name in &names {
             match change.action {
@@ -184,9 +184,7 @@ impl Model {
         } else if !self.admits(by, at) {
             return refusal("unauthorized");
         }
-        let now = at.read();
-        let (left, kept) = self.selected(change, now);
-        let more = !left.is_empty() || self.is_behind(change.queue, now);
+        let more = self.is_behind(change.queue, at.read()) || names.len() < chosen;
         let kept = (change.action == Action::Purge).then_some(kept.len());
         json!({"changed": names.len(), "kept": kept, "more": more})
     }

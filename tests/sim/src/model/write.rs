@@ -96,7 +96,7 @@ impl Model {
         let now = at.read();
         let mut lost = self.lost_writes(writes);
         let fault = |hold: &Presented| {
-            let found = self.find_unended(hold.leases[0], hold.token.value, Some(hold.secret));
+            let found = self.find_unfenced(hold.leases[0], hold.token.value, Some(hold.secret));
             Some((hold.leases[0], found.err()?))
         };
         lost.extend(holds.iter().filter_map(fault));
@@ -221,7 +221,7 @@ impl Model {
         let written = |&Write {
                            lease, token, seq, ..
                        }: &Write| {
-            let slot = self.find_unended(lease, token.value, None);
+            let slot = self.find_unfenced(lease, token.value, None);
             let remaining_ms = slot.map_or(0, |slot| self.leases[&slot].remaining_ms(now));
             json!({
                 "token": token.value, "seq": seq, "next_seq": seq + 1, "replayed": !is_applied,
@@ -232,7 +232,7 @@ impl Model {
     }
 
     fn lost_writes(&self, writes: &[Write]) -> Vec<(Name, Name)> {
-        let fault = |write: &Write| match self.find_unended(
+        let fault = |write: &Write| match self.find_unfenced(
             write.lease,
             write.token.value,
             Some(write.secret),
@@ -267,7 +267,7 @@ impl Model {
         let is_first =
             (self.part(lease, token, write.secret)).is_some_and(|part| !part.has_been_fenced);
         if is_first
-            && self.find_unended(lease, token, None).is_err()
+            && self.find_unfenced(lease, token, None).is_err()
             && !self.carries(write, origin)
         {
             self.part_mut(lease, write.secret).has_been_fenced = true;

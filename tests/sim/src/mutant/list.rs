@@ -7,7 +7,7 @@ const GRANT: &str = "grant/decide";
 const ACQUIRE: &str = "acquire/choose";
 const CLAIM: &str = "claim/choose";
 const END: &str = "end/decide";
-const CHANGE: &str = "change_tasks/decide";
+const CHANGE: &str = "change_tasks/choose";
 const MAKE_READY: &str = "catch_up/make_ready";
 const COUNT: &str = "count/queues";
 
@@ -102,7 +102,7 @@ pub static MUTANTS: &[Mutant] = &[
     mutant("a cancel fences the worker", "a cancel revokes nothing", &[("change_tasks/revoke", "m.was = 'running'", "0")]),
     mutant("a cancel leaves nothing unless it says so", "a cancel stops after one task", &[
         (CHANGE, "total <= 24000", "total <= iif(:action = 'cancelled', 1, 24000)"),
-        ("change_tasks/answer", "WHERE NOT is_kept", "WHERE 0"),
+        ("change_tasks/answer", "changed < found - kept", "0"),
     ]),
     mutant("a purge takes only what is done with", "a purge takes an input", &[(CHANGE, "d.status IN", "0 AND d.status IN")]),
     mutant("a purge takes only what is done with", "a purge ignores grants", &[(CHANGE, "WHERE is_live", "WHERE 0")]),
@@ -112,7 +112,7 @@ pub static MUTANTS: &[Mutant] = &[
     ]),
     mutant("a task that can run is claimed", "a task that was set aside stays so", &[("put_back/tasks", "n.free <= :limit", "0")]),
     mutant("a task that can run is claimed", "a suspended task is not told of a completion", &[("apply_ends/grants", "e.type = 'completed' AND", "0 AND")]),
-    mutant("a task that can run is claimed", "a suspended task is not told of a failure", &[(CHANGE, ":action = 'cancelled' AND", "0 AND")]),
+    mutant("a task that can run is claimed", "a suspended task is not told of a failure", &[("change_tasks/decide", ":action = 'cancelled' AND", "0 AND")]),
     mutant("a task that can run is claimed", "a dead worker's task waits for clean-up", &[("overdue/record_dead", "d.share = 0", "0")]),
     mutant("a waiter is served", "a dead grant waits for clean-up", &[("make_way/record_dead", "l.status != 'held'", "0")]),
     mutant("a waiter is served", "a lapsed reservation waits for clean-up", &[("make_way/drop_reservations", "LIMIT :step", "LIMIT 0")]),

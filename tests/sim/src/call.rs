@@ -18,6 +18,13 @@ pub fn intern(text: &str) -> Name {
     })
 }
 
+/// What stands for the key that the service gives a write which has none, so as to know it again.
+pub fn marker(token: i64, seq: i64) -> Name {
+    intern(&format!("{MARKER}{token}-{seq}"))
+}
+
+pub const MARKER: char = '#';
+
 /// The principal of the root key.
 pub const ROOT: Name = "root";
 
@@ -152,7 +159,7 @@ pub struct Write {
     pub token: Token,
     pub secret: Secret,
     pub seq: i64,
-    /// In key order. `None` deletes.
+    /// In key order. `None` deletes. A write that has none gets its [`marker`] when it is sent.
     pub changes: Vec<(Name, Option<u32>)>,
     pub keep: Option<usize>,
     pub then: Option<Then>,
@@ -213,6 +220,7 @@ pub struct SetQueue {
 pub enum Age {
     Any,
     AtLeast(i64),
+    FinishedBy(i64),
     /// As the queue's `keep_ms` says. Only clean-up asks this.
     BySetting,
 }
@@ -230,8 +238,25 @@ pub struct Change {
     pub action: Action,
     pub queue: Name,
     pub tasks: Vec<Name>,
+    /// Unless it is empty, the latest grant that each of those must have had, if any.
+    pub tokens: Vec<Option<Token>>,
     pub status: Option<Name>,
     pub age: Age,
+}
+
+impl Change {
+    /// Whether it is about this task, whose latest grant has the token `latest`.
+    pub fn names(&self, task: Name, latest: Option<i64>) -> bool {
+        let fits = |index: usize| {
+            (self.tokens.get(index)).is_none_or(|token| token.map(|it| it.value) == latest)
+        };
+        self.tasks.is_empty()
+            || self
+                .tasks
+                .iter()
+                .position(|&it| it == task)
+                .is_some_and(fits)
+    }
 }
 
 /// Which names a list of holders is about.
@@ -493,6 +518,7 @@ impl Ask {
             | Self::Check { token, .. }
             | Self::Revoke { token, .. }
             | Self::Reopen { token, .. } => vec![token],
+            Self::Change(change) => change.tokens.iter_mut().flatten().collect(),
             Self::Commit { writes, holds } => (writes.iter_mut().map(|write| &mut write.token))
                 .chain(holds.iter_mut().map(|hold| &mut hold.token))
                 .collect(),

@@ -7,7 +7,7 @@ use fencepost_worker::protocol::request::Request as Parsed;
 use fencepost_worker::store::{Form, Op};
 use serde_json::Value;
 
-use crate::call::{Action, Age, Ask, Attempt, Call, Change, Name, ROOT, Secret, intern};
+use crate::call::{Action, Age, Ask, Attempt, Call, Change, Name, ROOT, Secret, intern, marker};
 use crate::native::Request;
 use crate::wire::{self, Context};
 
@@ -48,6 +48,11 @@ impl Callers {
         let mut call = call.clone();
         for token in call.ask.tokens_mut() {
             token.value = (self.tokens.get(&token.of).unwrap_or(&1) + token.offset).max(1);
+        }
+        if let Ask::Write(write) = &mut call.ask
+            && write.changes.is_empty()
+        {
+            write.changes = vec![(marker(write.token.value, write.seq), None)];
         }
         self.keys.contains_key(call.by).then_some(call)
     }
@@ -105,6 +110,7 @@ impl Callers {
                     action: Action::Purge,
                     queue: intern(&purge.queue),
                     tasks: Vec::new(),
+                    tokens: Vec::new(),
                     status: None,
                     age: Age::BySetting,
                 });

@@ -12,6 +12,7 @@ pub fn matches(expected: &Expected, actual: &Value) -> bool {
             fields.iter().all(|(name, field)| match name.as_str() {
                 "conflicts" | "also" => same_by_grant(field, &actual[name]),
                 "events" => same_by_grant(field, &actual[name]) && ends_come_first(&actual[name]),
+                "waiting_for" => is_one_of(field, &actual[name]),
                 _ => matches(field, &actual[name]),
             })
         }
@@ -24,6 +25,14 @@ pub fn matches(expected: &Expected, actual: &Value) -> bool {
         }
         (Value::Array(allowed), Value::String(_)) => allowed.contains(actual),
         _ => expected == actual,
+    }
+}
+
+/// Null is right only if there is nothing else to give.
+fn is_one_of(allowed: &Value, actual: &Value) -> bool {
+    match allowed.as_array().map_or(&[][..], Vec::as_slice) {
+        [] => actual.is_null(),
+        allowed => allowed.iter().any(|expected| matches(expected, actual)),
     }
 }
 

@@ -169,6 +169,7 @@ fn add(lease: Name, after: &[Name], with: &[Name]) -> Event {
 fn change(action: Action, queue: Name) -> Event {
     let status = (action == Action::Retry).then_some("cancelled");
     send(Ask::Change(Change {
+        tokens: Vec::new(),
         action,
         queue,
         tasks: Vec::new(),

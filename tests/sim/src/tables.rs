@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rusqlite::{Result, Row};
 
-use crate::call::{Name, intern, overlap, split_task};
+use crate::call::{Name, intern, marker, overlap, split_task};
 use crate::database::Database;
 use crate::model::{Kept, Slot};
 
@@ -225,7 +225,7 @@ fn lease(row: &Row) -> Result<(Slot, LeaseRow)> {
     Ok(((name(row, 0)?, row.get(1)?), lease))
 }
 
-/// With whether it is a kept value, whose own key stands between two U+0001.
+/// With whether it is a kept value, whose own key stands between two U+0001. A marker has one.
 fn entry(row: &Row) -> Result<((Name, Name), StateRow, bool)> {
     let entry = StateRow {
         token: row.get(2)?,
@@ -235,12 +235,12 @@ fn entry(row: &Row) -> Result<((Name, Name), StateRow, bool)> {
         written_at: row.get(6)?,
     };
     let key = row.get_ref(1)?.as_str()?;
-    let kept = key.split('\u{1}').nth(1);
-    Ok((
-        (name(row, 0)?, intern(kept.unwrap_or(key))),
-        entry,
-        kept.is_some(),
-    ))
+    let (key, is_kept) = match key.split('\u{1}').collect::<Vec<_>>()[..] {
+        [_, own, _] => (intern(own), true),
+        [_, _digest] => (marker(entry.token, entry.seq), false),
+        _ => (intern(key), false),
+    };
+    Ok(((name(row, 0)?, key), entry, is_kept))
 }
 
 fn task(row: &Row) -> Result<(Name, TaskRow)> {

@@ -4,8 +4,8 @@ use fencepost_worker::protocol::request::Kind;
 use serde_json::{Map, Value, json};
 
 use crate::call::{
-    Acquire, Action, Age, Around, Ask, Call, Change, Enqueue, Form, Name, NewTask, Presented,
-    Reserve, Then, Write, task_id,
+    Acquire, Action, Age, Around, Ask, Call, Change, Enqueue, Form, MARKER, Name, NewTask,
+    Presented, Reserve, Then, Write, task_id,
 };
 use crate::model::scope;
 use crate::native::Request;
@@ -210,14 +210,17 @@ fn change(ask: &Change) -> (Kind, Value) {
         Action::Cancel => Kind::CancelTasks,
         Action::Purge => Kind::PurgeTasks,
     };
-    let age = match ask.age {
-        Age::AtLeast(ms) => Some(ms),
-        Age::Any | Age::BySetting => None,
-    };
-    (
-        kind,
-        json!({"queue": ask.queue, "ids": ids(&ask.tasks), "status": ask.status, "older_than_ms": age}),
-    )
+    let tokens = (ask.tokens.iter()).map(|token| token.map_or(0, |it| it.value));
+    let mut fields = json!({
+        "queue": ask.queue, "ids": ids(&ask.tasks), "status": ask.status,
+        "tokens": (!ask.tokens.is_empty()).then(|| tokens.collect::<Value>()),
+    });
+    match ask.age {
+        Age::AtLeast(ms) => fields["older_than_ms"] = ms.into(),
+        Age::FinishedBy(instant) => fields["finished_by"] = instant.into(),
+        Age::Any | Age::BySetting => {}
+    }
+    (kind, fields)
 }
 
 fn acquire(ask: &Acquire) -> Value {
@@ -239,7 +242,7 @@ fn write(ask: &Write) -> Value {
     let delete: Vec<_> = ask
         .changes
         .iter()
-        .filter(|(_, value)| value.is_none())
+        .filter(|(key, value)| value.is_none() && !key.starts_with(MARKER))
         .map(|&(key, _)| key)
         .collect();
     let then = ask.then.map(|then| match then {

@@ -280,6 +280,10 @@ impl Client {
                 write.follow_up = dice
                     .chance(dice.on_queues / 3)
                     .then(|| tasks::enqueue(dice.queue(), dice));
+                if write.follow_up.is_some() && dice.chance(25) {
+                    // A `seq` of its own, by which the checkers tell its marker from others.
+                    (write.changes, write.seq) = (Vec::new(), dice.fresh_value().into());
+                }
                 Ask::Write(write)
             }
             52..60 => self.commit(leases, secret, dice),

@@ -9,7 +9,7 @@ pub const PREFIXES: [Name; 5] = ["", "", "r/", "r/%", "a"];
 /// A read, or an administrator's request about one of the grants `seen`.
 pub fn request(dice: &mut Dice, seen: &[(Name, Secret)]) -> Call {
     if dice.chance(dice.on_queues * 3 / 4) {
-        return tasks::request(dice);
+        return tasks::request(dice, seen);
     }
     let recent = seen
         .iter()

@@ -5,9 +5,10 @@ use serde_json::Value;
 use super::operator::{PREFIXES, principal};
 use super::{Dice, KEYS};
 use crate::call::{
-    Action, Age, Ask, Call, Change, Enqueue, Name, NewTask, Presented, SetQueue, Suspend, intern,
-    overlap,
+    Action, Age, Ask, Call, Change, Enqueue, Name, NewTask, Presented, Secret, SetQueue, Suspend,
+    Token, intern, overlap,
 };
+use crate::database::EPOCH;
 use crate::model::STATUSES;
 
 /// The second lies among the other leases, so that holding a directory can pause it.
@@ -110,9 +111,9 @@ fn settings(queue: Name, dice: &mut Dice) -> SetQueue {
     }
 }
 
-pub fn request(dice: &mut Dice) -> Call {
+pub fn request(dice: &mut Dice, seen: &[(Name, Secret)]) -> Call {
     let queue = dice.queue();
-    let ask = match dice.rng.u32(..100) {
+    let mut ask = match dice.rng.u32(..100) {
         _ if dice.chance(dice.limiting) => Ask::SetQueue(settings(queue, dice)),
         0..35 => Ask::Enqueue(enqueue(queue, dice)),
         35..50 => {
@@ -136,6 +137,15 @@ pub fn request(dice: &mut Dice) -> Call {
         66..74 => change(Action::Cancel, &STATUSES[..4], queue, dice),
         _ => change(Action::Purge, &STATUSES[4..], queue, dice),
     };
+    if let Ask::Change(change) = &mut ask
+        && dice.chance(40)
+    {
+        let latest = |task: &Name| {
+            let mut own = seen.iter().rev().filter(|(name, _)| name == task);
+            (own.nth(dice.pick(&[0, 0, 0, 1]))).map(|&(_, secret)| Token::of(secret))
+        };
+        change.tokens = change.tasks.iter().map(latest).collect();
+    }
     Call {
         by: principal(dice),
         ask,
@@ -152,11 +162,13 @@ fn change(action: Action, statuses: &[Name], queue: Name, dice: &mut Dice) -> As
         } else {
             Vec::new()
         },
+        tokens: Vec::new(),
         status: (!by_name && dice.chance(40)).then(|| dice.pick(statuses)),
-        age: if action == Action::Purge && dice.chance(15) {
-            Age::AtLeast(dice.duration())
-        } else {
-            Age::Any
+        age: match dice.rng.u32(..100) {
+            _ if action != Action::Purge => Age::Any,
+            0..15 => Age::AtLeast(dice.duration()),
+            15..25 => Age::FinishedBy(EPOCH + 1000 * dice.rng.i64(0..60)),
+            _ => Age::Any,
         },
     })
 }

@@ -162,7 +162,10 @@ pub fn cancel_is_whole(_: &Guarantees, step: &Observed) -> Verdict {
         let status = if is_due { "ready" } else { task.status };
         !task.is_finished()
             && change.status.is_none_or(|it| it == status)
-            && (change.tasks.is_empty() || change.tasks.contains(name))
+            && change.names(
+                name,
+                task.token.or(step.after.exclusive(name).map(|it| it.token)),
+            )
     });
     require(
         change.action != Action::Cancel || answer["more"] == true || left.is_none(),

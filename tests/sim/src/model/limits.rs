@@ -41,36 +41,51 @@ impl Model {
         own.trim();
         self.settings.retain(|_, it| *it != Settings::default());
         self.history.push_for_queue("configured", ask.queue, by);
-        self.describe_queue(ask.queue)
+        self.describe_queue(by, ask.queue, at)
     }
 
-    pub(super) fn describe_queue(&self, queue: Name) -> Expected {
+    pub(super) fn describe_queue(&self, by: Name, queue: Name, at: &Moment) -> Expected {
         let own = self.settings.get(queue).cloned().unwrap_or_default();
         let (count, per_ms) = own.rate;
-        json!({
+        let mut shown = json!({
             "queue": queue, "counts": self.counts(queue), "paused": own.paused,
             "concurrency": (own.concurrency > 0).then_some(own.concurrency),
             "rate": (count > 0).then(|| json!({"count": count, "per_ms": per_ms})),
             "keep_ms": (own.keep_ms > 0).then_some(own.keep_ms),
-        })
+        });
+        if at.is_still() {
+            shown["waiting_for"] = self.waits_of_queue(by, queue, at.last()).into();
+        }
+        shown
     }
 
-    /// How many more of the queue's tasks may start.
-    pub(super) fn room(&self, queue: Name, now: i64) -> usize {
+    /// How many more of the queue's tasks each of its limits lets start.
+    fn limits(&self, queue: Name, now: i64) -> Vec<(Name, usize)> {
         let Some(own) = self.settings.get(queue) else {
-            return usize::MAX;
+            return Vec::new();
         };
-        let left = |limit: usize, used| (limit > 0).then(|| limit.saturating_sub(used));
+        let left =
+            |name, limit: usize, used| (limit > 0).then(|| (name, limit.saturating_sub(used)));
         let running = self
             .tasks_of(queue)
             .filter(|(_, it)| it.status == "running");
         let recent = own.starts.iter().filter(|&&at| now < at + own.rate.1);
         let limits = [
-            own.paused.then_some(0),
-            left(own.concurrency, running.count()),
-            left(own.rate.0, recent.count()),
+            own.paused.then_some(("paused", 0)),
+            left("concurrency", own.concurrency, running.count()),
+            left("rate", own.rate.0, recent.count()),
         ];
-        limits.into_iter().flatten().min().unwrap_or(usize::MAX)
+        limits.into_iter().flatten().collect()
+    }
+
+    pub(super) fn room(&self, queue: Name, now: i64) -> usize {
+        let each = self.limits(queue, now).into_iter().map(|(_, left)| left);
+        each.min().unwrap_or(usize::MAX)
+    }
+
+    pub(super) fn limits_reached(&self, queue: Name, now: i64) -> Vec<Name> {
+        let reached = self.limits(queue, now).into_iter().filter(|it| it.1 == 0);
+        reached.map(|(name, _)| name).collect()
     }
 
     /// Whether `queue` has room for those of `names` that are its tasks, and are not running already.

@@ -18,6 +18,7 @@ mod reads;
 mod tasks;
 mod upkeep;
 mod waiting;
+mod waits;
 mod write;
 
 use std::collections::{BTreeMap, BTreeSet};

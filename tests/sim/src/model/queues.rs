@@ -39,7 +39,7 @@ impl Model {
             .chain(self.settings.keys().copied())
             .filter(|queue| is_listed(queue))
             .collect();
-        let show = |queue| self.describe_queue(queue);
+        let show = |queue| self.describe_queue(by, queue, at);
         json!({"queues": queues.into_iter().map(show).collect::<Vec<_>>(), "next": null})
     }
 
@@ -78,10 +78,14 @@ impl Model {
         if only.is_some() && tasks.is_empty() {
             return refusal("not_found");
         }
-        let shown: Vec<_> = tasks
-            .into_iter()
-            .map(|(name, task)| self.describe_task(name, task, key))
-            .collect();
+        let show = |(name, task)| {
+            let mut shown = self.describe_task(name, task, key);
+            if at.is_still() {
+                shown["waiting_for"] = self.waits_of_task(by, task, at.last()).into();
+            }
+            shown
+        };
+        let shown: Vec<_> = tasks.into_iter().map(show).collect();
         json!({"tasks": shown, "next": null})
     }
 
@@ -134,15 +138,18 @@ impl Model {
             (Action::Cancel, _) => &["blocked", "delayed", "ready", "running"],
             (Action::Purge, _) => &["completed", "failed", "cancelled"],
         };
-        let is_named = |name| change.tasks.is_empty() || change.tasks.contains(&name);
+        let latest = |name, task: &Task| task.token.or(self.exclusive(name).map(|it| it.token));
         let is_old = |task: &Task| match change.age {
             Age::Any => true,
             Age::AtLeast(ms) => task.due_at + ms <= now,
+            Age::FinishedBy(instant) => task.due_at <= instant,
             Age::BySetting => (self.settings.get(change.queue))
                 .is_some_and(|it| it.keep_ms > 0 && task.due_at + it.keep_ms <= now),
         };
         let tasks = self.tasks_of(change.queue).filter(|&(name, task)| {
-            is_named(name) && statuses.contains(&task.status) && is_old(task)
+            change.names(name, latest(name, task))
+                && statuses.contains(&task.status)
+                && is_old(task)
         });
         (tasks.map(|(name, _)| name))
             .partition(|name| change.action != Action::Purge || !self.is_in_use(name, now))

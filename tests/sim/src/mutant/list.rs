@@ -114,6 +114,7 @@ pub static MUTANTS: &[Mutant] = &[
     mutant("a task that can run is claimed", "a suspended task is not told of a completion", &[("apply_ends/grants", "e.type = 'completed' AND", "0 AND")]),
     mutant("a task that can run is claimed", "a suspended task is not told of a failure", &[("change_tasks/decide", ":action = 'cancelled' AND", "0 AND")]),
     mutant("a task that can run is claimed", "a dead worker's task waits for clean-up", &[("overdue/record_dead", "d.share = 0", "0")]),
+    mutant("a task that can run is claimed", "a worker's glance overlooks a task", &[("glance/worker", "coalesce(ready, 0) = 0", "1")]),
     mutant("a waiter is served", "a dead grant waits for clean-up", &[("make_way/record_dead", "l.status != 'held'", "0")]),
     mutant("a waiter is served", "a lapsed reservation waits for clean-up", &[("make_way/drop_reservations", "LIMIT :step", "LIMIT 0")]),
 ];

@@ -95,6 +95,7 @@ fn change(action: Action, task: Name) -> Step {
         action,
         queue: "q/",
         tasks: vec![task],
+        tokens: Vec::new(),
         status: None,
         age: Age::Any,
     }))
@@ -170,6 +171,7 @@ fn a_purge_whose_key_expires_within_its_transaction_is_whole_or_refused() {
         action: Action::Purge,
         queue: "q/",
         tasks: Vec::new(),
+        tokens: Vec::new(),
         status: None,
         age: Age::Any,
     });

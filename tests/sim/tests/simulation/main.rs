@@ -19,6 +19,7 @@ const ANSWERS: &[(&str, &str)] = &[
     ("claim", "ok replayed held held:queued"),
     ("claim-task", "ok replayed try_again no_task secret_reused lease_expired"),
     ("poll", "try_again held no_task"),
+    ("glance", "try_again held no_task"),
     ("roll-call", "try_again"),
     ("write", "ok replayed seq_used unauthorized unknown_token stale_token wrong_secret lease_shared lease_expired lease_released lease_revoked lease_completed"),
     ("follow-up", "ok replayed stale_token lease_expired"),

@@ -7,7 +7,7 @@ use fencepost_worker::protocol::request::Request as Parsed;
 use fencepost_worker::store::{Form, Op};
 use serde_json::Value;
 
-use crate::call::{Acquire, Action, Age, Ask, Attempt, Call, Change, Name, ROOT, Secret, intern};
+use crate::call::{Action, Age, Ask, Attempt, Call, Change, Name, ROOT, Secret, intern, marker};
 use crate::native::Request;
 use crate::wire::{self, Context};
 
@@ -49,6 +49,11 @@ impl Callers {
         for token in call.ask.tokens_mut() {
             token.value = (self.tokens.get(&token.of).unwrap_or(&1) + token.offset).max(1);
         }
+        if let Ask::Write(write) = &mut call.ask
+            && write.changes.is_empty()
+        {
+            write.changes = vec![(marker(write.token.value, write.seq), None)];
+        }
         self.keys.contains_key(call.by).then_some(call)
     }
 
@@ -74,24 +79,19 @@ impl Callers {
             call.by = REPLACED;
         }
         match (&mut call.ask, &op.request) {
+            // One that follows a batch may come of any of its calls.
+            (ask, _) if matches!(op.form, Form::RollCall { .. }) => *ask = Ask::RollCall,
             (Ask::Acquire(ask), Parsed::Acquire(attempt)) => {
-                let so_far = |kind| {
-                    Ask::Acquire(Acquire {
-                        has_waited: attempt.has_waited,
-                        wait_ms: attempt.wait_ms.cast_signed(),
-                        attempt: kind,
-                        is_provisional: attempt.is_provisional,
-                        ..ask.clone()
-                    })
-                };
-                call.ask = match op.form {
-                    Form::Full => so_far(Attempt::Full),
-                    Form::Plain | Form::CaughtUp => so_far(Attempt::Brief),
-                    Form::Glance => so_far(Attempt::Glance),
-                    Form::Poll { linger_ms } => so_far(Attempt::Poll {
+                ask.has_waited = attempt.has_waited;
+                ask.wait_ms = attempt.wait_ms.cast_signed();
+                ask.is_provisional = attempt.is_provisional;
+                ask.attempt = match op.form {
+                    Form::Full => Attempt::Full,
+                    Form::Glance => Attempt::Glance,
+                    Form::Poll { linger_ms } => Attempt::Poll {
                         linger_ms: linger_ms.map(u64::cast_signed),
-                    }),
-                    Form::RollCall { .. } => Ask::RollCall,
+                    },
+                    _ => Attempt::Brief,
                 };
             }
             (
@@ -110,6 +110,7 @@ impl Callers {
                     action: Action::Purge,
                     queue: intern(&purge.queue),
                     tasks: Vec::new(),
+                    tokens: Vec::new(),
                     status: None,
                     age: Age::BySetting,
                 });

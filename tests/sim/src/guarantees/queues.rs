@@ -47,8 +47,10 @@ pub fn first_comes_first(known: &Guarantees, step: &Observed) -> Verdict {
         let queue = start.by.leases[0];
         let is_reserved =
             (step.before.exclusive(start.name)).is_some_and(|row| row.reserved.is_some());
-        let Some(own) = rank(start.name).filter(|_| !is_reserved && covers(queue, start.name))
-        else {
+        // The others come with it, and may be of its own queue.
+        let is_chosen = (step.after.exclusive(start.name))
+            .is_some_and(|row| row.tied_to.is_none_or(|task| task == start.name));
+        let Some(own) = rank(start.name).filter(|_| !is_reserved && is_chosen) else {
             continue;
         };
         let passed = step.before.tasks_of(queue).find(|&(name, _)| {
@@ -160,7 +162,10 @@ pub fn cancel_is_whole(_: &Guarantees, step: &Observed) -> Verdict {
         let status = if is_due { "ready" } else { task.status };
         !task.is_finished()
             && change.status.is_none_or(|it| it == status)
-            && (change.tasks.is_empty() || change.tasks.contains(name))
+            && change.names(
+                name,
+                task.token.or(step.after.exclusive(name).map(|it| it.token)),
+            )
     });
     require(
         change.action != Action::Cancel || answer["more"] == true || left.is_none(),

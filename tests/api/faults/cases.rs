@@ -18,7 +18,7 @@ pub struct Case {
 }
 
 /// Requests that the Worker may try again by itself.
-pub const REPEATABLE: [&str; 38] = [
+pub const REPEATABLE: [&str; 41] = [
     "acquire",
     "acquire without a secret",
     "acquire several",
@@ -33,6 +33,7 @@ pub const REPEATABLE: [&str; 38] = [
     "write then complete",
     "revoke",
     "reopen",
+    "unreserve",
     "leave",
     "batch",
     "create key",
@@ -54,19 +55,22 @@ pub const REPEATABLE: [&str; 38] = [
     "claim a task",
     "claim tasks",
     "fail",
+    "suspend",
+    "set queue",
     "finish and claim",
     "list tasks",
     "list queues",
 ];
 
 /// Requests whose second try would answer differently from a first that committed.
-pub const UNREPEATABLE: [&str; 6] = [
+pub const UNREPEATABLE: [&str; 7] = [
     "delete key",
     "batch on one lease",
     "recover",
     "retry",
     "cancel",
     "purge",
+    "erase",
 ];
 
 impl Case {
@@ -78,7 +82,9 @@ impl Case {
             "enqueue" | "write with follow-ups" | "retry" | "cancel" | "purge" => {
                 queue.name.clone()
             }
-            "claim a task" | "claim tasks" | "fail" | "finish and claim" => queue.lease("a"),
+            "claim a task" | "claim tasks" | "fail" | "suspend" | "finish and claim" => {
+                queue.lease("a")
+            }
             _ => unique("lease"),
         };
         let held = || server.acquire(&lease, "a", LONG_MS);
@@ -166,6 +172,20 @@ impl Case {
                     .ok();
                 post("reopen", presenting(grant), Some("reopened"))
             }
+            "unreserve" => {
+                let reserving = with(&held(), json!({"reserve_for": "b"}));
+                server.post("/v1/release", reserving).ok();
+                post(
+                    "unreserve",
+                    json!({"lease": lease, "holder": "b"}),
+                    Some("unreserved"),
+                )
+            }
+            "erase" => {
+                let last_write = with(&write(), json!({"then": "release"}));
+                server.post("/v1/write", last_write).ok();
+                post("erase", json!({"prefix": lease}), Some("erased"))
+            }
             "leave" => post("leave", json!({"secret": unique("s")}), None),
             "batch" => {
                 let other = asking(json!({"op": "acquire", "lease": unique("other")}));
@@ -225,6 +245,19 @@ impl Case {
             "fail" => {
                 let grant = server.call("claim", claiming(json!({}))).ok();
                 post("fail", with(&grant, json!({"error": "no"})), Some("failed"))
+            }
+            "suspend" => {
+                let grant = server.call("claim", claiming(json!({}))).ok();
+                post(
+                    "suspend",
+                    with(&grant, json!({"delay_ms": LONG_MS})),
+                    Some("suspended"),
+                )
+            }
+            "set queue" => {
+                let settings = json!({"queue": queue.name, "paused": true, "concurrency": 2});
+                // Each try that commits sets the same values, and leaves an event of its own.
+                post("queues", settings, None)
             }
             "finish and claim" => {
                 let finish = with(&first_task(), json!({"op": "release", "complete": true}));

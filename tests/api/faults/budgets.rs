@@ -1,4 +1,4 @@
-//! The invocations that loop stay within the free plan's 50 queries.
+//! The invocations that loop stay within the free plan's 50 queries and six connections.
 
 use fencepost_support::*;
 
@@ -42,6 +42,20 @@ fn the_longest_waits_stay_within_the_limits_even_if_most_queries_fail() {
         most_queries(&probe.trips()) > 25,
         "no wait came near its budget"
     );
+    assert_within_limits(&probe);
+}
+
+#[test]
+fn a_waiter_far_back_in_the_line_stays_within_the_limits_for_the_longest_wait() {
+    let (server, probe) = probed();
+    server.acquire("board", "a", LONG_MS);
+    let request = || json!({"lease": "board", "holder": "b", "wait_ms": 60_000});
+    let join = |_| server.begin("/v1/acquire", request());
+    let _ahead: Vec<_> = (0..40).map(join).collect();
+    eventually("they wait", || tables::rows_in(&server, "waiters") == 40);
+    let started = now();
+    server.post("/v1/acquire", request()).refused(409, "held");
+    assert!((now() - started).as_secs() >= 59);
     assert_within_limits(&probe);
 }
 

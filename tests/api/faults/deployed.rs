@@ -1,10 +1,12 @@
-//! The limits of deployed D1 on the free plan, which local D1 does not all enforce.
+//! The limits of a deployed Worker and its D1 on the free plan, which workerd does not all enforce.
 
 use std::collections::HashMap;
 
 use fencepost_support::*;
 
 const QUERIES_AN_INVOCATION: usize = 50;
+/// Calls that await their headers. Cloudflare holds a further one back until one is answered.
+const CONNECTIONS_AN_INVOCATION: usize = 6;
 const PARAMETERS: usize = 100;
 const SQL_BYTES: usize = 100_000;
 const STRING_OR_ROW_BYTES: usize = 2_000_000;
@@ -13,18 +15,23 @@ const COMPOUND_TERMS: usize = 5;
 /// Asserts the limits on everything that the probe has seen, and prints how near they came.
 #[track_caller]
 pub fn assert_within_limits(probe: &Probe) {
-    let trips = probe.trips();
+    let (trips, invocations) = (probe.trips(), probe.invocations());
     assert!(!trips.is_empty(), "the probe saw no query");
-    println!("{:?}", peaks(&trips));
-    assert_eq!(broken_limits(&trips), [""; 0]);
+    println!("{:?}", peaks(&trips, &invocations));
+    assert_eq!(broken_limits(&trips, &invocations), [""; 0]);
 }
 
 /// The name, the highest value seen and the limit, for each measure.
-fn peaks(trips: &[Trip]) -> [(&'static str, usize, usize); 7] {
+fn peaks(trips: &[Trip], invocations: &[Invocation]) -> [(&'static str, usize, usize); 8] {
     let statements = || trips.iter().flat_map(|trip| &trip.statements);
     let peak = |measure: fn(&Statement) -> usize| statements().map(measure).max().unwrap_or(0);
     [
         ("queries", most_queries(trips), QUERIES_AN_INVOCATION),
+        (
+            "connections",
+            most_connections(invocations),
+            CONNECTIONS_AN_INVOCATION,
+        ),
         ("parameters", peak(|s| s.params.len()), PARAMETERS),
         ("SQL bytes", peak(|s| s.sql.len()), SQL_BYTES),
         (
@@ -46,8 +53,8 @@ fn peaks(trips: &[Trip]) -> [(&'static str, usize, usize); 7] {
     ]
 }
 
-fn broken_limits(trips: &[Trip]) -> Vec<String> {
-    let broken = peaks(trips)
+fn broken_limits(trips: &[Trip], invocations: &[Invocation]) -> Vec<String> {
+    let broken = peaks(trips, invocations)
         .into_iter()
         .filter(|(_, peak, limit)| peak > limit);
     broken
@@ -62,6 +69,11 @@ pub fn most_queries(trips: &[Trip]) -> usize {
         *counts.entry(trip.invocation).or_default() += 1;
     }
     counts.into_values().max().unwrap_or(0)
+}
+
+fn most_connections(invocations: &[Invocation]) -> usize {
+    let each = invocations.iter().map(|it| it.most_connections);
+    each.max().unwrap_or(0)
 }
 
 /// The longest pattern. One that is not written out could be a name, of 512 bytes.
@@ -100,7 +112,7 @@ fn compound_terms(sql: &str) -> usize {
 
 #[test]
 fn each_limit_is_noticed_one_step_past_its_edge() {
-    let trips = |over: usize| {
+    let broken = |over: usize| {
         let terms = vec!["SELECT (SELECT 1 UNION SELECT 2)"; 5 + over].join(" UNION ALL ");
         let sql = terms + &" WHERE a like b".repeat(over);
         let statement = Statement {
@@ -113,8 +125,29 @@ fn each_limit_is_noticed_one_step_past_its_edge() {
         };
         let mut trips = vec![Trip::default(); 50 + over];
         trips[0].statements.push(statement);
-        trips
+        let invocation = Invocation {
+            most_connections: 6 + over,
+            ..Invocation::default()
+        };
+        broken_limits(&trips, &[invocation])
     };
-    assert_eq!(broken_limits(&trips(0)), [""; 0]);
-    assert_eq!(broken_limits(&trips(1)).len(), peaks(&[]).len());
+    assert_eq!(broken(0), [""; 0]);
+    assert_eq!(broken(1).len(), peaks(&[], &[]).len());
+}
+
+#[test]
+fn calls_to_d1_and_to_the_bell_count_as_connections_until_they_are_answered() {
+    let (server, probe) = super::probed_with("GROUP_COMMIT", "off");
+    server.acquire("board", "a", LONG_MS);
+    probe.reset();
+    for fault in [Fault::d1(), Fault::bell()] {
+        probe.inject(fault.tag("waiter").gate("stalled"));
+    }
+    let request = json!({"lease": "board", "holder": "b", "wait_ms": 60_000});
+    let _waiter = server.tagged("waiter").begin("/v1/acquire", request);
+    let open = || probe.invocations().first().map_or(0, |it| it.connections);
+    eventually("a third call joins the two that stalled", || open() >= 3);
+    probe.open("stalled");
+    eventually("only the latest call to the bell is left", || open() == 1);
+    assert!(most_connections(&probe.invocations()) >= 3);
 }

@@ -68,8 +68,16 @@ function rewrite(sql) {
   return rewrites.reduce((text, { from, to }) => text.split(from).join(to), sql);
 }
 
+/** Counts a call among its invocation's connections until it is answered. */
+function connect(invocation, call) {
+  invocation.connections++;
+  invocation.most_connections = Math.max(invocation.most_connections, invocation.connections);
+  return call.finally(() => invocation.connections--);
+}
+
 /** Offers only `prepare`, `bind` and `batch`, so that no query can pass unrecorded. */
-function watchDatabase(database, { id, tag }, context) {
+function watchDatabase(database, invocation, context) {
+  const { id, tag } = invocation;
   const timersAtStart = timersFired;
   const statement = (sql, params) => ({ sql, params, bind: (...bound) => statement(sql, bound) });
   return {
@@ -86,7 +94,7 @@ function watchDatabase(database, { id, tag }, context) {
         error: null,
       });
       const texts = statements.flatMap(({ sql, params }) => [sql, ...params]);
-      return suffer(takeFault("d1", tag, texts), trip, async () => {
+      const commit = async () => {
         const answers = await database.batch(
           statements.map(({ sql, params }) => database.prepare(sql).bind(...params)),
         );
@@ -97,12 +105,14 @@ function watchDatabase(database, { id, tag }, context) {
           Object.assign(trip.statements[index], outcome);
         }
         return answers;
-      });
+      };
+      return connect(invocation, suffer(takeFault("d1", tag, texts), trip, commit));
     },
   };
 }
 
-function watchBell(namespace, { id, tag }) {
+function watchBell(namespace, invocation) {
+  const { id, tag } = invocation;
   return {
     getByName: (name) => ({
       fetch(url, init) {
@@ -116,16 +126,16 @@ function watchBell(namespace, { id, tag }) {
           done: false,
           error: null,
         });
-        const fault = takeFault("bell", tag, [url]);
-        return suffer(fault, call, () => namespace.getByName(name).fetch(url, init));
+        const deliver = () => namespace.getByName(name).fetch(url, init);
+        return connect(invocation, suffer(takeFault("bell", tag, [url]), call, deliver));
       },
     }),
   };
 }
 
 async function invoke(details, env, context, handle) {
-  const invocation = { id: ++lastInvocation, ...details, status: null, done: false };
-  keep("invocations", invocation);
+  const progress = { status: null, done: false, connections: 0, most_connections: 0 };
+  const invocation = keep("invocations", { id: ++lastInvocation, ...details, ...progress });
   const watched = { ...env, DB: watchDatabase(env.DB, invocation, context) };
   if (env.BELL) watched.BELL = watchBell(env.BELL, invocation);
   try {

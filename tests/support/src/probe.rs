@@ -19,6 +19,9 @@ pub struct Invocation {
     pub tag: Option<String>,
     pub status: Option<u16>,
     pub done: bool,
+    /// How many of its calls to D1 and to the bell await an answer, even one that it has given up on.
+    pub connections: usize,
+    pub most_connections: usize,
 }
 
 /// One `batch()`. It belongs to the invocation that sent it, whoever's statements it carries.

@@ -129,6 +129,25 @@ impl Recorder {
         self.senders.borrow()[&id].borrow().tag.clone()
     }
 
+    /// Counts a call among its invocation's connections until it is answered.
+    fn connect<T: 'static>(
+        &self,
+        id: InvocationId,
+        call: impl Future<Output = T> + 'static,
+    ) -> Task<'static, T> {
+        let sender = Rc::clone(&self.senders.borrow()[&id]);
+        {
+            let mut sender = sender.borrow_mut();
+            sender.connections += 1;
+            sender.most_connections = sender.most_connections.max(sender.connections);
+        }
+        Box::pin(async move {
+            let answer = call.await;
+            sender.borrow_mut().connections -= 1;
+            answer
+        })
+    }
+
     fn statement(&self, sql: &str, params: &[Param]) -> Statement {
         let rewrite = |sql: String, (from, to): &(String, String)| sql.replace(from, to);
         let each = params.iter().map(|param| match param {
@@ -179,7 +198,7 @@ impl Hooks for Recorder {
             ..Trip::default()
         };
         let trip = self.keep(&self.trips, trip);
-        Box::pin(async move {
+        self.connect(transaction.invocation, async move {
             let commit = async {
                 transaction.clock.sleep(LATENCY_MS).await;
                 commit(&transaction, &mut trip.borrow_mut())
@@ -209,7 +228,7 @@ impl Hooks for Recorder {
             error: None,
         };
         let (record, clock) = (self.keep(&self.bells, record), call.clock.clone());
-        Box::pin(async move {
+        self.connect(call.invocation, async move {
             let outcome = suffer(fault, &clock, async { Ok(call.deliver().await) }).await;
             let mut record = record.borrow_mut();
             (record.done, record.error) = (true, outcome.clone().err());

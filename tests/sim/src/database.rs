@@ -176,7 +176,7 @@ impl Database {
 ///
 /// The Worker's statements open dozens of small temporary tables each, and by default every one of
 /// those reserves twenty pages.
-pub(crate) fn configure_for_speed() {
+pub fn configure_for_speed() {
     static ONCE: Once = Once::new();
     // SAFETY: each option gets arguments of the types that it documents, and no other thread is in
     // SQLite, since the simulation comes through here before it opens anything.

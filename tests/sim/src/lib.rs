@@ -33,3 +33,7 @@ pub use guarantees::promises;
 pub use judge::Checkers;
 pub use search::{Counterexample, Finding, Simulation};
 pub use tally::Tally;
+
+/// Also replaces SQLite's `malloc`, which the simulation keeps busy.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

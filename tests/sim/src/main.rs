@@ -10,10 +10,6 @@ use clap::Parser;
 use fencepost_sim::mutant::MUTANTS;
 use fencepost_sim::{Checkers, Simulation, Tally};
 
-/// Also replaces SQLite's `malloc`, which the simulation keeps busy.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 #[derive(Parser)]
 enum Command {
     /// Check seeded histories against the model and the guarantees.

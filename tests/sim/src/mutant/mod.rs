@@ -26,7 +26,7 @@ pub struct Mutant {
 /// A view, or a statement by its file under `src/store` and its name; a pattern in it; and what replaces that.
 type Edit = (&'static str, &'static str, &'static str);
 
-const fn mutant(breaks: &'static str, name: &'static str, edits: &'static [Edit]) -> Mutant {
+pub const fn mutant(breaks: &'static str, name: &'static str, edits: &'static [Edit]) -> Mutant {
     Mutant {
         name,
         breaks,
@@ -145,16 +145,4 @@ fn numbered(sql: &Sql, text: &str) -> String {
             index.unwrap_or_else(|| panic!("`:{name}` has left the statement {}", sql.name));
         format!("{numbered}+?{}{rest}", index + 1)
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    #[should_panic(expected = "has left the statement")]
-    fn a_mutant_whose_pattern_has_left_the_sql_fails_loudly() {
-        static OUTDATED: Mutant = mutant("", "outdated", &[(WRITE, "no such text", "")]);
-        OUTDATED.catch(Checkers::Both);
-    }
 }

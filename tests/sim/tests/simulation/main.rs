@@ -212,6 +212,14 @@ fn the_guard_keeps_to_one_holder_whatever_is_offered_to_it() {
 }
 
 #[test]
+#[should_panic(expected = "has left the statement")]
+fn a_mutant_whose_pattern_has_left_the_sql_fails_loudly() {
+    const EDIT: (&str, &str, &str) = ("write/decide", "no such text", "");
+    static OUTDATED: Mutant = mutant::mutant("", "outdated", &[EDIT]);
+    OUTDATED.catch(Checkers::Both);
+}
+
+#[test]
 fn every_promise_has_a_mutant() {
     let broken: BTreeSet<_> = MUTANTS.iter().map(|mutant| mutant.breaks).collect();
     assert_eq!(broken, promises().collect());

@@ -7,9 +7,11 @@ mod sql;
 
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
+use std::sync::LazyLock;
 
-use fencepost_sim::database::Database;
+use fencepost_sim::database::{Database, configure_for_speed};
 use fencepost_sim::native::{self, Config, Native, Pending};
+use rusqlite::MAIN_DB;
 use serde_json::{Value, json};
 
 use self::probe::Recorder;
@@ -31,9 +33,10 @@ pub struct InProcess {
 
 impl InProcess {
     pub fn new(options: &Builder, key: &str) -> Self {
+        configure_for_speed();
         let db = match options.is_unmigrated {
             true => Database::without_tables(),
-            false => Database::open(),
+            false => migrated(),
         };
         let mut deployment = Self {
             config: Config {
@@ -41,7 +44,7 @@ impl InProcess {
                 ..Config::new(key)
             },
             has_probe: options.has_probe,
-            db: db.expect("the migrations apply").into(),
+            db: db.expect("the database opens").into(),
             life: None,
             invocations: 0,
             running: BTreeMap::new(),
@@ -141,6 +144,17 @@ impl Deployment for InProcess {
             self.ended.insert(number, answer);
         }
     }
+}
+
+/// A copy of a migrated database. The migrations take longer than most tests.
+fn migrated() -> rusqlite::Result<Database> {
+    static IMAGE: LazyLock<Vec<u8>> = LazyLock::new(|| {
+        let mut db = Database::open().expect("the migrations apply");
+        db.connection.serialize(MAIN_DB).unwrap().to_vec()
+    });
+    let mut db = Database::without_tables()?;
+    (db.connection).deserialize_read_exact(MAIN_DB, &IMAGE[..], IMAGE.len(), false)?;
+    Ok(db)
 }
 
 fn answer(response: native::Response) -> Answer {

@@ -6,7 +6,7 @@ import path from "node:path";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
-import { root, tempDir } from "../../../scripts/lib/paths.mjs";
+import { cache, root, tempDir } from "../../../scripts/lib/paths.mjs";
 import { startServer } from "../../../tests/server/serve.mjs";
 
 const outside = await tempDir("rust-install");
@@ -18,8 +18,10 @@ const env = {
   ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^GIT_(?!SSL)/.test(name))),
   FENCEPOST_URL: server.url,
   FENCEPOST_KEY: server.key,
-  // All builds share their dependencies.
   CARGO_TARGET_DIR: path.join(outside, "target"),
+  // The dependencies are compiled once, and kept with the tools.
+  CARGO_BUILD_BUILD_DIR: path.join(cache, "rust-client-dependencies"),
+  CARGO_INCREMENTAL: "0",
   CARGO_PROFILE_DEV_DEBUG: "false",
 };
 
@@ -42,6 +44,7 @@ async function installAndUse(name, ...source) {
   fs.copyFileSync(path.join(root, "examples/reassign.rs"), path.join(project, "src/main.rs"));
   assert.match(await run(project, "cargo", "run"), /^the report is by worker-2$/m);
   assert.doesNotMatch(fs.readFileSync(path.join(project, "Cargo.lock"), "utf8"), /clap|worker/);
+  await run(project, "cargo", "clean", "--package", "fencepost", "--package", name);
 }
 
 test("the crate installs from its package", async () => {

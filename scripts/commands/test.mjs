@@ -1,28 +1,18 @@
 // `npm test [-- NAME…]`, `npm run test:slow [-- NAME…]`, and with --all what .ci/run does.
 
-import os from "node:os";
 import { ensureBundle } from "../lib/bundle.mjs";
 import { choose, runChecks, suiteChecks } from "../lib/checks.mjs";
-import { tempDir } from "../lib/paths.mjs";
-import { run } from "../lib/process.mjs";
 import { ensureRust, ensureRustLinters } from "../lib/rust.mjs";
+import { applyTestSettings } from "../lib/test-settings.mjs";
 import { lintChecks } from "./lint.mjs";
 
 /** @import { Check } from "../lib/checks.mjs" */
 
 /** @param {string[]} args */
 export default async function test(args) {
-  /** @type {Check[]} */
-  const quick = [
-    // Always with --workspace, since fewer crates would be compiled again with other features.
-    ["cargo", () => run("cargo", ["test", "--workspace", "--no-fail-fast"])],
-    ...(await suiteChecks("test")),
-  ];
+  const quick = await suiteChecks("test");
   const slow = await suiteChecks("slow");
-  // Tests on workerd spend much of their time waiting, so a small machine can run more at once.
-  process.env.RUST_TEST_THREADS ??= `${Math.max(4, os.availableParallelism())}`;
-  // The tests load Miniflare and wrangler many times.
-  process.env.NODE_COMPILE_CACHE ??= await tempDir("compiled");
+  await applyTestSettings();
   if (args.join() === "--all") return everything([...quick, ...labelled("slow", slow)]);
 
   // A name given to `npm test` stands for all of that part, its slow checks too.
@@ -48,10 +38,10 @@ async function everything(tests) {
   // Each test reports a failed build.
   built.catch(() => {});
   /** @type {Check[]} */
-  const waiting = tests.map(([name, check, background]) => [
+  const waiting = tests.map(([name, check, lane]) => [
     name,
     (tools) => built.then(() => check(tools)),
-    background,
+    lane,
   ]);
   return runChecks([...linters, ...waiting]);
 }
@@ -62,5 +52,5 @@ async function everything(tests) {
  * @returns {Check[]}
  */
 function labelled(label, checks) {
-  return checks.map(([name, check, background]) => [`${label} ${name}`, check, background]);
+  return checks.map(([name, check, lane]) => [`${label} ${name}`, check, lane]);
 }

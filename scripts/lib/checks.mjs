@@ -9,7 +9,8 @@ import { tools } from "./tools.mjs";
 
 /**
  * @typedef {import("./tools.mjs").Tools} Tools
- * @typedef {[name: string, check: (tools: Tools) => Promise<unknown>, background?: boolean]} Check
+ * @typedef {"background" | "idle"} Lane
+ * @typedef {[name: string, check: (tools: Tools) => Promise<unknown>, lane?: Lane]} Check
  * @typedef {{name: string, passed: boolean, seconds: number}} Result
  */
 
@@ -28,7 +29,7 @@ export async function suiteChecks(kind) {
     const name = path.basename(file, ".mjs");
     try {
       const suite = await import(`../suites/${file}`);
-      if (suite[kind]) checks.push([name, suite[kind], kind !== "lint" && suite.background]);
+      if (suite[kind]) checks.push([name, suite[kind], kind === "lint" ? undefined : suite.lane]);
     } catch (error) {
       checks.push([name, () => Promise.reject(error)]);
     }
@@ -50,21 +51,25 @@ export function choose(checks, names) {
 
 /**
  * Foreground checks run one after another, on the terminal. Background checks run beside them, and
- * their output is shown afterwards, each in one piece.
+ * their output is shown afterwards, each in one piece. So do idle checks, which take only the CPU
+ * time that the others leave.
  * @param {Check[]} checks
  * @returns {Promise<number>} the exit status
  */
 export async function runChecks(checks) {
-  const waiting = checks.length > 1 ? checks.filter(([, , background]) => background) : [];
-  const foreground = checks.filter((check) => !waiting.includes(check));
+  /** @param {Lane} [wanted] */
+  const inLane = (wanted) => checks.filter(([, , lane]) => lane === wanted);
+  const [foreground, background, idle] =
+    checks.length > 1 ? [inLane(), inLane("background"), inLane("idle")] : [checks, [], []];
   const logs = await tempDir("checks");
   /** @type {Map<Check, Result>} */
   const results = new Map();
   /** @type {[name: string, file: string][]} */
   const unseen = [];
 
-  async function workInBackground() {
-    for (let check = waiting.shift(); check; check = waiting.shift()) {
+  /** @param {Check[]} waiting taken from the end, where the slow ones are */
+  async function workInBackground(waiting) {
+    for (let check = waiting.pop(); check; check = waiting.pop()) {
       const file = path.join(logs, `${checks.indexOf(check)}.log`);
       const log = fs.openSync(file, "a");
       const complain = (/** @type {string} */ text) => fs.writeSync(log, `${text}\n`);
@@ -80,14 +85,15 @@ export async function runChecks(checks) {
     }
   }
 
-  const workers = Array.from({ length: BACKGROUND_CHECKS }, workInBackground);
+  const workers = Array.from({ length: BACKGROUND_CHECKS }, () => workInBackground(background));
+  workers.push(workInBackground(idle));
   for (const check of foreground) {
     step(check[0]);
     results.set(check, await judge(check, tools, console.error));
     showBackground();
   }
   // The foreground's share of the machine is free now.
-  await Promise.all([...workers, workInBackground()]);
+  await Promise.all([...workers, workInBackground(background)]);
   showBackground();
   return sumUp(checks.flatMap((check) => results.get(check) ?? []));
 }

@@ -33,8 +33,8 @@ export function removeAtExit(entry) {
  * A new directory that is removed when this process exits.
  * @param {string} prefix
  */
-export async function tempDir(prefix) {
-  return removeAtExit(fs.mkdtempSync(path.join(os.tmpdir(), `fencepost-${prefix}-`)));
+export async function tempDir(prefix, parent = os.tmpdir()) {
+  return removeAtExit(fs.mkdtempSync(path.join(parent, `fencepost-${prefix}-`)));
 }
 
 /**

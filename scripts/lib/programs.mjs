@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { cached, condaForge } from "./cache.mjs";
 import { withLock } from "./lock.mjs";
-import { digest } from "./paths.mjs";
+import { digest, root } from "./paths.mjs";
 import { ask, atLeast, Failure, run, step, which } from "./process.mjs";
 
 const PYTHON_MINIMUM = "3.10";
@@ -36,6 +36,19 @@ export async function venv(name, requirements) {
     await run(path.join(dir, "bin", "python"), [...pip, ...requirements]);
   });
   return path.join(dir, "bin");
+}
+
+/**
+ * Installs the npm packages of a directory, unless that was done from the same lock file.
+ * @param {string} dir relative to the checkout
+ */
+export async function npmPackages(dir) {
+  const key = digest([process.platform, process.arch], [`${dir}/package-lock.json`]);
+  const stamp = path.join(root, dir, "node_modules", `.installed-${key}`);
+  if (fs.existsSync(stamp)) return;
+  const flags = ["--prefer-offline", "--ignore-scripts", "--no-audit", "--no-fund"];
+  await run("npm", ["ci", ...flags], { cwd: dir, input: "" });
+  fs.writeFileSync(stamp, "");
 }
 
 /**

@@ -2,7 +2,7 @@
 
 import path from "node:path";
 
-export const background = true;
+export const lane = "background";
 
 const REQUIREMENTS = [
   "httpx==0.29.0",
@@ -32,7 +32,7 @@ export async function python(tools) {
 }
 
 /** @param {import("../lib/tools.mjs").Tools} tools */
-export async function test(tools) {
+export async function slow(tools) {
   const pytest = ["-m", "pytest", "-q", "tests/frameworks"];
   await tools.run(await python(tools), pytest, { cwd: "clients/python", env: NO_TRACING });
 }

@@ -1,6 +1,6 @@
 // The benchmark's own parts. Its figures are judged by `npm run bench`, never by a test.
 
-export const background = true;
+export const lane = "background";
 
 /** @param {import("../lib/tools.mjs").Tools} tools */
 export async function test(tools) {

@@ -1,18 +1,13 @@
 // The dashboard in Chromium, against the built Worker. Its tests share one process, and so one
 // browser and server.
 
-export const background = true;
-
-const OPTIONS = ["--test", "--test-isolation=none"];
-
-/** @param {import("../lib/tools.mjs").Tools} tools */
-export async function test(tools) {
-  await tools.run("node", [...OPTIONS, "dashboard/tests/*.test.mjs"]);
-}
+export const lane = "background";
 
 /** @param {import("../lib/tools.mjs").Tools} tools */
 export async function slow(tools) {
-  await tools.run("node", [...OPTIONS, "dashboard/tests/slow/*.test.mjs"]);
+  const options = ["--test", "--test-isolation=none"];
+  await tools.run("node", [...options, "dashboard/tests/*.test.mjs"]);
+  await tools.run("node", [...options, "dashboard/tests/slow/*.test.mjs"]);
 }
 
 /** @param {import("../lib/tools.mjs").Tools} tools */

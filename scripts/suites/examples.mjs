@@ -2,6 +2,8 @@
 
 import path from "node:path";
 
+export const lane = "background";
+
 const REQUIREMENTS = ["httpx==0.29.0", "psycopg[binary]==3.3.11", "mypy==2.5.0"];
 const OPTIONS = ["--test", "--test-timeout=900000", "--test-reporter=spec"];
 
@@ -12,7 +14,7 @@ async function python(tools) {
 }
 
 /** @param {import("../lib/tools.mjs").Tools} tools */
-export async function test(tools) {
+export async function slow(tools) {
   const { interpreter, client } = await python(tools);
   const cli = await tools.cargoBin("fencepost", "fencepost");
   const env = {
@@ -20,19 +22,10 @@ export async function test(tools) {
     REASSIGN: await tools.cargoBin("fencepost", "reassign"),
     PYTHON: interpreter,
     PYTHONPATH: client,
+    TASKS: "5000",
+    DOCUMENTS: "500",
   };
   await tools.run("node", [...OPTIONS, "examples/tests/*.test.mjs"], { env });
-}
-
-/**
- * The backlog and the documents at their full size.
- * @param {import("../lib/tools.mjs").Tools} tools
- */
-export async function slow(tools) {
-  const { interpreter, client } = await python(tools);
-  const env = { PYTHON: interpreter, PYTHONPATH: client, TASKS: "5000", DOCUMENTS: "500" };
-  const files = ["backlog", "documents"].map((name) => `examples/tests/${name}.test.mjs`);
-  await tools.run("node", [...OPTIONS, ...files], { env });
 }
 
 /** @param {import("../lib/tools.mjs").Tools} tools */

@@ -2,12 +2,11 @@
 
 import path from "node:path";
 
-export const background = true;
+export const lane = "background";
 
 /** @param {import("../lib/tools.mjs").Tools} tools */
 export async function test(tools) {
-  const install = ["ci", "--prefer-offline", "--ignore-scripts", "--no-audit", "--no-fund"];
-  await tools.run("npm", install, { cwd: "tests/mcp" });
+  await tools.npmPackages("tests/mcp");
   const env = {
     MCP_PYTHON_1: path.join(await tools.venv("mcp-1", ["mcp==1.30.0"]), "python"),
     MCP_PYTHON_2: path.join(await tools.venv("mcp-2", ["mcp==2.4.1"]), "python"),

@@ -6,7 +6,7 @@ import path from "node:path";
 const DIRECTORY = "tests/openapi";
 const REQUIREMENTS = ["schemathesis==4.32.5", "openapi-spec-validator==0.9.0", "pytest==9.2.0"];
 
-export const background = true;
+export const lane = "background";
 
 /** @param {import("../lib/tools.mjs").Tools} tools */
 export async function test(tools) {
@@ -15,8 +15,7 @@ export async function test(tools) {
 
 /** @param {import("../lib/tools.mjs").Tools} tools */
 export async function slow(tools) {
-  const install = ["ci", "--prefer-offline", "--ignore-scripts", "--no-audit", "--no-fund"];
-  await tools.run("npm", install, { cwd: DIRECTORY });
+  await tools.npmPackages(DIRECTORY);
   const GENERATOR_BIN = await tools.venv("openapi-generator", ["openapi-python-client==0.29.1"]);
   await pytest(tools, ["-m", "slow"], { GENERATOR_BIN });
 }

@@ -2,7 +2,7 @@
 
 import { python } from "./python.mjs";
 
-export const background = true;
+export const lane = "background";
 
 /** @param {import("../lib/tools.mjs").Tools} tools */
 export async function slow(tools) {

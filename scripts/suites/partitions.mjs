@@ -3,10 +3,10 @@
 import path from "node:path";
 import { python } from "./python.mjs";
 
-export const background = true;
+export const lane = "background";
 
 /** @param {import("../lib/tools.mjs").Tools} tools */
-export async function test(tools) {
+export async function slow(tools) {
   const env = {
     PYTHON: await python(tools),
     PYTHONPATH: path.join(tools.root, "clients/python/src"),

@@ -2,7 +2,7 @@
 
 import path from "node:path";
 
-export const background = true;
+export const lane = "background";
 
 const REQUIREMENTS = ["httpx==0.29.0", "pytest==9.2.0", "mypy==2.5.0", "build==1.6.1"];
 

@@ -1,6 +1,8 @@
 // The Rust client: the shared scenarios, and in the slow tier the command's slow tests and
 // installation outside the checkout. The command's other tests run with the workspace's.
 
+export const lane = "background";
+
 /** @param {import("../lib/tools.mjs").Tools} tools */
 export async function test(tools) {
   const driver = await tools.cargoBin("fencepost", "scenario-driver");

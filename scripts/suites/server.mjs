@@ -1,6 +1,6 @@
 // The test server and the faulty proxy themselves.
 
-export const background = true;
+export const lane = "background";
 
 /** @param {import("../lib/tools.mjs").Tools} tools */
 export async function test(tools) {

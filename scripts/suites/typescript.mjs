@@ -5,7 +5,7 @@ import path from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { Failure } from "../lib/process.mjs";
 
-export const background = true;
+export const lane = "background";
 
 const CLIENT = "clients/typescript";
 

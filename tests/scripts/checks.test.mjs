@@ -20,7 +20,7 @@ function withSuites(t, suites = {}) {
 test("a failing suite fails the run, and later suites still run", async (t) => {
   const run = withSuites(t)();
   await run.fails();
-  assert.match(run.stdout, /FAILED +bad .*\n +ok +good .*\n2 of 3 passed; failed: bad\n$/);
+  assert.match(run.stdout, /FAILED +bad .*\n +ok +good .*\n1 of 2 passed; failed: bad\n$/);
 });
 
 test("an unknown name is refused with the names to choose from", async (t) => {
@@ -50,7 +50,7 @@ test("--all runs the linters and both tiers, past a failure", async (t) => {
 
 test("background suites run together, and their output is kept apart", async (t) => {
   const meeting = (own, other, status) => `
-    export const background = true;
+    export const lane = "background";
     export const test = (tools) => tools.run("sh", ["-c",
       "echo ${own} 1; touch ${own}; until [ -e ${other} ]; do sleep 0.1; done; echo ${own} 2 >&2; exit ${status}"]);`;
   const suites = { bad: meeting("left", "right", 3), good: meeting("right", "left", 0) };
@@ -58,5 +58,21 @@ test("background suites run together, and their output is kept apart", async (t)
   await run.fails();
   assert.match(run.stdout, /^left 1\nleft 2\nerror: Command failed with exit code 3: sh /m);
   assert.match(run.stdout, /^right 1\nright 2$/m);
-  assert.match(run.stdout, /2 of 3 passed; failed: bad\n$/);
+  assert.match(run.stdout, /1 of 2 passed; failed: bad\n$/);
+});
+
+test("an idle suite runs even while the background is full", async (t) => {
+  const suite = (lane, script) => `
+    export const lane = "${lane}";
+    export const test = (tools) => tools.run("sh", ["-c", "${script}"]);`;
+  const waiting = suite("background", "until [ -e done ]; do sleep 0.1; done");
+  const suites = {
+    bad: suite("idle", "touch done; exit 3"),
+    good: waiting,
+    x: waiting,
+    y: waiting,
+  };
+  const run = withSuites(t, suites)();
+  await run.fails();
+  assert.match(run.stdout, /3 of 4 passed; failed: bad\n$/);
 });

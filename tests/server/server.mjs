@@ -14,7 +14,8 @@ const LOG_LINES_KEPT = 50_000;
 /** @param {import("./layout.mjs").Options} [options] */
 export async function startServer(options = {}) {
   const describeWorkers = layOut(options);
-  const storage = resolve(options.persist ?? mkdtempSync(join(tmpdir(), "fencepost-test-")));
+  const parent = process.env.FENCEPOST_TEST_STORAGE ?? tmpdir();
+  const storage = resolve(options.persist ?? mkdtempSync(join(parent, "fencepost-test-")));
   const removeStorage = () => {
     if (!options.persist) rmSync(storage, { recursive: true, force: true, maxRetries: 5 });
   };

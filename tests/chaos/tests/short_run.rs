@@ -5,6 +5,7 @@ use fencepost_chaos::{Plan, report, run};
 use fencepost_support::workerd;
 
 #[test]
+#[ignore = "slow"]
 fn the_guarantees_hold_on_a_bad_network_through_kills() {
     let plan = Plan {
         operations: 4000,
@@ -40,6 +41,7 @@ fn the_guarantees_hold_on_a_bad_network_through_kills() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_fence_that_admits_any_token_is_caught() {
     let server = workerd::builder().probe().start();
     // Turns `WHERE guard` of the write's deciding statement into `WHERE 1 OR guard`.

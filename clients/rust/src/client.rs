@@ -4,7 +4,6 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
 use ureq::http::HeaderValue;
 
@@ -13,6 +12,7 @@ use crate::http::call::Call;
 use crate::http::gateway::Gateway;
 use crate::http::transport::Transport;
 use crate::leases::renewer::Renewer;
+use crate::wire::Request;
 use crate::{Error, Result, Secret};
 
 /// A connection to one Fencepost service. Clones share connections and renew their leases together.
@@ -59,8 +59,8 @@ impl Client {
         Ok(self.transport.json(call)?.body)
     }
 
-    pub(crate) fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T> {
-        self.fetch(&Call::post(path, body)?)
+    pub(crate) fn send<T: DeserializeOwned>(&self, request: &impl Request) -> Result<T> {
+        self.fetch(&Call::of(request)?)
     }
 }
 

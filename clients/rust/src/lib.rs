@@ -25,6 +25,7 @@ mod leases;
 mod operator;
 mod state;
 mod tasks;
+mod wire;
 
 pub use answers::{
     BackupPage, Blocker, Changed, Check, ClaimedTask, Closed, Committed, Counts, Enqueued, Entry,
@@ -53,6 +54,8 @@ pub use tasks::settings::QueueSettings;
 pub use tasks::suspend::Suspend;
 pub use tasks::task::{RESULT_KEY, Retry, Task};
 pub use tasks::worker::{Worked, Worker};
+#[doc(hidden)]
+pub use wire::{BODY_BYTES, DEFAULT_TTL_MS, OPS_PER_BATCH};
 
 /// Compiles the code in the manual.
 #[cfg(doctest)]

@@ -20,8 +20,16 @@ export async function acquire(settings, path, which, options, patient = false) {
     signal?.throwIfAborted();
     const until = now() + waitMs;
     const { ttlMs, mode } = options;
-    const times = { ttl_ms: ttlMs, confirm_ms: waitMs === 0 ? undefined : CONFIRM_MS };
-    const fields = { ...which, holder, ...times, meta, takeover, mode, if_token: ifToken };
+    const fields = {
+        ...which,
+        holder,
+        ttl_ms: ttlMs,
+        confirm_ms: waitMs === 0 ? undefined : CONFIRM_MS,
+        meta,
+        takeover,
+        mode,
+        if_token: ifToken,
+    };
     const mayStartAgain = options.secret === undefined && ifToken === undefined;
     for (;;) {
         const secret = options.secret ?? newSecret();
@@ -91,25 +99,25 @@ async function waitInLine(settings, path, fields, { until, patient, signal }) {
         const unknown = error instanceof FencepostError && error.mayHaveApplied;
         const mayHaveJoined = rideOutUntil > 0 || unknown || error instanceof HeldError;
         if (hasPlace && mayHaveJoined && !signal?.aborted) {
-            await briefly(settings, "/v1/leave", { secret: fields.secret });
+            await briefly(settings, post("/v1/leave", { secret: fields.secret }));
         }
         throw error;
     }
 }
 /** Undoes a cancelled request. What this misses, be it a place or a grant, runs out. */
 async function withdraw(settings, path, fields, release) {
-    const answer = await briefly(settings, "/v1/leave", { secret: fields.secret });
+    const answer = await briefly(settings, post("/v1/leave", { secret: fields.secret }));
     if (!release || answer?.left !== false)
         return;
     // It had no place, so it may have been granted. The same secret finds that grant.
-    const granted = await briefly(settings, path, { ...fields, takeover: undefined });
+    const granted = await briefly(settings, post(path, { ...fields, takeover: undefined }));
     if (granted)
-        await briefly(settings, "/v1/release", presented(granted));
+        await briefly(settings, post("/v1/release", presented(granted)));
 }
 /** One brief try, which gives nothing if it fails. */
-export function briefly(settings, path, fields) {
+export function briefly(settings, outgoing) {
     const brief = { ...settings, timeoutMs: Math.min(settings.timeoutMs, 5000) };
-    return attempt(brief, post(path, fields)).then(({ body }) => body, () => undefined);
+    return attempt(brief, outgoing).then(({ body }) => body, () => undefined);
 }
 /** The fields that present a grant of one lease or of several. */
 function presented({ lease, grants, token, secret }) {

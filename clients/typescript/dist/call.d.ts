@@ -2,12 +2,12 @@
 import { type Problem, UnavailableError } from "./errors.js";
 import type { Answer, Outgoing } from "./exchange.js";
 import type { Settings } from "./settings.js";
+import { type Gets, type Posts } from "./wire.js";
 interface Polling {
     waitUntil?: number;
     until?: number;
     signal?: AbortSignal;
 }
-export type Query = Record<string, string | number | boolean | undefined>;
 /** One attempt failed in a way that another may not. */
 export declare class PassingError extends UnavailableError {
     /** Fencepost itself answered, and asked for the request to be sent again later. */
@@ -16,8 +16,8 @@ export declare class PassingError extends UnavailableError {
     /** The request left, and something other than Fencepost ended it. */
     interrupted: boolean;
 }
-export declare function get(path: string, query?: Query): Outgoing;
-export declare function post(path: string, fields: object): Outgoing;
+export declare function get<Path extends keyof Gets>(path: Path, query: Gets[Path]): Outgoing;
+export declare function post<Path extends keyof Posts>(path: Path, fields: Posts[Path]): Outgoing;
 /** A call that the service holds for as long as it may, up to the instant `waitUntil`. */
 export declare function poll<Body>(settings: Settings, asking: (waitMs: number) => Outgoing, { waitUntil, until, signal }: Polling): Promise<Answer<Body>>;
 /**

@@ -3,11 +3,9 @@ import { RefusedError, refusal, UnavailableError } from "./errors.js";
 import { decode, encode } from "./json.js";
 import { belongs } from "./matching.js";
 import { now, sleep } from "./time.js";
+import { BODY_BYTES } from "./wire.js";
 const NEVER_SENT = new Set(["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "ERR_PROXY_TUNNEL"]);
-const BODY_BYTES = 900 * 1024;
 const OVERLOADED = new Set(["rate_limited", "unavailable"]);
-/** The operations that are not named by the end of their path. */
-const OPS = { "POST /v1/tasks": "enqueue", "POST /v1/queues": "set_queue" };
 /** One attempt failed in a way that another may not. */
 export class PassingError extends UnavailableError {
     /** Fencepost itself answered, and asked for the request to be sent again later. */
@@ -16,7 +14,7 @@ export class PassingError extends UnavailableError {
     /** The request left, and something other than Fencepost ended it. */
     interrupted = false;
 }
-export function get(path, query = {}) {
+export function get(path, query) {
     const pairs = Object.entries(query).flatMap(([name, value]) => value === undefined ? [] : [`${name}=${encodeURIComponent(value)}`]);
     return {
         method: "GET",
@@ -75,7 +73,7 @@ export async function call(settings, outgoing, { until = 0, overloadedUntil = 0,
 /** Sends once. Throws PassingError if sending again could help. */
 export async function attempt(settings, outgoing, afterUnknown = false) {
     const { method, path, fields = {}, signal } = outgoing;
-    const op = OPS[`${method} ${path}`] ?? path.slice(path.lastIndexOf("/") + 1);
+    const op = path.slice(path.lastIndexOf("/") + 1);
     const mutates = method !== "GET" && op !== "check";
     const doubt = (unknown) => afterUnknown || (mutates && unknown);
     const size = new TextEncoder().encode(outgoing.body).length;
@@ -99,7 +97,7 @@ export async function attempt(settings, outgoing, afterUnknown = false) {
     });
     const { status } = response;
     const body = document(text);
-    if (body && !belongs(op, fields, status, body)) {
+    if (body && !belongs(`${method} ${path}`, fields, status, body)) {
         const detail = `${settings.route} gave an answer that is not to this request.`;
         throw new PassingError("unavailable", detail, { mayHaveApplied: doubt(true) });
     }

@@ -8,7 +8,8 @@
 import { attempt, post } from "./call.js";
 import { rawItems } from "./json.js";
 import { member } from "./reads.js";
-const RIDERS = 99;
+import { OPS_PER_BATCH } from "./wire.js";
+const RIDERS = OPS_PER_BATCH - 1;
 /** With three bytes to a character, this still fits a request. */
 const CHARACTERS = 256 * 1024;
 export class Carrier {

@@ -4,6 +4,7 @@ import { type CommitOptions, LeaseSet, type Write } from "./lease-set.js";
 import type * as Options from "./options.js";
 import { type ClientOptions } from "./settings.js";
 import { Task } from "./task.js";
+import type * as wire from "./wire.js";
 import { type Worked, type WorkOptions } from "./worker.js";
 /** A connection to Fencepost. It holds nothing open but its leases, so there is nothing to close. */
 export declare class Client {
@@ -26,19 +27,11 @@ export declare class Client {
     /** Applies all of `writes` or none, and only while every lease of `holds` is live too. */
     commit(writes: readonly Write[], { holds }?: CommitOptions): Promise<Answers.Committed>;
     /** Who holds and who waits for the names that overlap `name`, or that start with `prefix`. */
-    holders(name?: string, { prefix, holder, limit }?: {
-        prefix?: string;
-        holder?: string;
-        limit?: number;
-    }): Promise<Answers.Holders>;
+    holders(name?: string, { prefix, holder, limit }?: Omit<wire.Holders, "lease">): Promise<Answers.Holders>;
     /** Who holds or last held a lease, and who waits for it. Undefined if the name is unknown. */
     getLease(name: string): Promise<Answers.LeaseInfo | undefined>;
     /** Iterates over leases by name, fetching pages as needed. */
-    listLeases(filter?: {
-        prefix?: string;
-        status?: string;
-        holder?: string;
-    }): AsyncGenerator<Answers.LeaseInfo>;
+    listLeases(filter?: Pick<wire.Leases, "prefix" | "status" | "holder">): AsyncGenerator<Answers.LeaseInfo>;
     /** Reads one key of a lease. `Value` is the caller's word: it is not checked. */
     get<Value = unknown>(name: string, key: string): Promise<Answers.Entry<Value> | undefined>;
     /** Iterates over a lease's keys in order, fetching pages as needed. */
@@ -115,12 +108,7 @@ export declare class Client {
      * A page of a backup. `after` is the `next` of the page before. With `copy`, a prefix is only
      * read. Without it, the prefix must be closed, as for a move. Root key.
      */
-    backupPage(query?: {
-        prefix?: string;
-        copy?: boolean;
-        limit?: number;
-        after?: string;
-    }): Promise<Answers.BackupPage>;
+    backupPage(query?: wire.Backup): Promise<Answers.BackupPage>;
     /** Closes a directory for good, or discards a closed one's data. Repeat while `more`. Root key. */
     closePrefix(prefix: string, { discard }?: {
         discard?: boolean;

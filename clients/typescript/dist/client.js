@@ -62,12 +62,13 @@ export class Client {
     }
     /** Who holds or last held a lease, and who waits for it. Undefined if the name is unknown. */
     async getLease(name) {
-        const query = { lease: name };
-        return (await reads.found(this.#settings, "/v1/lease", query))?.body;
+        const outgoing = get("/v1/lease", { lease: name });
+        return (await reads.found(this.#settings, outgoing))?.body;
     }
     /** Iterates over leases by name, fetching pages as needed. */
     async *listLeases(filter = {}) {
-        for await (const { body } of reads.pages(this.#settings, "/v1/leases", filter)) {
+        const asking = (page) => get("/v1/leases", { ...filter, ...page });
+        for await (const { body } of reads.pages(this.#settings, asking)) {
             yield* body.leases.map((info) => ({ ...info, cursor: body.cursor }));
         }
     }
@@ -145,7 +146,7 @@ export class Client {
     }
     /** Iterates over queues by name, with how many tasks have each status. */
     async *listQueues(prefix = "") {
-        const pages = reads.pages(this.#settings, "/v1/queues", { prefix });
+        const pages = reads.pages(this.#settings, (page) => get("/v1/queues", { prefix, ...page }));
         for await (const { body } of pages)
             yield* body.queues;
     }
@@ -217,7 +218,7 @@ export class Client {
     }
     /** Iterates over the keys within this key's scope. Admin. */
     async *listKeys() {
-        for await (const { body } of reads.pages(this.#settings, "/v1/keys")) {
+        for await (const { body } of reads.pages(this.#settings, (page) => get("/v1/keys", page))) {
             yield* body.keys;
         }
     }
@@ -235,19 +236,19 @@ export class Client {
     }
     /** The name, role and scope of this client's key. */
     whoami() {
-        return this.#ask(get("/v1/whoami"));
+        return this.#ask(get("/v1/whoami", {}));
     }
     /** Leases held, waiters and fenced writes. */
     stats() {
-        return this.#ask(get("/v1/stats"));
+        return this.#ask(get("/v1/stats", {}));
     }
     /** The same figures as `stats`, in Prometheus' text format. */
     async metrics() {
-        return (await call(this.#settings, get("/metrics"))).text;
+        return (await call(this.#settings, get("/metrics", {}))).text;
     }
     /** Whether the Worker answers, and its version. Does not touch the database. */
     health() {
-        return this.#ask(get("/healthz"));
+        return this.#ask(get("/healthz", {}));
     }
     /**
      * Runs up to 100 operations in one round trip. Refusals are results, not errors. Grants acquired
@@ -264,8 +265,7 @@ export class Client {
         }));
     }
     async #claim(queue, limit, options, patient = false, via = this.#settings) {
-        const which = { queue, limit, until_drained: options.untilDrained };
-        const holds = await acquire(via, "/v1/claim", which, options, patient);
+        const holds = await acquire(via, "/v1/claim", { queue, limit, until_drained: options.untilDrained }, options, patient);
         this.#keeper.keep(holds);
         return holds;
     }

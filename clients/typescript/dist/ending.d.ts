@@ -2,7 +2,8 @@
 import type { Hold } from "./hold.js";
 import type { HandOverOptions } from "./options.js";
 import type { Settings } from "./settings.js";
-export declare function handOver({ reserveFor, reserveMs }: HandOverOptions): object;
+import type { Release } from "./wire.js";
+export declare function handOver({ reserveFor, reserveMs, }: HandOverOptions): Pick<Release, "reserve_for" | "reserve_ms">;
 /** While `work` runs, a refused renewal is not taken for a loss. */
 export declare function whileEnding<T>(holds: Hold[], work: () => Promise<T>): Promise<T>;
 /** Leaves the scope: stops renewing and tries briefly to release. Never throws. */

@@ -2,7 +2,7 @@
 import { call } from "./call.js";
 import { forEach, inBatches } from "./keeper.js";
 import { now } from "./time.js";
-export function handOver({ reserveFor, reserveMs }) {
+export function handOver({ reserveFor, reserveMs, }) {
     return { reserve_for: reserveFor, reserve_ms: reserveMs };
 }
 /** While `work` runs, a refused renewal is not taken for a loss. */

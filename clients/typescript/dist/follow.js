@@ -3,6 +3,7 @@ import { call, get, poll } from "./call.js";
 import { RefusedError } from "./errors.js";
 import { isMissing, withRaw } from "./reads.js";
 import { breathe, now } from "./time.js";
+import { MAX_PAGE } from "./wire.js";
 export async function* follow(settings, followed) {
     let shown;
     for (let until = 0;; until = Infinity) {
@@ -29,7 +30,7 @@ async function read(settings, { lease, key, signal }, until) {
 }
 /** Returns when the key may have changed since the cursor `after`. */
 async function change(settings, { lease, key, signal }, after) {
-    const asking = (wait_ms) => get("/v1/events", { lease, after, limit: 1000, wait_ms });
+    const asking = (wait_ms) => get("/v1/events", { lease, after, limit: MAX_PAGE, wait_ms });
     for (;;) {
         const started = now();
         try {

@@ -1,5 +1,6 @@
 /** One attempt at a task: running its handler, and recording how that ended. */
 import { briefly } from "./acquire.js";
+import { post } from "./call.js";
 import { describe } from "./describing.js";
 import { letGo } from "./ending.js";
 import { FencepostError, RefusedError } from "./errors.js";
@@ -28,7 +29,8 @@ export async function attemptTask(settings, finishing, hold, job) {
         }
         // Past its deadline here, the grant may still be live there, and can then be told the cause.
         if (task.lost && ["max_hold", "deadline_passed"].includes(task.lost.code)) {
-            await briefly(settings, "/v1/fail", { ...hold.credentials, error: describe(task.lost) });
+            const error = describe(task.lost);
+            await briefly(settings, post("/v1/fail", { ...hold.credentials, error }));
         }
     }
     const ending = hold.endedAs ?? "lost";

@@ -7,7 +7,7 @@ import { attempt, PassingError, post } from "./call.js";
 import { FencedError, refusal } from "./errors.js";
 import { standInFor } from "./stand-in.js";
 import { now } from "./time.js";
-const OPS_A_BATCH = 100;
+import { OPS_PER_BATCH } from "./wire.js";
 // Shares of the TTL that are left when a lease must be renewed, and when it may go along.
 const DUE = 2 / 3;
 const NEARLY_DUE = 5 / 6;
@@ -75,14 +75,14 @@ export class Keeper {
     }
 }
 export function* inBatches(holds) {
-    for (let start = 0; start < holds.length; start += OPS_A_BATCH) {
-        yield holds.slice(start, start + OPS_A_BATCH);
+    for (let start = 0; start < holds.length; start += OPS_PER_BATCH) {
+        yield holds.slice(start, start + OPS_PER_BATCH);
     }
 }
 /** One request that does `op` to each grant on its own, so one refusal spares the rest. */
 export function forEach(op, holds) {
-    if (holds.length === 1)
-        return post(`/v1/${op}`, { ...holds[0]?.credentials });
+    if (holds.length === 1 && holds[0])
+        return post(`/v1/${op}`, holds[0].credentials);
     return post("/v1/batch", { ops: holds.map((hold) => ({ op, ...hold.credentials })) });
 }
 function renewalTime(hold, shareLeft) {

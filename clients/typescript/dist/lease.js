@@ -1,10 +1,10 @@
 import { call, post } from "./call.js";
-import { ERROR_LENGTH } from "./describing.js";
 import { handOver, letGo, whileEnding } from "./ending.js";
 import { inTurn, presenting } from "./presenting.js";
 import { encodeFollowUp } from "./queues.js";
 import { entries, entry, sizes, versions } from "./reads.js";
 import { now } from "./time.js";
+import { ERROR_BYTES } from "./wire.js";
 import { Change, write } from "./writing.js";
 /** A grant, renewed in the background. Declared with `await using`, it is released with its scope. */
 export class Lease {
@@ -75,7 +75,8 @@ export class Lease {
     }
     /** Renews now, for `ttlMs` this once. Needed only ahead of a long pause. */
     async renew({ ttlMs } = {}) {
-        const renew = () => this.#send("/v1/renew", { ttl_ms: ttlMs });
+        const outgoing = post("/v1/renew", { ...this.#hold.credentials, ttl_ms: ttlMs });
+        const renew = () => call(this.#settings, outgoing);
         const { body, sent } = await this.#inTurn(() => presenting([this.#hold], renew));
         this.#hold.confirm(sent, body.remaining_ms);
         this.ensureLive();
@@ -91,9 +92,14 @@ export class Lease {
     }
     /** Ends this attempt at a task. It is tried again, after `retryMs` if given, unless `final`. */
     async fail(error, { retryMs, final } = {}) {
-        const text = error.slice(0, ERROR_LENGTH).replace(/\p{Surrogate}/gu, "?");
-        const fields = { error: text, retry_ms: retryMs, final };
-        return this.#inTurn(() => this.#end("/v1/fail", "failed", fields));
+        const text = error.slice(0, ERROR_BYTES).replace(/\p{Surrogate}/gu, "?");
+        const outgoing = post("/v1/fail", {
+            ...this.#hold.credentials,
+            error: text,
+            retry_ms: retryMs,
+            final,
+        });
+        return this.#inTurn(() => this.#end("failed", outgoing));
     }
     /**
      * Ends the grant of a task, and uses no attempt. A handler returns straight after. The task starts
@@ -102,8 +108,14 @@ export class Lease {
     async suspend({ delayMs, until, enqueue, ...rest } = {}) {
         // The service refuses a misspelt option. Dropped here, it would make the task ready at once.
         const children = enqueue && encodeFollowUp(enqueue);
-        const fields = { delay_ms: delayMs, until: until?.slice(), enqueue: children, ...rest };
-        return this.#inTurn(() => this.#end("/v1/suspend", "suspended", fields));
+        const outgoing = post("/v1/suspend", {
+            ...this.#hold.credentials,
+            delay_ms: delayMs,
+            until: until?.slice(),
+            enqueue: children,
+            ...rest,
+        });
+        return this.#inTurn(() => this.#end("suspended", outgoing));
     }
     /** Stops renewing, and leaves the grant to run out or to whoever attaches to it. */
     detach() {
@@ -115,22 +127,20 @@ export class Lease {
     }
     #release(how, fields, alreadyDone) {
         return this.#inTurn(async () => {
-            const { endedAs } = this.#hold;
-            if (!(endedAs && alreadyDone.includes(endedAs)))
-                await this.#end("/v1/release", how, fields);
+            const { endedAs, credentials } = this.#hold;
+            if (endedAs && alreadyDone.includes(endedAs))
+                return;
+            await this.#end(how, post("/v1/release", { ...credentials, ...fields }));
         });
     }
-    #end(path, how, fields) {
+    #end(how, outgoing) {
         const hold = this.#hold;
         const work = async () => {
-            const { body } = await this.#send(path, fields);
+            const { body } = await call(this.#settings, outgoing);
             hold.finish(how);
             return body;
         };
         return presenting([hold], () => whileEnding([hold], work));
-    }
-    #send(path, fields) {
-        return call(this.#settings, post(path, { ...this.#hold.credentials, ...fields }));
     }
     #inTurn(work) {
         return inTurn([this.#hold], work);

@@ -8,13 +8,14 @@
 import { CompletedError, FencedError, HeldError, UnavailableError } from "./errors.js";
 import { beforeTermination } from "./termination.js";
 import { sleep } from "./time.js";
-const MOST = 1000;
+import { DEFAULT_TTL_MS, MAX_PAGE } from "./wire.js";
+const MOST = MAX_PAGE;
 const LEASES_A_REQUEST = 256;
 /**
  * Calls `handler` for each partition that this worker owns. A handler's signal fires when its
  * partition must move or is lost. Returns when stopped, or once every partition is completed.
  */
-export async function sharePartitions(client, group, count, handler, { ttlMs = 60_000, signal: given, onError = console.error } = {}) {
+export async function sharePartitions(client, group, count, handler, { ttlMs = DEFAULT_TTL_MS, signal: given, onError = console.error } = {}) {
     if (!group.endsWith("/"))
         throw new RangeError(`group must end in a slash: pass "${group}/"`);
     if (!(Number.isInteger(count) && count >= 1 && count <= MOST)) {

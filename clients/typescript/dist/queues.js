@@ -4,18 +4,34 @@ import { FencepostError, HeldError, RefusedError, TaskError } from "./errors.js"
 import { encode, RawJson, rawItems } from "./json.js";
 import { found, member, pages } from "./reads.js";
 import { breathe, now } from "./time.js";
+import * as wire from "./wire.js";
 /** The key under which a worker stores what its handler returned. */
 export const RESULT = "result";
-// What one request may carry. The bytes leave room for the queue's name.
-const ITEMS = 1000;
-const DEPENDENCIES = 10_000;
-const BYTES = 896 * 1024;
-function onTheWire({ delayMs, maxAttempts, retryMs, ...rest }) {
-    return { delay_ms: delayMs, max_attempts: maxAttempts, retry_ms: retryMs, ...rest };
+/** This leaves room for the queue's name. */
+const BYTES = wire.BODY_BYTES - 4096;
+/** Here and below, `rest` goes along so that the service refuses a misspelt option. */
+function onTheWire(task) {
+    const { id, payload, priority, after, with: also, delayMs, maxAttempts, retryMs, ...rest } = task;
+    return {
+        id,
+        payload,
+        priority,
+        after,
+        with: also,
+        delay_ms: delayMs,
+        max_attempts: maxAttempts,
+        retry_ms: retryMs,
+        ...rest,
+    };
 }
 /** An `enqueue` option as it is now: the caller may change its tasks while the call waits. */
 export function encodeFollowUp({ tasks, ifExists, ...rest }) {
-    return new RawJson(encode({ if_exists: ifExists, ...rest, tasks: Array.from(tasks, onTheWire) }));
+    const fields = {
+        if_exists: ifExists,
+        ...rest,
+        tasks: Array.from(tasks, onTheWire),
+    };
+    return new RawJson(encode(fields));
 }
 export async function enqueue(settings, queue, tasks, { ifExists }) {
     const total = { added: 0, existing: [] };
@@ -35,12 +51,12 @@ export async function enqueue(settings, queue, tasks, { ifExists }) {
     return total;
 }
 export async function* listTasks(settings, query) {
-    for await (const page of pages(settings, "/v1/tasks", query)) {
+    for await (const page of pages(settings, (page) => get("/v1/tasks", { ...query, ...page }))) {
         yield* tasksOf(page);
     }
 }
 export async function getTask(settings, query) {
-    const page = await found(settings, "/v1/tasks", query);
+    const page = await found(settings, get("/v1/tasks", query));
     return page && tasksOf(page)[0];
 }
 export async function waitResult(settings, queue, id, { waitMs = Infinity, signal }) {
@@ -70,9 +86,16 @@ export async function waitResult(settings, queue, id, { waitMs = Infinity, signa
         await breathe(started, signal);
     }
 }
-export async function setQueue(settings, queue, { rate: count, perMs, keepMs, ...rest }) {
-    const rate = (count ?? perMs) === undefined ? undefined : { count, per_ms: perMs };
-    const outgoing = post("/v1/queues", { keep_ms: keepMs, ...rest, rate, queue });
+export async function setQueue(settings, queue, { paused, concurrency, rate: count, perMs, keepMs, ...rest }) {
+    const rate = (count ?? perMs) === undefined ? undefined : { count: count, per_ms: perMs };
+    const outgoing = post("/v1/queues", {
+        paused,
+        concurrency,
+        keep_ms: keepMs,
+        ...rest,
+        rate,
+        queue,
+    });
     return (await call(settings, outgoing)).body;
 }
 export async function change(settings, action, queue, which) {
@@ -117,7 +140,9 @@ async function* chunks(items, shape = (item) => item, dependenciesOf = (_) => 0)
         const itsSize = encoder.encode(text).length + 1;
         size += itsSize;
         dependencies += dependenciesOf(item);
-        const isFull = chunk.length === ITEMS || size > BYTES || dependencies > DEPENDENCIES;
+        const isFull = chunk.length === wire.TASKS_PER_REQUEST ||
+            size > BYTES ||
+            dependencies > wire.DEPENDENCIES_PER_REQUEST;
         if (isFull && chunk.length > 0) {
             yield chunk;
             [chunk, size, dependencies] = [[], itsSize, dependenciesOf(item)];

@@ -1,14 +1,15 @@
 /** Reading stored state and history, and paging through lists. */
 import type { Entry, EntrySize, EventPage, LeaseEvent } from "./answers.js";
-import { type Query } from "./call.js";
 import { RefusedError } from "./errors.js";
-import type { Answer } from "./exchange.js";
+import type { Answer, Outgoing } from "./exchange.js";
 import type { EventsOptions, ListOptions, WatchOptions } from "./options.js";
 import type { Settings } from "./settings.js";
+import { type State } from "./wire.js";
+export type Page = Pick<State, "after" | "limit">;
 /** A read's 404 carries a cursor. One without it means a wrong URL, not a missing thing. */
 export declare function isMissing(error: unknown): error is RefusedError;
-export declare function found<Body>(settings: Settings, path: string, query: Query): Promise<Answer<Body> | undefined>;
-export declare function pages<Body>(settings: Settings, path: string, query?: Query): AsyncGenerator<Answer<Body & {
+export declare function found<Body>(settings: Settings, outgoing: Outgoing): Promise<Answer<Body> | undefined>;
+export declare function pages<Body>(settings: Settings, asking: (page: Page) => Outgoing): AsyncGenerator<Answer<Body & {
     cursor: string;
 }>>;
 export declare function entry<Value>(settings: Settings, lease: string, key: string): Promise<Entry<Value> | undefined>;

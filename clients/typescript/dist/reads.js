@@ -3,14 +3,14 @@ import { call, get, poll } from "./call.js";
 import { RefusedError } from "./errors.js";
 import { rawItems, rawMembers } from "./json.js";
 import { breathe, now } from "./time.js";
-const PAGE = 1000;
+import { MAX_PAGE } from "./wire.js";
 /** A read's 404 carries a cursor. One without it means a wrong URL, not a missing thing. */
 export function isMissing(error) {
     return error instanceof RefusedError && error.code === "not_found" && "cursor" in error.problem;
 }
-export async function found(settings, path, query) {
+export async function found(settings, outgoing) {
     try {
-        return await call(settings, get(path, query));
+        return await call(settings, outgoing);
     }
     catch (error) {
         if (isMissing(error))
@@ -18,17 +18,17 @@ export async function found(settings, path, query) {
         throw error;
     }
 }
-export async function* pages(settings, path, query = {}) {
+export async function* pages(settings, asking) {
     let after;
     do {
-        const outgoing = get(path, { ...query, after, limit: PAGE });
+        const outgoing = asking({ after, limit: MAX_PAGE });
         const page = await call(settings, outgoing);
         yield page;
         after = page.body.next ?? undefined;
     } while (after !== undefined);
 }
 export async function entry(settings, lease, key) {
-    const answer = await found(settings, "/v1/state", { lease, key });
+    const answer = await found(settings, get("/v1/state", { lease, key }));
     return answer && withRaw(answer);
 }
 export function withRaw({ body, text }) {
@@ -41,12 +41,12 @@ export function versions(settings, lease, key) {
     return values(settings, { lease, key, versions: true });
 }
 export async function* sizes(settings, lease, prefix, { reverse }) {
-    const query = { lease, prefix, reverse, values: false };
-    for await (const { body } of pages(settings, "/v1/state", query))
+    const asking = (page) => get("/v1/state", { lease, prefix, reverse, values: false, ...page });
+    for await (const { body } of pages(settings, asking))
         yield* body.entries;
 }
 async function* values(settings, query) {
-    for await (const { body, text } of pages(settings, "/v1/state", query)) {
+    for await (const { body, text } of pages(settings, (page) => get("/v1/state", { ...query, ...page }))) {
         for (const [index, item] of rawItems(member(text, "entries")).entries()) {
             const each = body.entries[index];
             yield { ...each, raw: member(item, "value"), cursor: body.cursor };
@@ -68,7 +68,7 @@ export async function* watch(settings, options) {
     let { after = "now" } = options;
     for (;;) {
         const started = now();
-        const page = await events(settings, { ...options, after, limit: PAGE, waitMs: Infinity });
+        const page = await events(settings, { ...options, after, limit: MAX_PAGE, waitMs: Infinity });
         yield* page.events;
         after = page.next;
         if (page.events.length === 0)

@@ -4,7 +4,7 @@ import { CompletedError } from "./errors.js";
 import { attemptTask } from "./handling.js";
 import { beforeTermination } from "./termination.js";
 import { sleep } from "./time.js";
-const TASKS_A_CLAIM = 100;
+import { TASKS_PER_CLAIM } from "./wire.js";
 export async function work(settings, claim, handler, { concurrency = 1, maxHoldMs = Infinity, onError = log, signal: given }) {
     if (!(Number.isInteger(concurrency) && concurrency >= 1)) {
         throw new RangeError(`concurrency must be 1 or more, not ${concurrency}`);
@@ -37,7 +37,7 @@ class Worker {
         const free = () => concurrency - [...this.#running.keys()].filter((it) => !carrier.aboard.has(it)).length;
         try {
             for (let answered = false; !signal.aborted; answered = true) {
-                const limit = Math.min(free(), TASKS_A_CLAIM);
+                const limit = Math.min(free(), TASKS_PER_CLAIM);
                 const holds = await claim(carried, limit, answered, signal);
                 for (const hold of holds)
                     this.#start(hold);

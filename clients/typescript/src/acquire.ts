@@ -1,29 +1,31 @@
 /** Getting a grant: waiting in line, and making sure that what arrives is still good. */
 
-import type { Grant } from "./answers.js";
+import type { Grant, Left } from "./answers.js";
 import { attempt, call, poll, post } from "./call.js";
 import { CompletedError, FencedError, FencepostError, HeldError } from "./errors.js";
-import type { Answer } from "./exchange.js";
+import type { Answer, Outgoing } from "./exchange.js";
 import { deadlineOf, Hold } from "./hold.js";
 import { rawItems } from "./json.js";
 import type { LeaseOptions } from "./options.js";
 import { member } from "./reads.js";
 import { given, misconfigured, newSecret, type Settings } from "./settings.js";
 import { breathe, now } from "./time.js";
+import type { Acquire, Claim, Renew } from "./wire.js";
 
 const RAN_OUT = ["lease_expired", "stale_token", "deadline_passed"];
 /** For how long the service may believe that a waiter it has not heard from is still there. */
 const CONFIRM_MS = 10_000;
 
 export type Holds = [Hold, ...Hold[]];
-type FromQueue = { queue: string; limit?: number; until_drained?: boolean };
-type Which = { lease: string } | { leases: readonly string[] } | FromQueue;
+type Path = "/v1/acquire" | "/v1/claim";
+type Asking = Acquire & Claim & { secret: string };
+type Which = Pick<Asking, "lease" | "leases" | "queue" | "limit" | "until_drained">;
 type Granted = Grant & { grants?: Grant[] };
 
 /** A `patient` caller has reached the service before, and waits through an outage at once. */
 export async function acquire(
   settings: Settings,
-  path: "/v1/acquire" | "/v1/claim",
+  path: Path,
   which: Which,
   options: LeaseOptions,
   patient = false,
@@ -35,8 +37,16 @@ export async function acquire(
   signal?.throwIfAborted();
   const until = now() + waitMs;
   const { ttlMs, mode } = options;
-  const times = { ttl_ms: ttlMs, confirm_ms: waitMs === 0 ? undefined : CONFIRM_MS };
-  const fields = { ...which, holder, ...times, meta, takeover, mode, if_token: ifToken };
+  const fields: Omit<Asking, "secret"> = {
+    ...which,
+    holder,
+    ttl_ms: ttlMs,
+    confirm_ms: waitMs === 0 ? undefined : CONFIRM_MS,
+    meta,
+    takeover,
+    mode,
+    if_token: ifToken,
+  };
   const mayStartAgain = options.secret === undefined && ifToken === undefined;
   for (;;) {
     const secret = options.secret ?? newSecret();
@@ -67,7 +77,7 @@ export async function attach(
   secret?: string,
 ): Promise<Holds> {
   const { env } = settings;
-  const fields = {
+  const fields: Renew = {
     lease: given(name, "name", env, "FENCEPOST_LEASE"),
     token: Number(given(token?.toString(), "token", env, "FENCEPOST_TOKEN")),
     secret: given(secret, "secret", env, "FENCEPOST_SECRET"),
@@ -82,8 +92,8 @@ export async function attach(
 /** Every call carries the same secret, which is what keeps the place. */
 async function waitInLine(
   settings: Settings,
-  path: string,
-  fields: { secret: string } & Partial<FromQueue>,
+  path: Path,
+  fields: Asking,
   { until, patient, signal }: { until: number; patient: boolean; signal?: AbortSignal },
 ): Promise<Answer<Granted>> {
   const hasPlace = now() < until && fields.queue === undefined;
@@ -108,7 +118,7 @@ async function waitInLine(
     const unknown = error instanceof FencepostError && error.mayHaveApplied;
     const mayHaveJoined = rideOutUntil > 0 || unknown || error instanceof HeldError;
     if (hasPlace && mayHaveJoined && !signal?.aborted) {
-      await briefly(settings, "/v1/leave", { secret: fields.secret });
+      await briefly(settings, post("/v1/leave", { secret: fields.secret }));
     }
     throw error;
   }
@@ -117,32 +127,28 @@ async function waitInLine(
 /** Undoes a cancelled request. What this misses, be it a place or a grant, runs out. */
 async function withdraw(
   settings: Settings,
-  path: string,
-  fields: { secret: string },
+  path: Path,
+  fields: Asking,
   release: boolean,
 ): Promise<void> {
-  const answer = await briefly<{ left: boolean }>(settings, "/v1/leave", { secret: fields.secret });
+  const answer = await briefly<Left>(settings, post("/v1/leave", { secret: fields.secret }));
   if (!release || answer?.left !== false) return;
   // It had no place, so it may have been granted. The same secret finds that grant.
-  const granted = await briefly<Granted>(settings, path, { ...fields, takeover: undefined });
-  if (granted) await briefly(settings, "/v1/release", presented(granted));
+  const granted = await briefly<Granted>(settings, post(path, { ...fields, takeover: undefined }));
+  if (granted) await briefly(settings, post("/v1/release", presented(granted)));
 }
 
 /** One brief try, which gives nothing if it fails. */
-export function briefly<Body>(
-  settings: Settings,
-  path: string,
-  fields: object,
-): Promise<Body | undefined> {
+export function briefly<Body>(settings: Settings, outgoing: Outgoing): Promise<Body | undefined> {
   const brief = { ...settings, timeoutMs: Math.min(settings.timeoutMs, 5000) };
-  return attempt<Body>(brief, post(path, fields)).then(
+  return attempt<Body>(brief, outgoing).then(
     ({ body }) => body,
     () => undefined,
   );
 }
 
 /** The fields that present a grant of one lease or of several. */
-function presented({ lease, grants, token, secret }: Granted): object {
+function presented({ lease, grants, token, secret }: Granted): Renew {
   return {
     ...(grants ? { leases: grants.map((grant) => grant.lease) } : { lease }),
     token,

@@ -6,6 +6,7 @@ import { decode, encode } from "./json.js";
 import { belongs, type Fields } from "./matching.js";
 import type { Settings } from "./settings.js";
 import { now, sleep } from "./time.js";
+import { BODY_BYTES, type Gets, type Posts } from "./wire.js";
 
 interface Polling {
   waitUntil?: number;
@@ -13,13 +14,8 @@ interface Polling {
   signal?: AbortSignal;
 }
 
-export type Query = Record<string, string | number | boolean | undefined>;
-
 const NEVER_SENT = new Set<unknown>(["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "ERR_PROXY_TUNNEL"]);
-const BODY_BYTES = 900 * 1024;
 const OVERLOADED = new Set<unknown>(["rate_limited", "unavailable"]);
-/** The operations that are not named by the end of their path. */
-const OPS: Record<string, string> = { "POST /v1/tasks": "enqueue", "POST /v1/queues": "set_queue" };
 
 /** One attempt failed in a way that another may not. */
 export class PassingError extends UnavailableError {
@@ -30,7 +26,7 @@ export class PassingError extends UnavailableError {
   interrupted = false;
 }
 
-export function get(path: string, query: Query = {}): Outgoing {
+export function get<Path extends keyof Gets>(path: Path, query: Gets[Path]): Outgoing {
   const pairs = Object.entries(query).flatMap(([name, value]) =>
     value === undefined ? [] : [`${name}=${encodeURIComponent(value)}`],
   );
@@ -42,7 +38,7 @@ export function get(path: string, query: Query = {}): Outgoing {
   };
 }
 
-export function post(path: string, fields: object): Outgoing {
+export function post<Path extends keyof Posts>(path: Path, fields: Posts[Path]): Outgoing {
   return { method: "POST", path, fields, body: encode(fields) };
 }
 
@@ -101,7 +97,7 @@ export async function attempt<Body>(
   afterUnknown = false,
 ): Promise<Answer<Body>> {
   const { method, path, fields = {}, signal } = outgoing;
-  const op = OPS[`${method} ${path}`] ?? path.slice(path.lastIndexOf("/") + 1);
+  const op = path.slice(path.lastIndexOf("/") + 1);
   const mutates = method !== "GET" && op !== "check";
   const doubt = (unknown: boolean) => afterUnknown || (mutates && unknown);
   const size = new TextEncoder().encode(outgoing.body).length;
@@ -125,7 +121,7 @@ export async function attempt<Body>(
 
   const { status } = response;
   const body = document(text);
-  if (body && !belongs(op, fields as Fields, status, body)) {
+  if (body && !belongs(`${method} ${path}`, fields as Fields, status, body)) {
     const detail = `${settings.route} gave an answer that is not to this request.`;
     throw new PassingError("unavailable", detail, { mayHaveApplied: doubt(true) });
   }

@@ -11,8 +11,9 @@ import type { Answer, Outgoing } from "./exchange.js";
 import { rawItems } from "./json.js";
 import { member } from "./reads.js";
 import type { Settings } from "./settings.js";
+import { OPS_PER_BATCH } from "./wire.js";
 
-const RIDERS = 99;
+const RIDERS = OPS_PER_BATCH - 1;
 /** With three bytes to a character, this still fits a request. */
 const CHARACTERS = 256 * 1024;
 

@@ -14,6 +14,7 @@ import * as queues from "./queues.js";
 import * as reads from "./reads.js";
 import { type ClientOptions, newSecret, resolve, type Settings } from "./settings.js";
 import { Task } from "./task.js";
+import type * as wire from "./wire.js";
 import { type Worked, type WorkOptions, work } from "./worker.js";
 import { Change, commit } from "./writing.js";
 
@@ -79,23 +80,23 @@ export class Client {
   /** Who holds and who waits for the names that overlap `name`, or that start with `prefix`. */
   holders(
     name?: string,
-    { prefix, holder, limit }: { prefix?: string; holder?: string; limit?: number } = {},
+    { prefix, holder, limit }: Omit<wire.Holders, "lease"> = {},
   ): Promise<Answers.Holders> {
     return this.#ask(get("/v1/holders", { lease: name, prefix, holder, limit }));
   }
 
   /** Who holds or last held a lease, and who waits for it. Undefined if the name is unknown. */
   async getLease(name: string): Promise<Answers.LeaseInfo | undefined> {
-    const query = { lease: name };
-    return (await reads.found<Answers.LeaseInfo>(this.#settings, "/v1/lease", query))?.body;
+    const outgoing = get("/v1/lease", { lease: name });
+    return (await reads.found<Answers.LeaseInfo>(this.#settings, outgoing))?.body;
   }
 
   /** Iterates over leases by name, fetching pages as needed. */
   async *listLeases(
-    filter: { prefix?: string; status?: string; holder?: string } = {},
+    filter: Pick<wire.Leases, "prefix" | "status" | "holder"> = {},
   ): AsyncGenerator<Answers.LeaseInfo> {
-    type Body = { leases: Answers.LeaseInfo[] };
-    for await (const { body } of reads.pages<Body>(this.#settings, "/v1/leases", filter)) {
+    const asking = (page: reads.Page) => get("/v1/leases", { ...filter, ...page });
+    for await (const { body } of reads.pages<Answers.LeasePage>(this.#settings, asking)) {
       yield* body.leases.map((info) => ({ ...info, cursor: body.cursor }));
     }
   }
@@ -224,7 +225,9 @@ export class Client {
 
   /** Iterates over queues by name, with how many tasks have each status. */
   async *listQueues(prefix = ""): AsyncGenerator<Answers.QueueInfo> {
-    const pages = reads.pages<Answers.QueuePage>(this.#settings, "/v1/queues", { prefix });
+    const pages = reads.pages<Answers.QueuePage>(this.#settings, (page) =>
+      get("/v1/queues", { prefix, ...page }),
+    );
     for await (const { body } of pages) yield* body.queues;
   }
 
@@ -270,7 +273,7 @@ export class Client {
   /** Calls off the hand-over of a lease to `holder`. False if there was none. Admin. */
   async unreserve(name: string, holder: string): Promise<boolean> {
     const outgoing = post("/v1/unreserve", { lease: name, holder });
-    return (await this.#ask<{ unreserved: boolean }>(outgoing)).unreserved;
+    return (await this.#ask<Answers.Unreserved>(outgoing)).unreserved;
   }
 
   /** Makes a lease that was completed under `token` available again. Admin. */
@@ -293,9 +296,7 @@ export class Client {
    * A page of a backup. `after` is the `next` of the page before. With `copy`, a prefix is only
    * read. Without it, the prefix must be closed, as for a move. Root key.
    */
-  backupPage(
-    query: { prefix?: string; copy?: boolean; limit?: number; after?: string } = {},
-  ): Promise<Answers.BackupPage> {
+  backupPage(query: wire.Backup = {}): Promise<Answers.BackupPage> {
     return this.#ask(get("/v1/backup", query));
   }
 
@@ -335,7 +336,9 @@ export class Client {
 
   /** Iterates over the keys within this key's scope. Admin. */
   async *listKeys(): AsyncGenerator<Answers.Key> {
-    for await (const { body } of reads.pages<{ keys: Answers.Key[] }>(this.#settings, "/v1/keys")) {
+    for await (const { body } of reads.pages<Answers.KeyPage>(this.#settings, (page) =>
+      get("/v1/keys", page),
+    )) {
       yield* body.keys;
     }
   }
@@ -353,22 +356,22 @@ export class Client {
 
   /** The name, role and scope of this client's key. */
   whoami(): Promise<Answers.Identity> {
-    return this.#ask(get("/v1/whoami"));
+    return this.#ask(get("/v1/whoami", {}));
   }
 
   /** Leases held, waiters and fenced writes. */
   stats(): Promise<Answers.Stats> {
-    return this.#ask(get("/v1/stats"));
+    return this.#ask(get("/v1/stats", {}));
   }
 
   /** The same figures as `stats`, in Prometheus' text format. */
   async metrics(): Promise<string> {
-    return (await call(this.#settings, get("/metrics"))).text;
+    return (await call(this.#settings, get("/metrics", {}))).text;
   }
 
   /** Whether the Worker answers, and its version. Does not touch the database. */
   health(): Promise<Answers.Health> {
-    return this.#ask(get("/healthz"));
+    return this.#ask(get("/healthz", {}));
   }
 
   /**
@@ -395,8 +398,13 @@ export class Client {
     patient = false,
     via = this.#settings,
   ): Promise<Holds> {
-    const which = { queue, limit, until_drained: options.untilDrained };
-    const holds = await acquire(via, "/v1/claim", which, options, patient);
+    const holds = await acquire(
+      via,
+      "/v1/claim",
+      { queue, limit, until_drained: options.untilDrained },
+      options,
+      patient,
+    );
     this.#keeper.keep(holds);
     return holds;
   }

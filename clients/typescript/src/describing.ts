@@ -1,7 +1,7 @@
 /** What a handler threw, as text for a task's `last_error`. */
 
-/** The service keeps this many bytes of a task's error. */
-export const ERROR_LENGTH = 4096;
+import { ERROR_BYTES } from "./wire.js";
+
 const CAUSES = 8;
 
 /** The error and its causes, each cut so that a long one does not crowd out the rest. */
@@ -23,7 +23,7 @@ function withCauses(thrown: unknown): string {
     if (chain.size >= CAUSES) break;
   }
   const shown = [...chain].slice(0, CAUSES);
-  const share = shown.length === 1 ? ERROR_LENGTH : ERROR_LENGTH / shown.length - 16;
+  const share = shown.length === 1 ? ERROR_BYTES : ERROR_BYTES / shown.length - 16;
   return shown.map((each) => cut(textOf(each), share)).join("\nCaused by: ");
 }
 

@@ -6,8 +6,12 @@ import { forEach, inBatches } from "./keeper.js";
 import type { HandOverOptions } from "./options.js";
 import type { Settings } from "./settings.js";
 import { now } from "./time.js";
+import type { Release } from "./wire.js";
 
-export function handOver({ reserveFor, reserveMs }: HandOverOptions): object {
+export function handOver({
+  reserveFor,
+  reserveMs,
+}: HandOverOptions): Pick<Release, "reserve_for" | "reserve_ms"> {
   return { reserve_for: reserveFor, reserve_ms: reserveMs };
 }
 

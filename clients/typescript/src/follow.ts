@@ -6,6 +6,7 @@ import { RefusedError } from "./errors.js";
 import { isMissing, withRaw } from "./reads.js";
 import type { Settings } from "./settings.js";
 import { breathe, now } from "./time.js";
+import { MAX_PAGE } from "./wire.js";
 
 interface Followed {
   lease: string;
@@ -41,7 +42,7 @@ async function read<Value>(settings: Settings, { lease, key, signal }: Followed,
 
 /** Returns when the key may have changed since the cursor `after`. */
 async function change(settings: Settings, { lease, key, signal }: Followed, after: string) {
-  const asking = (wait_ms: number) => get("/v1/events", { lease, after, limit: 1000, wait_ms });
+  const asking = (wait_ms: number) => get("/v1/events", { lease, after, limit: MAX_PAGE, wait_ms });
   for (;;) {
     const started = now();
     try {

@@ -1,9 +1,8 @@
 import type { Entry, EntrySize, Failed, Grant, Previous, Suspended, Written } from "./answers.js";
 import { call, post } from "./call.js";
-import { ERROR_LENGTH } from "./describing.js";
 import { handOver, letGo, whileEnding } from "./ending.js";
 import type { FencedError } from "./errors.js";
-import type { Answer } from "./exchange.js";
+import type { Outgoing } from "./exchange.js";
 import type { Ending, Hold } from "./hold.js";
 import type {
   FailOptions,
@@ -17,6 +16,7 @@ import { encodeFollowUp } from "./queues.js";
 import { entries, entry, sizes, versions } from "./reads.js";
 import type { Settings } from "./settings.js";
 import { now } from "./time.js";
+import { ERROR_BYTES, type Release } from "./wire.js";
 import { Change, write } from "./writing.js";
 
 /** A grant, renewed in the background. Declared with `await using`, it is released with its scope. */
@@ -101,7 +101,8 @@ export class Lease implements AsyncDisposable {
 
   /** Renews now, for `ttlMs` this once. Needed only ahead of a long pause. */
   async renew({ ttlMs }: { ttlMs?: number } = {}): Promise<void> {
-    const renew = () => this.#send<Grant>("/v1/renew", { ttl_ms: ttlMs });
+    const outgoing = post("/v1/renew", { ...this.#hold.credentials, ttl_ms: ttlMs });
+    const renew = () => call<Grant>(this.#settings, outgoing);
     const { body, sent } = await this.#inTurn(() => presenting([this.#hold], renew));
     this.#hold.confirm(sent, body.remaining_ms);
     this.ensureLive();
@@ -120,9 +121,14 @@ export class Lease implements AsyncDisposable {
 
   /** Ends this attempt at a task. It is tried again, after `retryMs` if given, unless `final`. */
   async fail(error: string, { retryMs, final }: FailOptions = {}): Promise<Failed> {
-    const text = error.slice(0, ERROR_LENGTH).replace(/\p{Surrogate}/gu, "?");
-    const fields = { error: text, retry_ms: retryMs, final };
-    return this.#inTurn(() => this.#end<Failed>("/v1/fail", "failed", fields));
+    const text = error.slice(0, ERROR_BYTES).replace(/\p{Surrogate}/gu, "?");
+    const outgoing = post("/v1/fail", {
+      ...this.#hold.credentials,
+      error: text,
+      retry_ms: retryMs,
+      final,
+    });
+    return this.#inTurn(() => this.#end<Failed>("failed", outgoing));
   }
 
   /**
@@ -132,8 +138,14 @@ export class Lease implements AsyncDisposable {
   async suspend({ delayMs, until, enqueue, ...rest }: SuspendOptions = {}): Promise<Suspended> {
     // The service refuses a misspelt option. Dropped here, it would make the task ready at once.
     const children = enqueue && encodeFollowUp(enqueue);
-    const fields = { delay_ms: delayMs, until: until?.slice(), enqueue: children, ...rest };
-    return this.#inTurn(() => this.#end<Suspended>("/v1/suspend", "suspended", fields));
+    const outgoing = post("/v1/suspend", {
+      ...this.#hold.credentials,
+      delay_ms: delayMs,
+      until: until?.slice(),
+      enqueue: children,
+      ...rest,
+    });
+    return this.#inTurn(() => this.#end<Suspended>("suspended", outgoing));
   }
 
   /** Stops renewing, and leaves the grant to run out or to whoever attaches to it. */
@@ -146,25 +158,22 @@ export class Lease implements AsyncDisposable {
     return this.#inTurn(() => letGo(this.#settings, [this.#hold]));
   }
 
-  #release(how: Ending, fields: object, alreadyDone: Ending[]): Promise<void> {
+  #release(how: Ending, fields: Partial<Release>, alreadyDone: Ending[]): Promise<void> {
     return this.#inTurn(async () => {
-      const { endedAs } = this.#hold;
-      if (!(endedAs && alreadyDone.includes(endedAs))) await this.#end("/v1/release", how, fields);
+      const { endedAs, credentials } = this.#hold;
+      if (endedAs && alreadyDone.includes(endedAs)) return;
+      await this.#end(how, post("/v1/release", { ...credentials, ...fields }));
     });
   }
 
-  #end<Body>(path: string, how: Ending, fields: object): Promise<Body> {
+  #end<Body>(how: Ending, outgoing: Outgoing): Promise<Body> {
     const hold = this.#hold;
     const work = async () => {
-      const { body } = await this.#send<Body>(path, fields);
+      const { body } = await call<Body>(this.#settings, outgoing);
       hold.finish(how);
       return body;
     };
     return presenting([hold], () => whileEnding([hold], work));
-  }
-
-  #send<Body>(path: string, fields: object): Promise<Answer<Body>> {
-    return call<Body>(this.#settings, post(path, { ...this.#hold.credentials, ...fields }));
   }
 
   #inTurn<T>(work: () => Promise<T>): Promise<T> {

@@ -1,46 +1,37 @@
 /** Whether an answer belongs to a request. A faulty proxy or a shared socket can swap two. */
 
+import { MARKS } from "./wire.js";
+
 export type Fields = Record<string, unknown>;
 
-/** A field that every success of the operation has. */
-// biome-ignore format: a table
-const MARKS: Record<string, string> = {
-  acquire: "secret", claim: "secret", renew: "secret", write: "seq", release: "released",
-  leave: "left", revoke: "revoked", reopen: "reopened", check: "live", lease: "waiters",
-  state: "cursor", events: "events", batch: "results", commit: "results", holders: "holders",
-  enqueue: "added", fail: "attempt", tasks: "tasks", queues: "queues", retry: "changed",
-  cancel: "changed", purge: "changed", erase: "kept", suspend: "status", set_queue: "paused",
-  unreserve: "unreserved",
-};
+const ECHOED = ["secret", "lease", "token", "seq", "key", "name"];
+const list = (...items: unknown[]) => items.flat().filter(Boolean) as Fields[];
 
+/** `op` is a key of `MARKS`. */
 export function belongs(op: string, asked: Fields, status: unknown, answer: Fields): boolean {
-  const list = (...items: unknown[]) => items.flat().filter(Boolean) as Fields[];
   if (status !== 200) {
     // Only the refusal of a presented grant is sure to name the lease that was asked for.
     const grants = list(asked, asked.writes, asked.holds).filter((each) => each.token);
     return grants.length === 0 || grants.some((grant) => agrees(grant, answer));
   }
   if (MARKS[op] && !(MARKS[op] in answer)) return false;
-  const [parts, results] = [list(asked.ops, asked.writes), list(answer.results)];
-  if (parts.length === 0) {
-    return list(answer, answer.grants, answer.events, results).every((it) => agrees(asked, it));
-  }
-  const fits = ({ status = 200, body, ...written }: Fields, part: Fields = {}) =>
-    belongs(String(part.op ?? "write"), part, status, (body ?? written) as Fields);
+  const parts = list(asked.ops, asked.writes);
+  const results = list(answer.results, answer.grants, answer.events);
+  if (parts.length === 0) return [answer, ...results].every((it) => agrees(asked, it));
+  const fits = (result: Fields, part: Fields = {}) =>
+    belongs(`${part.op ?? "write"}`, part, result.status ?? 200, (result.body ?? result) as Fields);
   return parts.length === results.length && results.every((it, index) => fits(it, parts[index]));
 }
 
 /** The service answers names in NFC, takes "42" for a number, and may name a covering directory. */
 function agrees(asked: Fields, answer: Fields): boolean {
-  return ["secret", "lease", "token", "seq", "key", "name"].every((field) => {
+  return ECHOED.every((field) => {
     const [ours, theirs] = [asked[field] ?? asked[`${field}s`], answer[field]];
     const same = (each: unknown) => {
-      if (typeof theirs === "number") return Number(String(each)) === theirs;
-      const [name, answered] = [String(each).normalize(), String(theirs).normalize()];
-      return asked.covering && answered.endsWith("/")
-        ? name.startsWith(answered)
-        : name === answered;
+      if (typeof theirs !== "string") return Number(String(each)) === theirs;
+      const name = String(each).normalize();
+      return asked.covering && theirs.endsWith("/") ? name.startsWith(theirs) : name === theirs;
     };
-    return ours == null || theirs == null || [ours].flat().some(same);
+    return ours == null || theirs == null || ours === theirs || [ours].flat().some(same);
   });
 }

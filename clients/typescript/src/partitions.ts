@@ -12,8 +12,9 @@ import { CompletedError, FencedError, HeldError, UnavailableError } from "./erro
 import type { Lease } from "./lease.js";
 import { beforeTermination } from "./termination.js";
 import { sleep } from "./time.js";
+import { DEFAULT_TTL_MS, MAX_PAGE } from "./wire.js";
 
-const MOST = 1000;
+const MOST = MAX_PAGE;
 const LEASES_A_REQUEST = 256;
 
 export interface PartitionOptions {
@@ -34,7 +35,7 @@ export async function sharePartitions(
   group: string,
   count: number,
   handler: (number: number, lease: Lease, stop: AbortSignal) => unknown,
-  { ttlMs = 60_000, signal: given, onError = console.error }: PartitionOptions = {},
+  { ttlMs = DEFAULT_TTL_MS, signal: given, onError = console.error }: PartitionOptions = {},
 ): Promise<void> {
   if (!group.endsWith("/")) throw new RangeError(`group must end in a slash: pass "${group}/"`);
   if (!(Number.isInteger(count) && count >= 1 && count <= MOST)) {

@@ -1,7 +1,7 @@
 /** Queues as their owner sees them: adding tasks, reading them, and changing them in bulk. */
 
 import type { Changed, Enqueued, QueueInfo, TaskInfo, TaskPage } from "./answers.js";
-import { call, get, poll, post, type Query } from "./call.js";
+import { call, get, poll, post } from "./call.js";
 import { FencepostError, HeldError, RefusedError, TaskError } from "./errors.js";
 import type { Answer } from "./exchange.js";
 import { encode, RawJson, rawItems } from "./json.js";
@@ -16,22 +16,38 @@ import type {
 import { found, member, pages } from "./reads.js";
 import type { Settings } from "./settings.js";
 import { breathe, now } from "./time.js";
+import * as wire from "./wire.js";
 
 /** The key under which a worker stores what its handler returned. */
 export const RESULT = "result";
 
-// What one request may carry. The bytes leave room for the queue's name.
-const ITEMS = 1000;
-const DEPENDENCIES = 10_000;
-const BYTES = 896 * 1024;
+/** This leaves room for the queue's name. */
+const BYTES = wire.BODY_BYTES - 4096;
 
-function onTheWire({ delayMs, maxAttempts, retryMs, ...rest }: NewTask): object {
-  return { delay_ms: delayMs, max_attempts: maxAttempts, retry_ms: retryMs, ...rest };
+/** Here and below, `rest` goes along so that the service refuses a misspelt option. */
+function onTheWire(task: NewTask): wire.NewTask {
+  const { id, payload, priority, after, with: also, delayMs, maxAttempts, retryMs, ...rest } = task;
+  return {
+    id,
+    payload,
+    priority,
+    after,
+    with: also,
+    delay_ms: delayMs,
+    max_attempts: maxAttempts,
+    retry_ms: retryMs,
+    ...rest,
+  };
 }
 
 /** An `enqueue` option as it is now: the caller may change its tasks while the call waits. */
 export function encodeFollowUp({ tasks, ifExists, ...rest }: FollowUp): RawJson {
-  return new RawJson(encode({ if_exists: ifExists, ...rest, tasks: Array.from(tasks, onTheWire) }));
+  const fields: wire.Enqueue = {
+    if_exists: ifExists,
+    ...rest,
+    tasks: Array.from(tasks, onTheWire),
+  };
+  return new RawJson(encode(fields));
 }
 
 export async function enqueue(
@@ -58,18 +74,20 @@ export async function enqueue(
 
 export async function* listTasks<Value>(
   settings: Settings,
-  query: Query,
+  query: wire.Tasks,
 ): AsyncGenerator<TaskInfo<Value>> {
-  for await (const page of pages<TaskPage>(settings, "/v1/tasks", query)) {
+  for await (const page of pages<TaskPage>(settings, (page) =>
+    get("/v1/tasks", { ...query, ...page }),
+  )) {
     yield* tasksOf<Value>(page);
   }
 }
 
 export async function getTask<Value>(
   settings: Settings,
-  query: Query,
+  query: wire.Tasks,
 ): Promise<TaskInfo<Value> | undefined> {
-  const page = await found<TaskPage>(settings, "/v1/tasks", query);
+  const page = await found<TaskPage>(settings, get("/v1/tasks", query));
   return page && tasksOf<Value>(page)[0];
 }
 
@@ -107,10 +125,18 @@ export async function waitResult(
 export async function setQueue(
   settings: Settings,
   queue: string,
-  { rate: count, perMs, keepMs, ...rest }: QueueSettings,
+  { paused, concurrency, rate: count, perMs, keepMs, ...rest }: QueueSettings,
 ): Promise<QueueInfo> {
-  const rate = (count ?? perMs) === undefined ? undefined : { count, per_ms: perMs };
-  const outgoing = post("/v1/queues", { keep_ms: keepMs, ...rest, rate, queue });
+  const rate: wire.Rate | undefined =
+    (count ?? perMs) === undefined ? undefined : { count: count as number, per_ms: perMs };
+  const outgoing = post("/v1/queues", {
+    paused,
+    concurrency,
+    keep_ms: keepMs,
+    ...rest,
+    rate,
+    queue,
+  });
   return (await call<QueueInfo>(settings, outgoing)).body;
 }
 
@@ -129,7 +155,7 @@ export async function change(
   let [changed, kept] = [0, 0];
   try {
     for await (const chunk of ids === undefined ? [undefined] : chunks(ids)) {
-      const fields = { queue, ids: chunk, status, older_than_ms: olderThanMs };
+      const fields: wire.PurgeTasks = { queue, ids: chunk, status, older_than_ms: olderThanMs };
       const outgoing = post(`/v1/tasks/${action}`, fields);
       for (let more = true; more; ) {
         const started = now();
@@ -162,7 +188,10 @@ async function* chunks<Item>(
     const itsSize = encoder.encode(text).length + 1;
     size += itsSize;
     dependencies += dependenciesOf(item);
-    const isFull = chunk.length === ITEMS || size > BYTES || dependencies > DEPENDENCIES;
+    const isFull =
+      chunk.length === wire.TASKS_PER_REQUEST ||
+      size > BYTES ||
+      dependencies > wire.DEPENDENCIES_PER_REQUEST;
     if (isFull && chunk.length > 0) {
       yield chunk;
       [chunk, size, dependencies] = [[], itsSize, dependenciesOf(item)];

@@ -1,15 +1,16 @@
 /** Reading stored state and history, and paging through lists. */
 
 import type { Entry, EntrySize, EventPage, LeaseEvent, SizePage } from "./answers.js";
-import { call, get, poll, type Query } from "./call.js";
+import { call, get, poll } from "./call.js";
 import { RefusedError } from "./errors.js";
-import type { Answer } from "./exchange.js";
+import type { Answer, Outgoing } from "./exchange.js";
 import { rawItems, rawMembers } from "./json.js";
 import type { EventsOptions, ListOptions, WatchOptions } from "./options.js";
 import type { Settings } from "./settings.js";
 import { breathe, now } from "./time.js";
+import { MAX_PAGE, type State } from "./wire.js";
 
-const PAGE = 1000;
+export type Page = Pick<State, "after" | "limit">;
 
 /** A read's 404 carries a cursor. One without it means a wrong URL, not a missing thing. */
 export function isMissing(error: unknown): error is RefusedError {
@@ -18,11 +19,10 @@ export function isMissing(error: unknown): error is RefusedError {
 
 export async function found<Body>(
   settings: Settings,
-  path: string,
-  query: Query,
+  outgoing: Outgoing,
 ): Promise<Answer<Body> | undefined> {
   try {
-    return await call<Body>(settings, get(path, query));
+    return await call<Body>(settings, outgoing);
   } catch (error) {
     if (isMissing(error)) return undefined;
     throw error;
@@ -31,12 +31,11 @@ export async function found<Body>(
 
 export async function* pages<Body>(
   settings: Settings,
-  path: string,
-  query: Query = {},
+  asking: (page: Page) => Outgoing,
 ): AsyncGenerator<Answer<Body & { cursor: string }>> {
   let after: string | undefined;
   do {
-    const outgoing = get(path, { ...query, after, limit: PAGE });
+    const outgoing = asking({ after, limit: MAX_PAGE });
     const page = await call<Body & { next: string | null; cursor: string }>(settings, outgoing);
     yield page;
     after = page.body.next ?? undefined;
@@ -48,7 +47,7 @@ export async function entry<Value>(
   lease: string,
   key: string,
 ): Promise<Entry<Value> | undefined> {
-  const answer = await found<Entry<Value>>(settings, "/v1/state", { lease, key });
+  const answer = await found<Entry<Value>>(settings, get("/v1/state", { lease, key }));
   return answer && withRaw(answer);
 }
 
@@ -79,13 +78,16 @@ export async function* sizes(
   prefix: string,
   { reverse }: ListOptions,
 ): AsyncGenerator<EntrySize> {
-  const query = { lease, prefix, reverse, values: false };
-  for await (const { body } of pages<SizePage>(settings, "/v1/state", query)) yield* body.entries;
+  const asking = (page: Page) =>
+    get("/v1/state", { lease, prefix, reverse, values: false, ...page });
+  for await (const { body } of pages<SizePage>(settings, asking)) yield* body.entries;
 }
 
-async function* values<Value>(settings: Settings, query: Query): AsyncGenerator<Entry<Value>> {
+async function* values<Value>(settings: Settings, query: State): AsyncGenerator<Entry<Value>> {
   type Body = { entries: Entry<Value>[] };
-  for await (const { body, text } of pages<Body>(settings, "/v1/state", query)) {
+  for await (const { body, text } of pages<Body>(settings, (page) =>
+    get("/v1/state", { ...query, ...page }),
+  )) {
     for (const [index, item] of rawItems(member(text, "entries")).entries()) {
       const each = body.entries[index] as Entry<Value>;
       yield { ...each, raw: member(item, "value"), cursor: body.cursor };
@@ -114,7 +116,7 @@ export async function* watch(
   let { after = "now" } = options;
   for (;;) {
     const started = now();
-    const page = await events(settings, { ...options, after, limit: PAGE, waitMs: Infinity });
+    const page = await events(settings, { ...options, after, limit: MAX_PAGE, waitMs: Infinity });
     yield* page.events;
     after = page.next;
     if (page.events.length === 0) await breathe(started, options.signal);

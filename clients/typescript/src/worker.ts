@@ -11,8 +11,7 @@ import type { Settings } from "./settings.js";
 import type { Task } from "./task.js";
 import { beforeTermination } from "./termination.js";
 import { sleep } from "./time.js";
-
-const TASKS_A_CLAIM = 100;
+import { TASKS_PER_CLAIM } from "./wire.js";
 
 export interface WorkOptions extends Pick<ClaimOptions, "holder" | "ttlMs" | "maxHoldMs"> {
   /** How many tasks to run at once. Default: 1. */
@@ -74,7 +73,7 @@ class Worker<Payload> {
       concurrency - [...this.#running.keys()].filter((it) => !carrier.aboard.has(it)).length;
     try {
       for (let answered = false; !signal.aborted; answered = true) {
-        const limit = Math.min(free(), TASKS_A_CLAIM);
+        const limit = Math.min(free(), TASKS_PER_CLAIM);
         const holds = await claim(carried, limit, answered, signal);
         for (const hold of holds) this.#start(hold);
         if (holds.length === limit && free() >= 0) carrier.open();

@@ -11,6 +11,7 @@ import type { ChangeOptions, WriteOptions } from "./options.js";
 import { inTurn, presenting } from "./presenting.js";
 import { encodeFollowUp } from "./queues.js";
 import type { Settings } from "./settings.js";
+import type { Write } from "./wire.js";
 
 const ENDINGS = { renew: undefined, release: "released", complete: "completed" } as const;
 const RENUMBERINGS = 20;
@@ -18,7 +19,7 @@ const RENUMBERINGS = 20;
 /** One lease's write as it was asked for: the caller may change its values while it waits. */
 export class Change {
   readonly hold: Hold;
-  readonly fields: object;
+  readonly fields: Pick<Write, "set" | "delete" | "keep" | "then">;
   readonly ending: "released" | "completed" | undefined;
 
   constructor(hold: Hold, values: Record<string, unknown>, options: ChangeOptions) {
@@ -53,7 +54,7 @@ export function write(
   const enqueue = followUp && encodeFollowUp(followUp);
   return changing([change], [], async () => {
     const { body, sent } = await numbered([change], ([fields]) =>
-      call<Written>(settings, post("/v1/write", { ...fields, enqueue })),
+      call<Written>(settings, post("/v1/write", { ...(fields as Write), enqueue })),
     );
     change.applied(body, sent);
     return body;
@@ -80,16 +81,18 @@ function changing<T>(changes: Change[], held: Hold[], work: () => Promise<T>): P
 /** Only writes that certainly never applied may take other numbers. */
 async function numbered<Body>(
   changes: Change[],
-  send: (writes: object[]) => Promise<Answer<Body>>,
+  send: (writes: Write[]) => Promise<Answer<Body>>,
 ): Promise<Answer<Body>> {
   for (let renumberings = 1; ; renumberings++) {
     try {
       return await send(
-        changes.map(({ hold, fields }) => ({
-          ...hold.credentials,
-          seq: hold.nextSeq++,
-          ...fields,
-        })),
+        changes.map(
+          ({ hold, fields }): Write => ({
+            ...hold.credentials,
+            seq: hold.nextSeq++,
+            ...fields,
+          }),
+        ),
       );
     } catch (error) {
       if (!(error instanceof RefusedError && error.code === "seq_used")) throw error;

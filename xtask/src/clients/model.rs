@@ -102,7 +102,7 @@ fn record(name: &str, schemas: &Map<String, Value>) -> Result<Record> {
     })
 }
 
-fn type_of(schema: &Value, schemas: &Map<String, Value>) -> Result<Type> {
+pub fn type_of(schema: &Value, schemas: &Map<String, Value>) -> Result<Type> {
     let inner = |schema: &Value| type_of(schema, schemas).map(Box::new);
     if let Some(plain) = non_null(schema) {
         return Ok(match *inner(&plain)? {
@@ -133,7 +133,7 @@ fn type_of(schema: &Value, schemas: &Map<String, Value>) -> Result<Type> {
     })
 }
 
-fn required(schema: &Value) -> Vec<&str> {
+pub fn required(schema: &Value) -> Vec<&str> {
     let names = schema["required"].as_array().into_iter().flatten();
     names.filter_map(Value::as_str).collect()
 }

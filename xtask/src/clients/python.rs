@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::model::Edit::{self, Declare};
 use super::model::{Field, Record, Type, edited};
+use super::requests::{CONSTANTS, Route, marks};
 use super::{NOTICE, wrap};
 
 #[rustfmt::skip]
@@ -83,5 +84,61 @@ fn type_name(of: &Type) -> String {
         Type::List(item) => format!("list[{}]", type_name(item)),
         Type::Map(value) => format!("dict[str, {}]", type_name(value)),
         Type::Nullable(plain) => format!("{} | None", type_name(plain)),
+    }
+}
+
+const REQUESTS: &str = r#""""What the service takes, and its limits. A field that is None is not sent."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from ._json import RawJson
+
+"#;
+
+const REQUEST: &str = "
+
+class Request:
+    METHOD: ClassVar[str]
+    PATH: ClassVar[str]
+";
+
+/// Only requests get classes. Callers write the objects inside them as in the HTTP API.
+pub fn requests(records: &[(Record, Option<Route>)]) -> String {
+    let mut text = format!("# {NOTICE}\n{REQUESTS}");
+    text.extend(CONSTANTS.map(|(name, value)| format!("{name} = {value}\n")));
+    text += "\nMARKS = {\n";
+    text.extend((marks().iter()).map(|(op, mark)| format!("    {op:?}: {mark:?},\n")));
+    text += &format!("}}\n{REQUEST}");
+    for (record, route) in records {
+        let Some((method, path)) = route else {
+            continue;
+        };
+        text += &format!(
+            "\n\n{}@dataclass(kw_only=True, repr=False)\nclass {}(Request):\n    \
+             METHOD, PATH = {method:?}, {path:?}\n",
+            wrap("# ", &record.about),
+            record.name
+        );
+        for field in &record.fields {
+            let rest = if field.is_optional {
+                " | None = None"
+            } else {
+                ""
+            };
+            text += &format!("    {}: {}{rest}\n", field.name, argument(&field.of));
+        }
+    }
+    text
+}
+
+fn argument(of: &Type) -> String {
+    match of {
+        Type::List(item) => format!("Sequence[{} | RawJson]", argument(item)),
+        Type::Record(_) | Type::Map(_) => "Mapping[str, Any]".into(),
+        _ => type_name(of),
     }
 }

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::model::Edit::{self, Declare, Heading};
 use super::model::{Field, Record, Type, edited};
+use super::requests::{CONSTANTS, Route, marks};
 use super::{NOTICE, wrap};
 use crate::answers;
 
@@ -96,5 +97,72 @@ fn type_name(of: &Type) -> String {
         Type::List(item) => format!("{}[]", type_name(item)),
         Type::Map(value) => format!("Record<string, {}>", type_name(value)),
         Type::Nullable(plain) => format!("{} | null", type_name(plain)),
+    }
+}
+
+pub fn requests(records: &[(Record, Option<Route>)]) -> String {
+    let mut text = format!(
+        "/** What the service takes, and its limits. */\n\n// {NOTICE}\n\
+         import type {{ RawJson }} from \"./json.js\";\n\n"
+    );
+    text.extend(CONSTANTS.map(|(name, value)| format!("export const {name} = {value};\n")));
+    text += "\nexport const MARKS: Record<string, string> = {\n";
+    for (op, mark) in marks() {
+        let quote = if op.contains(' ') { "\"" } else { "" };
+        text += &format!("  {quote}{op}{quote}: {mark:?},\n");
+    }
+    text += "};\n";
+    for (wanted, name) in [("GET", "Gets"), ("POST", "Posts")] {
+        text += &format!("\nexport interface {name} {{\n");
+        for (record, route) in records {
+            if let Some((_, path)) = route.filter(|(method, _)| *method == wanted) {
+                text += &format!("  {path:?}: {};\n", record.name);
+            }
+        }
+        text += "}\n";
+    }
+    for (record, _) in records {
+        let Record {
+            name,
+            about,
+            fields,
+            ..
+        } = record;
+        text += &format!("\n{}", comment("", about));
+        if fields.is_empty() {
+            text += &format!("export type {name} = Record<string, never>;\n");
+            continue;
+        }
+        text += &format!("export interface {name} {{\n");
+        for Field {
+            name,
+            of,
+            is_optional,
+            ..
+        } in fields
+        {
+            let mark = if *is_optional { "?" } else { "" };
+            // A whole number stands for a task's id too.
+            let of = match (record.name.as_str(), name.as_str()) {
+                ("NewTask" | "Tasks", "id") => "string | number".into(),
+                ("NewTask", "after") => "readonly (string | number)[]".into(),
+                _ => argument(of),
+            };
+            text += &format!("  {name}{mark}: {of};\n");
+        }
+        text += "}\n";
+    }
+    text
+}
+
+/// Whatever may be large can be given as text that is already encoded.
+fn argument(of: &Type) -> String {
+    match of {
+        Type::List(item) if matches!(**item, Type::Text | Type::Record(_)) => {
+            format!("readonly ({} | RawJson)[]", type_name(item))
+        }
+        Type::List(_) => format!("readonly {}", type_name(of)),
+        Type::Record(_) | Type::Map(_) => format!("{} | RawJson", type_name(of)),
+        _ => type_name(of),
     }
 }

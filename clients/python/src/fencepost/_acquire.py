@@ -6,14 +6,16 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Literal
 
-from ._call import Answer, attempt, breathe, call, poll, post, request
+from . import _wire
+from ._call import Answer, ask, attempt, breathe, call, poll, request
 from ._errors import CompletedError, FencedError, FencepostError, HeldError
 from ._hold import Hold, deadline_of
 from ._json import raw_items, raw_member
 from ._plan import Plan, now
-from ._settings import Settings, given, listed, millis, misconfigured, new_secret
+from ._settings import DEFAULT_TTL, Settings, given, listed, millis, misconfigured, new_secret
 
 Mode = Literal["exclusive", "shared"]
+_Asking = _wire.Acquire | _wire.Claim
 
 _RAN_OUT = ("lease_expired", "stale_token", "deadline_passed")
 _CONFIRM_MS = 10_000
@@ -25,7 +27,7 @@ def lease(
     name: str,
     *,
     holder: str | None = None,
-    ttl: float = 60,
+    ttl: float = DEFAULT_TTL,
     wait: float | None = None,
     max_hold: float | None = None,
     meta: Any = None,
@@ -40,9 +42,17 @@ def lease(
     seconds the lease counts as lost and is renewed no more. Grants of the `mode` "shared" may
     overlap each other, and allow no write.
     """
-    fields = {"lease": name, "if_token": if_token, "takeover": takeover or None, "meta": meta}
-    fields["mode"] = mode
-    return acquire(settings, "/v1/acquire", fields, holder, ttl, wait, max_hold, secret)
+    asked = _wire.Acquire(
+        holder=label(settings, holder),
+        ttl_ms=millis(ttl),
+        lease=name,
+        if_token=if_token,
+        takeover=takeover or None,
+        mode=mode,
+        meta=meta,
+        secret=secret,
+    )
+    return acquire(settings, asked, wait, max_hold)
 
 
 def lease_all(
@@ -50,7 +60,7 @@ def lease_all(
     names: Iterable[str],
     *,
     holder: str | None = None,
-    ttl: float = 60,
+    ttl: float = DEFAULT_TTL,
     wait: float | None = None,
     max_hold: float | None = None,
     meta: Any = None,
@@ -59,9 +69,16 @@ def lease_all(
     secret: str | None = None,
 ) -> Plan[list[Hold]]:
     """Acquires all of several leases or none, under one token."""
-    fields = {"leases": listed(names, "names"), "takeover": takeover or None, "meta": meta}
-    fields["mode"] = mode
-    return acquire(settings, "/v1/acquire", fields, holder, ttl, wait, max_hold, secret)
+    asked = _wire.Acquire(
+        holder=label(settings, holder),
+        ttl_ms=millis(ttl),
+        leases=listed(names, "names"),
+        takeover=takeover or None,
+        mode=mode,
+        meta=meta,
+        secret=secret,
+    )
+    return acquire(settings, asked, wait, max_hold)
 
 
 def claim(
@@ -69,15 +86,21 @@ def claim(
     names: Iterable[str],
     *,
     holder: str | None = None,
-    ttl: float = 60,
+    ttl: float = DEFAULT_TTL,
     wait: float | None = None,
     max_hold: float | None = None,
     meta: Any = None,
     secret: str | None = None,
 ) -> Plan[list[Hold]]:
     """Acquires any one free lease of `names`. Raises CompletedError once all are completed."""
-    fields = {"leases": listed(names, "names"), "meta": meta}
-    return acquire(settings, "/v1/claim", fields, holder, ttl, wait, max_hold, secret)
+    asked = _wire.Claim(
+        holder=label(settings, holder),
+        ttl_ms=millis(ttl),
+        leases=listed(names, "names"),
+        meta=meta,
+        secret=secret,
+    )
+    return acquire(settings, asked, wait, max_hold)
 
 
 def claim_task(
@@ -85,7 +108,7 @@ def claim_task(
     queue: str,
     *,
     holder: str | None = None,
-    ttl: float = 60,
+    ttl: float = DEFAULT_TTL,
     wait: float | None = None,
     max_hold: float | None = None,
     meta: Any = None,
@@ -95,8 +118,14 @@ def claim_task(
 
     With `until_drained`, it raises CompletedError once no task is ready, delayed or running.
     """
-    fields = {"queue": queue, "until_drained": until_drained, "meta": meta}
-    return acquire(settings, "/v1/claim", fields, holder, ttl, wait, max_hold, None)
+    asked = _wire.Claim(
+        holder=label(settings, holder),
+        ttl_ms=millis(ttl),
+        queue=queue,
+        until_drained=until_drained,
+        meta=meta,
+    )
+    return acquire(settings, asked, wait, max_hold)
 
 
 def claim_tasks(
@@ -105,15 +134,22 @@ def claim_tasks(
     limit: int,
     *,
     holder: str | None = None,
-    ttl: float = 60,
+    ttl: float = DEFAULT_TTL,
     wait: float | None = None,
     max_hold: float | None = None,
     meta: Any = None,
     until_drained: bool = False,
 ) -> Plan[list[Hold]]:
     """As `claim_task`, for as many tasks as are ready, up to `limit`, under one token."""
-    fields = {"queue": queue, "limit": limit, "until_drained": until_drained, "meta": meta}
-    return acquire(settings, "/v1/claim", fields, holder, ttl, wait, max_hold, None)
+    asked = _wire.Claim(
+        holder=label(settings, holder),
+        ttl_ms=millis(ttl),
+        queue=queue,
+        limit=limit,
+        until_drained=until_drained,
+        meta=meta,
+    )
+    return acquire(settings, asked, wait, max_hold)
 
 
 def attach(
@@ -128,19 +164,19 @@ def attach(
     digits = given(None if token is None else str(token), "token", "FENCEPOST_TOKEN")
     if not digits.isdecimal():
         raise misconfigured(f"The token must be a whole number, not {digits!r}.")
-    answer = yield from post(settings, "/v1/renew", lease=name, token=int(digits), secret=secret)
+    answer = yield from ask(settings, _wire.Renew(lease=name, token=int(digits), secret=secret))
     return _holds(settings, answer, owned=False)
+
+
+def label(settings: Settings, holder: str | None) -> str:
+    return settings.holder if holder is None else holder
 
 
 def acquire(
     settings: Settings,
-    path: str,
-    fields: dict[str, Any],
-    holder: str | None,
-    ttl: float,
+    asked: _Asking,
     wait: float | None,
     max_hold: float | None,
-    secret: str | None,
     *,
     patient: bool = False,
 ) -> Plan[list[Hold]]:
@@ -150,24 +186,28 @@ def acquire(
     if max_hold is not None and not max_hold > 0:
         raise ValueError(f"`max_hold` must be None or over 0 seconds, not {max_hold!r}")
     until = math.inf if wait is None else now() + wait
-    fields |= {"holder": settings.holder if holder is None else holder, "ttl_ms": millis(ttl)}
-    fields["confirm_ms"] = None if wait == 0 else _CONFIRM_MS
-    may_start_again = secret is None and fields.get("if_token") is None
+    asked.confirm_ms = None if wait == 0 else _CONFIRM_MS
+    is_own_secret, of_queue = asked.secret is None, bool(getattr(asked, "queue", None))
+    may_start_again = is_own_secret and getattr(asked, "if_token", None) is None
     while True:
-        fields["secret"] = new_secret() if secret is None else secret
+        if is_own_secret or asked.secret is None:
+            asked.secret = new_secret()
+        leave = _wire.Leave(secret=asked.secret)
         try:
-            answer = yield from _wait_in_line(settings, path, fields, until, patient)
+            answer = yield from _wait_in_line(
+                settings, asked, None if of_queue else leave, until, patient
+            )
             holds = yield from _confirmed(settings, answer, until)
         except (FencedError, CompletedError) as error:
             # The grant ended before the caller saw it, so no work was done under it. However a
             # task's grant ended, its queue may have others.
-            ended = error.code in _RAN_OUT or ("queue" in fields and error.code != "no_task")
+            ended = error.code in _RAN_OUT or (of_queue and error.code != "no_task")
             if not (may_start_again and ended and now() < until):
                 raise
         except (Exception, GeneratorExit):
             raise
         except BaseException:
-            yield from _withdraw(settings, path, fields, release=secret is None)
+            yield from _withdraw(settings, asked, leave, release=is_own_secret)
             raise
         else:
             for hold in holds:
@@ -176,23 +216,24 @@ def acquire(
 
 
 def _wait_in_line(
-    settings: Settings, path: str, fields: dict[str, Any], until: float, patient: bool
+    settings: Settings, asked: _Asking, leave: _wire.Leave | None, until: float, patient: bool
 ) -> Plan[Answer]:
     """Every call carries the same secret, which is what keeps the place."""
-    has_place = now() < until and "queue" not in fields
+    has_place = now() < until
     ride_out_until = until if patient else 0
     try:
         while True:
             started = now()
             try:
-                asking = poll(
-                    settings, "POST", path, fields, wait_until=until, until=ride_out_until
-                )
-                return (yield from asking)
+                return (yield from poll(settings, asked, wait_until=until, until=ride_out_until))
             except HeldError as held:
                 # A secret that had been granted would have been answered with its grant.
                 held.may_have_applied = False
-                if fields.get("until_drained") and held.problem.get("drained"):
+                if (
+                    isinstance(asked, _wire.Claim)
+                    and asked.until_drained
+                    and held.problem.get("drained")
+                ):
                     raise CompletedError(
                         held.code, held.detail, held.status, held.problem
                     ) from None
@@ -202,27 +243,30 @@ def _wait_in_line(
             ride_out_until = until
             yield from breathe(started)
     except FencepostError as error:
-        if has_place and (ride_out_until or isinstance(error, HeldError) or error.may_have_applied):
+        may_have_joined = ride_out_until or isinstance(error, HeldError) or error.may_have_applied
+        if leave and has_place and may_have_joined:
             with suppress(FencepostError):
-                yield from briefly(settings, "/v1/leave", {"secret": fields["secret"]})
+                yield from briefly(settings, leave)
         raise
 
 
 def _withdraw(
-    settings: Settings, path: str, fields: dict[str, Any], *, release: bool
+    settings: Settings, asked: _Asking, leave: _wire.Leave, *, release: bool
 ) -> Plan[None]:
     """Undoes a cancelled request. What this misses, be it a place or a grant, runs out."""
     with suppress(FencepostError):
-        left = yield from briefly(settings, "/v1/leave", {"secret": fields["secret"]})
+        left = yield from briefly(settings, leave)
         if release and not left["left"]:
             # It had no place, so it may have been granted. The same secret finds that grant.
-            grant = yield from briefly(settings, path, fields | {"takeover": None})
-            yield from briefly(settings, "/v1/release", _presented(grant))
+            if isinstance(asked, _wire.Acquire):
+                asked.takeover = None
+            grant = yield from briefly(settings, asked)
+            yield from briefly(settings, _presented(_wire.Release, grant))
 
 
-def briefly(settings: Settings, path: str, fields: dict[str, Any]) -> Plan[dict[str, Any]]:
+def briefly(settings: Settings, asked: _wire.Request) -> Plan[dict[str, Any]]:
     brief = replace(settings, timeout=min(settings.timeout, 5))
-    return (yield from attempt(brief, request(brief, "POST", path, fields))).body
+    return (yield from attempt(brief, request(brief, asked))).body
 
 
 def _confirmed(settings: Settings, answer: Answer, until: float) -> Plan[list[Hold]]:
@@ -232,7 +276,7 @@ def _confirmed(settings: Settings, answer: Answer, until: float) -> Plan[list[Ho
         hold.grant.get("provisional") or hold.deadline - now() < hold.ttl * 2 / 3 for hold in holds
     ):
         return holds
-    renewal = request(settings, "POST", "/v1/renew", _presented(answer.body))
+    renewal = request(settings, _presented(_wire.Renew, answer.body))
     renewed = yield from call(settings, renewal, until=until)
     for hold, confirmed in zip(holds, _holds(settings, renewed, owned=True), strict=True):
         hold.deadline = confirmed.deadline
@@ -240,11 +284,11 @@ def _confirmed(settings: Settings, answer: Answer, until: float) -> Plan[list[Ho
     return holds
 
 
-def _presented(granted: dict[str, Any]) -> dict[str, Any]:
-    """The fields that present a grant of one lease or of several."""
-    names = [grant["lease"] for grant in granted.get("grants", ())]
-    which = {"leases": names} if names else {"lease": granted["lease"]}
-    return {"token": granted["token"], "secret": granted["secret"], **which}
+def _presented(kind: type[_wire.Renew | _wire.Release], granted: dict[str, Any]) -> _wire.Request:
+    """A request that presents a grant of one lease or of several."""
+    names = [grant["lease"] for grant in granted.get("grants", ())] or None
+    lease = None if names else granted["lease"]
+    return kind(lease=lease, leases=names, token=granted["token"], secret=granted["secret"])
 
 
 def _holds(settings: Settings, answer: Answer, *, owned: bool) -> list[Hold]:

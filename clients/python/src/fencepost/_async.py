@@ -15,6 +15,7 @@ from ._fork import PerProcess
 from ._handles import BaseClient, BaseLease, BaseLeaseSet, BaseTask, Session
 from ._hold import Hold
 from ._plan import Plan
+from ._settings import DEFAULT_TTL
 from ._termination import before_termination
 from ._worker import Handling, Terms, Worked, Worker
 from ._writing import Then, Write
@@ -276,7 +277,7 @@ class AsyncClient(BaseClient[LoopRunner]):
         concurrency: int = 1,
         until_drained: bool = False,
         holder: str | None = None,
-        ttl: float = 60,
+        ttl: float = DEFAULT_TTL,
         max_hold: float | None = None,
         stop: asyncio.Event | None = None,
     ) -> Worked:

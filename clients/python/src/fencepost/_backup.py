@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from . import _wire
 from ._answers import BackupPage, Closed, RestoreProgress
 from ._building import build
-from ._call import get, post
+from ._call import ask
 from ._plan import Plan
 from ._settings import Settings
 
@@ -21,14 +22,13 @@ def backup_page(
 
     With `copy`, a prefix is only read. Without it, the prefix must be closed, as for a move.
     """
-    query = {"prefix": prefix, "copy": copy or None, "limit": limit, "after": after}
-    answer = yield from get(settings, "/v1/backup", **query)
-    return build(BackupPage, answer.body)
+    asked = _wire.Backup(prefix=prefix, copy=copy or None, limit=limit, after=after)
+    return build(BackupPage, (yield from ask(settings, asked)).body)
 
 
 def close_prefix(settings: Settings, prefix: str, *, discard: bool = False) -> Plan[Closed]:
     """Closes a directory for good, or discards the data of a closed one. Repeat while `more`."""
-    answer = yield from post(settings, "/v1/close", prefix=prefix, discard=discard)
+    answer = yield from ask(settings, _wire.Close(prefix=prefix, discard=discard))
     return build(Closed, answer.body)
 
 
@@ -41,15 +41,13 @@ def start_restore(
     replace: bool = False,
 ) -> Plan[RestoreProgress]:
     """Starts a restore, or finds where it has got to. Repeat while `more`."""
-    fields = {"id": id, "prefix": prefix, "token_floor": token_floor, "replace": replace}
-    answer = yield from post(settings, "/v1/restore/start", **fields)
-    return build(RestoreProgress, answer.body)
+    asked = _wire.StartRestore(id=id, prefix=prefix, token_floor=token_floor, replace=replace)
+    return build(RestoreProgress, (yield from ask(settings, asked)).body)
 
 
 def restore_part(
     settings: Settings, id: str, position: int, part: Any, *, prefix: str | None = None
 ) -> Plan[RestoreProgress]:
     """Restores one part, or finishes the restore if `part` is None. Repeat while `more`."""
-    fields = {"id": id, "prefix": prefix, "position": position, "part": part}
-    answer = yield from post(settings, "/v1/restore", **fields, finish=part is None)
-    return build(RestoreProgress, answer.body)
+    asked = _wire.Restore(id=id, prefix=prefix, position=position, part=part, finish=part is None)
+    return build(RestoreProgress, (yield from ask(settings, asked)).body)

@@ -1,10 +1,11 @@
 """One call to the service: the identical request, resent until its outcome is known."""
 
 import random
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+from urllib.parse import quote
 
 import httpx
 
@@ -13,9 +14,9 @@ from ._json import decode, encode
 from ._matching import belongs
 from ._plan import Plan, Sleep, now
 from ._settings import Settings, millis
+from ._wire import BODY_BYTES, Acquire, Claim, Events, Request, Tasks
 
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
-_BODY_BYTES = 900 * 1024
 _OVERLOADED = ("rate_limited", "unavailable")
 
 
@@ -38,41 +39,40 @@ class PassingError(UnavailableError):
     """The request left, and something other than Fencepost ended it."""
 
 
-def get(settings: Settings, path: str, **query: Any) -> Plan[Answer]:
-    return call(settings, request(settings, "GET", path, query))
+def ask(settings: Settings, asked: Request) -> Plan[Answer]:
+    return call(settings, request(settings, asked))
 
 
-def post(settings: Settings, path: str, **fields: Any) -> Plan[Answer]:
-    return call(settings, request(settings, "POST", path, fields))
+def present(asked: Request) -> dict[str, Any]:
+    """The fields that are sent."""
+    return {name: value for name, value in vars(asked).items() if value is not None}
 
 
-def request(
-    settings: Settings, method: str, path: str, fields: Mapping[str, Any], *, wait: float = 0
-) -> httpx.Request:
-    """Fields that are None are left out. `wait` is how long the service may park the request."""
-    present = {name: value for name, value in fields.items() if value is not None}
+def request(settings: Settings, asked: Request, *, wait: float = 0) -> httpx.Request:
+    """`wait` is how long the service may park the request."""
+    method, path, fields = asked.METHOD, asked.PATH, present(asked)
+    if "{id}" in path:
+        path = path.format(id=quote(fields.pop("id"), safe=""))
     # A parked request is given up soon enough after its wait for the resend to keep its place.
     timeout = wait + min(settings.timeout, 5) if wait else settings.timeout
     timeouts = httpx.Timeout(timeout, connect=settings.timeout).as_dict()
     return httpx.Request(
         method,
         settings.url + path,
-        params=None if method == "POST" else present,
-        content=encode(present).encode("utf-8", "backslashreplace") if method == "POST" else None,
+        params=None if method == "POST" else fields,
+        content=encode(fields).encode("utf-8", "backslashreplace") if method == "POST" else None,
         headers={
             "authorization": f"Bearer {settings.key}",
             "content-type": "application/json",
             "user-agent": "fencepost-python",
         },
-        extensions={"timeout": timeouts, "fields": present},
+        extensions={"timeout": timeouts, "fields": fields, "asked": asked},
     )
 
 
 def poll(
     settings: Settings,
-    method: str,
-    path: str,
-    fields: Mapping[str, Any],
+    asked: Acquire | Claim | Events | Tasks,
     *,
     wait_until: float,
     until: float = 0,
@@ -81,7 +81,7 @@ def poll(
 
     def outgoing() -> httpx.Request:
         wait = max(0, min(wait_until - now(), settings.gateway.longest_wait()))
-        return request(settings, method, path, {**fields, "wait_ms": millis(wait)}, wait=wait)
+        return request(settings, replace(asked, wait_ms=millis(wait)), wait=wait)
 
     return call(settings, outgoing, until=until, overloaded_until=wait_until)
 
@@ -130,11 +130,10 @@ def attempt(
     settings: Settings, outgoing: httpx.Request, *, after_unknown: bool = False
 ) -> Plan[Answer]:
     """Sends once. Raises PassingError if sending again could help."""
-    op = outgoing.url.path.rpartition("/")[2]
-    if outgoing.method == "POST":
-        op = {"tasks": "enqueue", "queues": "set_queue"}.get(op, op)
+    asked: Request = outgoing.extensions["asked"]
+    op, route = type(asked).__name__.lower(), f"{asked.METHOD} {asked.PATH}"
     mutates = outgoing.method != "GET" and op != "check"
-    if (size := len(outgoing.content)) > _BODY_BYTES:
+    if (size := len(outgoing.content)) > BODY_BYTES:
         # The service may hang up on the rest of such a body, which would look like an outage.
         raise RefusedError("too_large", f"The request has {size} bytes. The limit is 900 KiB.")
     sent = now()
@@ -147,7 +146,7 @@ def attempt(
         raise failure from cause
 
     status, body = response.status_code, _document(response.text)
-    if body and not belongs(op, outgoing.extensions["fields"], status, body):
+    if body and not belongs(route, outgoing.extensions["fields"], status, body):
         detail = f"{settings.route} gave an answer that is not to this request."
         raise PassingError("unavailable", detail, may_have_applied=after_unknown or mutates)
     if status == 200 and (body or op == "metrics"):

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import httpx
 
+from . import _wire
 from ._call import attempt, request
 from ._errors import FencepostError
 from ._event_loop import LoopRunner, shielded
@@ -18,7 +19,7 @@ from ._hold import Hold
 from ._json import raw_items, raw_member
 from ._settings import Settings
 
-_RIDERS = 99
+_RIDERS = _wire.OPS_PER_BATCH - 1
 _BYTES = 768 * 1024
 
 
@@ -86,7 +87,7 @@ class Carrier:
     async def _send(self, requests: list[httpx.Request]) -> list[httpx.Response | None]:
         ops = [{"op": _op(each), **each.extensions["fields"]} for each in requests]
         del ops[-1]["wait_ms"]
-        batch = request(self._settings, "POST", "/v1/batch", {"ops": ops})
+        batch = request(self._settings, _wire.Batch(ops=ops))
         answer = await self._runner.run(attempt(self._settings, batch))
         texts = raw_items(raw_member(answer.text, "results"))
         return [

@@ -3,6 +3,7 @@
 import math
 from unicodedata import normalize
 
+from . import _wire
 from ._answers import Entry
 from ._call import breathe, call, poll, request
 from ._errors import RefusedError
@@ -36,7 +37,7 @@ def _version(found: Entry | None) -> tuple[int, int] | None:
 
 
 def _read(settings: Settings, name: str, key: str, until: float) -> Plan[tuple[Entry | None, str]]:
-    outgoing = request(settings, "GET", "/v1/state", {"lease": name, "key": key})
+    outgoing = request(settings, _wire.State(lease=name, key=key))
     try:
         answer = yield from call(settings, outgoing, until=until, overloaded_until=math.inf)
     except RefusedError as error:
@@ -50,9 +51,9 @@ def _change(settings: Settings, name: str, key: str, cursor: str) -> Plan[None]:
     """Returns when the key may have changed since `cursor`."""
     key = normalize("NFC", key)
     while True:
-        started, query = now(), {"lease": name, "after": cursor, "limit": 1000}
+        started, query = now(), _wire.Events(lease=name, after=cursor, limit=_wire.MAX_PAGE)
         try:
-            asking = poll(settings, "GET", "/v1/events", query, wait_until=math.inf, until=math.inf)
+            asking = poll(settings, query, wait_until=math.inf, until=math.inf)
             page = (yield from asking).body
         except RefusedError as error:
             if error.code != "cursor_gone":

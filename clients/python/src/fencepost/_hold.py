@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
-from typing import Any
+from typing import Any, TypedDict
 
 from ._answers import Previous
 from ._building import build
@@ -18,6 +18,12 @@ from ._settings import Settings
 def deadline_of(sent: float, remaining_ms: int) -> float:
     """The service measured `remaining_ms` after `sent`. The margin is for drift and late timers."""
     return sent + remaining_ms / 1000 * 0.99 - 0.025
+
+
+class Credentials(TypedDict):
+    lease: str
+    token: int
+    secret: str
 
 
 class Hold:
@@ -59,7 +65,7 @@ class Hold:
         """When the grant is lost, unless a renewal is answered first."""
         return min(self.deadline, self.limit)
 
-    def credentials(self) -> dict[str, Any]:
+    def credentials(self) -> Credentials:
         return {"lease": self.name, "token": self.token, "secret": self.secret}
 
     def over(self) -> FencedError | None:

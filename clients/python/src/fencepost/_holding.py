@@ -5,18 +5,15 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
-from . import _reads
+from . import _reads, _wire
 from ._answers import Entry, EntrySize, Failed, Suspended
 from ._building import build
-from ._call import Answer, call, post
+from ._call import Answer, ask, call
 from ._errors import FENCED, FencedError, FencepostError, RefusedError, UnavailableError
 from ._hold import Hold
 from ._keeper import for_each, in_batches
 from ._plan import Pages, Plan, now
 from ._settings import listed, millis
-
-# The service keeps no more of a task's error than this many bytes.
-ERROR_LENGTH = 4096
 
 
 def get(hold: Hold, key: str) -> Plan[Entry | None]:
@@ -42,9 +39,8 @@ def versions(hold: Hold, key: str) -> Pages[Entry]:
 def renew(hold: Hold, ttl: float | None = None) -> Plan[None]:
     """Renews now, for `ttl` seconds this once. Needed only ahead of a long pause."""
     with presenting([hold]):
-        answer = yield from post(
-            hold.settings, "/v1/renew", **hold.credentials(), ttl_ms=millis(ttl)
-        )
+        renewal = _wire.Renew(**hold.credentials(), ttl_ms=millis(ttl))
+        answer = yield from ask(hold.settings, renewal)
     hold.confirm(answer.sent, answer.body["remaining_ms"])
     hold.ensure_live()
 
@@ -54,23 +50,25 @@ def release(
 ) -> Plan[None]:
     """Frees the lease, for `reserve_for` alone if given. Raises FencedError if it was lost."""
     if reserve_for is not None or hold.ended_as() not in ("released", "completed"):
-        handover = {"reserve_for": reserve_for, "reserve_ms": millis(reserve)}
-        yield from _end(hold, "/v1/release", "released", **handover)
+        asked = _wire.Release(
+            **hold.credentials(), reserve_for=reserve_for, reserve_ms=millis(reserve)
+        )
+        yield from _end(hold, "released", asked)
 
 
 def complete(hold: Hold) -> Plan[None]:
     """Ends the grant and marks the lease finished, so that nobody acquires it again."""
     if hold.ended_as() != "completed":
-        yield from _end(hold, "/v1/release", "completed", complete=True)
+        yield from _end(hold, "completed", _wire.Release(**hold.credentials(), complete=True))
 
 
 def fail(
     hold: Hold, error: str, *, retry: float | None = None, final: bool = False
 ) -> Plan[Failed]:
     """Ends this attempt at a task. It is tried again, after `retry` if given, unless `final`."""
-    text = error[:ERROR_LENGTH].encode(errors="replace").decode()
-    fields = {"error": text, "retry_ms": millis(retry), "final": final}
-    return build(Failed, (yield from _end(hold, "/v1/fail", "failed", **fields)).body)
+    text = error[: _wire.ERROR_BYTES].encode(errors="replace").decode()
+    asked = _wire.Fail(**hold.credentials(), error=text, retry_ms=millis(retry), final=final)
+    return build(Failed, (yield from _end(hold, "failed", asked)).body)
 
 
 def suspend(
@@ -85,12 +83,13 @@ def suspend(
     The task starts again when all the leases in `until` have finished or `delay` seconds have
     passed, whichever is first. `enqueue` adds tasks in the same transaction, as in `write`.
     """
-    fields = {
-        "delay_ms": millis(delay),
-        "until": None if until is None else listed(until, "until"),
-        "enqueue": follow_up(enqueue),
-    }
-    return build(Suspended, (yield from _end(hold, "/v1/suspend", "suspended", **fields)).body)
+    asked = _wire.Suspend(
+        **hold.credentials(),
+        delay_ms=millis(delay),
+        until=None if until is None else listed(until, "until"),
+        enqueue=follow_up(enqueue),
+    )
+    return build(Suspended, (yield from _end(hold, "suspended", asked)).body)
 
 
 def follow_up(enqueue: Mapping[str, Any] | None) -> Mapping[str, Any] | None:
@@ -106,15 +105,14 @@ def release_all(
     """Frees the leases still held, then raises FencedError if any had been lost."""
     if live := [hold for hold in holds if not hold.over()]:
         with ending(live):
-            answer = yield from post(
-                live[0].settings,
-                "/v1/release",
+            asked = _wire.Release(
                 leases=[hold.name for hold in live],
                 token=live[0].token,
                 secret=live[0].secret,
                 reserve_for=reserve_for,
                 reserve_ms=millis(reserve),
             )
+            answer = yield from ask(live[0].settings, asked)
             for hold, result in zip(live, answer.body["results"], strict=True):
                 if result["released"]:
                     hold.finish("released")
@@ -140,12 +138,12 @@ def let_go(holds: Sequence[Hold]) -> Plan[None]:
             settings = group[0].settings
             patience = 0 if all(hold.lost() for hold in group) else min(settings.retry_for, 3)
             brief = replace(settings, timeout=min(settings.timeout, 2), retry_for=0)
-            yield from call(brief, for_each(brief, "release", group), until=now() + patience)
+            yield from call(brief, for_each(brief, _wire.Release, group), until=now() + patience)
 
 
-def _end(hold: Hold, path: str, how: str, **fields: Any) -> Plan[Answer]:
+def _end(hold: Hold, how: str, asked: _wire.Request) -> Plan[Answer]:
     with hold.ending(), presenting([hold]):
-        answer = yield from post(hold.settings, path, **hold.credentials(), **fields)
+        answer = yield from ask(hold.settings, asked)
         hold.finish(how)
         return answer
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import httpx
 
+from . import _wire
 from ._call import PassingError, attempt, request
 from ._errors import FencedError, FencepostError, refusal
 from ._hold import Hold
@@ -14,7 +15,6 @@ from ._plan import Doze, Plan, now
 from ._settings import Settings
 from ._threads import ThreadRunner
 
-_OPS_A_BATCH = 100
 # Shares of the TTL that are left when a lease must be renewed, and when it may go along.
 _DUE = 2 / 3
 _NEARLY_DUE = 5 / 6
@@ -66,7 +66,7 @@ class Keeper:
 
     def _renew(self, holds: Sequence[Hold]) -> Plan[None]:
         try:
-            answer = yield from attempt(self.settings, for_each(self.settings, "renew", holds))
+            answer = yield from attempt(self.settings, for_each(self.settings, _wire.Renew, holds))
         except FencepostError as error:
             for hold in holds:
                 _failed(hold, error)
@@ -80,15 +80,18 @@ class Keeper:
 
 
 def in_batches(holds: Sequence[Hold]) -> Iterator[Sequence[Hold]]:
-    return (holds[start : start + _OPS_A_BATCH] for start in range(0, len(holds), _OPS_A_BATCH))
+    size = _wire.OPS_PER_BATCH
+    return (holds[start : start + size] for start in range(0, len(holds), size))
 
 
-def for_each(settings: Settings, op: str, holds: Sequence[Hold]) -> httpx.Request:
-    """One request that does `op` to each grant on its own, so one refusal spares the rest."""
+def for_each(
+    settings: Settings, kind: type[_wire.Renew | _wire.Release], holds: Sequence[Hold]
+) -> httpx.Request:
+    """One request that presents each grant on its own, so one refusal spares the rest."""
     if len(holds) == 1:
-        return request(settings, "POST", f"/v1/{op}", holds[0].credentials())
-    ops = [{"op": op, **hold.credentials()} for hold in holds]
-    return request(settings, "POST", "/v1/batch", {"ops": ops})
+        return request(settings, kind(**holds[0].credentials()))
+    ops = [{"op": kind.__name__.lower(), **hold.credentials()} for hold in holds]
+    return request(settings, _wire.Batch(ops=ops))
 
 
 def _renewal_time(hold: Hold, share_left: float) -> float:

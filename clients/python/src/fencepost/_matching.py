@@ -4,47 +4,38 @@ from collections.abc import Mapping
 from typing import Any
 from unicodedata import normalize
 
-# A field that every success of the operation has.
-_MARKS = {
-    "acquire": "secret", "claim": "secret", "renew": "secret", "write": "seq",
-    "release": "released", "leave": "left", "revoke": "revoked", "reopen": "reopened",
-    "check": "live", "lease": "waiters", "state": "cursor", "events": "events", "batch": "results",
-    "commit": "results", "holders": "holders", "enqueue": "added", "fail": "attempt",
-    "tasks": "tasks", "queues": "queues", "retry": "changed", "cancel": "changed",
-    "purge": "changed", "erase": "kept", "suspend": "status", "set_queue": "paused",
-    "unreserve": "unreserved",
-}  # fmt: skip
+from ._wire import MARKS
+
+_ECHOED = ("secret", "lease", "token", "seq", "key", "name")
 
 
 def belongs(op: str, asked: Mapping[str, Any], status: int, answer: Mapping[str, Any]) -> bool:
+    """`op` is a key of MARKS."""
     if status != 200:
         # Only the refusal of a presented grant is sure to name the lease that was asked for.
         grants = (asked, *asked.get("writes", ()), *asked.get("holds", ()))
         presented = [each for each in grants if each.get("token")]
-        return not presented or any(_agrees(grant, answer) for grant in presented)
-    if op in _MARKS and _MARKS[op] not in answer:
+        return not presented or any(belongs("", grant, 200, answer) for grant in presented)
+    if op in MARKS and MARKS[op] not in answer:
         return False
-    results = answer.get("results", ())
+    results = answer.get("results") or answer.get("grants") or answer.get("events", ())
     if parts := asked.get("ops") or asked.get("writes"):
         return len(parts) == len(results) and all(
             belongs(str(part.get("op", "write")), part, it.get("status", 200), it.get("body", it))
             for part, it in zip(parts, results, strict=True)
         )
-    items = (answer, *answer.get("grants", ()), *answer.get("events", ()), *results)
-    return all(_agrees(asked, item) for item in items)
+    return all(
+        _same(asked.get(name, asked.get(f"{name}s")), it.get(name), asked.get("covering"))
+        for it in (answer, *results)
+        for name in _ECHOED
+    )
 
 
-def _agrees(asked: Mapping[str, Any], answer: Mapping[str, Any]) -> bool:
+def _same(ours: Any, theirs: Any, covering: object) -> bool:
     """The service answers names in NFC, takes "42" for a number, and may name a directory above."""
-
-    def same(ours: Any, theirs: Any) -> bool:
-        if isinstance(ours, list | tuple):
-            return any(same(each, theirs) for each in ours)
-        if isinstance(ours, str) and isinstance(theirs, str):
-            ours, theirs = normalize("NFC", ours), normalize("NFC", theirs)
-            is_above = bool(asked.get("covering")) and theirs.endswith("/")
-            return bool(ours.startswith(theirs) if is_above else ours == theirs)
-        return not (isinstance(ours, int) and isinstance(theirs, int)) or ours == theirs
-
-    fields = ("secret", "lease", "token", "seq", "key", "name")
-    return all(same(asked.get(name, asked.get(f"{name}s")), answer.get(name)) for name in fields)
+    if isinstance(ours, list | tuple):
+        return any(_same(each, theirs, covering) for each in ours)
+    if isinstance(ours, str) and isinstance(theirs, str):
+        name = normalize("NFC", ours)
+        return name.startswith(theirs) if covering and theirs.endswith("/") else name == theirs
+    return not (isinstance(ours, int) and isinstance(theirs, int)) or ours == theirs

@@ -23,6 +23,7 @@ from ._answers import Holders, LeaseInfo
 from ._async import AsyncClient, AsyncLease
 from ._errors import CompletedError, FencedError, HeldError, UnavailableError
 from ._event_loop import wait_for
+from ._settings import DEFAULT_TTL
 from ._sync import Client, Lease
 from ._termination import before_termination
 from ._threaded_worker import on_thread
@@ -97,7 +98,7 @@ def share_partitions(
     count: int,
     handler: Callable[[int, Lease, threading.Event], object],
     *,
-    ttl: float = 60,
+    ttl: float = DEFAULT_TTL,
     stop: threading.Event | None = None,
 ) -> None:
     """Calls `handler(number, lease, stop)` on a thread for each partition that this worker owns.
@@ -155,7 +156,7 @@ async def share_partitions_async(
     count: int,
     handler: Callable[[int, AsyncLease, asyncio.Event], Awaitable[object]],
     *,
-    ttl: float = 60,
+    ttl: float = DEFAULT_TTL,
     stop: asyncio.Event | None = None,
 ) -> None:
     """As `share_partitions`, with a task for each handler. Cancelling this call cancels them."""

@@ -3,11 +3,13 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
+from . import _wire
 from ._answers import Enqueued, QueueInfo, TaskInfo
 from ._building import build
-from ._call import Answer, breathe, get, poll, post
+from ._call import Answer, ask, breathe, poll
 from ._errors import FencepostError, HeldError, RefusedError, TaskError
 from ._json import RawJson, encode, raw_items, raw_member, raw_members
 from ._plan import Pages, Plan, now
@@ -17,10 +19,8 @@ from ._settings import Settings, listed, millis
 RESULT = "result"
 """The key under which a worker stores what its handler returned."""
 
-# What one request may carry. The bytes leave room for the queue's name.
-_ITEMS = 1000
-_DEPENDENCIES = 10_000
-_BYTES = 896 * 1024
+# This leaves room for the queue's name.
+_BYTES = _wire.BODY_BYTES - 4096
 
 
 class Purged(int):
@@ -46,8 +46,8 @@ def enqueue(
     existing: list[str] = []
     for chunk in _chunks(tasks):
         try:
-            answer = yield from post(
-                settings, "/v1/tasks", queue=queue, tasks=chunk, if_exists=if_exists
+            answer = yield from ask(
+                settings, _wire.Enqueue(queue=queue, tasks=chunk, if_exists=if_exists)
             )
         except FencepostError as error:
             error.may_have_applied |= added > 0
@@ -63,7 +63,7 @@ def list_tasks(
     settings: Settings, queue: str, *, status: str | None = None, key: str | None = None
 ) -> Pages[TaskInfo]:
     """Iterates over a queue's tasks, each with its state under `key` as `value`."""
-    return pages(settings, "/v1/tasks", _tasks_of, queue=queue, status=status, key=key)
+    return pages(settings, _wire.Tasks(queue=queue, status=status, key=key), _tasks_of)
 
 
 def results(settings: Settings, queue: str) -> Pages[TaskInfo]:
@@ -75,7 +75,7 @@ def get_task(
     settings: Settings, queue: str, task_id: str | int, *, key: str = RESULT
 ) -> Plan[TaskInfo | None]:
     """Reads one task, with its state under `key` as `value`. None if there is no such task."""
-    answer = yield from found(get(settings, "/v1/tasks", queue=queue, id=task_id, key=key))
+    answer = yield from found(ask(settings, _wire.Tasks(queue=queue, id=str(task_id), key=key)))
     return next(_tasks_of(answer)) if answer else None
 
 
@@ -89,10 +89,10 @@ def wait_result(
     if wait is not None and not wait >= 0:
         raise ValueError(f"`wait` must be None or at least 0 seconds, not {wait!r}")
     until, ride_out_until = math.inf if wait is None else now() + wait, 0.0
-    query, name = {"queue": queue, "id": task_id, "key": RESULT}, f"{queue}{task_id}"
+    query, name = _wire.Tasks(queue=queue, id=str(task_id), key=RESULT), f"{queue}{task_id}"
     while True:
         started = now()
-        asking = poll(settings, "GET", "/v1/tasks", query, wait_until=until, until=ride_out_until)
+        asking = poll(settings, query, wait_until=until, until=ride_out_until)
         task = (yield from asking).body["tasks"][0]
         status = task["status"]
         if status == "completed":
@@ -126,8 +126,10 @@ def set_queue(
     Finished tasks are purged after `keep` seconds.
     """
     limit = None if rate is None and per is None else {"count": rate, "per_ms": millis(per)}
-    fields = {"paused": paused, "concurrency": concurrency, "rate": limit, "keep_ms": millis(keep)}
-    return build(QueueInfo, (yield from post(settings, "/v1/queues", queue=queue, **fields)).body)
+    asked = _wire.SetQueue(
+        queue=queue, paused=paused, concurrency=concurrency, rate=limit, keep_ms=millis(keep)
+    )
+    return build(QueueInfo, (yield from ask(settings, asked)).body)
 
 
 def list_queues(settings: Settings, prefix: str = "") -> Pages[QueueInfo]:
@@ -136,7 +138,7 @@ def list_queues(settings: Settings, prefix: str = "") -> Pages[QueueInfo]:
     def read(page: Answer) -> Iterable[QueueInfo]:
         return (build(QueueInfo, each) for each in page.body["queues"])
 
-    return pages(settings, "/v1/queues", read, prefix=prefix)
+    return pages(settings, _wire.Queues(prefix=prefix), read)
 
 
 def retry_tasks(
@@ -147,7 +149,7 @@ def retry_tasks(
     status: str | None = None,
 ) -> Plan[int]:
     """Gives tasks new attempts, by default all the failed ones, and returns how many. Admin."""
-    return int((yield from _change(settings, "retry", ids, queue=queue, status=status)))
+    return int((yield from _change(settings, ids, _wire.RetryTasks(queue=queue, status=status))))
 
 
 def cancel_tasks(
@@ -158,7 +160,7 @@ def cancel_tasks(
     status: str | None = None,
 ) -> Plan[int]:
     """Cancels tasks, by default all the unfinished ones, and returns how many. Admin."""
-    return int((yield from _change(settings, "cancel", ids, queue=queue, status=status)))
+    return int((yield from _change(settings, ids, _wire.CancelTasks(queue=queue, status=status))))
 
 
 def purge_tasks(
@@ -170,19 +172,21 @@ def purge_tasks(
     older_than: float | None = None,
 ) -> Plan[Purged]:
     """Removes finished tasks with their state, by default all, and returns how many. Admin."""
-    age = millis(older_than)
-    return _change(settings, "purge", ids, queue=queue, status=status, older_than_ms=age)
+    asked = _wire.PurgeTasks(queue=queue, status=status, older_than_ms=millis(older_than))
+    return _change(settings, ids, asked)
 
 
 def _change(
-    settings: Settings, action: str, ids: Iterable[str | int] | None, **fields: Any
+    settings: Settings,
+    ids: Iterable[str | int] | None,
+    asked: _wire.RetryTasks | _wire.CancelTasks | _wire.PurgeTasks,
 ) -> Plan[Purged]:
     changed = kept = 0
     try:
         for chunk in [None] if ids is None else _chunks(listed(ids, "ids")):
             while True:
                 started = now()
-                step = yield from post(settings, f"/v1/tasks/{action}", ids=chunk, **fields)
+                step = yield from ask(settings, replace(asked, ids=chunk))
                 changed += step.body["changed"]
                 if not step.body["more"]:
                     # Each step passes over the same tasks again, so only the last one counts.
@@ -208,7 +212,8 @@ def _chunks(items: Iterable[Any]) -> Iterator[list[RawJson]]:
         after = item.get("after") if isinstance(item, Mapping) else None
         its_dependencies = len(after) if isinstance(after, list | tuple) else 0
         size, dependencies = size + its_size, dependencies + its_dependencies
-        if chunk and (len(chunk) == _ITEMS or size > _BYTES or dependencies > _DEPENDENCIES):
+        is_full = len(chunk) == _wire.TASKS_PER_REQUEST or size > _BYTES
+        if chunk and (is_full or dependencies > _wire.DEPENDENCIES_PER_REQUEST):
             yield chunk
             chunk, size, dependencies = [], its_size, its_dependencies
         chunk.append(RawJson(text))

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any, TypeVar
 
-from . import _call
+from . import _wire
 from ._answers import Check, Entry, EntrySize, Event, EventPage, Holders, LeaseInfo
 from ._building import build
-from ._call import Answer
+from ._call import Answer, ask, breathe, poll
 from ._errors import RefusedError
 from ._json import raw_items, raw_member
 from ._plan import Pages, Plan, now
@@ -15,7 +16,7 @@ from ._settings import Settings
 
 T = TypeVar("T")
 
-_PAGE = 1000
+_List = _wire.Keys | _wire.Leases | _wire.Queues | _wire.State | _wire.Tasks
 
 
 def check(
@@ -25,8 +26,8 @@ def check(
 
     A `secret` must be the grant's own. With `covering`, a grant on a directory above will do.
     """
-    proof = {"token": token, "secret": secret, "covering": covering or None}
-    return build(Check, (yield from _call.post(settings, "/v1/check", lease=name, **proof)).body)
+    asked = _wire.Check(lease=name, token=token, secret=secret, covering=covering or None)
+    return build(Check, (yield from ask(settings, asked)).body)
 
 
 def holders(
@@ -38,13 +39,13 @@ def holders(
     limit: int | None = None,
 ) -> Plan[Holders]:
     """Who holds and who waits for the names that overlap `name`, or that start with `prefix`."""
-    query = {"lease": name, "prefix": prefix, "holder": holder, "limit": limit}
-    return build(Holders, (yield from _call.get(settings, "/v1/holders", **query)).body)
+    asked = _wire.Holders(lease=name, prefix=prefix, holder=holder, limit=limit)
+    return build(Holders, (yield from ask(settings, asked)).body)
 
 
 def get_lease(settings: Settings, name: str) -> Plan[LeaseInfo | None]:
     """Who holds or last held a lease, and who waits for it. None if the name is unknown."""
-    answer = yield from found(_call.get(settings, "/v1/lease", lease=name))
+    answer = yield from found(ask(settings, _wire.Lease(lease=name)))
     return _lease_info(answer.body) if answer else None
 
 
@@ -56,12 +57,12 @@ def list_leases(
     def read(page: Answer) -> Iterable[LeaseInfo]:
         return (_lease_info(page.body | each) for each in page.body["leases"])
 
-    return pages(settings, "/v1/leases", read, prefix=prefix, status=status, holder=holder)
+    return pages(settings, _wire.Leases(prefix=prefix, status=status, holder=holder), read)
 
 
 def get(settings: Settings, name: str, key: str) -> Plan[Entry | None]:
     """Reads one key of a lease, or None."""
-    answer = yield from found(_call.get(settings, "/v1/state", lease=name, key=key))
+    answer = yield from found(ask(settings, _wire.State(lease=name, key=key)))
     return entry(answer) if answer else None
 
 
@@ -73,8 +74,8 @@ def entries(
     settings: Settings, name: str, prefix: str = "", *, reverse: bool = False
 ) -> Pages[Entry]:
     """Iterates over a lease's keys in order, fetching pages as needed."""
-    query = {"lease": name, "prefix": prefix, "reverse": reverse or None}
-    return pages(settings, "/v1/state", _entries, **query)
+    asked = _wire.State(lease=name, prefix=prefix, reverse=reverse or None)
+    return pages(settings, asked, _entries)
 
 
 def sizes(
@@ -85,13 +86,13 @@ def sizes(
     def read(page: Answer) -> Iterable[EntrySize]:
         return (build(EntrySize, each) for each in page.body["entries"])
 
-    query = {"lease": name, "prefix": prefix, "reverse": reverse or None}
-    return pages(settings, "/v1/state", read, values=False, **query)
+    asked = _wire.State(lease=name, prefix=prefix, reverse=reverse or None, values=False)
+    return pages(settings, asked, read)
 
 
 def versions(settings: Settings, name: str, key: str) -> Pages[Entry]:
     """Iterates over a key's value and those that writes with `keep` have kept, newest first."""
-    return pages(settings, "/v1/state", _entries, lease=name, key=key, versions=True)
+    return pages(settings, _wire.State(lease=name, key=key, versions=True), _entries)
 
 
 def _entries(page: Answer) -> Iterable[Entry]:
@@ -114,14 +115,14 @@ def events(
     if after == "now":
         # Resent as it is, "now" would be a later now, and skip what happened in between.
         after = yield from cursor(settings)
-    query = {"lease": lease, "prefix": prefix, "after": after, "limit": limit, "last": last}
-    answer = yield from _call.poll(settings, "GET", "/v1/events", query, wait_until=now() + wait)
+    asked = _wire.Events(lease=lease, prefix=prefix, after=after, limit=limit, last=last)
+    answer = yield from poll(settings, asked, wait_until=now() + wait)
     return build(EventPage, answer.body)
 
 
 def cursor(settings: Settings) -> Plan[str]:
     """The cursor of this moment. Take it, read, then watch from it to miss nothing."""
-    answer = yield from _call.get(settings, "/v1/events", after="now")
+    answer = yield from ask(settings, _wire.Events(after="now"))
     return str(answer.body["next"])
 
 
@@ -134,25 +135,23 @@ def watch(
         nonlocal after
         started = now()
         latest = yield from events(
-            settings, lease=lease, prefix=prefix, after=after, limit=_PAGE, wait=math.inf
+            settings, lease=lease, prefix=prefix, after=after, limit=_wire.MAX_PAGE, wait=math.inf
         )
         after = latest.next
         if not latest.events:
-            yield from _call.breathe(started)
+            yield from breathe(started)
         return latest.events
 
     while True:
         yield page()
 
 
-def pages(
-    settings: Settings, path: str, read: Callable[[Answer], Iterable[T]], **query: Any
-) -> Pages[T]:
+def pages(settings: Settings, asked: _List, read: Callable[[Answer], Iterable[T]]) -> Pages[T]:
     after = None
 
     def page() -> Plan[list[T]]:
         nonlocal after
-        answer = yield from _call.get(settings, path, after=after, limit=_PAGE, **query)
+        answer = yield from ask(settings, replace(asked, after=after, limit=_wire.MAX_PAGE))
         after = answer.body["next"]
         return list(read(answer))
 

@@ -14,8 +14,11 @@ import httpx
 from ._errors import ConfigError
 from ._gateway import Gateway
 from ._proxy import proxy_for
+from ._wire import DEFAULT_TTL_MS
 
 T = TypeVar("T")
+
+DEFAULT_TTL = DEFAULT_TTL_MS / 1000
 
 
 @dataclass(frozen=True)

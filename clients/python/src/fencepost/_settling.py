@@ -9,9 +9,10 @@ from typing import Any
 from ._acquire import briefly
 from ._errors import FencepostError, RefusedError
 from ._hold import Hold
-from ._holding import ERROR_LENGTH, complete, fail
+from ._holding import complete, fail
 from ._plan import Plan
 from ._queues import RESULT
+from ._wire import ERROR_BYTES, Fail
 from ._writing import write
 
 _CAUSES = 8
@@ -47,8 +48,7 @@ def report_loss(hold: Hold) -> Plan[None]:
     """Past its deadline here, the grant may still be live there, and can then be told the cause."""
     if (lost := hold.lost()) and lost.code in ("max_hold", "deadline_passed"):
         with suppress(FencepostError):
-            fields = hold.credentials() | {"error": describe(lost)}
-            yield from briefly(hold.settings, "/v1/fail", fields)
+            yield from briefly(hold.settings, Fail(**hold.credentials(), error=describe(lost)))
 
 
 def describe(error: BaseException) -> str:
@@ -60,7 +60,7 @@ def describe(error: BaseException) -> str:
         for link in (cause, *(members if isinstance(members, tuple) else ())):
             if isinstance(link, BaseException) and link not in chain and len(chain) < _CAUSES:
                 chain.append(link)
-    share = ERROR_LENGTH if len(chain) == 1 else ERROR_LENGTH // len(chain) - 16
+    share = ERROR_BYTES if len(chain) == 1 else ERROR_BYTES // len(chain) - 16
     texts = ("".join(format_exception_only(each)).strip() for each in chain)
     cut = (text.encode(errors="replace")[:share].decode(errors="ignore") for text in texts)
     return "\nCaused by: ".join(cut)

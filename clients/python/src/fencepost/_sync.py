@@ -14,6 +14,7 @@ from ._fork import PerProcess
 from ._handles import BaseClient, BaseLease, BaseLeaseSet, BaseTask, Session
 from ._hold import Hold
 from ._plan import Plan
+from ._settings import DEFAULT_TTL
 from ._threaded_worker import work_on_threads
 from ._threads import ThreadRunner, blocking, paging
 from ._worker import Terms, Worked
@@ -230,7 +231,7 @@ class Client(BaseClient[ThreadRunner]):
         concurrency: int = 1,
         until_drained: bool = False,
         holder: str | None = None,
-        ttl: float = 60,
+        ttl: float = DEFAULT_TTL,
         max_hold: float | None = None,
         stop: threading.Event | None = None,
     ) -> Worked:

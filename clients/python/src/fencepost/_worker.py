@@ -12,17 +12,15 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from . import _acquire
+from . import _acquire, _wire
 from ._carrier import Carrier
 from ._errors import CompletedError
 from ._event_loop import LoopRunner, shielded
 from ._hold import Hold
 from ._holding import let_go
 from ._plan import Plan, now
-from ._settings import Settings
+from ._settings import Settings, millis
 from ._settling import report_loss, settle
-
-_TASKS_A_CLAIM = 100
 
 Handling = Callable[[], Awaitable[Any]]
 """Runs the handler on one task, and gives what it returned or raised."""
@@ -52,9 +50,14 @@ class Terms:
             raise ValueError(f"`concurrency` must be 1 or more, not {self.concurrency!r}")
 
     def claim(self, limit: int, *, patient: bool) -> Plan[list[Hold]]:
-        fields = {"queue": self.queue, "limit": limit, "until_drained": self.until_drained}
-        terms = (self.holder, self.ttl, None, self.max_hold, None)
-        return _acquire.acquire(self.settings, "/v1/claim", fields, *terms, patient=patient)
+        asked = _wire.Claim(
+            holder=_acquire.label(self.settings, self.holder),
+            ttl_ms=millis(self.ttl),
+            queue=self.queue,
+            limit=limit,
+            until_drained=self.until_drained,
+        )
+        return _acquire.acquire(self.settings, asked, None, self.max_hold, patient=patient)
 
 
 class Worker:
@@ -98,7 +101,7 @@ class Worker:
     async def _feed(self) -> None:
         answered = False
         while not self._is_stopped():
-            limit = min(self._free(), _TASKS_A_CLAIM)
+            limit = min(self._free(), _wire.TASKS_PER_CLAIM)
             claiming = self._terms.claim(limit, patient=answered)
             holds, answered = await self._runner.run(claiming, self._carrier.claim), True
             for hold in holds:

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
+from . import _wire
 from ._answers import Committed, Written
 from ._building import build
-from ._call import Answer, post
+from ._call import Answer, ask, present
 from ._errors import FencedError, RefusedError
 from ._handles import BaseLease
 from ._hold import Hold
@@ -47,11 +48,10 @@ def write(
     `{"queue": …, "tasks": […]}` and may have `if_exists`, adds tasks in the same transaction.
     `keep` keeps that many of each key's earlier values, for `versions`.
     """
-    fields = _changes(values, delete, keep, then) | {"enqueue": follow_up(enqueue)}
+    change = _change(hold, values, delete, keep, then)
+    change.enqueue = follow_up(enqueue)
     with ending([hold] if then in _ENDINGS else []), presenting([hold]):
-        answer = yield from _numbered(
-            {hold: fields}, lambda bodies: post(hold.settings, "/v1/write", **bodies[0])
-        )
+        answer = yield from _numbered({hold: change}, lambda: ask(hold.settings, change))
         written = build(Written, answer.body)
         _applied(hold, then, written, answer.sent)
         return written
@@ -62,7 +62,9 @@ def commit(
 ) -> Plan[Committed]:
     """Applies all of `writes` or none, and only while every lease of `holds` is live too."""
     changes = {
-        each.lease._subject: _changes(each.values, each.delete, each.keep, each.then)
+        each.lease._subject: _change(
+            each.lease._subject, each.values, each.delete, each.keep, each.then
+        )
         for each in writes
     }
     if len(changes) < len(writes):
@@ -72,7 +74,10 @@ def commit(
     ended = [each.lease._subject for each in writes if each.then in _ENDINGS]
     with ending(ended), presenting([*changes, *held]):
         answer = yield from _numbered(
-            changes, lambda bodies: post(settings, "/v1/commit", writes=bodies, holds=grants)
+            changes,
+            lambda: ask(
+                settings, _wire.Commit(writes=[*map(present, changes.values())], holds=grants)
+            ),
         )
         committed = build(Committed, answer.body)
         for each, written in zip(writes, committed.results, strict=True):
@@ -104,25 +109,30 @@ def turns(writes: Sequence[Write]) -> Iterator[Any]:
         yield lease._turn.get()
 
 
-def _changes(
-    values: Mapping[str, Any] | None, delete: Iterable[str], keep: int | None, then: Then | None
-) -> dict[str, Any]:
-    fields = {"set": values, "delete": listed(delete, "delete"), "keep": keep, "then": then}
-    return {name: value for name, value in fields.items() if value or value == 0}
+def _change(
+    hold: Hold,
+    values: Mapping[str, Any] | None,
+    delete: Iterable[str],
+    keep: int | None,
+    then: Then | None,
+) -> _wire.Write:
+    keys = listed(delete, "delete") or None
+    return _wire.Write(
+        **hold.credentials(), set=values or None, delete=keys, keep=keep, then=then or None
+    )
 
 
 def _numbered(
-    changes: Mapping[Hold, dict[str, Any]], send: Callable[[list[dict[str, Any]]], Plan[Answer]]
+    changes: Mapping[Hold, _wire.Write], send: Callable[[], Plan[Answer]]
 ) -> Plan[Answer]:
     """Only writes that certainly never applied may take other numbers."""
     renumberings = 0
     while True:
-        bodies = []
-        for hold, fields in changes.items():
-            bodies.append({**hold.credentials(), "seq": hold.next_seq, **fields})
+        for hold, change in changes.items():
+            change.seq = hold.next_seq
             hold.next_seq += 1
         try:
-            return (yield from send(bodies))
+            return (yield from send())
         except RefusedError as error:
             if error.code != "seq_used":
                 raise

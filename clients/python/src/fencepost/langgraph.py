@@ -28,6 +28,7 @@ from . import _graph_runs
 from ._checkpoints import Thread, head_key
 from ._memory import Memory
 from ._memory_hold import MemoryHold
+from ._settings import DEFAULT_TTL
 from ._sync import Client
 
 __all__ = ["FencepostSaver"]
@@ -49,7 +50,7 @@ class FencepostSaver(BaseCheckpointSaver[int]):
         self,
         thread: str | RunnableConfig,
         *,
-        ttl: float = 60,
+        ttl: float = DEFAULT_TTL,
         wait: float | None = None,
         max_hold: float | None = None,
     ) -> MemoryHold[RunnableConfig]:

@@ -19,6 +19,7 @@ from ._event_loop import shielded
 from ._memory import STAMP, Gone, Memory, Reading
 from ._memory_hold import MemoryHold
 from ._parts import Packer, Record, join, outline_of
+from ._settings import DEFAULT_TTL
 from ._sync import Client, Lease
 
 __all__ = ["FencepostSession"]
@@ -50,7 +51,7 @@ class FencepostSession:
         self._reading: Reading | None = None
 
     def hold(
-        self, *, ttl: float = 60, wait: float | None = None, max_hold: float | None = None
+        self, *, ttl: float = DEFAULT_TTL, wait: float | None = None, max_hold: float | None = None
     ) -> MemoryHold[Lease]:
         """Holds the session for a `with` or `async with` block, which gets its lease.
 

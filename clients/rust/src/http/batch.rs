@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
 use crate::http::call::Call;
-use crate::{Client, Error, Result, Secret};
+use crate::{Client, Error, Result, Secret, wire};
 
 /// The answer to one operation of a batch.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -47,7 +47,10 @@ impl Client {
     /// secret is given one, so that resending is safe. Nothing renews the grants that result.
     pub fn batch(&self, ops: &[impl Serialize]) -> Result<Vec<BatchResult>> {
         let ops: Vec<Op> = ops.iter().map(with_secret).collect::<Result<_>>()?;
-        let answer = self.transport.json::<Results>(&call(&ops)?)?;
+        let texts = ops.iter().map(to_raw_value).collect::<Result<_, _>>();
+        let texts = texts.map_err(|error| Error::invalid(format!("{error}.")))?;
+        let call = Call::of(&wire::Batch { ops: texts })?;
+        let answer = self.transport.json::<Results>(&call)?;
         let mut results = answer.body.results;
         for (result, op) in results.iter_mut().zip(&ops) {
             let reads = is_one_of(op, &["check", "lease", "state"]);
@@ -55,11 +58,6 @@ impl Client {
         }
         Ok(results)
     }
-}
-
-pub(crate) fn call(ops: impl IntoIterator<Item = impl Serialize>) -> Result<Call> {
-    let ops: Vec<_> = ops.into_iter().collect();
-    Call::post("/v1/batch", &BTreeMap::from([("ops", ops)]))
 }
 
 fn is_one_of(op: &Op, names: &[&str]) -> bool {

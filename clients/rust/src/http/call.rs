@@ -1,16 +1,19 @@
 //! One request: what it says, and for how long it may be held or resent.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::fmt;
+use std::mem::replace;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use serde::Serialize;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
 use ureq::http::Method;
 
 use crate::http::matching;
+use crate::wire::Request;
 use crate::{Error, Result, clock};
 
 /// The end of a wait.
@@ -36,11 +39,12 @@ impl Until {
 }
 
 /// A request, serialised once, so that every attempt sends the same bytes but for `wait_ms`.
+#[derive(Clone)]
 pub(crate) struct Call {
     pub method: Method,
-    path: String,
-    query: BTreeMap<String, String>,
-    body: Option<String>,
+    path: &'static str,
+    /// The fields, for the body or else for the query.
+    json: String,
     pub mutates: bool,
     /// False where a second copy would take effect a second time.
     pub safe_to_resend: bool,
@@ -59,13 +63,13 @@ pub(crate) struct Call {
 }
 
 impl Call {
-    pub fn new(method: Method, path: String) -> Self {
-        Self {
-            mutates: method != Method::GET,
-            method,
-            path,
-            query: BTreeMap::new(),
-            body: None,
+    pub fn of<R: Request>(request: &R) -> Result<Self> {
+        let json = serde_json::to_string(request).map_err(|e| Error::invalid(format!("{e}.")))?;
+        Ok(Self {
+            method: R::METHOD,
+            path: R::PATH,
+            json,
+            mutates: R::METHOD != Method::GET,
             safe_to_resend: true,
             wait: None,
             longest_wait: None,
@@ -73,24 +77,6 @@ impl Call {
             ride_out_overload: None,
             limit: None,
             abandoned: Arc::default(),
-        }
-    }
-
-    pub fn get(path: &str, query: &[(&str, Option<&str>)]) -> Self {
-        let given = |(name, value): &(&str, Option<&str>)| {
-            value.map(|value| ((*name).to_owned(), value.to_owned()))
-        };
-        Self {
-            query: query.iter().filter_map(given).collect(),
-            ..Self::new(Method::GET, path.to_owned())
-        }
-    }
-
-    pub fn post(path: &str, body: &impl Serialize) -> Result<Self> {
-        let body = serde_json::to_string(body).map_err(|e| Error::invalid(format!("{e}.")))?;
-        Ok(Self {
-            body: Some(body),
-            ..Self::new(Method::POST, path.to_owned())
         })
     }
 
@@ -99,36 +85,62 @@ impl Call {
         self
     }
 
+    /// Adds a field that varies between the pages of a list.
+    pub fn add(&mut self, name: &str, value: impl Into<Value>) {
+        self.json = with_field(&self.json, name, &value.into());
+    }
+
     /// The path with its query, and the body, of an attempt that the service may hold for `wait`.
     pub fn render(&self, wait: Duration) -> (String, Option<Cow<'_, str>>) {
-        let pair = |(name, value): (&String, &String)| format!("{name}={}", escape(value));
-        let mut pairs: Vec<_> = self.query.iter().map(pair).collect();
-        let mut body = self.body.as_deref().map(Cow::from);
         // Rounded up, so that a wait does not end just short of its time.
-        let wait_ms = wait.as_micros().div_ceil(1000);
-        match (
-            self.wait,
-            self.body.as_ref().and_then(|it| it.strip_suffix('}')),
-        ) {
-            (None, _) => {}
-            (_, Some(fields)) => body = Some(format!(r#"{fields},"wait_ms":{wait_ms}}}"#).into()),
-            (_, None) => pairs.push(format!("wait_ms={wait_ms}")),
+        let wait_ms = millis(wait + Duration::from_micros(999));
+        let json = match self.wait {
+            Some(_) => with_field(&self.json, "wait_ms", &wait_ms.into()).into(),
+            None => Cow::from(&self.json),
+        };
+        if self.method == Method::POST {
+            return (self.path.to_owned(), Some(json));
         }
-        let separator = if pairs.is_empty() { "" } else { "?" };
-        (format!("{}{separator}{}", self.path, pairs.join("&")), body)
+        let (mut target, mut separator) = (self.path.to_owned(), '?');
+        for (name, value) in serde_json::from_str::<Map<_, _>>(&json).unwrap_or_default() {
+            let text = value
+                .as_str()
+                .map_or_else(|| value.to_string(), str::to_owned);
+            let text = utf8_percent_encode(&text, NON_ALPHANUMERIC);
+            target = match target.strip_suffix(&format!("{{{name}}}")) {
+                Some(start) => format!("{start}{text}"),
+                None => format!("{target}{}{name}={text}", replace(&mut separator, '&')),
+            };
+        }
+        (target, None)
+    }
+
+    /// The request as an operation of a batch, in which nothing waits.
+    pub fn as_op(&self) -> Result<Box<RawValue>> {
+        let op = self.path.trim_start_matches("/v1/");
+        let json = with_field(&self.json, "op", &op.into());
+        RawValue::from_string(json).map_err(|error| Error::invalid(format!("{error}.")))
     }
 
     pub fn is_answered_by(&self, status: u16, answer: &str) -> bool {
-        let op = self.path.rsplit('/').next().unwrap_or_default();
-        let query = serde_json::json!(self.query).to_string();
-        matching::belongs(op, self.body.as_ref().unwrap_or(&query), status, answer)
+        let route = format!("{} {}", self.method, self.path);
+        matching::belongs(&route, &self.json, status == 200, answer)
     }
+}
+
+/// The fields are left out, since they may hold a secret.
+impl fmt::Debug for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.method, self.path)
+    }
+}
+
+fn with_field(object: &str, name: &str, value: &Value) -> String {
+    let start = object.strip_suffix('}').unwrap_or(object);
+    let comma = if start == "{" { "" } else { "," };
+    format!(r#"{start}{comma}"{name}":{value}}}"#)
 }
 
 pub(crate) fn millis(duration: Duration) -> u64 {
     duration.as_millis().try_into().unwrap_or(u64::MAX)
-}
-
-pub(crate) fn escape(text: &str) -> String {
-    utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use crate::clock;
 use crate::leases::tenure::lock;
 
-const LONGEST: Duration = Duration::from_secs(60);
+const LONGEST: Duration = Duration::from_millis(crate::wire::MAX_WAIT_MS);
 const SHORTEST: Duration = Duration::from_millis(500);
 
 /// A limit is kept for this many calls' time. One dropped connection then does not cost all day.

@@ -5,109 +5,74 @@ use std::collections::HashMap;
 use serde_json::value::RawValue;
 use unicode_normalization::UnicodeNormalization;
 
-/// Fields that must be the same wherever both the request and its answer have them.
-const ECHOED: [&str; 6] = ["secret", "lease", "token", "seq", "key", "name"];
+use crate::wire::MARKS;
 
 /// A JSON object, with its values left as text.
 type Fields<'a> = HashMap<String, &'a RawValue>;
 
-/// A field that every success of the operation has.
-fn mark<'a>(op: &'a str, asked: &Fields) -> Option<&'a str> {
-    Some(match op {
-        "acquire" | "claim" | "renew" => "secret",
-        "write" => "seq",
-        "release" => "released",
-        "leave" => "left",
-        "revoke" => "revoked",
-        "reopen" => "reopened",
-        "check" => "live",
-        "lease" => "waiters",
-        "state" => "cursor",
-        "fail" => "attempt",
-        "suspend" => "status",
-        "unreserve" => "unreserved",
-        "batch" | "commit" => "results",
-        "retry" | "cancel" | "purge" => "changed",
-        "erase" => "kept",
-        "tasks" if asked.contains_key("tasks") => "added",
-        "queues" if asked.contains_key("queue") => "counts",
-        "events" | "holders" | "tasks" | "queues" => op,
-        _ => return None,
-    })
-}
-
-/// What is not a JSON object is no other request's answer, and is left for its reader to refuse.
-pub(crate) fn belongs(op: &str, asked: &str, status: u16, answer: &str) -> bool {
-    match (serde_json::from_str(asked), serde_json::from_str(answer)) {
-        (Ok(asked), Ok(answer)) => fits(op, &asked, status == 200, &answer),
-        _ => true,
-    }
-}
-
-fn fits(op: &str, asked: &Fields, succeeded: bool, answer: &Fields) -> bool {
+/// `op` is a key of [`MARKS`]. What is not a JSON object is left for its reader to refuse.
+pub(crate) fn belongs(op: &str, asked: &str, succeeded: bool, answer: &str) -> bool {
+    let (Some(ours), Some(theirs)) = (parse::<Fields>(asked), parse::<Fields>(answer)) else {
+        return true;
+    };
+    let parts = items(&ours, &["ops", "writes"]);
+    let results = items(&theirs, &["results", "grants", "events"]);
+    let is_marked = || (MARKS.iter()).all(|(it, mark)| *it != op || theirs.contains_key(*mark));
     if !succeeded {
         // Only the refusal of a presented grant is sure to name the lease that was asked for.
-        let inner = items(asked, &["writes", "holds"]);
-        let presented = Vec::from_iter(
-            inner
-                .iter()
-                .chain([asked])
-                .filter(|it| it.contains_key("token")),
-        );
-        return presented.is_empty() || presented.iter().any(|grant| agrees(grant, answer));
+        let mut grants = [vec![asked], items(&ours, &["writes", "holds"])].concat();
+        grants.retain(|it| parse::<Fields>(it).is_some_and(|it| it.contains_key("token")));
+        grants.is_empty() || grants.iter().any(|it| belongs("", it, true, answer))
+    } else if parts.is_empty() {
+        let mut inner = results.into_iter().filter_map(parse::<Fields>);
+        is_marked() && agrees(&ours, &theirs) && inner.all(|it| agrees(&ours, &it))
+    } else {
+        parts.len() == results.len()
+            && parts.into_iter().zip(results).all(|(part, result)| {
+                let op = member(part, "op").and_then(parse).unwrap_or("write");
+                let succeeded = member(result, "status").is_none_or(|it| it == "200");
+                belongs(
+                    op,
+                    part,
+                    succeeded,
+                    member(result, "body").unwrap_or(result),
+                )
+            })
     }
-    let parts = items(asked, &["ops", "writes"]);
-    let results = items(answer, &["results", "grants", "events"]);
-    let fits_part = |(part, result): (&Fields, &Fields)| match get::<Fields>(result, "body") {
-        Some(body) => fits(
-            get(part, "op").unwrap_or_default(),
-            part,
-            get(result, "status") == Some(200),
-            &body,
-        ),
-        None => fits("write", part, true, result),
-    };
-    mark(op, asked).is_none_or(|mark| answer.contains_key(mark))
-        && match parts.len() {
-            0 => results.iter().chain([answer]).all(|it| agrees(asked, it)),
-            count => count == results.len() && parts.iter().zip(&results).all(fits_part),
-        }
 }
 
 /// The service answers names in NFC, takes "42" or 42.0 for 42, and may name a directory above.
 fn agrees(asked: &Fields, answer: &Fields) -> bool {
-    let text = |raw: &RawValue| {
-        let text = serde_json::from_str(raw.get()).unwrap_or_else(|_| raw.get().to_owned());
-        String::from_iter(text.nfc())
+    let text = |json: &str| String::from_iter(parse(json).unwrap_or(json.to_owned()).nfc());
+    let is_covering = asked.get("covering").is_some_and(|it| it.get() == "true");
+    let same = |ours: String, theirs: &str| match (theirs.parse::<f64>(), text(theirs)) {
+        (Ok(number), _) => ours.trim().parse() == Ok(number),
+        (_, name) => ours == name || is_covering && name.ends_with('/') && ours.starts_with(&name),
     };
-    let same = |ours: &RawValue, theirs: &RawValue| match (
-        text(ours),
-        text(theirs),
-        theirs.get().parse::<f64>(),
-    ) {
-        (ours, _, Ok(number)) => ours.trim().parse() == Ok(number),
-        (ours, theirs, _) if get(asked, "covering") == Some(true) && theirs.ends_with('/') => {
-            ours.starts_with(&theirs)
-        }
-        (ours, theirs, _) => ours == theirs,
-    };
-    ECHOED.iter().all(|&field| {
-        let mut ours: Vec<&RawValue> = get(asked, &format!("{field}s")).unwrap_or_default();
-        ours.extend(asked.get(field).filter(|it| it.get() != "null"));
-        let theirs = answer.get(field).filter(|_| !ours.is_empty());
-        theirs.is_none_or(|theirs| ours.iter().any(|it| same(it, theirs)))
-    })
+    ["secret", "lease", "token", "seq", "key", "name"]
+        .iter()
+        .all(|&field| {
+            let mut ours = items(asked, &[&format!("{field}s")]);
+            ours.extend(
+                asked
+                    .get(field)
+                    .map(|it| it.get())
+                    .filter(|it| *it != "null"),
+            );
+            let theirs = answer.get(field).filter(|_| !ours.is_empty());
+            theirs.is_none_or(|theirs| ours.iter().any(|it| same(text(it), theirs.get())))
+        })
 }
 
-fn items<'a>(fields: &Fields<'a>, lists: &[&str]) -> Vec<Fields<'a>> {
-    Vec::from_iter(
-        lists
-            .iter()
-            .filter_map(|it| get::<Vec<Fields>>(fields, it))
-            .flatten(),
-    )
+fn items<'a>(fields: &Fields<'a>, lists: &[&str]) -> Vec<&'a str> {
+    let list = |name: &&str| parse::<Vec<&RawValue>>(fields.get(*name)?.get());
+    Vec::from_iter(lists.iter().filter_map(list).flatten().map(RawValue::get))
 }
 
-fn get<'a, T: serde::Deserialize<'a>>(fields: &Fields<'a>, name: &str) -> Option<T> {
-    serde_json::from_str(fields.get(name)?.get()).ok()
+fn member<'a>(object: &'a str, name: &str) -> Option<&'a str> {
+    Some(parse::<Fields>(object)?.get(name)?.get())
+}
+
+fn parse<'a, T: serde::Deserialize<'a>>(json: &'a str) -> Option<T> {
+    serde_json::from_str(json).ok()
 }

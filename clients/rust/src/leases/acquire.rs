@@ -6,14 +6,16 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use serde::Serialize;
-use serde_json::value::RawValue;
 
-use crate::http::call::{Until, millis};
+use crate::http::call::{Call, Until, millis};
 use crate::leases::tenure;
 use crate::leases::waiting::{Observer, Wait};
 use crate::{
-    Client, Credentials, Error, Grant, Lease, LeaseSet, Problem, Result, Secret, Task, clock,
+    Client, Credentials, Error, Grant, Lease, LeaseSet, Problem, Result, Secret, Task, clock, wire,
 };
+
+const ACQUIRE: bool = false;
+const CLAIM: bool = true;
 
 /// A request for a [`Lease`], a [`LeaseSet`] or [`Task`]s. Nothing is sent until `acquire`.
 #[must_use = "call .acquire() to send the request"]
@@ -27,47 +29,50 @@ pub struct Acquire<'a, T> {
     outcome: PhantomData<T>,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Request {
-    #[serde(skip)]
-    pub path: &'static str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    lease: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    leases: Option<Vec<String>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// The fields of an acquire. A claim has most of them too.
+    pub fields: wire::Acquire,
+    is_claim: bool,
     pub queue: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     limit: Option<usize>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub until_drained: bool,
     /// The service has answered a request like this one, so an outage does not end the wait.
-    #[serde(skip)]
     pub answered_before: bool,
     /// The observer is only there to stop the wait, and needs no news.
-    #[serde(skip)]
     pub by_worker: bool,
-    holder: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    ttl_ms: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub confirm_ms: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    meta: Option<Box<RawValue>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub if_token: Option<u64>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    takeover: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    mode: Option<&'static str>,
-    pub secret: Option<Secret>,
+}
+
+impl Request {
+    pub fn call(&self) -> Result<Call> {
+        let it = self.fields.clone();
+        match self.is_claim {
+            false if self.until_drained => Err(Error::invalid("`until_drained` is for tasks.")),
+            false => Call::of(&it),
+            true if it.if_token.is_some() || it.takeover.is_some() || it.mode.is_some() => Err(
+                Error::invalid("`if_token`, `takeover` and `shared` are not for a claim."),
+            ),
+            true => Call::of(&wire::Claim {
+                leases: it.leases,
+                queue: self.queue.clone(),
+                limit: self.limit.map(|it| it as u64),
+                until_drained: self.until_drained.then_some(true),
+                holder: it.holder,
+                ttl_ms: it.ttl_ms,
+                confirm_ms: it.confirm_ms,
+                meta: it.meta,
+                secret: it.secret,
+                wait_ms: None,
+            }),
+        }
+    }
 }
 
 impl Client {
     /// Asks for one lease. A name that ends in `/` covers every name under it.
     pub fn lease(&self, name: impl Into<String>) -> Acquire<'_, Lease> {
-        let mut acquire = self.ask("/v1/acquire", None);
-        acquire.request.lease = Some(name.into());
+        let mut acquire = self.ask(ACQUIRE, None);
+        acquire.request.fields.lease = Some(name.into());
         acquire
     }
 
@@ -77,18 +82,18 @@ impl Client {
         names: impl IntoIterator<Item = impl Into<String>>,
     ) -> Acquire<'_, LeaseSet> {
         let names = names.into_iter().map(Into::into).collect();
-        self.ask("/v1/acquire", Some(names))
+        self.ask(ACQUIRE, Some(names))
     }
 
     /// Asks for any one of these leases that is free and not completed.
     pub fn claim(&self, names: impl IntoIterator<Item = impl Into<String>>) -> Acquire<'_, Lease> {
         let names = names.into_iter().map(Into::into).collect();
-        self.ask("/v1/claim", Some(names))
+        self.ask(CLAIM, Some(names))
     }
 
     /// Asks for the next task of `queue`, whose name ends in `/`.
     pub fn claim_task(&self, queue: impl Into<String>) -> Acquire<'_, Task> {
-        let mut acquire = self.ask("/v1/claim", None);
+        let mut acquire = self.ask(CLAIM, None);
         acquire.request.queue = Some(queue.into());
         acquire
     }
@@ -96,7 +101,7 @@ impl Client {
     /// Asks for the next tasks of `queue` under one token: at least one, and at most `limit`, which
     /// is up to 100.
     pub fn claim_tasks(&self, queue: impl Into<String>, limit: usize) -> Acquire<'_, Vec<Task>> {
-        let mut acquire = self.ask("/v1/claim", None);
+        let mut acquire = self.ask(CLAIM, None);
         (acquire.request.queue, acquire.request.limit) = (Some(queue.into()), Some(limit));
         acquire
     }
@@ -109,13 +114,16 @@ impl Client {
         Ok(Lease::keep(self, answer.body, deadline, None).borrowed())
     }
 
-    fn ask<T>(&self, path: &'static str, leases: Option<Vec<String>>) -> Acquire<'_, T> {
+    fn ask<T>(&self, is_claim: bool, leases: Option<Vec<String>>) -> Acquire<'_, T> {
         Acquire {
             client: self,
             request: Request {
-                path,
-                leases,
-                holder: self.holder().to_owned(),
+                is_claim,
+                fields: wire::Acquire {
+                    leases,
+                    holder: self.holder().to_owned(),
+                    ..Default::default()
+                },
                 ..Request::default()
             },
             wait: None,
@@ -130,13 +138,13 @@ impl Client {
 impl<'a, T> Acquire<'a, T> {
     /// The label on the grant. Default: the client's.
     pub fn holder(mut self, holder: impl Into<String>) -> Self {
-        self.request.holder = holder.into();
+        self.request.fields.holder = holder.into();
         self
     }
 
     /// How long the grant outlives its last renewal, from 1 s to 7 days. Default: 60 s.
     pub fn ttl(mut self, ttl: Duration) -> Self {
-        self.request.ttl_ms = Some(millis(ttl));
+        self.request.fields.ttl_ms = Some(millis(ttl));
         self
     }
 
@@ -158,7 +166,7 @@ impl<'a, T> Acquire<'a, T> {
     /// Up to 4 KiB of JSON that others see beside the holder's name.
     pub fn meta(mut self, meta: impl Serialize) -> Self {
         match crate::state::json::exact(&meta) {
-            Ok(json) => self.request.meta = Some(json),
+            Ok(json) => self.request.fields.meta = Some(json),
             Err(error) => self.flaw = Some(Error::invalid(format!("meta is not JSON: {error}."))),
         }
         self
@@ -167,20 +175,20 @@ impl<'a, T> Acquire<'a, T> {
     /// For one lease: only if this is still its latest token, so that what was read under it
     /// stands.
     pub fn if_token(mut self, token: u64) -> Self {
-        self.request.if_token = Some(token);
+        self.request.fields.if_token = Some(token);
         self
     }
 
     /// Replaces a live grant that has the same key and holder name. Not for a claim.
     pub fn takeover(mut self, takeover: bool) -> Self {
-        self.request.takeover = takeover;
+        self.request.fields.takeover = takeover.then_some(true);
         self
     }
 
     /// For reading: shared grants coexist, and keep exclusive ones out. Nothing can be written
     /// under one. Not for a claim.
     pub fn shared(mut self, shared: bool) -> Self {
-        self.request.mode = shared.then_some("shared");
+        self.request.fields.mode = shared.then(|| "shared".into());
         self
     }
 
@@ -192,7 +200,7 @@ impl<'a, T> Acquire<'a, T> {
 
     /// A secret of the caller's own, to find the same grant again after a crash. Default: random.
     pub fn secret(mut self, secret: impl Into<String>) -> Self {
-        self.request.secret = Some(Secret::from(secret.into()));
+        self.request.fields.secret = Some(Secret::from(secret.into()));
         self
     }
 

@@ -11,10 +11,23 @@ use serde::{Deserialize, Serialize};
 
 use crate::client::setting;
 use crate::http::call::{Call, millis};
-use crate::{Client, Error, Grant, Released, Result, Write, Written};
+use crate::{Client, Error, Grant, Released, Result, Write, Written, wire};
+
+/// A request of the [`wire`] with these fields, and with the lease, token and secret of a grant.
+macro_rules! presenting {
+    ($grant:expr, $request:ident { $($fields:tt)* }) => {
+        $crate::wire::$request {
+            lease: $grant.lease.clone().into(),
+            token: $grant.token,
+            secret: $grant.secret.clone(),
+            $($fields)*
+        }
+    };
+}
+pub(crate) use presenting;
 
 /// Text that `Debug` does not show.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Secret(String);
 
@@ -97,35 +110,46 @@ impl Credentials {
         Ok(Self::new(lease, token, secret))
     }
 
-    /// A request body: these credentials and `fields`.
-    pub(crate) fn with<T: Serialize>(&self, fields: T) -> impl Serialize {
-        #[derive(Serialize)]
-        struct Body<'a, T> {
-            #[serde(flatten)]
-            grant: &'a Credentials,
-            #[serde(flatten)]
-            fields: T,
-        }
-        Body {
-            grant: self,
-            fields,
-        }
+    pub(crate) fn renewal(&self, ttl: Option<Duration>) -> Result<Call> {
+        let ttl_ms = ttl.map(millis);
+        Call::of(&presenting!(
+            self,
+            Renew {
+                ttl_ms,
+                leases: None
+            }
+        ))
     }
 
-    pub(crate) fn renewal(&self, ttl: Option<Duration>) -> Result<Call> {
-        match ttl.map(millis) {
-            Some(ms) => Call::post("/v1/renew", &self.with(serde_json::json!({"ttl_ms": ms}))),
-            None => Call::post("/v1/renew", self),
-        }
+    pub(crate) fn release(&self, next: Option<&Reservation>) -> wire::Release {
+        let (reserve_for, reserve_ms) = Reservation::fields(next);
+        presenting!(
+            self,
+            Release {
+                reserve_for,
+                reserve_ms,
+                ..Default::default()
+            }
+        )
+    }
+
+    pub(crate) fn completion(&self) -> wire::Release {
+        let complete = Some(true);
+        presenting!(
+            self,
+            Release {
+                complete,
+                ..Default::default()
+            }
+        )
     }
 }
 
 /// Keeps a freed lease for one holder, ahead of the queue.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 #[must_use]
 pub struct Reservation {
     reserve_for: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
     reserve_ms: Option<u64>,
 }
 
@@ -143,6 +167,13 @@ impl Reservation {
         self.reserve_ms = Some(millis(duration));
         self
     }
+
+    /// A request's `reserve_for` and `reserve_ms`.
+    pub(crate) fn fields(next: Option<&Self>) -> (Option<String>, Option<u64>) {
+        next.map_or((None, None), |it| {
+            (Some(it.reserve_for.clone()), it.reserve_ms)
+        })
+    }
 }
 
 impl Client {
@@ -153,13 +184,12 @@ impl Client {
 
     /// Ends a grant, keeping the lease for a successor if one is named.
     pub fn release(&self, grant: &Credentials, next: Option<&Reservation>) -> Result<Released> {
-        self.post("/v1/release", &grant.with(next))
+        self.send(&grant.release(next))
     }
 
     /// Ends a grant and marks its lease finished, so that nobody acquires it again.
     pub fn complete(&self, grant: &Credentials) -> Result<Released> {
-        let complete = serde_json::json!({"complete": true});
-        self.post("/v1/release", &grant.with(complete))
+        self.send(&grant.completion())
     }
 
     /// Writes under exactly this `seq`. The caller raises it for each new write, and never sends

@@ -1,9 +1,7 @@
 //! Who holds a name, and proving that the caller does.
 
-use serde_json::json;
-
 use crate::http::call::Call;
-use crate::{Check, Client, Credentials, Holders, Result};
+use crate::{Check, Client, Credentials, Holders, Result, wire};
 
 /// Which holders to list. The default is all that the key may see.
 #[derive(Clone, Copy, Debug, Default)]
@@ -39,7 +37,7 @@ impl<'a> HolderFilter<'a> {
 
     /// The same, with lists as long as the service allows.
     pub fn most(self) -> Self {
-        let limit = Some(1000);
+        let limit = Some(wire::MAX_PAGE as u32);
         Self { limit, ..self }
     }
 }
@@ -47,14 +45,12 @@ impl<'a> HolderFilter<'a> {
 impl Client {
     /// The live grants, shared ones too, and who waits. `more` says that a list was cut.
     pub fn holders(&self, filter: HolderFilter<'_>) -> Result<Holders> {
-        let limit = filter.limit.map(|limit| limit.to_string());
-        let query = [
-            ("lease", filter.lease),
-            ("prefix", filter.prefix),
-            ("holder", filter.holder),
-            ("limit", limit.as_deref()),
-        ];
-        self.fetch(&Call::get("/v1/holders", &query))
+        self.send(&wire::Holders {
+            lease: filter.lease.map(Into::into),
+            prefix: filter.prefix.map(Into::into),
+            holder: filter.holder.map(Into::into),
+            limit: filter.limit.map(Into::into),
+        })
     }
 
     /// As [`check`](Self::check), but the secret must be the grant's too. Anyone can read a token.
@@ -76,14 +72,12 @@ impl Client {
         secret: Option<&str>,
         covering: bool,
     ) -> Result<Check> {
-        let mut body = json!({"lease": name, "token": token});
-        if let Some(secret) = secret {
-            body["secret"] = json!(secret);
-        }
-        if covering {
-            body["covering"] = json!(true);
-        }
-        let mut call = Call::post("/v1/check", &body)?;
+        let mut call = Call::of(&wire::Check {
+            lease: name.into(),
+            token,
+            secret: secret.map(|it| it.to_owned().into()),
+            covering: covering.then_some(true),
+        })?;
         call.mutates = false;
         self.fetch(&call)
     }

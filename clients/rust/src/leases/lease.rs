@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use crate::http::call::Call;
 use crate::leases::tenure::{Tenure, lock};
+use crate::wire::Request;
 use crate::{
     Client, Entry, Error, Failed, Fenced, Grant, Pages, Previous, Reservation, Result, Retry,
     Suspend, Suspended, Then, Write, Written, clock,
@@ -296,18 +297,13 @@ impl Drop for Lease {
             return self.detach();
         }
         self.ended(Then::Release);
-        part(&self.client, &self.tenure.credentials);
+        briefly(&self.client, &self.tenure.credentials.release(None));
     }
 }
 
-/// Releases as best it can. A grant that is not released expires.
-pub(crate) fn part(client: &Client, grant: &impl serde::Serialize) {
-    briefly(client, "/v1/release", grant);
-}
-
-/// Sends a last word on a grant, whatever the answer.
-pub(crate) fn briefly(client: &Client, path: &str, body: &impl serde::Serialize) {
-    if let Ok(mut call) = Call::post(path, body) {
+/// Sends a last word on a grant, whatever the answer. A grant that is not ended expires.
+pub(crate) fn briefly(client: &Client, request: &impl Request) {
+    if let Ok(mut call) = Call::of(request) {
         call.limit = Some(PARTING);
         let _ = client.transport.send(&call);
     }

@@ -3,11 +3,10 @@
 use std::ops::Deref;
 
 use serde::Deserialize;
-use serde_json::{Value, json};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::leases::lease::part;
-use crate::{Commit, Committed, Error, Grant, Lease, Result, Then, Write};
+use crate::leases::lease::briefly;
+use crate::{Commit, Committed, Error, Grant, Lease, Result, Then, Write, wire};
 
 /// Leases that were granted together, in the order asked. Each can be written, ended or lost on
 /// its own. Dropping the set releases those still held.
@@ -28,12 +27,17 @@ struct Outcome {
     code: Option<String>,
 }
 
-/// The body of a request that presents grants which share a token and a secret.
-pub(crate) fn presenting<'a>(grants: impl IntoIterator<Item = &'a Grant>) -> Value {
-    let grants: Vec<_> = grants.into_iter().collect();
-    let names: Vec<_> = grants.iter().map(|grant| &grant.lease).collect();
-    let (token, secret) = grants.first().map(|it| (it.token, &it.secret)).unzip();
-    json!({"leases": names, "token": token, "secret": secret})
+/// The release of grants which share a token and a secret.
+pub(crate) fn release<'a>(grants: impl IntoIterator<Item = &'a Grant>) -> wire::Release {
+    let mut release = wire::Release::default();
+    for grant in grants {
+        release
+            .leases
+            .get_or_insert_default()
+            .push(grant.lease.clone());
+        (release.token, release.secret) = (grant.token, grant.secret.clone());
+    }
+    release
 }
 
 impl LeaseSet {
@@ -84,8 +88,8 @@ impl LeaseSet {
         let held = self.unreleased();
         if let Some(first) = held.first() {
             held.iter().for_each(|it| it.tenure.set_ending(true));
-            let body = presenting(held.iter().map(|lease| lease.grant()));
-            let outcomes = first.client.post::<Outcomes>("/v1/release", &body);
+            let body = release(held.iter().map(|lease| lease.grant()));
+            let outcomes = first.client.send::<Outcomes>(&body);
             let results = outcomes.iter().flat_map(|outcomes| &outcomes.results);
             for (lease, Outcome { code }) in held.iter().zip(results) {
                 match code {
@@ -126,7 +130,7 @@ impl Drop for LeaseSet {
         let held = self.unreleased();
         held.iter().for_each(|lease| lease.ended(Then::Release));
         if let Some(first) = held.first() {
-            part(&first.client, &presenting(held.iter().map(|it| it.grant())));
+            briefly(&first.client, &release(held.iter().map(|it| it.grant())));
         }
     }
 }

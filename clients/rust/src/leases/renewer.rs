@@ -8,15 +8,12 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
-use serde_json::json;
 
-use crate::http::batch::{self, Results};
+use crate::http::batch::Results;
 use crate::http::call::Call;
 use crate::http::transport::Transport;
 use crate::leases::tenure::{Tenure, lock};
-use crate::{Error, Result, clock};
-
-const MAX_BATCH: usize = 100;
+use crate::{Error, Result, clock, wire};
 
 /// The share of the time to the deadline by which `Retry-After` can put off a renewal.
 const LONGEST_PAUSE: f64 = 0.4;
@@ -127,7 +124,7 @@ impl Renewer {
                 schedule = woken.unwrap_or_else(PoisonError::into_inner).0;
                 continue;
             }
-            for tenures in schedule.take_due(now).chunks(MAX_BATCH) {
+            for tenures in schedule.take_due(now).chunks(wire::OPS_PER_BATCH) {
                 let (renewer, tenures) = (Arc::clone(&self), tenures.to_vec());
                 // Any failure, of the spawn too, is an unanswered attempt: the next is scheduled.
                 let _ = thread::Builder::new().spawn(move || renewer.attempt(&tenures));
@@ -168,6 +165,10 @@ fn request(tenures: &[Arc<Tenure>]) -> Result<Call> {
     if let [tenure] = tenures {
         return tenure.credentials.renewal(None);
     }
-    let grants = tenures.iter().map(|tenure| &tenure.credentials);
-    batch::call(grants.map(|grant| grant.with(json!({"op": "renew"}))))
+    let ops = tenures
+        .iter()
+        .map(|it| it.credentials.renewal(None)?.as_op());
+    Call::of(&wire::Batch {
+        ops: ops.collect::<Result<_>>()?,
+    })
 }

@@ -8,16 +8,15 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
-use serde_json::json;
 use serde_json::value::RawValue;
 
 use crate::http::call::{Call, Until};
 use crate::http::transport::{Answer, jitter};
 use crate::leases::acquire::Request;
-use crate::leases::lease::{PARTING, part};
+use crate::leases::lease::{PARTING, briefly};
 use crate::leases::lease_set;
 use crate::leases::tenure;
-use crate::{Client, Error, Fenced, Grant, Problem, Result, Secret, clock};
+use crate::{Client, Error, Fenced, Grant, Problem, Result, Secret, clock, wire};
 
 /// How long the service trusts a waiting call without hearing from its caller.
 const CONFIRM_MS: u64 = 10_000;
@@ -80,11 +79,11 @@ impl<'a> Wait<'a> {
 
     /// The grants, and the instant from which their `remaining_ms` counts.
     pub fn until_granted(mut self) -> Result<(Vec<Grant>, Instant)> {
-        let own_secret = self.request.secret.is_none();
-        let may_start_again = own_secret && self.request.if_token.is_none();
+        let own_secret = self.request.fields.secret.is_none();
+        let may_start_again = own_secret && self.request.fields.if_token.is_none();
         loop {
             if own_secret {
-                self.request.secret = Some(Secret::random()?);
+                self.request.fields.secret = Some(Secret::random()?);
             }
             match self.queue().and_then(|answer| self.confirm(answer)) {
                 // The grant ended before it was of any use, so nothing was done under it.
@@ -108,11 +107,11 @@ impl<'a> Wait<'a> {
 
     fn queue(&mut self) -> Result<Answer<Granted>> {
         let waits = !self.until.left().is_zero();
-        self.request.confirm_ms = waits.then_some(CONFIRM_MS);
+        self.request.fields.confirm_ms = waits.then_some(CONFIRM_MS);
         let mut doubt = false;
         loop {
             let began = clock::now();
-            let mut call = Call::post(self.request.path, &self.request)?.waiting(self.until);
+            let mut call = self.request.call()?.waiting(self.until);
             let answered = self.held.is_some() || self.request.answered_before;
             call.ride_out = answered.then_some(self.until);
             // An observer learns at once who is in the way, from a first call that only queues.
@@ -143,7 +142,7 @@ impl<'a> Wait<'a> {
             };
             if !go_on || self.until.left().is_zero() {
                 if waits {
-                    leave(self.client, self.request.secret.as_ref());
+                    leave(self.client, self.request.fields.secret.as_ref());
                 }
                 return Err(error.in_doubt(doubt));
             }
@@ -160,7 +159,7 @@ impl<'a> Wait<'a> {
         };
         // A blocking request cannot be interrupted, so it gets a thread that tidies up after it.
         let (sender, answers) = mpsc::sync_channel(0);
-        let (client, secret) = (self.client.clone(), self.request.secret.clone());
+        let (client, secret) = (self.client.clone(), self.request.fields.secret.clone());
         let abandoned = Arc::clone(&call.abandoned);
         thread::spawn(move || {
             if let Err(unwanted) = sender.send(client.transport.json(&call)) {
@@ -175,7 +174,7 @@ impl<'a> Wait<'a> {
             }
         }
         abandoned.store(true, Ordering::Relaxed);
-        let secret = self.request.secret.as_ref();
+        let secret = self.request.fields.secret.as_ref();
         leave(self.client, secret);
         // The call may have arrived after that, or its grant be on its way, as the process exits.
         match answers.recv_timeout(Duration::from_secs(1)) {
@@ -198,13 +197,26 @@ impl<'a> Wait<'a> {
         let mut call = match grants.as_slice() {
             all if !all.iter().any(is_due) => return Ok((grants, answer.sent)),
             [grant] => grant.credentials().renewal(None)?,
-            all => Call::post("/v1/renew", &lease_set::presenting(all))?,
+            all => {
+                let wire::Release {
+                    leases,
+                    token,
+                    secret,
+                    ..
+                } = lease_set::release(all);
+                Call::of(&wire::Renew {
+                    leases,
+                    token,
+                    secret,
+                    ..Default::default()
+                })?
+            }
         };
         call.ride_out = Some(self.until);
         let renewed = self.send(call).inspect_err(|error| {
             // One was lost, and the others would be held by nobody until they expired.
             if grants.len() > 1 && matches!(error, Error::Fenced(_)) {
-                part(self.client, &lease_set::presenting(&grants));
+                briefly(self.client, &lease_set::release(&grants));
             }
         })?;
         for (grant, renewal) in grants.iter_mut().zip(renewed.body.0) {
@@ -222,7 +234,10 @@ impl<'a> Wait<'a> {
 
 /// Gives up a place in the queue. One that is not given up lapses anyway.
 fn leave(client: &Client, secret: Option<&Secret>) {
-    if let Ok(call) = Call::post("/v1/leave", &json!({"secret": secret})) {
+    if let Some(Ok(call)) = secret
+        .cloned()
+        .map(|secret| Call::of(&wire::Leave { secret }))
+    {
         let _ = client.transport.attempt(&call, PARTING);
     }
 }
@@ -230,7 +245,7 @@ fn leave(client: &Client, secret: Option<&Secret>) {
 /// Undoes a call that nobody waits for any more.
 fn discard(client: &Client, secret: Option<&Secret>, outcome: Result<Answer<Granted>>) {
     match outcome {
-        Ok(answer) => part(client, &lease_set::presenting(&answer.body.0)),
+        Ok(answer) => briefly(client, &lease_set::release(&answer.body.0)),
         Err(_) => leave(client, secret),
     }
 }

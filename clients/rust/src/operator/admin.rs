@@ -2,13 +2,11 @@
 
 use std::time::Duration;
 
-use serde::Serialize;
 use serde::de::IgnoredAny;
-use serde_json::{Value, json};
-use ureq::http::Method;
 
-use crate::http::call::{Call, escape, millis};
-use crate::{Client, Erased, Key, NewKey, Pages, Recovered, Reservation, Result};
+use crate::answers::Unreserved;
+use crate::http::call::{Call, millis};
+use crate::{Client, Erased, Key, NewKey, Pages, Recovered, Reservation, Result, wire};
 
 impl Client {
     /// Ends the grant with this token, and never its successor. With `next`, the lease is kept for
@@ -20,42 +18,41 @@ impl Client {
         reason: Option<&str>,
         next: Option<&Reservation>,
     ) -> Result<()> {
-        #[derive(Serialize)]
-        struct Revoke<'a> {
-            lease: &'a str,
-            token: u64,
-            reason: Option<&'a str>,
-            #[serde(flatten)]
-            next: Option<&'a Reservation>,
-        }
-        let body = Revoke {
-            lease: name,
+        let (reserve_for, reserve_ms) = Reservation::fields(next);
+        let (lease, reason) = (name.into(), reason.map(Into::into));
+        let request = wire::Revoke {
+            lease,
             token,
             reason,
-            next,
+            reserve_for,
+            reserve_ms,
         };
-        self.post::<IgnoredAny>("/v1/revoke", &body).map(drop)
+        self.send::<IgnoredAny>(&request).map(drop)
     }
 
     /// Lets a lease that the grant with this token completed be acquired again.
     pub fn reopen(&self, name: &str, token: u64) -> Result<()> {
-        let body = json!({"lease": name, "token": token});
-        self.post::<IgnoredAny>("/v1/reopen", &body).map(drop)
+        let lease = name.into();
+        self.send::<IgnoredAny>(&wire::Reopen { lease, token })
+            .map(drop)
     }
 
     /// Calls off the hand-over of a lease to `holder`. False if it was not reserved for that holder.
     pub fn unreserve(&self, name: &str, holder: &str) -> Result<bool> {
-        let body = json!({"lease": name, "holder": holder});
-        Ok(self.post::<Value>("/v1/unreserve", &body)?["unreserved"] == true)
+        let (lease, holder) = (name.into(), holder.into());
+        let answer: Unreserved = self.send(&wire::Unreserve { lease, holder })?;
+        Ok(answer.unreserved)
     }
 
     /// Deletes the values of the names under `prefix` that are neither in use nor tasks, in as many
     /// steps as that takes. With `older_than`, only of those that have had no write for so long.
     pub fn erase(&self, prefix: &str, older_than: Option<Duration>) -> Result<Erased> {
         let step = |after: Option<&str>| {
-            let age = older_than.map(millis);
-            let body = json!({"prefix": prefix, "older_than_ms": age, "after": after});
-            self.post::<Erased>("/v1/erase", &body)
+            self.send::<Erased>(&wire::Erase {
+                prefix: prefix.into(),
+                older_than_ms: older_than.map(millis),
+                after: after.map(Into::into),
+            })
         };
         let mut total = step(None)?;
         while let Some(after) = &total.next {
@@ -72,7 +69,7 @@ impl Client {
     /// Revokes every grant, after a restore, in as many steps as that takes. For the root key only.
     /// A step is never resent: a late copy would revoke the grants made since the first.
     pub fn recover(&self, token_floor: Option<u64>) -> Result<Recovered> {
-        let mut call = Call::post("/v1/recover", &json!({"token_floor": token_floor}))?;
+        let mut call = Call::of(&wire::Recover { token_floor })?;
         call.safe_to_resend = false;
         let mut total: Recovered = self.fetch(&call)?;
         while total.more == Some(true) {
@@ -92,21 +89,22 @@ impl Client {
         prefixes: &[impl AsRef<str>],
         ttl: Option<Duration>,
     ) -> Result<NewKey> {
-        let prefixes: Vec<_> = prefixes.iter().map(AsRef::as_ref).collect();
-        let ttl_ms = ttl.map(millis);
-        let body = json!({"name": name, "role": role, "prefixes": prefixes, "ttl_ms": ttl_ms});
-        self.post("/v1/keys", &body)
+        self.send(&wire::CreateKey {
+            name: name.into(),
+            role: role.into(),
+            prefixes: prefixes.iter().map(|it| it.as_ref().into()).collect(),
+            ttl_ms: ttl.map(millis),
+        })
     }
 
     /// The keys within this key's prefixes.
     pub fn list_keys(&self) -> Pages<Key> {
-        self.pages("/v1/keys", &[])
+        self.pages(wire::Keys::default())
     }
 
     /// Deletes a key by its id. False if there was none.
     pub fn delete_key(&self, id: &str) -> Result<bool> {
-        let call = Call::new(Method::DELETE, format!("/v1/keys/{}", escape(id)));
-        match self.fetch::<IgnoredAny>(&call) {
+        match self.send::<IgnoredAny>(&wire::DeleteKey { id: id.into() }) {
             Err(error) if error.code() == "not_found" => Ok(error.may_have_applied()),
             other => other.map(|_| true),
         }

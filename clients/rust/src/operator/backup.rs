@@ -2,15 +2,12 @@
 //!
 //! `fencepost backup` and `fencepost restore` run these steps, and look after the file.
 
-use serde::Serialize;
-use serde_json::json;
 use serde_json::value::RawValue;
 
-use crate::http::call::Call;
-use crate::{BackupPage, Client, Closed, RestoreProgress, Result};
+use crate::{BackupPage, Client, Closed, RestoreProgress, Result, wire};
 
 /// Which restore a step belongs to.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct Restore<'a> {
     /// Any name. The same one goes on with a restore that was interrupted.
     pub id: &'a str,
@@ -47,45 +44,41 @@ impl Client {
         limit: Option<u64>,
         after: Option<&str>,
     ) -> Result<BackupPage> {
-        let limit = limit.map(|limit| limit.to_string());
-        let query = [
-            ("prefix", prefix),
-            ("copy", is_copy.then_some("true")),
-            ("limit", limit.as_deref()),
-            ("after", after),
-        ];
-        self.fetch(&Call::get("/v1/backup", &query))
+        self.send(&wire::Backup {
+            prefix: prefix.map(Into::into),
+            copy: is_copy.then_some(true),
+            limit,
+            after: after.map(Into::into),
+        })
     }
 
     /// Closes a directory for good, so that another deployment can serve it. With `discard`, it
     /// deletes the data of one that is already closed. Call again while `more` is true.
     pub fn close_prefix(&self, prefix: &str, discard: bool) -> Result<Closed> {
-        self.post("/v1/close", &json!({"prefix": prefix, "discard": discard}))
+        let (prefix, discard) = (prefix.into(), Some(discard));
+        self.send(&wire::Close { prefix, discard })
     }
 
     /// Starts a restore, or finds where it has got to. Call again while `more` is true. Only with
     /// `replace` does it delete what is there.
     pub fn start_restore(
         &self,
-        Restore { id, prefix }: Restore,
+        restore: Restore,
         token_floor: u64,
         replace: bool,
     ) -> Result<RestoreProgress> {
-        let body =
-            json!({"id": id, "prefix": prefix, "token_floor": token_floor, "replace": replace});
-        self.post("/v1/restore/start", &body)
+        self.send(&restore.start(token_floor, replace, None))
     }
 
     /// As [`start_restore`](Self::start_restore), for the pages of [`copy_page`](Self::copy_page).
     /// It is refused with `moved` if the prefix has moved away from here.
     pub fn start_restore_of_copy(
         &self,
-        Restore { id, prefix }: Restore,
+        restore: Restore,
         token_floor: u64,
         replace: bool,
     ) -> Result<RestoreProgress> {
-        let body = json!({"id": id, "prefix": prefix, "token_floor": token_floor, "replace": replace, "copy": true});
-        self.post("/v1/restore/start", &body)
+        self.send(&restore.start(token_floor, replace, Some(true)))
     }
 
     /// Restores the part at `position`, or without a part finishes the restore. Call again while
@@ -96,20 +89,24 @@ impl Client {
         position: u64,
         part: Option<&RawValue>,
     ) -> Result<RestoreProgress> {
-        #[derive(Serialize)]
-        struct Step<'a> {
-            #[serde(flatten)]
-            restore: Restore<'a>,
-            position: u64,
-            part: Option<&'a RawValue>,
-            finish: bool,
-        }
-        let step = Step {
-            restore,
+        self.send(&wire::Restore {
+            id: restore.id.into(),
+            prefix: restore.prefix.map(Into::into),
             position,
-            part,
-            finish: part.is_none(),
-        };
-        self.post("/v1/restore", &step)
+            part: part.map(RawValue::to_owned),
+            finish: Some(part.is_none()),
+        })
+    }
+}
+
+impl Restore<'_> {
+    fn start(self, token_floor: u64, replace: bool, copy: Option<bool>) -> wire::StartRestore {
+        wire::StartRestore {
+            id: self.id.into(),
+            prefix: self.prefix.map(Into::into),
+            token_floor,
+            replace: Some(replace),
+            copy,
+        }
     }
 }

@@ -2,12 +2,13 @@
 
 use std::sync::MutexGuard;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use crate::http::call::Call;
+use crate::leases::grant::presenting;
 use crate::leases::lease::MAX_RENUMBERINGS;
 use crate::leases::tenure::lock;
-use crate::{Client, Committed, Credentials, Error, Fenced, Lease, Result, Write};
+use crate::{Client, Committed, Credentials, Error, Fenced, Lease, Result, Write, wire};
 
 /// Writes, and the other grants that they depend on. Nothing is sent until `send`.
 #[derive(Debug)]
@@ -47,17 +48,16 @@ impl Client {
 }
 
 fn call(writes: &[(&Credentials, u64, &Write)], holds: &[&Credentials]) -> Result<Call> {
-    #[derive(Serialize)]
-    struct Body<'a, W> {
-        writes: Vec<W>,
-        #[serde(skip_serializing_if = "<[_]>::is_empty")]
-        holds: &'a [&'a Credentials],
-    }
     let writes = writes
         .iter()
         .map(|(grant, seq, write)| write.body(grant, *seq));
-    let writes = writes.collect::<Result<_>>()?;
-    Call::post("/v1/commit", &Body { writes, holds })
+    let holds = holds
+        .iter()
+        .map(|it| presenting!(it, Held { leases: None }));
+    Call::of(&wire::Commit {
+        writes: writes.collect::<Result<_>>()?,
+        holds: (holds.len() > 0).then(|| holds.collect()),
+    })
 }
 
 impl<'a> Commit<'a> {

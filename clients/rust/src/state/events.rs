@@ -5,18 +5,14 @@ use std::time::Duration;
 
 use crate::http::call::{Call, Until};
 use crate::leases::waiting::pace;
-use crate::{Client, Event, EventPage, Result, clock};
+use crate::{Client, Event, EventPage, Result, clock, wire};
 
 /// A question about history. With no lease and no prefix it covers all that the key may see.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Events {
     client: Client,
-    lease: Option<String>,
-    prefix: Option<String>,
-    after: Option<String>,
-    limit: Option<u32>,
-    last: Option<u32>,
+    query: wire::Events,
     wait: Duration,
 }
 
@@ -25,7 +21,7 @@ pub struct Events {
 #[derive(Debug)]
 #[must_use]
 pub struct Watch {
-    query: Events,
+    events: Events,
     ready: VecDeque<Event>,
 }
 
@@ -34,11 +30,7 @@ impl Client {
     pub fn events(&self) -> Events {
         Events {
             client: self.clone(),
-            lease: None,
-            prefix: None,
-            after: None,
-            limit: None,
-            last: None,
+            query: wire::Events::default(),
             wait: Duration::ZERO,
         }
     }
@@ -52,31 +44,31 @@ impl Client {
 impl Events {
     /// Only this lease.
     pub fn lease(mut self, name: impl Into<String>) -> Self {
-        self.lease = Some(name.into());
+        self.query.lease = Some(name.into());
         self
     }
 
     /// Only leases whose names start so.
     pub fn prefix(mut self, prefix: impl Into<String>) -> Self {
-        self.prefix = Some(prefix.into());
+        self.query.prefix = Some(prefix.into());
         self
     }
 
     /// Only what came after this cursor, or after `"now"`.
     pub fn after(mut self, cursor: impl Into<String>) -> Self {
-        self.after = Some(cursor.into());
+        self.query.after = Some(cursor.into());
         self
     }
 
     /// At most so many to a page.
     pub fn limit(mut self, limit: u32) -> Self {
-        self.limit = Some(limit);
+        self.query.limit = Some(limit.into());
         self
     }
 
     /// The newest `count` events of one lease, in place of `after`.
     pub fn last(mut self, count: u32) -> Self {
-        self.last = Some(count);
+        self.query.last = Some(count.into());
         self
     }
 
@@ -88,39 +80,31 @@ impl Events {
 
     /// One page, from the oldest event kept unless told otherwise.
     pub fn page(&self) -> Result<EventPage> {
-        let [limit, last] = [self.limit, self.last].map(|n| n.map(|n| n.to_string()));
-        let query = [
-            ("lease", self.lease.as_deref()),
-            ("prefix", self.prefix.as_deref()),
-            ("after", self.after.as_deref()),
-            ("limit", limit.as_deref()),
-            ("last", last.as_deref()),
-        ];
-        let call = Call::get("/v1/events", &query).waiting(Until::after(self.wait));
+        let call = Call::of(&self.query)?.waiting(Until::after(self.wait));
         self.client.fetch(&call)
     }
 
     /// Follows events, from this call on unless told otherwise.
     pub fn watch(mut self) -> Result<Watch> {
-        if self.last.is_none() {
-            self.after.get_or_insert_with(|| "now".to_owned());
+        if self.query.last.is_none() {
+            self.query.after.get_or_insert_with(|| "now".to_owned());
         }
         // The first page does not wait. Were a waiting "now" sent again, it would skip events.
         let mut watch = Watch {
-            query: self.wait(Duration::ZERO),
+            events: self.wait(Duration::ZERO),
             ready: VecDeque::new(),
         };
         watch.turn_page()?;
-        watch.query.last = None;
-        watch.query.wait = Duration::MAX;
+        watch.events.query.last = None;
+        watch.events.wait = Duration::MAX;
         Ok(watch)
     }
 }
 
 impl Watch {
     fn turn_page(&mut self) -> Result<()> {
-        let page = self.query.page()?;
-        self.query.after = Some(page.next);
+        let page = self.events.page()?;
+        self.events.query.after = Some(page.next);
         self.ready.extend(page.events);
         Ok(())
     }

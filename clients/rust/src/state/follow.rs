@@ -4,8 +4,8 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::http::call::{Call, Until};
 use crate::leases::waiting::pace;
-use crate::state::reads::missing_since;
-use crate::{Client, Entry, Event, EventPage, Result, clock};
+use crate::state::reads::{entry, missing_since};
+use crate::{Client, Entry, Event, EventPage, Result, clock, wire};
 
 /// A key's current value and each later one, with `None` while it has none. It never ends: after
 /// an error, the next call goes on from the same place.
@@ -48,8 +48,7 @@ impl Follow {
     }
 
     fn read(&self) -> Result<(Option<Entry>, String)> {
-        let query = [("lease", Some(&*self.lease)), ("key", Some(&self.key))];
-        let mut call = Call::get("/v1/state", &query);
+        let mut call = Call::of(&entry(&self.lease, &self.key))?;
         call.ride_out_overload = Some(Until::Forever);
         call.ride_out = self.seen.as_ref().map(|_| Until::Forever);
         match self.client.fetch::<Entry>(&call) {
@@ -67,12 +66,13 @@ impl Follow {
     fn await_change(&self, mut cursor: String) -> Result<()> {
         loop {
             let began = clock::now();
-            let query = [
-                ("lease", Some(&*self.lease)),
-                ("after", Some(&cursor)),
-                ("limit", Some("1000")),
-            ];
-            let mut call = Call::get("/v1/events", &query).waiting(Until::Forever);
+            let query = wire::Events {
+                lease: Some(self.lease.clone()),
+                after: Some(cursor),
+                limit: Some(wire::MAX_PAGE),
+                ..Default::default()
+            };
+            let mut call = Call::of(&query)?.waiting(Until::Forever);
             call.ride_out = Some(Until::Forever);
             match self.client.fetch::<EventPage>(&call) {
                 Ok(page) if page.events.iter().any(|it| self.is_named_by(it)) => return Ok(()),

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::http::call::Call;
+use crate::wire::{self, Request};
 use crate::{Check, Client, Entry, EntrySize, Error, Health, Identity, LeaseInfo, Result, Stats};
 
 /// Which leases to list. The default is all that the key may see.
@@ -24,8 +25,8 @@ pub struct LeaseFilter<'a> {
 #[must_use]
 pub struct Pages<T> {
     client: Client,
-    path: &'static str,
-    query: Vec<(&'static str, Option<String>)>,
+    /// The request, to which each page adds its own fields.
+    call: Result<Call>,
     items: VecDeque<T>,
     after: Option<String>,
     finished: bool,
@@ -45,9 +46,13 @@ impl<T: DeserializeOwned> Iterator for Pages<T> {
     fn next(&mut self) -> Option<Result<T>> {
         // A filtered page can be empty and still not be the last.
         while self.items.is_empty() && !self.finished {
-            let mut query = vec![("limit", Some("1000")), ("after", self.after.as_deref())];
-            query.extend(self.query.iter().map(|(k, v)| (*k, v.as_deref())));
-            let page = self.client.fetch::<Page<T>>(&Call::get(self.path, &query));
+            let page = self.call.clone().and_then(|mut call| {
+                call.add("limit", wire::MAX_PAGE);
+                if let Some(after) = &self.after {
+                    call.add("after", after.as_str());
+                }
+                self.client.fetch::<Page<T>>(&call)
+            });
             self.finished = !page.as_ref().is_ok_and(|page| page.next.is_some());
             match page {
                 Ok(page) => (self.items, self.after) = (page.items, page.next),
@@ -62,7 +67,9 @@ impl<T> Pages<T> {
     /// Starts again, from the last key. The service does this for `entries` and `sizes`, and
     /// refuses it for any other list.
     pub fn reversed(mut self) -> Self {
-        self.query.push(("reverse", Some("true".to_owned())));
+        if let Ok(call) = &mut self.call {
+            call.add("reverse", true);
+        }
         (self.items, self.after, self.finished) = (VecDeque::new(), None, false);
         self
     }
@@ -77,84 +84,98 @@ impl Client {
 
     /// A lease's latest grant and its queue, or `None` if it is new or long forgotten.
     pub fn get_lease(&self, name: &str) -> Result<Option<LeaseInfo>> {
-        self.find(&Call::get("/v1/lease", &[("lease", Some(name))]))
+        self.find(&wire::Lease { lease: name.into() })
     }
 
     /// Leases, by name.
     pub fn list_leases(&self, filter: LeaseFilter<'_>) -> Pages<LeaseInfo> {
-        let query = [
-            ("prefix", filter.prefix),
-            ("status", filter.status),
-            ("holder", filter.holder),
-        ];
-        self.pages("/v1/leases", &query)
+        self.pages(wire::Leases {
+            prefix: filter.prefix.map(Into::into),
+            status: filter.status.map(Into::into),
+            holder: filter.holder.map(Into::into),
+            ..Default::default()
+        })
     }
 
     /// The value stored under `key` of the lease `name`.
     pub fn get(&self, name: &str, key: &str) -> Result<Option<Entry>> {
-        let query = [("lease", Some(name)), ("key", Some(key))];
-        self.find(&Call::get("/v1/state", &query))
+        self.find(&entry(name, key))
     }
 
     /// The values of the lease `name` whose keys start with `prefix`, by key.
     pub fn entries(&self, name: &str, prefix: &str) -> Pages<Entry> {
-        let query = [("lease", Some(name)), ("prefix", Some(prefix))];
-        self.pages("/v1/state", &query)
+        self.pages(under(name, prefix))
     }
 
     /// As [`entries`](Self::entries), with each value's size in place of the value.
     pub fn sizes(&self, name: &str, prefix: &str) -> Pages<EntrySize> {
-        let query = [("lease", name), ("prefix", prefix), ("values", "false")];
-        self.pages("/v1/state", &query.map(|(k, v)| (k, Some(v))))
+        let values = Some(false);
+        self.pages(wire::State {
+            values,
+            ..under(name, prefix)
+        })
     }
 
     /// The value under `key` and those that [`Write::keep`](crate::Write::keep) has kept, newest first.
     pub fn versions(&self, name: &str, key: &str) -> Pages<Entry> {
-        let query = [("lease", name), ("key", key), ("versions", "true")];
-        self.pages("/v1/state", &query.map(|(k, v)| (k, Some(v))))
+        let versions = Some(true);
+        self.pages(wire::State {
+            versions,
+            ..entry(name, key)
+        })
     }
 
     /// What this client's key may do.
     pub fn whoami(&self) -> Result<Identity> {
-        self.fetch(&Call::get("/v1/whoami", &[]))
+        self.send(&wire::Whoami {})
     }
 
     /// Leases held, waiters, writes fenced and more.
     pub fn stats(&self) -> Result<Stats> {
-        self.fetch(&Call::get("/v1/stats", &[]))
+        self.send(&wire::Stats {})
     }
 
     /// The same figures in Prometheus' text format.
     pub fn metrics(&self) -> Result<String> {
-        Ok(self.transport.send(&Call::get("/metrics", &[]))?.body)
+        Ok(self.transport.send(&Call::of(&wire::Metrics {})?)?.body)
     }
 
     /// Whether the Worker answers, and its version.
     pub fn health(&self) -> Result<Health> {
-        self.fetch(&Call::get("/healthz", &[]))
+        self.send(&wire::Health {})
     }
 
-    pub(crate) fn find<T: DeserializeOwned>(&self, call: &Call) -> Result<Option<T>> {
-        match self.fetch(call) {
+    pub(crate) fn find<T: DeserializeOwned>(&self, request: &impl Request) -> Result<Option<T>> {
+        match self.send(request) {
             Err(error) if missing_since(&error).is_some() => Ok(None),
             other => other.map(Some),
         }
     }
 
-    pub(crate) fn pages<T>(
-        &self,
-        path: &'static str,
-        query: &[(&'static str, Option<&str>)],
-    ) -> Pages<T> {
-        let query = query.iter().map(|(k, v)| (*k, v.map(str::to_owned)));
+    pub(crate) fn pages<T>(&self, request: impl Request) -> Pages<T> {
         Pages {
             client: self.clone(),
-            path,
-            query: query.collect(),
+            call: Call::of(&request),
             items: VecDeque::new(),
             after: None,
             finished: false,
         }
+    }
+}
+
+pub(crate) fn entry(name: &str, key: &str) -> wire::State {
+    wire::State {
+        lease: name.into(),
+        key: Some(key.into()),
+        ..Default::default()
+    }
+}
+
+fn under(name: &str, prefix: &str) -> wire::State {
+    wire::State {
+        lease: name.into(),
+        prefix: Some(prefix.into()),
+        ..Default::default()
     }
 }
 

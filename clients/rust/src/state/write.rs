@@ -6,26 +6,21 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::http::call::Call;
+use crate::leases::grant::presenting;
 use crate::state::json;
 use crate::tasks::enqueue::FollowUp;
-use crate::{Credentials, Error, IfExists, NewTask, Result};
+use crate::{Credentials, Error, IfExists, NewTask, Result, wire};
 
 /// Changes to a lease's keys, which apply together or not at all.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Write {
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     set: BTreeMap<String, Box<RawValue>>,
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     delete: BTreeSet<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     keep: Option<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) then: Option<Then>,
-    #[serde(skip)]
     follow_up: FollowUp,
     /// Why a value could not be serialised. Sending reports it.
-    #[serde(skip)]
     flaw: Option<String>,
 }
 
@@ -94,26 +89,23 @@ impl Write {
     }
 
     pub(crate) fn call(&self, grant: &Credentials, seq: u64) -> Result<Call> {
-        Call::post("/v1/write", &self.body(grant, seq)?)
+        Call::of(&self.body(grant, seq)?)
     }
 
-    pub(crate) fn body(&self, grant: &Credentials, seq: u64) -> Result<impl Serialize> {
-        #[derive(Serialize)]
-        struct Numbered<'a, T> {
-            seq: u64,
-            #[serde(flatten)]
-            write: &'a Write,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            enqueue: Option<T>,
+    pub(crate) fn body(&self, grant: &Credentials, seq: u64) -> Result<wire::Write> {
+        if let Some(flaw) = &self.flaw {
+            return Err(Error::invalid(flaw));
         }
-        let enqueue = self.follow_up.body()?;
-        match &self.flaw {
-            Some(flaw) => Err(Error::invalid(flaw)),
-            None => Ok(grant.with(Numbered {
-                seq,
-                write: self,
-                enqueue,
-            })),
-        }
+        Ok(presenting!(
+            grant,
+            Write {
+                seq: Some(seq),
+                set: (!self.set.is_empty()).then(|| self.set.clone()),
+                delete: (!self.delete.is_empty()).then(|| self.delete.iter().cloned().collect()),
+                keep: self.keep.map(Into::into),
+                then: self.then,
+                enqueue: self.follow_up.body()?,
+            }
+        ))
     }
 }

@@ -6,13 +6,12 @@ use std::time::Duration;
 use std::{iter, thread};
 
 use serde::Serialize;
-use serde_json::json;
 use serde_json::value::RawValue;
 
 use crate::http::call::Until;
 use crate::http::transport::jitter;
 use crate::leases::lease::briefly;
-use crate::tasks::task::storable;
+use crate::tasks::task::{failure, storable};
 use crate::{Error, Retry, Suspend, Task};
 
 /// Any error, as a handler's `?` makes it.
@@ -119,12 +118,12 @@ fn refused(task: &Task, refusal: Error) -> Outcome {
         code => {
             // The grant may still be live there, and its expiry would not record the cause.
             if matches!(code, "max_hold" | "deadline_passed") {
-                let cause = json!({"error": refusal.to_string()});
-                briefly(
-                    &task.client,
-                    "/v1/fail",
-                    &task.tenure.credentials.with(cause),
+                let cause = failure(
+                    &task.tenure.credentials,
+                    &refusal.to_string(),
+                    Retry::AsUsual,
                 );
+                briefly(&task.client, &cause);
             }
             task.detach();
             Outcome::Lost(refusal)

@@ -3,38 +3,20 @@
 use std::time::Duration;
 
 use serde::Serialize;
-use serde_json::value::{RawValue, to_raw_value};
 
 use crate::http::call::millis;
 use crate::state::json;
-use crate::{Client, Enqueued, Error, Result};
+use crate::{Client, Enqueued, Error, Result, wire};
 
-/// The service's limits for one request. The bytes leave room for the queue's name.
-const MAX_TASKS: usize = 1000;
-const MAX_DEPENDENCIES: usize = 10_000;
-const MAX_BYTES: usize = 896 * 1024;
+/// This leaves room for the queue's name.
+const MAX_BYTES: usize = wire::BODY_BYTES - 4096;
 
 /// A task to add to a queue.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct NewTask {
-    id: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    payload: Option<Box<RawValue>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    priority: Option<i64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    delay_ms: Option<u64>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    after: Vec<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    with: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    max_attempts: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    retry_ms: Option<u64>,
+    fields: wire::NewTask,
     /// Why the payload could not be serialised. Sending reports it.
-    #[serde(skip)]
     flaw: Option<String>,
 }
 
@@ -48,13 +30,6 @@ pub enum IfExists {
     Refuse,
     /// Keep the old task, and count it as existing.
     Keep,
-}
-
-#[derive(Serialize)]
-struct Enqueue<'a, T> {
-    queue: &'a str,
-    tasks: &'a [T],
-    if_exists: IfExists,
 }
 
 /// The tasks that a write or a suspension adds in its own transaction.
@@ -78,17 +53,17 @@ impl FollowUp {
     }
 
     /// The request's `enqueue`, if it has one.
-    pub fn body(&self) -> Result<Option<impl Serialize>> {
+    pub fn body(&self) -> Result<Option<wire::Enqueue>> {
         if self.is_of_several_queues {
             return Err(Error::invalid("A request can add tasks to one queue only."));
         }
-        if let Some(flaw) = self.tasks.iter().find_map(|task| task.flaw.as_ref()) {
-            return Err(Error::invalid(flaw));
-        }
-        Ok(self.queue.as_deref().map(|queue| Enqueue {
+        let tasks = self.tasks.iter().cloned().map(NewTask::checked);
+        let tasks = tasks.collect::<Result<_>>()?;
+        let if_exists = Some(self.if_exists);
+        Ok((self.queue.clone()).map(|queue| wire::Enqueue {
             queue,
-            tasks: &self.tasks,
-            if_exists: self.if_exists,
+            tasks,
+            if_exists,
         }))
     }
 }
@@ -96,23 +71,23 @@ impl FollowUp {
 impl NewTask {
     /// A task with this id, which is unique within its queue and has no `/`.
     pub fn new(id: impl ToString) -> Self {
-        Self {
-            id: id.to_string(),
-            ..Self::default()
-        }
+        let mut task = Self::default();
+        task.fields.id = id.to_string();
+        task
     }
 
     /// The id.
     pub fn id(&self) -> &str {
-        &self.id
+        &self.fields.id
     }
 
-    /// Up to 64 KiB of JSON for the worker. A [`RawValue`] reaches it byte for byte.
+    /// Up to 64 KiB of JSON for the worker. A [`RawValue`](serde_json::value::RawValue) reaches it
+    /// byte for byte.
     pub fn payload(mut self, payload: impl Serialize) -> Self {
         match json::exact(&payload) {
-            Ok(json) => self.payload = Some(json),
+            Ok(json) => self.fields.payload = Some(json),
             Err(error) => {
-                let id = &self.id;
+                let id = &self.fields.id;
                 self.flaw = Some(format!("The payload of {id:?} is not JSON: {error}."));
             }
         }
@@ -121,45 +96,49 @@ impl NewTask {
 
     /// Higher goes first. Default: 0.
     pub fn priority(mut self, priority: i64) -> Self {
-        self.priority = Some(priority);
+        self.fields.priority = Some(priority);
         self
     }
 
     /// How long to wait before it is ready.
     pub fn delay(mut self, delay: Duration) -> Self {
-        self.delay_ms = Some(millis(delay));
+        self.fields.delay_ms = Some(millis(delay));
         self
     }
 
     /// The ids of tasks that must be completed first. They exist, or are added before this one.
     pub fn after(mut self, ids: impl IntoIterator<Item = impl ToString>) -> Self {
-        self.after.extend(ids.into_iter().map(|id| id.to_string()));
+        self.fields
+            .after
+            .get_or_insert_default()
+            .extend(ids.into_iter().map(|id| id.to_string()));
         self
     }
 
     /// Other leases that it needs, which are granted, renewed and released with it.
     pub fn with(mut self, leases: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.with.extend(leases.into_iter().map(Into::into));
+        self.fields
+            .with
+            .get_or_insert_default()
+            .extend(leases.into_iter().map(Into::into));
         self
     }
 
     /// How often it may fail or expire before it is `failed`. Default: 5.
     pub fn max_attempts(mut self, attempts: u64) -> Self {
-        self.max_attempts = Some(attempts);
+        self.fields.max_attempts = Some(attempts);
         self
     }
 
     /// The delay after the first failed attempt, which then doubles. Default: 1 s.
     pub fn retry(mut self, delay: Duration) -> Self {
-        self.retry_ms = Some(millis(delay));
+        self.fields.retry_ms = Some(millis(delay));
         self
     }
 
-    fn json(&self) -> Result<Box<RawValue>> {
-        match &self.flaw {
-            Some(flaw) => Err(Error::invalid(flaw)),
-            None => to_raw_value(self).map_err(|error| Error::invalid(format!("{error}."))),
-        }
+    fn checked(self) -> Result<wire::NewTask> {
+        self.flaw
+            .map_or(Ok(self.fields), |flaw| Err(Error::invalid(flaw)))
     }
 }
 
@@ -199,15 +178,15 @@ impl Client {
         if_exists: IfExists,
         total: &mut Enqueued,
     ) -> Result<()> {
-        let mut send = |tasks: Vec<Box<RawValue>>| {
+        let mut send = |tasks: Vec<wire::NewTask>| {
             if !tasks.is_empty() {
-                let body = Enqueue {
-                    queue,
-                    tasks: &tasks,
-                    if_exists,
+                let body = wire::Enqueue {
+                    queue: queue.into(),
+                    tasks,
+                    if_exists: Some(if_exists),
                 };
                 let sent = total.added + total.existing.len() as u64;
-                let answer = self.post::<Enqueued>("/v1/tasks", &body);
+                let answer = self.send::<Enqueued>(&body);
                 let answer = answer.map_err(|error| renumbered(error, sent))?;
                 total.added += answer.added;
                 total.existing.extend(answer.existing);
@@ -216,18 +195,19 @@ impl Client {
         };
         let (mut chunk, mut bytes, mut dependencies) = (Vec::new(), 0, 0);
         for task in tasks {
-            let json = task.json()?;
-            let size = json.get().len() + 1;
-            if chunk.len() == MAX_TASKS
+            let task = task.checked()?;
+            let size = serde_json::to_vec(&task).map_or(0, |json| json.len()) + 1;
+            let its_dependencies = task.after.as_ref().map_or(0, Vec::len);
+            if chunk.len() == wire::TASKS_PER_REQUEST
                 || bytes + size > MAX_BYTES
-                || dependencies + task.after.len() > MAX_DEPENDENCIES
+                || dependencies + its_dependencies > wire::DEPENDENCIES_PER_REQUEST
             {
                 send(std::mem::take(&mut chunk))?;
                 (bytes, dependencies) = (0, 0);
             }
             bytes += size;
-            dependencies += task.after.len();
-            chunk.push(json);
+            dependencies += its_dependencies;
+            chunk.push(task);
         }
         send(chunk)
     }

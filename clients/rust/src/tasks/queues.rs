@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use serde_json::{Value, json};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::answers::{Changed, QueuePage, TaskPage};
-use crate::http::call::{Call, millis};
+use crate::http::call::millis;
 use crate::leases::waiting::pace;
+use crate::wire::{self, Request};
 use crate::{Client, Counts, Pages, QueueInfo, RESULT_KEY, Result, TaskInfo, clock};
 
 /// So many ids of the greatest length fit one request, even with every character escaped.
@@ -36,12 +36,12 @@ pub enum Selection<'a> {
 impl Client {
     /// The tasks of `queue`.
     pub fn list_tasks(&self, queue: &str, filter: TaskFilter<'_>) -> Pages<TaskInfo> {
-        let query = [
-            ("queue", Some(queue)),
-            ("status", filter.status),
-            ("key", filter.key),
-        ];
-        self.pages("/v1/tasks", &query)
+        self.pages(wire::Tasks {
+            queue: queue.into(),
+            status: filter.status.map(Into::into),
+            key: filter.key.map(Into::into),
+            ..Default::default()
+        })
     }
 
     /// The completed tasks of `queue`, each with its result as its value.
@@ -52,21 +52,27 @@ impl Client {
 
     /// One task, with its result as its value.
     pub fn get_task(&self, queue: &str, id: &str) -> Result<Option<TaskInfo>> {
-        let query = [("queue", queue), ("id", id), ("key", RESULT_KEY)];
-        let call = Call::get("/v1/tasks", &query.map(|(name, it)| (name, Some(it))));
-        let page = self.find::<TaskPage>(&call)?;
+        let page = self.find::<TaskPage>(&one_task(queue, id))?;
         Ok(page.and_then(|mut page| page.tasks.pop()))
     }
 
     /// The queues whose names start with `prefix`, with their counts.
     pub fn list_queues(&self, prefix: &str) -> Pages<QueueInfo> {
-        self.pages("/v1/queues", &[("prefix", Some(prefix))])
+        let prefix = Some(prefix.into());
+        self.pages(wire::Queues {
+            prefix,
+            ..Default::default()
+        })
     }
 
     /// One queue with its counts and settings, or `None` if it has neither tasks nor settings.
     pub fn get_queue(&self, queue: &str) -> Result<Option<QueueInfo>> {
-        let query = [("prefix", Some(queue)), ("limit", Some("1"))];
-        let page: QueuePage = self.fetch(&Call::get("/v1/queues", &query))?;
+        let (prefix, limit) = (Some(queue.into()), Some(1));
+        let page: QueuePage = self.send(&wire::Queues {
+            prefix,
+            limit,
+            after: None,
+        })?;
         // A queue comes before those under it.
         let first = page.queues.into_iter().next();
         Ok(first.filter(|it| it.queue.chars().eq(queue.nfc())))
@@ -80,16 +86,24 @@ impl Client {
     /// Gives failed or cancelled tasks new attempts, or makes delayed ones ready, and says how
     /// many. For an admin key.
     pub fn retry_tasks(&self, queue: &str, which: Selection<'_>) -> Result<u64> {
-        Ok(self
-            .change_tasks("/v1/tasks/retry", json!({"queue": queue}), which)?
-            .changed)
+        let request = |ids, status| wire::RetryTasks {
+            queue: queue.into(),
+            ids,
+            status,
+            tokens: None,
+        };
+        Ok(self.change_tasks(which, request)?.changed)
     }
 
     /// Cancels unfinished tasks, fencing those that run, and says how many. For an admin key.
     pub fn cancel_tasks(&self, queue: &str, which: Selection<'_>) -> Result<u64> {
-        Ok(self
-            .change_tasks("/v1/tasks/cancel", json!({"queue": queue}), which)?
-            .changed)
+        let request = |ids, status| wire::CancelTasks {
+            queue: queue.into(),
+            ids,
+            status,
+            tokens: None,
+        };
+        Ok(self.change_tasks(which, request)?.changed)
     }
 
     /// Removes finished tasks with their leases and state, and says how many. For an admin key.
@@ -105,25 +119,33 @@ impl Client {
         which: Selection<'_>,
         older_than: Duration,
     ) -> Result<Changed> {
-        let mut body = json!({"queue": queue});
-        if !older_than.is_zero() {
-            body["older_than_ms"] = json!(millis(older_than));
-        }
-        self.change_tasks("/v1/tasks/purge", body, which)
+        self.change_tasks(which, |ids, status| wire::PurgeTasks {
+            queue: queue.into(),
+            ids,
+            status,
+            older_than_ms: (!older_than.is_zero()).then(|| millis(older_than)),
+            ..Default::default()
+        })
     }
 
-    fn change_tasks(&self, path: &str, mut body: Value, which: Selection<'_>) -> Result<Changed> {
-        let selections: Vec<(&str, Value)> = match which {
-            Selection::All => vec![("status", Value::Null)],
-            Selection::Status(status) => vec![("status", json!(status))],
-            Selection::Ids(ids) => Vec::from_iter(ids.chunks(MAX_IDS).map(|it| ("ids", json!(it)))),
+    /// `request` is given the `ids` and the `status` of each part of the selection.
+    fn change_tasks<R: Request>(
+        &self,
+        which: Selection<'_>,
+        request: impl Fn(Option<Vec<String>>, Option<String>) -> R,
+    ) -> Result<Changed> {
+        let requests = match which {
+            Selection::All => vec![request(None, None)],
+            Selection::Status(status) => vec![request(None, Some(status.into()))],
+            Selection::Ids(ids) => {
+                Vec::from_iter(ids.chunks(MAX_IDS).map(|it| request(Some(it.into()), None)))
+            }
         };
         let (mut changed, mut kept) = (0, 0);
-        for (field, selection) in selections {
-            body[field] = selection;
+        for request in requests {
             loop {
                 let began = clock::now();
-                let step = self.post::<Changed>(path, &body);
+                let step = self.send::<Changed>(&request);
                 let step = step.map_err(|error| error.in_doubt(changed > 0))?;
                 changed += step.changed;
                 match (step.more, step.changed) {
@@ -139,5 +161,15 @@ impl Client {
             more: false,
             kept: Some(kept),
         })
+    }
+}
+
+/// The read of one task, with its result.
+pub(crate) fn one_task(queue: &str, id: &str) -> wire::Tasks {
+    wire::Tasks {
+        queue: queue.into(),
+        id: Some(id.into()),
+        key: Some(RESULT_KEY.into()),
+        ..Default::default()
     }
 }

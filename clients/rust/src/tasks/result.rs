@@ -7,7 +7,8 @@ use serde::de::DeserializeOwned;
 use crate::answers::TaskPage;
 use crate::http::call::{Call, Until};
 use crate::leases::waiting::pace;
-use crate::{Client, Error, Problem, RESULT_KEY, Result, TaskInfo, clock};
+use crate::tasks::queues::one_task;
+use crate::{Client, Error, Problem, Result, TaskInfo, clock};
 
 impl Client {
     /// The result of a task once it is completed, waiting through outages for up to `wait`, or for
@@ -30,8 +31,7 @@ impl Client {
         wait: Option<Duration>,
     ) -> Result<TaskInfo> {
         let until = wait.map_or(Until::Forever, Until::after);
-        let query = [("queue", queue), ("id", id), ("key", RESULT_KEY)];
-        let mut call = Call::get("/v1/tasks", &query.map(|(k, v)| (k, Some(v)))).waiting(until);
+        let mut call = Call::of(&one_task(queue, id))?.waiting(until);
         // A first call that is not held shows that the address is right.
         call.longest_wait = Some(Duration::ZERO);
         loop {

@@ -2,20 +2,13 @@
 
 use std::time::Duration;
 
-use serde::Serialize;
-
 use crate::http::call::millis;
-use crate::{Client, QueueInfo, Rate, Result};
+use crate::{Client, QueueInfo, Result, wire};
 
 /// Changes to a queue's settings. What is not set here stays as it is.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default)]
 #[must_use]
-pub struct QueueSettings {
-    paused: Option<bool>,
-    concurrency: Option<u64>,
-    rate: Option<Rate>,
-    keep_ms: Option<u64>,
-}
+pub struct QueueSettings(wire::SetQueue);
 
 impl QueueSettings {
     /// No changes yet.
@@ -25,26 +18,26 @@ impl QueueSettings {
 
     /// While a queue is paused, no task starts. Those that run go on.
     pub fn paused(mut self, paused: bool) -> Self {
-        self.paused = Some(paused);
+        self.0.paused = Some(paused);
         self
     }
 
     /// The most tasks that run at once. 0 lifts the limit.
     pub fn concurrency(mut self, concurrency: u64) -> Self {
-        self.concurrency = Some(concurrency);
+        self.0.concurrency = Some(concurrency);
         self
     }
 
     /// At most `count` tasks start in any `per`. A `count` of 0 lifts the limit.
     pub fn rate(mut self, count: u64, per: Duration) -> Self {
-        let per_ms = millis(per);
-        self.rate = Some(Rate { count, per_ms });
+        let per_ms = Some(millis(per));
+        self.0.rate = Some(wire::Rate { count, per_ms });
         self
     }
 
     /// Clean-up purges a task this long after it has finished. Zero keeps it until it is purged.
     pub fn keep(mut self, keep: Duration) -> Self {
-        self.keep_ms = Some(millis(keep).max(u64::from(!keep.is_zero())));
+        self.0.keep_ms = Some(millis(keep).max(u64::from(!keep.is_zero())));
         self
     }
 }
@@ -52,12 +45,10 @@ impl QueueSettings {
 impl Client {
     /// Changes the settings of `queue`, which need have no tasks yet. For an admin key.
     pub fn set_queue(&self, queue: &str, settings: QueueSettings) -> Result<QueueInfo> {
-        #[derive(Serialize)]
-        struct Body<'a> {
-            queue: &'a str,
-            #[serde(flatten)]
-            settings: QueueSettings,
-        }
-        self.post("/v1/queues", &Body { queue, settings })
+        let queue = queue.into();
+        self.send(&wire::SetQueue {
+            queue,
+            ..settings.0
+        })
     }
 }

@@ -3,11 +3,10 @@
 use std::fmt;
 use std::time::Duration;
 
-use serde::Serialize;
-
 use crate::http::call::millis;
+use crate::leases::grant::presenting;
 use crate::tasks::enqueue::FollowUp;
-use crate::{Client, Credentials, IfExists, NewTask, Result, Suspended};
+use crate::{Client, Credentials, IfExists, NewTask, Result, Suspended, wire};
 
 /// When a task that is put aside becomes ready again. That uses no attempt, and its handler then
 /// starts from the top. A handler returns one as its error: `return Err(Suspend::new().delay(d).into())`.
@@ -55,6 +54,17 @@ impl Suspend {
         self.follow_up.if_exists = if_exists;
         self
     }
+
+    pub(crate) fn request(&self, grant: &Credentials) -> Result<wire::Suspend> {
+        Ok(presenting!(
+            grant,
+            Suspend {
+                delay_ms: self.delay_ms,
+                until: Some(self.until.clone()),
+                enqueue: self.follow_up.body()?
+            }
+        ))
+    }
 }
 
 impl fmt::Display for Suspend {
@@ -68,17 +78,6 @@ impl std::error::Error for Suspend {}
 impl Client {
     /// Ends the grant of a task, and puts the task aside without using an attempt.
     pub fn suspend(&self, grant: &Credentials, how: &Suspend) -> Result<Suspended> {
-        #[derive(Serialize)]
-        struct Body<'a, T> {
-            delay_ms: Option<u64>,
-            until: &'a [String],
-            enqueue: Option<T>,
-        }
-        let body = Body {
-            delay_ms: how.delay_ms,
-            until: &how.until,
-            enqueue: how.follow_up.body()?,
-        };
-        self.post("/v1/suspend", &grant.with(body))
+        self.send(&how.request(grant)?)
     }
 }

@@ -4,22 +4,17 @@ use std::ops::Deref;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 use serde_json::value::RawValue;
 
 use crate::http::call::millis;
+use crate::leases::grant::presenting;
 use crate::{
     ClaimedTask, Client, Credentials, Error, Failed, Grant, Lease, Problem, Result, TaskInfo, Then,
-    Write,
+    Write, wire,
 };
 
 /// The key of a task's state that holds its result.
 pub const RESULT_KEY: &str = "result";
-
-const MAX_RESULT_BYTES: usize = 900 * 1024;
-
-/// How much of an error's text the service keeps.
-const MAX_ERROR_BYTES: usize = 4096;
 
 /// A [`Lease`] on a task. Dropping it puts the task back without using an attempt, unless it was
 /// lost or the thread is panicking: then it is left to expire, which uses one.
@@ -100,7 +95,7 @@ pub(crate) fn storable(result: &impl Serialize) -> Result<Box<RawValue>> {
     let json = crate::state::json::exact(result)
         .map_err(|error| Error::invalid(format!("The result is not JSON: {error}.")))?;
     // The service would say so too, but may hang up on the upload before its answer can be read.
-    if json.get().len() > MAX_RESULT_BYTES {
+    if json.get().len() > wire::BODY_BYTES {
         let detail = format!(
             "The result has {} bytes, and a write holds 900 KiB.",
             json.get().len()
@@ -127,14 +122,25 @@ impl From<Task> for Lease {
 impl Client {
     /// Ends the grant of a task as a failed attempt. The first 4 KiB of `error` are kept.
     pub fn fail(&self, grant: &Credentials, error: &str, retry: Retry) -> Result<Failed> {
-        let mut body = json!({"error": error[..error.floor_char_boundary(MAX_ERROR_BYTES)]});
-        match retry {
-            Retry::AsUsual => {}
-            Retry::After(delay) => body["retry_ms"] = json!(millis(delay)),
-            Retry::Never => body["final"] = json!(true),
-        }
-        self.post("/v1/fail", &grant.with(body))
+        self.send(&failure(grant, error, retry))
     }
+}
+
+pub(crate) fn failure(grant: &Credentials, error: &str, retry: Retry) -> wire::Fail {
+    let error = error[..error.floor_char_boundary(wire::ERROR_BYTES)].to_owned();
+    let (retry_ms, r#final) = match retry {
+        Retry::AsUsual => (None, None),
+        Retry::After(delay) => (Some(millis(delay)), None),
+        Retry::Never => (None, Some(true)),
+    };
+    presenting!(
+        grant,
+        Fail {
+            error,
+            retry_ms,
+            r#final
+        }
+    )
 }
 
 impl TaskInfo {

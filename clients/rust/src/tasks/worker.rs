@@ -10,10 +10,7 @@ use serde::Serialize;
 
 use crate::leases::tenure::lock;
 use crate::tasks::attempt::{self, Handled};
-use crate::{Acquire, Client, Error, HandlerError, Outcome, Result, Task};
-
-/// The most tasks that one claim may ask for.
-const MAX_CLAIM: usize = 100;
+use crate::{Acquire, Client, Error, HandlerError, Outcome, Result, Task, wire};
 
 type Report<'a> = Box<dyn Fn(&Task, &Outcome) + Sync + 'a>;
 
@@ -168,7 +165,7 @@ impl<'a> Worker<'a> {
                     free += free_slots.iter().take(1).count();
                 }
                 free += free_slots.try_iter().count();
-                let Some(tasks) = self.claim(free.min(MAX_CLAIM), answered)? else {
+                let Some(tasks) = self.claim(free.min(wire::TASKS_PER_CLAIM), answered)? else {
                     return Ok(());
                 };
                 answered = true;

@@ -1,9 +1,13 @@
 //! The arguments that several commands share. This file imports no command.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use clap::Args;
 use fencepost::{Credentials, Reservation};
+
+pub static DEFAULT_TTL: LazyLock<String> =
+    LazyLock::new(|| format!("{}s", fencepost::DEFAULT_TTL_MS / 1000));
 
 #[derive(Args)]
 pub struct LeaseName {

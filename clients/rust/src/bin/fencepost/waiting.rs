@@ -8,7 +8,7 @@ use clap::Args;
 use fencepost::{Acquire, Client, Lease, LeaseSet, Problem};
 use serde_json::value::RawValue;
 
-use crate::args::{duration, ttl};
+use crate::args::{DEFAULT_TTL, duration, ttl};
 use crate::exit::Failure;
 use crate::output::Output;
 use crate::signals::Inbox;
@@ -36,7 +36,7 @@ pub struct Terms {
     #[arg(long)]
     pub holder: Option<String>,
     /// How long the grant outlives its last renewal
-    #[arg(long, value_name = "DURATION", value_parser = ttl, default_value = "60s")]
+    #[arg(long, value_name = "DURATION", value_parser = ttl, default_value = &**DEFAULT_TTL)]
     pub ttl: Duration,
     /// How long to wait, with 0 for not at all [default: for ever]
     #[arg(long, value_name = "DURATION", value_parser = duration)]

@@ -14,7 +14,7 @@ use super::repository::Repository;
 use crate::exit::Failure;
 use crate::text;
 
-const MAX_BATCH: usize = 100;
+const MAX_BATCH: usize = fencepost::OPS_PER_BATCH;
 
 pub struct Holder<'a> {
     pub repo: &'a Repository,

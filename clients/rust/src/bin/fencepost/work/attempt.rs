@@ -16,7 +16,7 @@ use crate::value::{self, Reading};
 use crate::{ledger, output, tasks};
 
 /// No write can hold more, so no more output is kept.
-const MAX_RESULT_BYTES: usize = 900 * 1024;
+const MAX_RESULT_BYTES: usize = fencepost::BODY_BYTES;
 
 /// How much of the end of standard error goes into a failure's text, of which 4 KiB are kept.
 const ERROR_BYTES: usize = 3500;

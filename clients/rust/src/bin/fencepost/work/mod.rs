@@ -14,7 +14,7 @@ use clap::builder::{NonEmptyStringValueParser, RangedU64ValueParser};
 use fencepost::{Client, Counts, Outcome, Task};
 
 use self::progress::Progress;
-use crate::args::ttl;
+use crate::args::{DEFAULT_TTL, ttl};
 use crate::exit::Failure;
 use crate::output::Output;
 use crate::run::JobArgs;
@@ -52,7 +52,7 @@ pub struct WorkArgs {
     #[arg(long)]
     holder: Option<String>,
     /// How long a task outlives its last renewal
-    #[arg(long, value_name = "DURATION", value_parser = ttl, default_value = "60s")]
+    #[arg(long, value_name = "DURATION", value_parser = ttl, default_value = &**DEFAULT_TTL)]
     ttl: Duration,
     /// Show no progress, no reasons for waiting and no summary
     #[arg(long, short)]

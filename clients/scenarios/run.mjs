@@ -39,7 +39,7 @@ const CHANCES = {
 const LACKS = {
   typescript: ["forking"],
   "python sync": ["cancelling"],
-  rust: ["cancelling", "carrying", "stepping"],
+  rust: ["cancelling", "stepping"],
 };
 const AT_ONCE = Number(process.env.AT_ONCE ?? 20);
 

@@ -304,3 +304,19 @@ fn a_write_may_add_an_empty_list_of_tasks_and_nothing_else() {
     let write = Write::new().enqueue(&format!("{}/", lease.name()), []);
     assert_eq!(lease.write(write).unwrap().added, Some(0));
 }
+
+#[test]
+fn a_worker_that_is_stopped_by_an_outcome_starts_no_other_task() {
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    let (client, queue, stop) = (client(), unique("stop") + "/", AtomicBool::new(false));
+    client
+        .enqueue(&queue, (1..=3).map(fencepost::NewTask::new))
+        .unwrap();
+    let worker = client.work(&queue).stop_on(&stop).on_outcome(|_, _| {
+        std::thread::sleep(Duration::from_millis(200));
+        stop.store(true, Ordering::SeqCst);
+    });
+    assert_eq!(worker.run(|_| Ok(())).unwrap().completed, 1);
+    assert_eq!(client.counts(&queue).unwrap().unwrap().ready, 2);
+}

@@ -151,6 +151,24 @@ export const carrying = {
     assert.equal(s.sent(CLAIM)[1].json.secret, s.sent(BATCH)[9].json.ops[1].secret);
   },
 
+  async "worker: with N at once, endings still travel with claims"(s) {
+    await s.enqueue(backlog(64).map(({ id }) => ({ id })));
+    const worked = await drain(s, { concurrency: 8, ttl_ms: 600_000 });
+    assert.deepEqual(worked, { completed: 64, failed: 0, lost: 0 });
+    const ops = s.sent(BATCH).flatMap(({ json }) => json.ops.map(({ op }) => op));
+    // Once the backlog is gone, the tasks in hand end alone.
+    assert.ok(s.sent("/v1/release").length <= 8 && s.sent(CLAIM).length <= 3);
+    assert.equal(ops.filter((op) => op === "release").length + s.sent("/v1/release").length, 64);
+    assert.ok(s.sent(BATCH).length <= 64);
+  },
+
+  async "worker: a failure travels with the next claim too"(s) {
+    await s.enqueue([{ id: "a", payload: { fail_until: 1, error: "no" }, max_attempts: 1 }]);
+    assert.deepEqual(await drain(s, { ttl_ms: 600_000 }), { completed: 0, failed: 1, lost: 0 });
+    const ops = s.sent(BATCH).map(({ json }) => json.ops.map(({ op }) => op));
+    assert.deepEqual([ops, s.sent("/v1/fail")], [[["fail", "claim"]], []]);
+  },
+
   async "worker: a batch that is lost, repeated or refused costs no result and no attempt"(s) {
     await s.enqueue(backlog(30));
     for (const action of ["drop_answer", "drop_request", "repeat_request"]) {

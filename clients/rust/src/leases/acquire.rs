@@ -3,6 +3,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::ControlFlow;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -10,6 +11,7 @@ use serde::Serialize;
 use crate::http::call::{Call, Until, millis};
 use crate::leases::tenure;
 use crate::leases::waiting::{Observer, Wait};
+use crate::tasks::carrier::Carrier;
 use crate::{
     Client, Credentials, Error, Grant, Lease, LeaseSet, Problem, Result, Secret, Task, clock, wire,
 };
@@ -29,7 +31,7 @@ pub struct Acquire<'a, T> {
     outcome: PhantomData<T>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Request {
     /// The fields of an acquire. A claim has most of them too.
     pub fields: wire::Acquire,
@@ -39,8 +41,8 @@ pub(crate) struct Request {
     pub until_drained: bool,
     /// The service has answered a request like this one, so an outage does not end the wait.
     pub answered_before: bool,
-    /// The observer is only there to stop the wait, and needs no news.
-    pub by_worker: bool,
+    /// That of the worker which asks. A worker's observer only stops the wait, and needs no news.
+    pub carrier: Option<Arc<Carrier>>,
 }
 
 impl Request {
@@ -264,12 +266,17 @@ impl Acquire<'_, Vec<Task>> {
     }
 
     /// The same claim for a worker, with another limit and no observer.
-    pub(crate) fn again(&self, limit: usize, answered_before: bool) -> Self {
+    pub(crate) fn again(
+        &self,
+        limit: usize,
+        answered_before: bool,
+        carrier: &Arc<Carrier>,
+    ) -> Self {
         Self {
             request: Request {
                 limit: Some(limit),
                 answered_before,
-                by_worker: true,
+                carrier: Some(Arc::clone(carrier)),
                 ..self.request.clone()
             },
             observer: None,
@@ -281,6 +288,9 @@ impl Acquire<'_, Vec<Task>> {
 
 impl<T> fmt::Debug for Acquire<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.request.fmt(f)
+        f.debug_struct("Acquire")
+            .field("fields", &self.request.fields)
+            .field("queue", &self.request.queue)
+            .finish_non_exhaustive()
     }
 }

@@ -4,12 +4,17 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use serde::de::DeserializeOwned;
+
 use crate::http::call::Call;
+use crate::http::transport::Answer;
 use crate::leases::tenure::{Tenure, lock};
+use crate::tasks::carrier::Slot;
+use crate::tasks::task::failure;
 use crate::wire::Request;
 use crate::{
-    Client, Entry, Error, Failed, Fenced, Grant, Pages, Previous, Reservation, Result, Retry,
-    Suspend, Suspended, Then, Write, Written, clock,
+    Client, Entry, Error, Failed, Fenced, Grant, Pages, Previous, Released, Reservation, Result,
+    Retry, Suspend, Suspended, Then, Write, Written, clock,
 };
 
 /// How long a best-effort goodbye to the server may take.
@@ -26,6 +31,8 @@ pub struct Lease {
     grant: Grant,
     /// Locked for the whole of a write or an ending, so that they arrive in order.
     pub(crate) next_seq: Mutex<u64>,
+    /// A worker's, while it ends this task. The ending can then travel with its next claim.
+    pub(crate) slot: Mutex<Option<Slot>>,
     release_on_drop: bool,
 }
 
@@ -44,6 +51,7 @@ impl Lease {
             tenure,
             grant,
             next_seq: Mutex::new(1),
+            slot: Mutex::default(),
             release_on_drop: true,
         }
     }
@@ -166,7 +174,7 @@ impl Lease {
             let call = write.call(&self.tenure.credentials, *next_seq)?;
             // The number is used up whatever follows: a lost attempt may still arrive.
             *next_seq += 1;
-            let error = match self.client.transport.json::<Written>(&call) {
+            let error = match self.send::<Written>(&call) {
                 Ok(answer) => {
                     self.tenure.extend(answer.sent, answer.body.remaining_ms);
                     return Ok(answer.body);
@@ -219,7 +227,8 @@ impl Lease {
     /// Ends the grant of a task as a failed attempt. The first 4 KiB of `error` are kept.
     pub fn fail(&self, error: &str, retry: Retry) -> Result<Failed> {
         self.ending(|| {
-            let failed = self.client.fail(&self.tenure.credentials, error, retry)?;
+            let call = Call::of(&failure(&self.tenure.credentials, error, retry))?;
+            let failed = self.send(&call)?.body;
             self.tenure
                 .give_up("lease_failed", "was given up as failed");
             self.client.renewer.wake();
@@ -244,14 +253,20 @@ impl Lease {
     }
 
     fn end(&self, how: Then, next: Option<&Reservation>) -> Result<()> {
+        let release = match how {
+            Then::Complete => self.tenure.credentials.completion(),
+            _ => self.tenure.credentials.release(next),
+        };
         self.ending(|| {
-            match how {
-                Then::Complete => self.client.complete(&self.tenure.credentials)?,
-                _ => self.client.release(&self.tenure.credentials, next)?,
-            };
+            self.send::<Released>(&Call::of(&release)?)?;
             self.ended(how);
             Ok(())
         })
+    }
+
+    fn send<T: DeserializeOwned>(&self, call: &Call) -> Result<Answer<T>> {
+        let carried = lock(&self.slot).as_mut().and_then(|slot| slot.ride(call));
+        carried.map_or_else(|| self.client.transport.json(call), |it| it.parse(call))
     }
 
     fn ending<T>(&self, send: impl FnOnce() -> Result<T>) -> Result<T> {

@@ -112,10 +112,14 @@ impl<'a> Wait<'a> {
         loop {
             let began = clock::now();
             let mut call = self.request.call()?.waiting(self.until);
+            let carrier = self.request.carrier.as_ref();
+            if let Some(answer) = carrier.and_then(|it| it.claim(&self.client.transport, &call)) {
+                return answer.parse(&call);
+            }
             let answered = self.held.is_some() || self.request.answered_before;
             call.ride_out = answered.then_some(self.until);
             // An observer learns at once who is in the way, from a first call that only queues.
-            let is_curious = self.observer.is_some() && !self.request.by_worker;
+            let is_curious = self.observer.is_some() && self.request.carrier.is_none();
             let glance = waits && is_curious && self.held.is_none();
             call.longest_wait = glance.then_some(Duration::from_millis(1));
             let error = match self.send(call) {
@@ -154,6 +158,9 @@ impl<'a> Wait<'a> {
 
     /// Sends a call that a grant answers, and keeps the observer informed meanwhile.
     fn send(&mut self, call: Call) -> Result<Answer<Granted>> {
+        if let Some(carrier) = &self.request.carrier {
+            carrier.close();
+        }
         let Some(observer) = &mut self.observer else {
             return self.client.transport.json(&call);
         };

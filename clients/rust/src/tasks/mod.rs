@@ -1,6 +1,7 @@
 //! Queues: adding tasks, working through them and reading them.
 
 pub(crate) mod attempt;
+pub(crate) mod carrier;
 pub(crate) mod enqueue;
 pub(crate) mod queues;
 pub(crate) mod result;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::http::call::millis;
 use crate::leases::grant::presenting;
 use crate::tasks::enqueue::FollowUp;
-use crate::{Client, Credentials, IfExists, NewTask, Result, Suspended, wire};
+use crate::{Client, Credentials, IfExists, NewTask, Result, Suspended};
 
 /// When a task that is put aside becomes ready again. That uses no attempt, and its handler then
 /// starts from the top. A handler returns one as its error: `return Err(Suspend::new().delay(d).into())`.
@@ -54,17 +54,6 @@ impl Suspend {
         self.follow_up.if_exists = if_exists;
         self
     }
-
-    pub(crate) fn request(&self, grant: &Credentials) -> Result<wire::Suspend> {
-        Ok(presenting!(
-            grant,
-            Suspend {
-                delay_ms: self.delay_ms,
-                until: Some(self.until.clone()),
-                enqueue: self.follow_up.body()?
-            }
-        ))
-    }
 }
 
 impl fmt::Display for Suspend {
@@ -78,6 +67,13 @@ impl std::error::Error for Suspend {}
 impl Client {
     /// Ends the grant of a task, and puts the task aside without using an attempt.
     pub fn suspend(&self, grant: &Credentials, how: &Suspend) -> Result<Suspended> {
-        self.send(&how.request(grant)?)
+        self.send(&presenting!(
+            grant,
+            Suspend {
+                delay_ms: how.delay_ms,
+                until: Some(how.until.clone()),
+                enqueue: how.follow_up.body()?
+            }
+        ))
     }
 }

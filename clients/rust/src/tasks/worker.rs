@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use crate::leases::tenure::lock;
 use crate::tasks::attempt::{self, Handled};
+use crate::tasks::carrier::{Carrier, Slot};
 use crate::{Acquire, Client, Error, HandlerError, Outcome, Result, Task, wire};
 
 type Report<'a> = Box<dyn Fn(&Task, &Outcome) + Sync + 'a>;
@@ -146,7 +147,10 @@ impl<'a> Worker<'a> {
         self.dispatch(&|task, slot| {
             let task = Arc::new(task);
             let settle = |handled| {
+                // The slot is the lease's only now: an ending by the handler itself must not free it.
+                *lock(&task.slot) = Some(slot);
                 let outcome = attempt::record(&task, handled);
+                let slot = lock(&task.slot).take();
                 lock(&worked).count(&outcome);
                 report(&task, &outcome);
                 drop(slot);
@@ -157,54 +161,66 @@ impl<'a> Worker<'a> {
     }
 
     fn dispatch(&self, work: &(dyn Fn(Task, Slot) + Sync)) -> Result<()> {
-        let (freed, free_slots) = mpsc::channel();
-        let (mut free, mut answered) = (self.concurrency, false);
+        let carrier = Arc::new(Carrier::default());
+        let mut answered = false;
         thread::scope(|threads| {
+            let _closing = Closing(&carrier);
             loop {
-                if free == 0 {
-                    free += free_slots.iter().take(1).count();
-                }
-                free += free_slots.try_iter().count();
-                let Some(tasks) = self.claim(free.min(wire::TASKS_PER_CLAIM), answered)? else {
+                let limit = carrier.free_of(self.concurrency).min(wire::TASKS_PER_CLAIM);
+                let Some(tasks) = self.claim(limit, answered, &carrier)? else {
                     return Ok(());
                 };
                 answered = true;
-                free = free.saturating_sub(tasks.len());
+                match tasks.len() == limit {
+                    true => carrier.open(),
+                    false => carrier.close(),
+                }
                 for task in tasks {
-                    let slot = Slot(freed.clone());
+                    let slot = carrier.take_one_of(self.concurrency);
+                    if self.is_stopped() {
+                        return Ok(());
+                    }
                     threads.spawn(move || work(task, slot));
                 }
             }
         })
     }
 
+    fn is_stopped(&self) -> bool {
+        self.stop.is_some_and(|flag| flag.load(Ordering::SeqCst))
+    }
+
     /// The next tasks, or `None` when it is time to end.
-    fn claim(&self, limit: usize, answered: bool) -> Result<Option<Vec<Task>>> {
-        let is_stopped = || self.stop.is_some_and(|flag| flag.load(Ordering::SeqCst));
-        if is_stopped() {
+    fn claim(
+        &self,
+        limit: usize,
+        answered: bool,
+        carrier: &Arc<Carrier>,
+    ) -> Result<Option<Vec<Task>>> {
+        if self.is_stopped() {
             return Ok(None);
         }
-        let mut claim = self.claim.again(limit, answered);
+        let mut claim = self.claim.again(limit, answered, carrier);
         if self.stop.is_some() {
-            claim = claim.while_waiting(|_| match is_stopped() {
+            claim = claim.while_waiting(|_| match self.is_stopped() {
                 true => ControlFlow::Break(()),
                 false => ControlFlow::Continue(()),
             });
         }
         match claim.acquire() {
-            _ if is_stopped() => Ok(None),
+            _ if self.is_stopped() => Ok(None),
             Err(Error::Completed(_)) => Ok(None),
             tasks => tasks.map(Some),
         }
     }
 }
 
-/// Room for one task, given back when its attempt ends in whatever way.
-struct Slot(mpsc::Sender<()>);
+/// However the claiming ends, no ending is left to wait for a claim.
+struct Closing<'a>(&'a Carrier);
 
-impl Drop for Slot {
+impl Drop for Closing<'_> {
     fn drop(&mut self) {
-        let _ = self.0.send(());
+        self.0.close();
     }
 }
 

@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::Deref;
 
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use crate::Counts;
@@ -47,6 +48,9 @@ pub struct Problem {
     /// An attempt's outcome is unknown, so the change may be there in spite of this failure.
     #[serde(default)]
     pub may_have_applied: bool,
+    /// As text, because a `Value` would round the numbers in a `meta`, or fail on them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    conflicts: Option<Box<RawValue>>,
     /// The answer's other fields, such as `next_seq`, `position` or `field`.
     #[serde(flatten)]
     pub fields: Map<String, Value>,
@@ -64,9 +68,8 @@ pub struct Conflict {
     pub remaining_ms: u64,
     /// `"exclusive"` or `"shared"`.
     pub mode: Option<String>,
-    /// What its holder gave as `meta`.
-    #[serde(default)]
-    pub meta: Value,
+    /// What its holder gave as `meta`, byte for byte.
+    pub meta: Option<Box<RawValue>>,
 }
 
 impl Problem {
@@ -76,15 +79,16 @@ impl Problem {
             status: None,
             detail: detail.into(),
             may_have_applied: false,
+            conflicts: None,
             fields: Map::new(),
         }
     }
 
     /// For `held`: what stands in the way.
     pub fn conflicts(&self) -> Vec<Conflict> {
-        let conflicts = self.fields.get("conflicts");
+        let conflicts = self.conflicts.as_ref();
         conflicts
-            .and_then(|list| Vec::deserialize(list).ok())
+            .and_then(|list| serde_json::from_str(list.get()).ok())
             .unwrap_or_default()
     }
 

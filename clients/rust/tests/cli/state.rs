@@ -57,3 +57,42 @@ fn erase_needs_a_prefix_and_a_yes_and_takes_every_step() {
     );
     assert_eq!(shared().state(&wide), json!({}));
 }
+
+/// Numbers that neither a `u64` nor an `f64` holds, and a string that a `String` does not.
+pub const UNUSUAL: &str =
+    r#"{"n":[123456789012345678901234567890,0.12345678901234567890123,1.10],"s":"\ud800"}"#;
+
+#[test]
+fn a_value_a_payload_a_result_and_a_meta_come_out_as_they_went_in() {
+    let s = Stage::new();
+    s.write("value", UNUSUAL);
+    s.write(
+        "task.jsonl",
+        &format!(r#"{{"id": "t", "payload": {UNUSUAL}}}"#),
+    );
+    let set_up = r#"fencepost acquire $L --ttl 1h --meta "$(cat value)" --export > grant; . ./grant
+        fencepost put k - < value
+        fencepost tasks add $L-q/ --file task.jsonl; fencepost work $L-q/ --capture -- cat"#;
+    s.sh(set_up).ok();
+    for (command, times) in [
+        ("get $L k", 1),
+        ("get $L k --json", 1),
+        ("entries $L --json", 1),
+        ("history $L k --json", 1),
+        ("show $L", 1),
+        ("ls $L --json", 1),
+        ("holders $L --json", 1),
+        ("acquire $L --wait 0 --json 2>&1 || [ $? = 75 ]", 1),
+        ("tasks wait $L-q/ t", 1),
+        ("tasks show $L-q/ t", 2),
+        ("tasks ls $L-q/ --json", 1),
+        ("tasks results $L-q/", 1),
+        (
+            "batch <<END\n[{\"op\": \"state\", \"lease\": \"$L\", \"key\": \"k\"}]\nEND",
+            1,
+        ),
+    ] {
+        let shown = s.sh(&format!("fencepost {command}")).ok();
+        assert_eq!(shown.matches(UNUSUAL).count(), times, "{command}: {shown}");
+    }
+}

@@ -3,7 +3,7 @@
 use std::io;
 
 use fencepost::{Error, Problem};
-use serde_json::{Value, json};
+use serde_json::{Value, json, to_string};
 
 pub const HELP: &str = "\
 Exit codes:
@@ -114,19 +114,19 @@ impl Failure {
         }
     }
 
-    /// The failure for people and for programs, unless there is nothing to say.
-    pub fn describe(&self) -> Option<(String, Value)> {
+    /// The failure for people, and as JSON for programs, unless there is nothing to say.
+    pub fn describe(&self) -> Option<(String, String)> {
         let (code, detail) = match self {
             Self::Client(error) => {
                 let mut problem = error.problem().clone();
                 problem.detail.extend(hint(error.problem()));
-                return Some((problem.to_string(), json!(problem)));
+                return Some((problem.to_string(), to_string(&problem).ok()?));
             }
             Self::Unsettled(error, seq) => {
-                let mut problem = json!(error.problem());
-                problem["seq"] = json!(seq);
+                let mut problem = error.problem().clone();
+                problem.fields.insert("seq".to_owned(), json!(seq));
                 let advice = format!("To send it again safely, add --seq {seq}.");
-                return Some((format!("{error} {advice}"), problem));
+                return Some((format!("{error} {advice}"), to_string(&problem).ok()?));
             }
             Self::Usage(detail) => ("usage", detail.clone()),
             Self::NotFound(detail) => ("not_found", detail.clone()),
@@ -144,7 +144,7 @@ impl Failure {
             Self::Status(_) => return None,
         };
         let problem = json!({"code": code, "detail": detail, "may_have_applied": false});
-        Some((format!("{code}: {detail}"), problem))
+        Some((format!("{code}: {detail}"), problem.to_string()))
     }
 }
 

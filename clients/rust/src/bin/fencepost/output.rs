@@ -93,7 +93,7 @@ impl Output {
 
     pub fn report(self, failure: &Failure) {
         match failure.describe() {
-            Some((_, problem)) if self.json => to_stderr(&text::inert_json(&problem.to_string())),
+            Some((_, problem)) if self.json => to_stderr(&text::inert_json(&problem)),
             Some((sentence, _)) => self.note(&sentence),
             None => {}
         }

@@ -241,3 +241,19 @@ fn a_record_with_only_the_grant_and_its_place_still_opens() {
     p.sh("one", &format!("{RESERVE} src --holder me")).ok();
     assert_eq!(p.info("files/src/")["token"], token);
 }
+
+#[test]
+fn a_holders_meta_is_shown_exactly_and_hides_no_obstacle() {
+    let (p, meta) = (Project::new(), crate::state::UNUSUAL);
+    let lease = p.lease("files/src/a.py");
+    p.sh(
+        ".",
+        &format!("fencepost acquire {lease} --holder odd --ttl 1h --meta '{meta}'"),
+    )
+    .ok();
+    let status = p.sh("one", "fencepost repo status --json").ok();
+    assert!(status.contains(meta), "{status}");
+    p.sh("one", "fencepost repo status").ok();
+    p.sh("one", "fencepost repo reserve src/a.py")
+        .says("held by odd");
+}

@@ -1,7 +1,8 @@
 //! Saying who is in the way, in words that a person or a model can act on.
 
 use fencepost::{Conflict, Error, Holders};
-use serde_json::{Value, json};
+use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::repository::Repository;
 use crate::exit::{Failure, HELD};
@@ -17,7 +18,7 @@ pub fn among(holders: &Holders, in_the_way: impl Fn(&str, u64) -> bool) -> Vec<C
         .iter()
         .filter(|it| in_the_way(&it.lease, it.token));
     picked
-        .filter_map(|it| serde_json::from_value(json!(it)).ok())
+        .filter_map(|it| serde_json::from_str(&serde_json::to_string(it).ok()?).ok())
         .collect()
 }
 
@@ -28,7 +29,7 @@ fn sentence(repo: &Repository, grant: &Conflict) -> String {
         _ => "held",
     };
     // Another agent wrote this, so it is quoted and kept short.
-    let why = match text::clip(&why(&grant.meta), 200) {
+    let why = match text::clip(&why(grant.meta.as_deref()), 200) {
         why if why.is_empty() => why,
         why => format!(" ({why:?})"),
     };
@@ -37,7 +38,10 @@ fn sentence(repo: &Repository, grant: &Conflict) -> String {
 }
 
 /// The reason and the branch in a grant's `meta`.
-pub fn why(meta: &Value) -> String {
+pub fn why(meta: Option<&RawValue>) -> String {
+    let meta: Value = meta
+        .and_then(|it| serde_json::from_str(it.get()).ok())
+        .unwrap_or_default();
     let reason = meta["reason"].as_str().map(str::to_owned);
     let branch = meta["branch"].as_str().map(|it| format!("on {it}"));
     Vec::from_iter(reason.into_iter().chain(branch)).join(", ")

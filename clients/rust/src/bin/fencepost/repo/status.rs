@@ -1,8 +1,8 @@
 //! `repo status`: who holds what, and why.
 
 use clap::Args;
-use fencepost::{Client, HolderFilter};
-use serde_json::json;
+use fencepost::{Client, Holder, HolderFilter, Waiting};
+use serde::Serialize;
 
 use super::obstacle;
 use super::repository::Repository;
@@ -14,6 +14,22 @@ use crate::text;
 pub struct StatusArgs {
     /// Only the holds that touch this path
     pub path: Option<String>,
+}
+
+/// Not built with `json!`, which would round the numbers in a `meta`.
+#[derive(Serialize)]
+struct Status<'a> {
+    prefix: &'a str,
+    holders: Vec<WithPath<&'a Holder>>,
+    waiting: Vec<WithPath<&'a Waiting>>,
+    more: bool,
+}
+
+#[derive(Serialize)]
+struct WithPath<T> {
+    path: String,
+    #[serde(flatten)]
+    it: T,
 }
 
 pub fn status(
@@ -31,14 +47,20 @@ pub fn status(
         .holders
         .sort_by_key(|it| (repo.shown(&it.lease), it.token));
     if out.json {
-        let mut answer = json!({"prefix": repo.prefix, "holders": found.holders,
-            "waiting": found.waiting, "more": found.more});
-        for list in ["holders", "waiting"] {
-            for item in answer[list].as_array_mut().into_iter().flatten() {
-                item["path"] = json!(repo.shown(item["lease"].as_str().unwrap_or_default()));
-            }
-        }
-        return out.json(&answer);
+        let holders = found.holders.iter().map(|it| WithPath {
+            path: repo.shown(&it.lease),
+            it,
+        });
+        let waiting = found.waiting.iter().map(|it| WithPath {
+            path: repo.shown(&it.lease),
+            it,
+        });
+        return out.json(&Status {
+            prefix: &repo.prefix,
+            holders: holders.collect(),
+            waiting: waiting.collect(),
+            more: found.more,
+        });
     }
     let mut rows = vec![
         ["PATH", "HOLDER", "MODE", "LEFT", "WHY"]
@@ -46,7 +68,10 @@ pub fn status(
             .to_vec(),
     ];
     rows.extend(found.holders.iter().map(|it| {
-        let (left, why) = (text::span(it.remaining_ms), obstacle::why(&json!(it.meta)));
+        let (left, why) = (
+            text::span(it.remaining_ms),
+            obstacle::why(it.meta.as_deref()),
+        );
         vec![
             repo.shown(&it.lease),
             it.holder.clone(),

@@ -128,10 +128,11 @@ function presented({ lease, grants, token, secret }) {
     };
 }
 /** Renews a grant that is provisional, or whose first renewal fell due on its way here. */
-async function confirmed(settings, { body, text, sent }, until, signal) {
+async function confirmed(settings, answer, until, signal) {
+    const { body, sent } = answer;
     const holds = (body.grants ?? [body]).map((grant) => new Hold(grant, sent));
     if (holds[0].grant.task)
-        keepPayloads(holds, body.grants ? rawItems(member(text, "grants")) : [text]);
+        keepPayloads(holds, answer);
     const isDue = ({ grant, deadline }) => grant.provisional || deadline - now() < (grant.ttl_ms * 2) / 3;
     if (!holds.some(isDue))
         return holds;
@@ -144,9 +145,12 @@ async function confirmed(settings, { body, text, sent }, until, signal) {
     }
     return holds;
 }
-function keepPayloads(holds, texts) {
+function keepPayloads(holds, answer) {
+    let texts;
     for (const [index, hold] of holds.entries()) {
-        if (hold.grant.task)
-            hold.rawPayload = member(member(texts[index] ?? "", "task"), "payload");
+        hold.rawPayload = () => {
+            texts ??= answer.body.grants ? rawItems(member(answer.text, "grants")) : [answer.text];
+            return member(member(texts[index] ?? "", "task"), "payload");
+        };
     }
 }

@@ -69,7 +69,17 @@ export class Carrier {
             wait_ms: undefined,
         }));
         const batch = await attempt(this.#settings, post("/v1/batch", { ops }));
-        const texts = rawItems(member(batch.text, "results"));
-        return batch.body.results.map(({ status, body }, index) => status === 200 ? { ...batch, body, text: member(texts[index] ?? "", "body") } : undefined);
+        return batch.body.results.map(({ status, body }, index) => {
+            if (status !== 200)
+                return undefined;
+            return {
+                sent: batch.sent,
+                afterUnknown: false,
+                body,
+                get text() {
+                    return member(rawItems(member(batch.text, "results"))[index] ?? "", "body");
+                },
+            };
+        });
     }
 }

@@ -7,7 +7,7 @@ export declare function deadlineOf(sent: number, remainingMs: number): number;
 /** What renews a grant while the event loop is blocked. */
 export interface StandIn {
     /** Tells it of the grant's deadline and limit, and that the loop is running. */
-    brief(): void;
+    brief(atOnce?: boolean): void;
     /** Moves the deadline on by the renewals that it has made. */
     collect(): void;
     dismiss(): void;
@@ -27,8 +27,8 @@ export declare class Hold {
     nextSeq: number;
     /** Settles when the calls made so far under the grant are over. */
     turn: Promise<unknown> | undefined;
-    /** A task's payload, byte for byte. */
-    rawPayload: string;
+    /** A task's payload, byte for byte. Few handlers want it, so it is found only when asked for. */
+    rawPayload: () => string;
     renewNotBefore: number;
     renewalFailure: string;
     /** How many calls are in flight that would end the grant. */

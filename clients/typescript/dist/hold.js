@@ -19,8 +19,8 @@ export class Hold {
     nextSeq = 1;
     /** Settles when the calls made so far under the grant are over. */
     turn;
-    /** A task's payload, byte for byte. */
-    rawPayload = "null";
+    /** A task's payload, byte for byte. Few handlers want it, so it is found only when asked for. */
+    rawPayload = () => "null";
     renewNotBefore = 0;
     renewalFailure = "";
     /** How many calls are in flight that would end the grant. */
@@ -67,8 +67,10 @@ export class Hold {
     }
     /** Sets `limit` to this long from now. */
     limitTo(ms) {
+        if (ms === Infinity && this.limit === Infinity)
+            return;
         this.limit = now() + ms;
-        this.standIn?.brief();
+        this.standIn?.brief(true);
     }
     confirm(sent, remainingMs) {
         if (this.over)

@@ -14,7 +14,9 @@ const port = builtin("worker_threads").workerData;
 const timers = new Map();
 const clocks = () => [Number(process.hrtime.bigint()) / 1e6, Date.now()];
 
-port.on("message", ({ id, url, body, headers, proxyEnv, afterMs, everyMs, forMs }) => {
+port.on("message", (orders) => orders.forEach(follow));
+
+function follow({ id, url, body, headers, proxyEnv, afterMs, everyMs, forMs }) {
   clearTimeout(timers.get(id));
   if (!url) return timers.delete(id);
   const until = Date.now() + forMs;
@@ -31,9 +33,10 @@ port.on("message", ({ id, url, body, headers, proxyEnv, afterMs, everyMs, forMs 
     http.request(url, options, answered).on("error", () => {}).end(body);
   };
   timers.set(id, setTimeout(renew, afterMs));
-});`;
+}`;
 const node = globalThis.process;
 const covered = new Map();
+const orders = [];
 let lastId = 0;
 /** Null where there can be no second thread, as in a Worker. */
 let port;
@@ -55,18 +58,30 @@ export function standInFor(settings, hold) {
     };
     covered.set(id, hold);
     return {
-        brief() {
+        brief(atOnce = false) {
             // The loop's own renewal is due earlier, and it calls again sooner than the shortest pause.
             const afterMs = Math.max(hold.deadline - ttl_ms / 2 - now(), Math.min(ttl_ms / 4, 1000));
             if (covered.has(id))
-                thread.postMessage({ ...renewal, afterMs, forMs: hold.limit - now() });
+                order(thread, { ...renewal, afterMs, forMs: hold.limit - now() }, atOnce);
         },
         collect: () => collect(thread),
         dismiss() {
             if (covered.delete(id))
-                thread.postMessage({ id });
+                order(thread, { id }, hold.endedAs === "detached");
         },
     };
+}
+/**
+ * Each message wakes the thread, so the orders for the tasks of one answer share one. It leaves before
+ * any caller that awaits them goes on, or `atOnce` where the caller could block without an `await`.
+ */
+function order(thread, what, atOnce) {
+    const send = () => orders.length > 0 && thread.postMessage(orders.splice(0));
+    orders.push(what);
+    if (atOnce)
+        send();
+    else if (orders.length === 1)
+        queueMicrotask(send);
 }
 function startThread() {
     if (globalThis.navigator?.userAgent === "Cloudflare-Workers")

@@ -7,8 +7,6 @@ export declare class Task<Payload = unknown> extends Lease {
     readonly id: string;
     /** `Payload` is the caller's word: it is not checked. */
     readonly payload: Payload;
-    /** `payload`, byte for byte. */
-    readonly rawPayload: string;
     /** Which attempt this is, from 1. */
     readonly attempt: number;
     readonly maxAttempts: number;
@@ -16,6 +14,8 @@ export declare class Task<Payload = unknown> extends Lease {
     /** The leases of its `with`, which the service renews and ends along with it. */
     readonly also: string[];
     constructor(settings: Settings, hold: Hold);
+    /** `payload`, byte for byte. */
+    get rawPayload(): string;
     /**
      * Awaits `fn` and stores its result as JSON, or gives what an earlier attempt stored. A step that
      * is cut off before its result is stored runs again.

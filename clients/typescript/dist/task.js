@@ -6,8 +6,6 @@ export class Task extends Lease {
     id;
     /** `Payload` is the caller's word: it is not checked. */
     payload;
-    /** `payload`, byte for byte. */
-    rawPayload;
     /** Which attempt this is, from 1. */
     attempt;
     maxAttempts;
@@ -23,12 +21,15 @@ export class Task extends Lease {
         const task = hold.grant.task;
         this.id = task.id;
         this.payload = task.payload;
-        this.rawPayload = hold.rawPayload;
         this.attempt = task.attempt;
         this.maxAttempts = task.max_attempts;
         this.lastError = task.last_error;
         this.also = hold.grant.also?.map((grant) => grant.lease) ?? [];
         this.#reopenedToken = task.reopened_token ?? 0;
+    }
+    /** `payload`, byte for byte. */
+    get rawPayload() {
+        return Lease.holdOf(this).rawPayload();
     }
     /**
      * Awaits `fn` and stores its result as JSON, or gives what an earlier attempt stored. A step that

@@ -4,5 +4,7 @@
  */
 export declare function now(): number;
 export declare function sleep(ms: number, signal?: AbortSignal): Promise<void>;
+/** Waits for the next turn of the event loop. On Node, a timer would take a millisecond. */
+export declare function nextTurn(): Promise<void>;
 /** Pauses after a wait that ended at once, so that calling again is never a busy loop. */
 export declare function breathe(started: number, signal?: AbortSignal): Promise<void>;

@@ -30,6 +30,11 @@ export function sleep(ms, signal) {
         signal?.addEventListener("abort", abort, { once: true });
     });
 }
+/** Waits for the next turn of the event loop. On Node, a timer would take a millisecond. */
+export function nextTurn() {
+    const { setImmediate = setTimeout } = globalThis;
+    return new Promise((resolve) => setImmediate(() => resolve()));
+}
 /** Pauses after a wait that ended at once, so that calling again is never a busy loop. */
 export async function breathe(started, signal) {
     if (now() - started < 1000)

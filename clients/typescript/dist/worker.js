@@ -3,7 +3,7 @@ import { Carrier } from "./carrier.js";
 import { CompletedError } from "./errors.js";
 import { attemptTask } from "./handling.js";
 import { beforeTermination } from "./termination.js";
-import { sleep } from "./time.js";
+import { nextTurn } from "./time.js";
 import { TASKS_PER_CLAIM } from "./wire.js";
 export async function work(settings, claim, handler, { concurrency = 1, maxHoldMs = Infinity, onError = log, signal: given }) {
     if (!(Number.isInteger(concurrency) && concurrency >= 1)) {
@@ -48,7 +48,7 @@ class Worker {
                 while (free() <= 0)
                     await new Promise((wake) => (carrier.onFreeSlot = wake));
                 // Handlers that end together then share a request.
-                await sleep(0);
+                await nextTurn();
             }
         }
         catch (error) {
@@ -79,7 +79,7 @@ class Worker {
     async #attempt(hold) {
         hold.limitTo(Infinity);
         // Each handler starts in a turn of its own, so that one that blocks does not count for another.
-        await sleep(0);
+        await nextTurn();
         const finishing = {
             ...this.#settings,
             // A result is worth resending for as long as its grant can last.

@@ -159,13 +159,13 @@ function presented({ lease, grants, token, secret }: Granted): Renew {
 /** Renews a grant that is provisional, or whose first renewal fell due on its way here. */
 async function confirmed(
   settings: Settings,
-  { body, text, sent }: Answer<Granted>,
+  answer: Answer<Granted>,
   until: number,
   signal: AbortSignal | undefined,
 ): Promise<Holds> {
+  const { body, sent } = answer;
   const holds = (body.grants ?? [body]).map((grant) => new Hold(grant, sent)) as Holds;
-  if (holds[0].grant.task)
-    keepPayloads(holds, body.grants ? rawItems(member(text, "grants")) : [text]);
+  if (holds[0].grant.task) keepPayloads(holds, answer);
   const isDue = ({ grant, deadline }: Hold) =>
     grant.provisional || deadline - now() < (grant.ttl_ms * 2) / 3;
   if (!holds.some(isDue)) return holds;
@@ -180,8 +180,12 @@ async function confirmed(
   return holds;
 }
 
-function keepPayloads(holds: Holds, texts: string[]): void {
+function keepPayloads(holds: Holds, answer: Answer<Granted>): void {
+  let texts: string[] | undefined;
   for (const [index, hold] of holds.entries()) {
-    if (hold.grant.task) hold.rawPayload = member(member(texts[index] ?? "", "task"), "payload");
+    hold.rawPayload = () => {
+      texts ??= answer.body.grants ? rawItems(member(answer.text, "grants")) : [answer.text];
+      return member(member(texts[index] ?? "", "task"), "payload");
+    };
   }
 }

@@ -14,7 +14,7 @@ export function deadlineOf(sent: number, remainingMs: number): number {
 /** What renews a grant while the event loop is blocked. */
 export interface StandIn {
   /** Tells it of the grant's deadline and limit, and that the loop is running. */
-  brief(): void;
+  brief(atOnce?: boolean): void;
   /** Moves the deadline on by the renewals that it has made. */
   collect(): void;
   dismiss(): void;
@@ -34,8 +34,8 @@ export class Hold {
   nextSeq = 1;
   /** Settles when the calls made so far under the grant are over. */
   turn: Promise<unknown> | undefined;
-  /** A task's payload, byte for byte. */
-  rawPayload = "null";
+  /** A task's payload, byte for byte. Few handlers want it, so it is found only when asked for. */
+  rawPayload = () => "null";
   renewNotBefore = 0;
   renewalFailure = "";
   /** How many calls are in flight that would end the grant. */
@@ -88,8 +88,9 @@ export class Hold {
 
   /** Sets `limit` to this long from now. */
   limitTo(ms: number): void {
+    if (ms === Infinity && this.limit === Infinity) return;
     this.limit = now() + ms;
-    this.standIn?.brief();
+    this.standIn?.brief(true);
   }
 
   confirm(sent: number, remainingMs: number): void {

@@ -10,8 +10,6 @@ export class Task<Payload = unknown> extends Lease {
   readonly id: string;
   /** `Payload` is the caller's word: it is not checked. */
   readonly payload: Payload;
-  /** `payload`, byte for byte. */
-  readonly rawPayload: string;
   /** Which attempt this is, from 1. */
   readonly attempt: number;
   readonly maxAttempts: number;
@@ -28,12 +26,16 @@ export class Task<Payload = unknown> extends Lease {
     const task = hold.grant.task as ClaimedTask;
     this.id = task.id;
     this.payload = task.payload as Payload;
-    this.rawPayload = hold.rawPayload;
     this.attempt = task.attempt;
     this.maxAttempts = task.max_attempts;
     this.lastError = task.last_error;
     this.also = hold.grant.also?.map((grant) => grant.lease) ?? [];
     this.#reopenedToken = task.reopened_token ?? 0;
+  }
+
+  /** `payload`, byte for byte. */
+  get rawPayload(): string {
+    return Lease.holdOf(this).rawPayload();
   }
 
   /**

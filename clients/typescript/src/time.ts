@@ -34,6 +34,12 @@ export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
   });
 }
 
+/** Waits for the next turn of the event loop. On Node, a timer would take a millisecond. */
+export function nextTurn(): Promise<void> {
+  const { setImmediate = setTimeout } = globalThis as { setImmediate?: (run: () => void) => void };
+  return new Promise((resolve) => setImmediate(() => resolve()));
+}
+
 /** Pauses after a wait that ended at once, so that calling again is never a busy loop. */
 export async function breathe(started: number, signal?: AbortSignal): Promise<void> {
   if (now() - started < 1000) await sleep(50 + Math.random() * 200, signal);

@@ -10,7 +10,7 @@ import type { ClaimOptions } from "./options.js";
 import type { Settings } from "./settings.js";
 import type { Task } from "./task.js";
 import { beforeTermination } from "./termination.js";
-import { sleep } from "./time.js";
+import { nextTurn } from "./time.js";
 import { TASKS_PER_CLAIM } from "./wire.js";
 
 export interface WorkOptions extends Pick<ClaimOptions, "holder" | "ttlMs" | "maxHoldMs"> {
@@ -80,7 +80,7 @@ class Worker<Payload> {
         else carrier.close();
         while (free() <= 0) await new Promise<void>((wake) => (carrier.onFreeSlot = wake));
         // Handlers that end together then share a request.
-        await sleep(0);
+        await nextTurn();
       }
     } catch (error) {
       const isStop = signal.aborted && error === signal.reason;
@@ -109,7 +109,7 @@ class Worker<Payload> {
   async #attempt(hold: Hold): Promise<void> {
     hold.limitTo(Infinity);
     // Each handler starts in a turn of its own, so that one that blocks does not count for another.
-    await sleep(0);
+    await nextTurn();
     const finishing = {
       ...this.#settings,
       // A result is worth resending for as long as its grant can last.

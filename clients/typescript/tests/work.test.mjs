@@ -147,6 +147,25 @@ describe("a worker", { concurrency: true }, () => {
     });
   }
 
+  test("takes one request, and a few messages to its thread, for 32 tasks at once", async (t) => {
+    const source = `const counts = { requests: 0, messages: 0 };
+      const count = (owner, method, name, real = owner[method]) => {
+        owner[method] = function (...args) { counts[name]++; return real.apply(this, args); };
+      };
+      count(globalThis, "fetch", "requests");
+      count(MessagePort.prototype, "postMessage", "messages");
+      // With the timers stopped, only the tasks themselves cause messages, and none waits for a timer.
+      globalThis.setTimeout = () => {};
+      await client.work(queue, () => {}, { concurrency: 32, untilDrained: true });
+      console.log(JSON.stringify(counts));`;
+    const { child, statuses } = await start(t, 128, source);
+    const counts = JSON.parse((await child.stdout.toArray()).join(""));
+    // The first claim goes alone, and so does the one that learns that the queue is drained.
+    assert.equal(counts.requests, 1 + 4 + 1);
+    assert.ok(counts.messages > 0 && counts.messages <= 4 * 4, `${counts.messages} messages`);
+    assert.deepEqual(await statuses(), Array(128).fill("completed"));
+  });
+
   test("logs a failure unless it is given onError", async (t) => {
     const source = "await client.work(queue, () => null.field, { untilDrained: true });";
     const { child } = await start(t, 1, source);

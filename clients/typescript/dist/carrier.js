@@ -8,7 +8,8 @@
 import { attempt, post } from "./call.js";
 import { rawItems } from "./json.js";
 import { member } from "./reads.js";
-const RIDERS = 99;
+import { OPS_PER_BATCH } from "./wire.js";
+const RIDERS = OPS_PER_BATCH - 1;
 /** With three bytes to a character, this still fits a request. */
 const CHARACTERS = 256 * 1024;
 export class Carrier {
@@ -68,7 +69,17 @@ export class Carrier {
             wait_ms: undefined,
         }));
         const batch = await attempt(this.#settings, post("/v1/batch", { ops }));
-        const texts = rawItems(member(batch.text, "results"));
-        return batch.body.results.map(({ status, body }, index) => status === 200 ? { ...batch, body, text: member(texts[index] ?? "", "body") } : undefined);
+        return batch.body.results.map(({ status, body }, index) => {
+            if (status !== 200)
+                return undefined;
+            return {
+                sent: batch.sent,
+                afterUnknown: false,
+                body,
+                get text() {
+                    return member(rawItems(member(batch.text, "results"))[index] ?? "", "body");
+                },
+            };
+        });
     }
 }

@@ -11,8 +11,9 @@ import type { Answer, Outgoing } from "./exchange.js";
 import { rawItems } from "./json.js";
 import { member } from "./reads.js";
 import type { Settings } from "./settings.js";
+import { OPS_PER_BATCH } from "./wire.js";
 
-const RIDERS = 99;
+const RIDERS = OPS_PER_BATCH - 1;
 /** With three bytes to a character, this still fits a request. */
 const CHARACTERS = 256 * 1024;
 
@@ -84,9 +85,16 @@ export class Carrier {
     }));
     type Body = { results: { status: number; body: unknown }[] };
     const batch = await attempt<Body>(this.#settings, post("/v1/batch", { ops }));
-    const texts = rawItems(member(batch.text, "results"));
-    return batch.body.results.map(({ status, body }, index) =>
-      status === 200 ? { ...batch, body, text: member(texts[index] ?? "", "body") } : undefined,
-    );
+    return batch.body.results.map(({ status, body }, index) => {
+      if (status !== 200) return undefined;
+      return {
+        sent: batch.sent,
+        afterUnknown: false,
+        body,
+        get text() {
+          return member(rawItems(member(batch.text, "results"))[index] ?? "", "body");
+        },
+      };
+    });
   }
 }

@@ -10,9 +10,8 @@ import type { ClaimOptions } from "./options.js";
 import type { Settings } from "./settings.js";
 import type { Task } from "./task.js";
 import { beforeTermination } from "./termination.js";
-import { sleep } from "./time.js";
-
-const TASKS_A_CLAIM = 100;
+import { nextTurn } from "./time.js";
+import { TASKS_PER_CLAIM } from "./wire.js";
 
 export interface WorkOptions extends Pick<ClaimOptions, "holder" | "ttlMs" | "maxHoldMs"> {
   /** How many tasks to run at once. Default: 1. */
@@ -74,14 +73,14 @@ class Worker<Payload> {
       concurrency - [...this.#running.keys()].filter((it) => !carrier.aboard.has(it)).length;
     try {
       for (let answered = false; !signal.aborted; answered = true) {
-        const limit = Math.min(free(), TASKS_A_CLAIM);
+        const limit = Math.min(free(), TASKS_PER_CLAIM);
         const holds = await claim(carried, limit, answered, signal);
         for (const hold of holds) this.#start(hold);
         if (holds.length === limit && free() >= 0) carrier.open();
         else carrier.close();
         while (free() <= 0) await new Promise<void>((wake) => (carrier.onFreeSlot = wake));
         // Handlers that end together then share a request.
-        await sleep(0);
+        await nextTurn();
       }
     } catch (error) {
       const isStop = signal.aborted && error === signal.reason;
@@ -110,7 +109,7 @@ class Worker<Payload> {
   async #attempt(hold: Hold): Promise<void> {
     hold.limitTo(Infinity);
     // Each handler starts in a turn of its own, so that one that blocks does not count for another.
-    await sleep(0);
+    await nextTurn();
     const finishing = {
       ...this.#settings,
       // A result is worth resending for as long as its grant can last.

@@ -3,9 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
-use serde::Serialize;
-
 use crate::http::call::millis;
+use crate::leases::grant::presenting;
 use crate::tasks::enqueue::FollowUp;
 use crate::{Client, Credentials, IfExists, NewTask, Result, Suspended};
 
@@ -68,17 +67,13 @@ impl std::error::Error for Suspend {}
 impl Client {
     /// Ends the grant of a task, and puts the task aside without using an attempt.
     pub fn suspend(&self, grant: &Credentials, how: &Suspend) -> Result<Suspended> {
-        #[derive(Serialize)]
-        struct Body<'a, T> {
-            delay_ms: Option<u64>,
-            until: &'a [String],
-            enqueue: Option<T>,
-        }
-        let body = Body {
-            delay_ms: how.delay_ms,
-            until: &how.until,
-            enqueue: how.follow_up.body()?,
-        };
-        self.post("/v1/suspend", &grant.with(body))
+        self.send(&presenting!(
+            grant,
+            Suspend {
+                delay_ms: how.delay_ms,
+                until: Some(how.until.clone()),
+                enqueue: how.follow_up.body()?
+            }
+        ))
     }
 }

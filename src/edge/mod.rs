@@ -16,7 +16,7 @@ use worker::{Context, Env, js_sys};
 
 use crate::service::bell::Interest;
 use crate::service::failure::Failure;
-use crate::service::{Runtime, Task};
+use crate::service::{RING_MS, Runtime, Task};
 use crate::store::{Results, Ring, Trip};
 
 /// One invocation's bindings.
@@ -49,12 +49,13 @@ impl Runtime for Edge {
     }
 
     fn ring(&self, ring: &Ring) -> Option<Task<'static>> {
-        let call = bell::call(self, "https://bell/ring", ring)?;
+        // A call that hung would keep one of the invocation's six connections.
+        let call = bell::call(self, "https://bell/ring", ring, Some(RING_MS))?;
         Some(Box::pin(async { _ = call.await }))
     }
 
     fn listen(&self, interest: &Interest) -> Task<'static, bool> {
-        match bell::call(self, "https://bell/park", interest) {
+        match bell::call(self, "https://bell/park", interest, None) {
             Some(call) => Box::pin(async { call.await == Some(bell::RUNG) }),
             None => Box::pin(ready(false)),
         }

@@ -27,6 +27,8 @@ pub struct Service<'a> {
     keyring: Keyring,
     pub(super) caller: Rc<Caller>,
     pub(super) if_unheard: Cell<Option<Request>>,
+    /// A wait's call to the bell, until it is answered.
+    pub(super) bell_call: Cell<Option<Task<'static, bool>>>,
 }
 
 impl<'a> Service<'a> {
@@ -45,6 +47,7 @@ impl<'a> Service<'a> {
             keyring,
             caller,
             if_unheard: Cell::default(),
+            bell_call: Cell::default(),
         })
     }
 

@@ -21,4 +21,5 @@ pub use self::caller::Service;
 pub use self::clean_up::clean_up;
 pub use self::invocation::Invocation;
 pub use self::isolate::Isolate;
+pub use self::platform::RING_MS;
 pub use self::runtime::{Runtime, Task};

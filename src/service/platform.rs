@@ -5,8 +5,8 @@ use super::runtime::{Runtime, unless};
 use crate::protocol::limits;
 use crate::store::{Op, Outcome, Trip};
 
-/// How long a call to ring the bell is waited for before it is left to itself.
-const RING_MS: u64 = 2000;
+/// How long a call to ring the bell is waited for.
+pub const RING_MS: u64 = 2000;
 
 /// How a round trip came out for the operations of one request.
 pub type Sent = Result<Vec<Outcome>, Failure>;

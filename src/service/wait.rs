@@ -4,12 +4,14 @@
 //! called. If the first in line does not come, whoever notices calls the roll, and all who have
 //! gone lapse together. A waiter hears of both by polling, so a lost bell costs only time.
 
-use std::future::pending;
+use std::future::{pending, poll_fn};
+use std::pin::pin;
+use std::task::Poll;
 
 use super::caller::Service;
 use super::isolate::PATIENCE_MS;
 use super::retry::{self, MAX_QUERIES};
-use super::runtime::{Interest, Task};
+use super::runtime::Interest;
 use crate::protocol::answer::{self, Answer, Reply};
 use crate::protocol::limits::{LAPSE_MS, NAME_BYTES};
 use crate::protocol::request::{Acquire, End, Ending, Leases, Presented, Request, Retry};
@@ -47,7 +49,6 @@ impl Service<'_> {
         let is_plain = !request.takeover && request.if_token.is_none();
         let first_form = if is_plain { Form::Plain } else { Form::Full };
         let (mut form, mut is_last) = (first_form, request.wait_ms == 0);
-        let mut long_call = None;
         loop {
             let asked_at = runtime.now_ms();
             let outcome = match form {
@@ -87,7 +88,7 @@ impl Service<'_> {
                     .polls
                     .note(&list, asked_at, pause.line);
                 let list = (pause.is_far_back && !request.takeover).then_some(&*list);
-                let woken = (self.sleep(&request, pause, list, deadline, &mut long_call)).await;
+                let woken = self.sleep(&request, pause, list, deadline).await;
                 request.wait_ms = deadline.saturating_sub(runtime.now_ms());
                 request.is_provisional = request.from_queue.is_some()
                     || runtime.now_ms().saturating_sub(started) >= LONG_WAIT_MS;
@@ -131,14 +132,13 @@ impl Service<'_> {
 
     /// Sleeps until there is reason to ask again. With a `list`, it sleeps on for as long as other
     /// waiters' polls show that the lease is held, that others are ahead, and that no roll was called.
-    /// Its one call to the bell then lasts for the rest of the wait, and is kept in `long_call`.
-    async fn sleep<'a>(
-        &'a self,
+    /// Its one call to the bell then lasts for the rest of the wait.
+    async fn sleep(
+        &self,
         request: &Acquire,
         pause: Pause,
         list: Option<&str>,
         deadline: u64,
-        long_call: &mut Option<Task<'a>>,
     ) -> Woken {
         let runtime = &self.invocation.runtime;
         let left_ms = || deadline.saturating_sub(runtime.now_ms());
@@ -164,10 +164,8 @@ impl Service<'_> {
             },
             ..Interest::default()
         };
-        let kept = long_call.take().filter(|_| list.is_some());
-        let mut rung =
-            kept.unwrap_or_else(|| Box::pin(async move { self.ring_for(&interest).await }));
-        let woken = loop {
+        let mut rung = pin!(self.ring_for(&interest));
+        loop {
             let seen_at = runtime.now_ms();
             let is_rung = timeout_ms > 0 && runtime.within(timeout_ms, &mut rung).await.is_some();
             if (self.is_gone)() {
@@ -177,7 +175,7 @@ impl Service<'_> {
                 return Woken::ByBell;
             }
             if is_due {
-                break Woken::ByDeadline;
+                return Woken::ByDeadline;
             }
             let polls = &self.invocation.isolate.polls;
             if list.is_some_and(|list| polls.is_out(list, runtime.now_ms()))
@@ -191,18 +189,34 @@ impl Service<'_> {
             });
             timeout_ms = POLL_MS.min(left_ms());
             if !is_unchanged || timeout_ms == 0 {
-                break Woken::ToPoll;
+                return Woken::ToPoll;
             }
-        };
-        *long_call = list.map(|_| rung);
-        woken
+        }
     }
 
     /// Finishes when the bell rings. Whatever else becomes of the bell, it does not.
+    ///
+    /// Cloudflare gives an invocation six connections, so this first waits for the answer to an earlier call.
     pub(super) async fn ring_for(&self, interest: &Interest) {
-        if !self.invocation.runtime.listen(interest).await {
+        if self.bell_answer().await {
+            return;
+        }
+        (self.bell_call).set(Some(self.invocation.runtime.listen(interest)));
+        if !self.bell_answer().await {
             pending::<()>().await;
         }
+    }
+
+    /// Whether the open call to the bell is answered by a ring. It stays open if this is dropped.
+    fn bell_answer(&self) -> impl Future<Output = bool> {
+        poll_fn(|context| {
+            let Some(mut call) = self.bell_call.take() else {
+                return Poll::Ready(false);
+            };
+            let answer = call.as_mut().poll(context);
+            self.bell_call.set(answer.is_pending().then_some(call));
+            answer
+        })
     }
 }
 

@@ -60,6 +60,27 @@ fn a_waiter_far_back_in_the_line_stays_within_the_limits_for_the_longest_wait() 
 }
 
 #[test]
+fn every_kind_of_wait_keeps_one_call_open_while_the_bell_hangs() {
+    let (server, probe) = probed();
+    server.acquire("board", "a", LONG_MS);
+    let task = json!({"queue": "jobs/", "tasks": [{"id": "a", "delay_ms": LONG_MS}]});
+    server.call("tasks", task).ok();
+    probe.reset();
+    probe.inject(Fault::bell().gate("never opened").always());
+    let wait = json!({"holder": "b", "wait_ms": 10_000});
+    at_once(4, |kind| match kind {
+        0 => server.call("acquire", with(&wait, json!({"lease": "board"}))),
+        1 => server.call("claim", with(&wait, json!({"queue": "jobs/"}))),
+        2 => server.get("/v1/events", &[("lease", "quiet"), ("wait_ms", "10000")]),
+        _ => server.get(
+            "/v1/tasks",
+            &[("queue", "jobs/"), ("id", "a"), ("wait_ms", "10000")],
+        ),
+    });
+    assert_eq!(probe.bells().len(), 4);
+}
+
+#[test]
 fn clean_up_leaves_a_backlog_for_its_next_run_and_stays_within_the_limits() {
     let (server, probe) = probed();
     server.acquire("job", "a", 1000);

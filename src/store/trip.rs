@@ -113,6 +113,11 @@ impl<'a> Trip<'a> {
         self.steps.iter().flat_map(|step| &step.statements)
     }
 
+    /// How many operations each step has, and how many statements.
+    pub fn steps(&self) -> impl Iterator<Item = (usize, usize)> {
+        (self.steps.iter()).map(|step| (step.ops.len(), step.statements.len()))
+    }
+
     /// Each operation's outcome, in order, once the transaction has committed.
     pub fn finish(&self, results: &Results) -> (Vec<Outcome>, Ring) {
         let (mut outcomes, mut ring) = (Vec::new(), Ring::default());

@@ -91,7 +91,12 @@ impl RoundTrip {
             (mutant.run_early(db, &statements)).map_err(|error| error.to_string())?;
         }
         let ops: Vec<&Op> = transaction.ops.iter().map(|(_, op)| op).collect();
-        let mut ends = ends_of_stages(&ops, last + 1).into_iter().peekable();
+        // The operations of each stage, and how many statements have run at its end.
+        let ends = (transaction.steps.iter()).scan((0..0, 0), |stage, &(ops, statements)| {
+            *stage = (stage.0.end..stage.0.end + ops, stage.1 + statements);
+            Some(stage.clone())
+        });
+        let mut ends = ends.peekable();
         let (mut stages, mut instants) = (Vec::new(), Vec::new());
         let (mut tables, mut changes) = (Rc::clone(tables), db.changes());
         let committed = transaction.commit_with(|index, statement| {
@@ -147,31 +152,4 @@ impl RoundTrip {
             _ = worker.send(answer);
         }
     }
-}
-
-/// The operations of each stage, and how many statements have run at its end.
-fn ends_of_stages(ops: &[&Op], statements: usize) -> Vec<(Range<usize>, usize)> {
-    if ops.len() == 1 {
-        return vec![(0..1, statements)];
-    }
-    let count = |ops: &[&Op]| (Trip::plan(ops.iter().copied(), &mut || 1).statements()).count();
-    let mut stages: Vec<(Range<usize>, usize)> = Vec::new();
-    for index in 0..ops.len() {
-        let (before, alone) = (
-            stages.last().map_or(0, |it| it.1),
-            count(&ops[index..=index]),
-        );
-        let start = stages.len().checked_sub(2).map_or(0, |at| stages[at].1);
-        let after = stages.last().map_or(alone, |(shared, _)| {
-            start + count(&ops[shared.start..=index])
-        });
-        // An operation that shares statements adds fewer than it would send alone.
-        match stages.last_mut() {
-            Some((shared, end)) if after < before + alone => {
-                (shared.end, *end) = (index + 1, after);
-            }
-            _ => stages.push((index..index + 1, after)),
-        }
-    }
-    stages
 }

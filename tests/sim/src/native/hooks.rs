@@ -41,6 +41,8 @@ pub struct Transaction {
     /// Its operations, each with the invocation that it belongs to.
     pub ops: Vec<(InvocationId, Op)>,
     pub statements: Vec<Statement>,
+    /// How many of the operations share each set of statements, and how many statements that has.
+    pub steps: Vec<(usize, usize)>,
     pub db: Rc<Database>,
     pub clock: Clock,
 }

@@ -60,6 +60,7 @@ impl Runtime for NativeRuntime {
             invocation: self.id,
             ops: trip.ops().map(|op| (sender(op), op.clone())).collect(),
             statements: trip.statements().map(copy).collect(),
+            steps: trip.steps().collect(),
             db: Rc::clone(&shared.db),
             clock: shared.clock.clone(),
         }));

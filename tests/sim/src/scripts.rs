@@ -12,7 +12,9 @@ const NEED: Name = "r/s/1";
 const FIRST: Secret = Secret(1);
 
 pub fn all() -> impl Iterator<Item = Vec<Step>> {
-    let scripts = singles().into_iter().chain(about_needs());
+    let scripts = [singles(), about_needed_tasks(), about_needs()]
+        .concat()
+        .into_iter();
     scripts.map(|events| events.into_iter().map(|event| event.with([])).collect())
 }
 
@@ -50,6 +52,32 @@ fn about_needs() -> Vec<Vec<Event>> {
         [TASK, NEED].map(ways).concat().into_iter().map(|way| [&opening[..], &way, &sequel].concat()).collect::<Vec<_>>()
     };
     openings.iter().flat_map(each).collect()
+}
+
+/// A task needs tasks of a queue that is behind, or that has little room.
+#[rustfmt::skip]
+fn about_needed_tasks() -> Vec<Vec<Event>> {
+    let other = "r/s/2";
+    let behind = [
+        vec![add(other, &[], &[]), add(NEED, &[other], &[]), acquire(other, 1), release(other, FIRST, true)],
+        vec![add(NEED, &[], &[]), acquire(NEED, 1), suspend(NEED, Some(1000), &[]), Event::Clock(1000)],
+        vec![add(NEED, &[], &[]), acquire(NEED, 1), Event::Clock(1000), write(NEED, 1, None)],
+        vec![add(NEED, &[], &[]), acquire(NEED, 1), suspend(NEED, None, &["a"]), acquire("a", 2), release("a", Secret(2), true),
+             send(Ask::Reopen { lease: "a", token: Token::of(Secret(2)) })],
+    ];
+    let limit = send(Ask::SetQueue(SetQueue { queue: "r/s/", concurrency: Some(1), ..SetQueue::default() }));
+    let limited = [vec![NEED], vec![NEED, other]].map(|needs| {
+        vec![limit.clone(), add(NEED, &[], &[]), add(other, &[], &[]), add(TASK, &[], &needs), add("q/2", &[], &[other])]
+    });
+    let requests = [
+        Acquire { limit: Some(2), ..asking(Form::Queue, &["q/"], 3) },
+        asking(Form::One, &[TASK], 3),
+        asking(Form::Claim, &[TASK, "q/2"], 3),
+    ];
+    let list = send(Ask::Tasks { queue: "q/", status: None, task: None, key: None });
+    let openings = behind.map(|opening| [opening, vec![add(TASK, &[], &[NEED])]].concat()).into_iter().chain(limited);
+    let each = |opening: Vec<Event>| requests.clone().map(|ask| [&opening[..], &[send(Ask::Acquire(ask)), list.clone()]].concat());
+    openings.flat_map(each).collect()
 }
 
 /// One case each of a limit, a wait, a purge and the like.

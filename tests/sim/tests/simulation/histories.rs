@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use fencepost_sim::call::{
     Acquire, Action, Age, Ask, Call, Change, Enqueue, Fail, Form, Name, NewTask, Presented, ROOT,
-    Secret, Token, Write,
+    Reserve, Secret, Token, Write,
 };
 use fencepost_sim::history::{Event, Fault, Slip, Step};
 use fencepost_sim::{Checkers, Simulation};
@@ -240,6 +240,32 @@ fn a_grant_that_was_judged_live_for_one_write_is_not_expired_for_another_beside_
             acquire(Form::One, &["a"], 1),
             Event::send(write("k", 2)).with([]),
             Event::SendBatch { isolate: 0, calls }.with([slip(gap, 600_000)]),
+        ]);
+    }
+}
+
+#[test]
+fn an_heir_goes_ahead_of_a_waiter_wherever_the_clock_passes_its_reservation() {
+    let hand_over = send(Ask::Release {
+        grant: grant("a", 1),
+        complete: false,
+        reserve: Some(Reserve {
+            holder: "ann",
+            ms: 1000,
+        }),
+    });
+    let waiter = send(Ask::Acquire(Acquire {
+        wait_ms: 1,
+        ..Acquire::plain(Form::One, &["a"], "ben", Secret(2))
+    }));
+    for gap in 0..32 {
+        let ask = Ask::Acquire(Acquire::plain(Form::One, &["a"], "ann", Secret(3)));
+        let heir = Event::send(Call { by: ROOT, ask }).with([Fault::default(), slip(gap, 5000)]);
+        check(&[
+            acquire(Form::One, &["a"], 1),
+            hand_over.clone(),
+            waiter.clone(),
+            heir,
         ]);
     }
 }

@@ -84,6 +84,11 @@ macro_rules! operations {
                 })+ }
             }
 
+            #[cfg(feature = "schema")]
+            pub fn needs_root(self) -> bool {
+                match self { $(Self::$kind => stringify!($needs) == "Needs::Root",)+ }
+            }
+
             /// The schemas that its answer can have.
             #[cfg(feature = "schema")]
             pub fn answers(self, generator: &mut schemars::SchemaGenerator) -> Vec<schemars::Schema> {

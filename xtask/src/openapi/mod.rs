@@ -89,9 +89,9 @@ fn operation(route: &Route, generator: &mut SchemaGenerator) -> Value {
     let mut operation =
         json!({"operationId": id, "summary": summary, "responses": responses(route, generator)});
     if let Target::Operation(kind) = route.target {
-        operation["description"] = match kind {
-            Kind::Recover => "Needs the root key.".into(),
-            _ => format!("Needs at least the role `{}`.", kind.role().as_str()).into(),
+        operation["description"] = match kind.needs_root() {
+            true => "Needs the root key.".into(),
+            false => format!("Needs at least the role `{}`.", kind.role().as_str()).into(),
         };
     }
     if !needs_key(route.path) {

@@ -375,7 +375,14 @@ impl Model {
             .iter()
             .filter(|(name, task)| task.is_suspended || names.contains(name));
         for name in told.map(|(&name, _)| name).collect::<Vec<_>>() {
-            self.tell_of_completions(name, &self.met_prerequisites(&self.tasks[name]), now);
+            // A task of another queue may have been found expired only after this step.
+            let is_later = |other: Name| {
+                (self.tasks.get(other)).is_some_and(|task| !is_chosen(task.queue()))
+                    && (at.shown.events.iter()).any(|event| event.is_death && event.lease == other)
+            };
+            let mut met = self.met_prerequisites(&self.tasks[name]);
+            met.retain(|other| !is_later(other));
+            self.tell_of_completions(name, &met, now);
         }
     }
 

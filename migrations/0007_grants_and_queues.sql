@@ -409,9 +409,10 @@ SELECT name FROM queues q
 WHERE NOT EXISTS (SELECT 1 FROM closed WHERE restore IS NOT NULL AND q.name >= prefix AND q.name < prefix || x'f5');
 
 -- All that is granted with a task, as a JSON array that starts with its own
--- lease. A lease that it needs may be a task too, and brings its own.
-CREATE VIEW task_leases (task, has_needs, names) AS
-SELECT t.lease, t.names IS NOT NULL, iif(t.names IS NULL, json_array(t.lease), (
+-- lease. A lease that it needs may be a task too, and brings its own, which come
+-- after the so many that this one names directly.
+CREATE VIEW task_leases (task, direct, names) AS
+SELECT t.lease, json_array_length(t.names) - 1, iif(t.names IS NULL, json_array(t.lease), (
   WITH RECURSIVE needed (name) AS (
     SELECT t.lease
     UNION
@@ -426,8 +427,9 @@ SELECT k.task, t.queue FROM task_leases k CROSS JOIN json_each(k.names) n CROSS 
 
 -- The names that overlap each of those leases, as ranges from low up to but not
 -- including high. The directories above the task itself are left to its queue.
-CREATE VIEW task_ranges (task, name, low, high, has_needs, is_oversized) AS
-SELECT t.task, n.value, p.value, p.value || iif(p.value = n.value AND n.value GLOB '*/', x'f5', x'01'), t.has_needs, n.key = 64
+CREATE VIEW task_ranges (task, name, low, high, has_needs, is_indirect, is_oversized) AS
+SELECT t.task, n.value, p.value, p.value || iif(p.value = n.value AND n.value GLOB '*/', x'f5', x'01'),
+       t.direct IS NOT NULL, n.key > t.direct, n.key = 64
 FROM task_leases t CROSS JOIN json_each(t.names) n
 CROSS JOIN json_each(iif(n.value = t.task, json_array(n.value), (
   WITH RECURSIVE path (low) AS (
@@ -437,9 +439,10 @@ CROSS JOIN json_each(iif(n.value = t.task, json_array(n.value), (
   SELECT json_group_array(low) FROM path))) p;
 
 -- Whether each of those ranges keeps the task from every worker, and for whom
--- it is reserved. Reservations for several holders give the empty text.
+-- it is reserved. Reservations for several holders give the empty text. For what it
+-- needs by way of another task it has a lane to itself, since a purge can end that need.
 CREATE VIEW task_needs (task, name, low, lane, is_taken, reserved_for) AS
-SELECT r.task, r.name, r.low, iif(r.low = r.name, r.name, r.high),
+SELECT r.task, r.name, r.low, iif(r.is_indirect, r.task, iif(r.low = r.name, r.name, r.high)),
        EXISTS (SELECT 1 FROM locks WHERE shared IN (0, 1) AND name >= r.low AND name < r.high)
        OR EXISTS (SELECT 1 FROM closed WHERE prefix >= r.low AND prefix < r.high)
        OR (EXISTS (SELECT 1 FROM (SELECT ticket FROM lines WHERE lease >= r.low AND lease < r.high LIMIT 64) WHERE ticket)

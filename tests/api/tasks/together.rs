@@ -247,3 +247,17 @@ fn a_task_that_needs_more_tasks_than_their_queue_has_room_for_holds_up_no_other(
     inner.set(json!({"concurrency": 2}));
     assert_eq!(id_of(&outer.claim()), "both");
 }
+
+#[test]
+fn a_task_stops_waiting_for_the_needs_of_a_task_that_was_purged() {
+    let (server, (inner, need)) = (shared(), needing_one());
+    let outer = Queue::of(json!([
+        {"id": "direct", "with": [need]},
+        {"id": "indirect", "with": [inner.lease("t")]},
+    ]));
+    server.hold(&need, "rival");
+    outer.no_task();
+    inner.change("cancel", json!({})).ok();
+    assert_eq!(inner.change("purge", json!({})).ok()["changed"], 1);
+    assert_eq!(id_of(&outer.claim()), "indirect");
+}

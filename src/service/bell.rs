@@ -62,6 +62,11 @@ impl Bell {
     pub async fn listen(&self, interest: Interest, timer: impl Future) -> bool {
         let was_missed = |ring: &mut Ring| ring.at >= interest.since && interest.answers(ring);
         if self.recent.borrow_mut().iter_mut().any(was_missed) {
+            // Once is enough. After the clock has stepped back, an old ring would seem new every time.
+            for ring in self.recent.borrow_mut().iter_mut() {
+                ring.tickets
+                    .retain(|&ticket| Some(ticket) != interest.ticket);
+            }
             return true;
         }
         let (wake, woken) = oneshot::channel();

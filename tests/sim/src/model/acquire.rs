@@ -67,7 +67,11 @@ impl Model {
         let (then, now) = (at.read(), at.read());
         let is_replay = self.acquisitions.contains_key(&ask.secret);
         let is_admitted = self.is_admitted(by, now);
-        if is_bound && is_admitted {
+        // While its one lease is held, a standby need not look at what has become of that name.
+        let stands_by = ask.attempt == Attempt::Glance
+            && self.place_of(asking, now).is_some()
+            && (self.exclusive(ask.leases[0])).is_some_and(|lease| lease.is_live(now));
+        if is_bound && is_admitted && !stands_by {
             self.catch_up_for(asking, at);
         }
 
@@ -106,6 +110,7 @@ impl Model {
             _ if !self.is_admitted(by, now) => refusal("unauthorized"),
             Some(known) if known.wish != asking.wish => refusal("secret_reused"),
             Some(known) => self.granted(ask, known, true, now),
+            None if stands_by => refusal("held"),
             None if is_bound && !is_refused && self.overlooks_a_task(asking, at) => UNDECIDED,
             None => self.refuse(asking, then, at),
         }

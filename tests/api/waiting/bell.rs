@@ -217,3 +217,25 @@ fn a_release_with_no_waiters_does_not_call_the_bell() {
             .all(|call| call.tag.as_deref() != Some("quiet"))
     );
 }
+
+#[test]
+fn a_ring_from_before_the_clock_stepped_back_wakes_a_waiter_at_most_once() {
+    let server = traced();
+    let mut grant = server.hold("lock", "first");
+    let start = grant["acquired_at"].clone();
+    let stop_clock_at = |ms: u64| {
+        let view = format!("DROP VIEW clock; CREATE VIEW clock (now) AS SELECT {start} + {ms}");
+        server.apply(&unique("clock"), &view);
+    };
+    // Both waiters take their places at the same instant, and so get the same number.
+    for tag in ["earlier", "later"] {
+        stop_clock_at(0);
+        let request = with(&one("lock", tag), json!({"wait_ms": 60_000}));
+        let waiter = server.tagged(tag).begin("/v1/acquire", request);
+        until_parked(&server, tag);
+        sleep_ms(100);
+        stop_clock_at(1000);
+        server.release(&grant).ok();
+        grant = waiter.answer().ok();
+    }
+}

@@ -278,6 +278,11 @@ def service(tour):
     tour.get("events", limit=1000)
     tour.get("events", "cursor_gone", after="effffff-1")
     tour.post("acquire", "invalid_request", ttl=5)
+    tour.post("acquire", "invalid_request", leases=[], holder="a")
+    deep = [f"{n}/" + "d/" * 200 for n in range(60)]
+    tour.post("acquire", "invalid_request", leases=deep, holder="a")
+    long = [f"{n}" + "p" * 500 for n in range(16)]
+    tour.post("keys", "invalid_request", name="wide", role="read", prefixes=long)
     tour.post("acquire", "too_large", meta="x" * 925_000)
     tour.acquire("listed")
     tour.get("leases", status="held")

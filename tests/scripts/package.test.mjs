@@ -91,7 +91,12 @@ describe("the package, beside the TypeScript client from git", () => {
   test("is what the git copy's command runs, so nothing is compiled", async () => {
     const flags = ["--temporary", "--port=0", "--until-eof"];
     const command = ["node_modules/fencepost/server/bin.mjs", ...flags];
-    const env = { ...NODE_ALONE, FENCEPOST_CACHE: user.path("cache") };
+    // With the tests' flags for V8, workerd would print a warning first.
+    const env = {
+      ...NODE_ALONE,
+      FENCEPOST_CACHE: user.path("cache"),
+      MINIFLARE_WORKERD_V8_FLAGS: "",
+    };
     assert.match(await user.spawn("node", command, env).succeeds(), /^\s*Fencepost is ready/);
     assert.deepEqual(fs.globSync("cache/server-*", { cwd: user.dir }), []);
   });

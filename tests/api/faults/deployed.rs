@@ -146,8 +146,10 @@ fn calls_to_d1_and_to_the_bell_count_as_connections_until_they_are_answered() {
     let request = json!({"lease": "board", "holder": "b", "wait_ms": 60_000});
     let _waiter = server.tagged("waiter").begin("/v1/acquire", request);
     let open = || probe.invocations().first().map_or(0, |it| it.connections);
-    eventually("a third call joins the two that stalled", || open() >= 3);
+    eventually("a poll joins the two calls that stalled", || {
+        most_connections(&probe.invocations()) == 3
+    });
+    assert!(open() >= 2);
     probe.open("stalled");
     eventually("only the latest call to the bell is left", || open() == 1);
-    assert!(most_connections(&probe.invocations()) >= 3);
 }

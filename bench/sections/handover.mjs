@@ -6,7 +6,6 @@ import { etcdSession } from "../lib/etcd.mjs";
 import { interleave, median, quantile, ratios, times } from "../lib/load.mjs";
 import { judge, number, spread, table } from "../lib/report.mjs";
 import { acquire, freshName } from "../lib/servers.mjs";
-import { baselineWriter } from "../lib/writers.mjs";
 
 /** @import { Findings, Run } from "../lib/report.mjs" */
 /** @typedef {{lock(name: string): Promise<any>, unlock(held: any): Promise<unknown>}} Locker */
@@ -79,13 +78,11 @@ export async function measure({ quick, servers }) {
   const [etcdHolder, ...etcdWaiters] = await Promise.all(
     times(samples + 1, () => etcdSession(new Connection(etcd))),
   );
-  const bare = await baselineWriter(await servers.baseline("bare"));
   const trials = {
     "Fencepost, uncontended acquire": () => uncontended(holder, samples),
     "Fencepost, release to the waiter's answer": () => handOvers(holder, waiters),
     "etcd, uncontended lock": () => uncontended(etcdHolder, samples),
     "etcd, unlock to the waiter's answer": () => handOvers(etcdHolder, etcdWaiters),
-    "Bare Worker, one write": () => uncontended({ lock: bare, unlock: bare }, samples),
   };
   const results = await interleave(Object.values(trials), rounds);
 
@@ -95,15 +92,9 @@ export async function measure({ quick, servers }) {
     spread(medians[index]),
     number(quantile(results[index].flat(), 0.99)),
   ]);
-  const [acquired, handed, etcdAcquired, etcdHanded, written] = medians;
+  const [acquired, handed, etcdAcquired, etcdHanded] = medians;
   return {
     verdicts: [
-      judge(
-        "An uncontended acquire, p50, against the bare Worker's write",
-        ratios(acquired, written),
-        "at most",
-        1.8,
-      ),
       judge(
         "An uncontended acquire, p50, against etcd's lock",
         ratios(acquired, etcdAcquired),

@@ -21,7 +21,9 @@ async function startContenders(servers) {
   const empty = await servers.baseline("empty");
   const etcd = await servers.etcd();
   const grant = await acquire(new Connection(grouped), freshName("writer"));
-  return {
+  const acquirer = new Connection(grouped);
+  const acquiring = () => acquire(acquirer, freshName("lock")).then(() => 1);
+  const contenders = {
     Fencepost: await crowd(CLIENTS, () => fencepostWriter(grouped)),
     "Fencepost, all under one lease": await crowd(CLIENTS, () =>
       fencepostWriter(grouped, 1, grant),
@@ -32,6 +34,7 @@ async function startContenders(servers) {
     [`etcd ${etcd.version}`]: await crowd(CLIENTS, () => etcdWriter(etcd)),
     "Empty Worker, storing nothing": await crowd(CLIENTS, () => baselineWriter(empty)),
   };
+  return { contenders, acquiring };
 }
 
 /**
@@ -57,7 +60,7 @@ const roundsTable = (title, names, results) =>
  * @returns {Promise<Findings>}
  */
 export async function measure({ quick, servers }) {
-  const contenders = await startContenders(servers);
+  const { contenders, acquiring } = await startContenders(servers);
   const names = Object.keys(contenders);
   const crowds = Object.values(contenders);
   const [rounds, ms] = quick ? [3, 500] : [7, 1200];
@@ -66,8 +69,8 @@ export async function measure({ quick, servers }) {
     crowds.map((clients) => () => drive(clients, ms)),
     rounds,
   );
-  const alone = await interleave(
-    crowds.map((clients) => () => drive(clients.slice(0, 1), ms * 0.6)),
+  const [acquires, ...alone] = await interleave(
+    [acquiring, ...crowds.map(([first]) => first)].map((client) => () => drive([client], ms * 0.6)),
     rounds,
   );
 
@@ -88,6 +91,12 @@ export async function measure({ quick, servers }) {
         ratios(latencies[0], latencies[3]),
         "at most",
         1.3,
+      ),
+      judge(
+        "Acquire p50, 1 client, against the bare Worker's write",
+        ratios(column(acquires, "p50"), latencies[3]),
+        "at most",
+        1.8,
       ),
       judge(`${crowded} the bare Worker`, ratios(ours, bare), "at least", 2.5),
       judge("The same, all under one lease", ratios(oneLease, bare), "at least", 2),

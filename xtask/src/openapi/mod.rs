@@ -8,7 +8,6 @@ use std::path::Path;
 use anyhow::Result;
 use fencepost_protocol::limits;
 use fencepost_protocol::refusal::Problem;
-use fencepost_protocol::request::Kind;
 use fencepost_protocol::routes::{METRICS_TYPE, ROUTES, Route, Target, needs_key};
 use schemars::SchemaGenerator;
 use serde_json::{Value, json};

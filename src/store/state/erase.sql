@@ -68,9 +68,10 @@ DELETE FROM state WHERE rowid IN (
   CROSS JOIN state s ON s.lease = n.key AND s.key < coalesce(n.value, '' || x'f5') WHERE e.nonce = :nonce);
 
 -- @statement events
--- Only backup.sql reads `below`.
+-- Only backup.sql reads `below`. A reserved lease has to stay, so its event names the secret's hash,
+-- and clean-up considers it anew.
 INSERT INTO events (nonce, at, type, lease, token, holder, principal, secret_hash, detail)
-SELECT :nonce, (SELECT now FROM clock), 'erased', n.key, coalesce(l.token, 0), coalesce(l.holder, ''), :principal, NULL,
-       json_object('below', n.value)
+SELECT :nonce, (SELECT now FROM clock), 'erased', n.key, coalesce(l.token, 0), coalesce(l.holder, ''), :principal,
+       (SELECT l.secret_hash FROM reservations WHERE name = n.key), json_object('below', n.value)
 FROM erasure e CROSS JOIN json_each(e.names) n LEFT JOIN leases l ON l.share = 0 AND l.name = n.key
 WHERE e.nonce = :nonce;

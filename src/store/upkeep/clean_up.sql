@@ -63,14 +63,13 @@ WHERE (share, name) IN (
 );
 
 -- @statement put_off
--- A lease that has had to stay is looked at again a day later, unless its values alone keep it.
+-- A lease that has had to stay is looked at again a day later, unless it has values.
 -- Those go only under a later grant, or by a request that sees to the lease itself.
 INSERT INTO endings (at, lease, token, secret_hash)
 SELECT (SELECT cleaned_at FROM upkeep), e.lease, e.token, e.secret_hash
 FROM due_endings e CROSS JOIN leases l ON l.share = 0 AND l.name = e.lease
 WHERE l.token = e.token AND l.ended != 'completed' AND NOT EXISTS (SELECT 1 FROM deletions WHERE lease = e.lease AND token = e.token)
-  AND ((SELECT octet_length(value) FROM state WHERE lease = l.name ORDER BY key LIMIT 1) IS NULL
-       OR EXISTS (SELECT 1 FROM reservations WHERE name = l.name));
+  AND (SELECT octet_length(value) FROM state WHERE lease = l.name ORDER BY key LIMIT 1) IS NULL;
 
 -- @statement forget_endings
 DELETE FROM endings

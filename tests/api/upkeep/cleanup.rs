@@ -202,6 +202,26 @@ fn a_reservation_outlasts_the_memory_of_the_grant_that_made_it() {
 }
 
 #[test]
+fn an_erased_name_goes_after_its_reservation_whenever_that_was_made() {
+    let server = Server::start();
+    let week = json!({"reserve_for": "heir", "reserve_ms": 7 * DAY_MS});
+    let [early, late] = ["early", "late"].map(|lease| server.hold(lease, "a"));
+    for (grant, ending) in [(&early, &week), (&late, &json!({}))] {
+        server.set(grant, json!({"k": 1})).ok();
+        server.release(&with(grant, ending.clone())).ok();
+    }
+    clean_after(&server, 2 * DAY_MS);
+    server.post("/v1/revoke", with(&naming(&late), week)).ok();
+    server.call("erase", json!({"prefix": ""})).ok();
+
+    let listed = || column(&server.get("/v1/leases", &[]).ok()["leases"], "lease");
+    clean_after(&server, 2 * DAY_MS);
+    assert_eq!(listed(), ["early", "late"]);
+    clean_after(&server, 6 * DAY_MS);
+    assert!(listed().is_empty(), "{:?}", listed());
+}
+
+#[test]
 fn a_place_in_the_queue_stays_while_it_is_kept() {
     let server = Server::start();
     server.hold("task", "a");

@@ -144,7 +144,7 @@ impl Model {
         let is_put_off = |(slot, lease): (&Slot, &Lease)| {
             lease.ended != Some(Ending::Completed)
                 && self.part(slot.0, lease.token, lease.secret).is_none()
-                && (lease.reserved.is_some() || !stored.contains(slot.0))
+                && !stored.contains(slot.0)
         };
         if self.leases.iter().any(is_put_off) {
             self.put_off_at = self.put_off_at.max(Some(latest));

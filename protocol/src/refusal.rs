@@ -273,10 +273,10 @@ impl Refusal {
         )
     }
 
-    /// The deciding statement said no, and by the next statement the reason had gone.
+    /// The deciding statement said no, for a reason that has gone or that another try will remove.
     pub fn undecided() -> Self {
         Self::unavailable(
-            "A deadline passed while the request was being judged, and it changed nothing.",
+            "The request could not be decided yet, and it changed nothing.",
             true,
         )
         .with(|facts| facts.changed_nothing = true)

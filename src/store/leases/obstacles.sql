@@ -50,6 +50,7 @@ SELECT EXISTS (SELECT 1 FROM valid_keys WHERE id = :key_id) AS known, now,
         FROM (SELECT DISTINCT reason, share, name, holder, expires_at FROM found WHERE is_live
               ORDER BY reason, name, share LIMIT :max_conflicts) c) AS conflicts,
        w.ticket AS first_ticket, w.roll_called_at,
+       -- At least 32 others are ahead of it.
        (SELECT true FROM waiters WHERE list = :list AND id < t.id LIMIT 1 OFFSET 31) AS is_far_back
 FROM clock LEFT JOIN waiters t ON t.secret_hash = :secret_hash
 LEFT JOIN lines w ON w.lease = (SELECT key FROM json_each(t.names)) AND w.list = :list

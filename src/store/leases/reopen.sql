@@ -1,7 +1,8 @@
 -- Reopen: makes a completed lease available again.
 --
 -- `decide` matches the token, so a late request cannot reopen what a later grant
--- has completed.
+-- has completed. It does nothing while a suspended task has yet to hear of the completion,
+-- and the request is then tried again.
 
 -- @param lease text
 -- @param token integer
@@ -9,8 +10,8 @@
 -- @row Answer known flag, applied flag, done flag, latest integer?, ended text?, holder text?
 
 -- @statement decide
-UPDATE leases SET ended = 'released', reopened = true, resumes = false, nonce = :nonce
-WHERE share = 0 AND name = :lease AND token = :token AND ended = 'completed'
+UPDATE leases SET ended = 'released', reopened = true, nonce = :nonce
+WHERE share = 0 AND name = :lease AND token = :token AND ended = 'completed' AND NOT resumes
   AND EXISTS (SELECT 1 FROM valid_keys WHERE id = :key_id);
 
 -- @statement events

@@ -174,3 +174,21 @@ fn a_completion_that_was_reopened_ends_an_earlier_wait_and_no_later_one() {
     assert_eq!(queue.task(id_of(&first))["status"], "ready");
     assert_eq!(queue.task(id_of(&second))["status"], "blocked");
 }
+
+#[test]
+fn a_reopened_completion_ends_more_waits_than_one_step_deals_with() {
+    let server = Server::start();
+    let queue = Queue::at(&server, "q/");
+    queue.add(numbered(0..12, json!({}))).ok();
+    let names: Vec<_> = (0..200).map(|n| format!("approvals/{n:03}")).collect();
+    let approvals: Vec<_> = names.iter().map(|it| server.hold(it, "person")).collect();
+    for _ in 0..12 {
+        let until = json!({"until": names});
+        server.present("suspend", &queue.claim(), until).ok();
+    }
+    for approval in &approvals {
+        server.complete(approval);
+    }
+    server.call("reopen", naming(&approvals[199])).ok();
+    queue.assert_counts(json!({"ready": 12}));
+}

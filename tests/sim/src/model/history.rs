@@ -84,6 +84,12 @@ impl History {
         names
     }
 
+    /// Whether the events that are kept tell of a fenced write by this grant.
+    pub fn shows_fenced(&self, lease: Name, token: i64) -> bool {
+        (self.since(self.trimmed))
+            .any(|(it, _)| (it.kind, it.lease, it.token) == ("fenced", lease, token))
+    }
+
     /// Whether an event can be dated `instant` or earlier.
     pub fn may_date_from(&self, event: usize, instant: i64) -> bool {
         self.get(event).1.0 <= instant

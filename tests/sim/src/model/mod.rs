@@ -87,7 +87,6 @@ struct Part {
     given_up: Option<Ending>,
     /// The task's status and attempt after a fail.
     failure: Option<(Name, i64)>,
-    has_been_fenced: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

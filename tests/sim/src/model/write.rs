@@ -261,16 +261,14 @@ impl Model {
         own.map(|entry| entry.seq).max().unwrap_or(0)
     }
 
-    /// A real grant's first write after its end goes into the history.
+    /// A real grant's write after its end goes into the history, unless one of them is still there.
     fn log_fenced(&mut self, by: Name, write: &Write, origin: &CopyOnWrite<Origin>) {
         let (lease, token) = (write.lease, write.token.value);
-        let is_first =
-            (self.part(lease, token, write.secret)).is_some_and(|part| !part.has_been_fenced);
-        if is_first
+        if self.part(lease, token, write.secret).is_some()
             && self.find_unfenced(lease, token, None).is_err()
             && !self.carries(write, origin)
+            && !self.history.shows_fenced(lease, token)
         {
-            self.part_mut(lease, write.secret).has_been_fenced = true;
             self.history.push(Event {
                 kind: "fenced",
                 lease,

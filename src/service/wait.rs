@@ -16,7 +16,7 @@ use crate::protocol::answer::{self, Answer, Reply};
 use crate::protocol::limits::{LAPSE_MS, NAME_BYTES};
 use crate::protocol::request::{Acquire, End, Ending, Leases, Presented, Request, Retry};
 use crate::protocol::text::Name;
-use crate::store::{Form, Op, Pause, list_of};
+use crate::store::{Form, Op, Outcome, Pause, list_of};
 
 /// The longest sleep. It is all that a lost bell can cost, and is short enough to hear a roll call.
 pub(super) const POLL_MS: u64 = 4200;
@@ -51,21 +51,16 @@ impl Service<'_> {
         let (mut form, mut is_last) = (first_form, request.wait_ms == 0);
         loop {
             let asked_at = runtime.now_ms();
-            let outcome = match form {
-                // A poll's refusal could be false while an attempt may still land.
-                Form::Glance | Form::Poll { .. } if tries.is_in_doubt() => {
-                    form = Form::Full;
-                    continue;
-                }
-                _ if form.is_look() => {
-                    retry::send_one(self.invocation, self.op(&request, form)).await
-                }
-                _ => {
-                    tries
-                        .send_one(self.invocation, self.op(&request, form))
-                        .await
-                }
+            let op = self.op(&request, form);
+            let mut outcome = if form.is_look() {
+                retry::send_one(self.invocation, op).await
+            } else {
+                tries.send_one(self.invocation, op).await
             };
+            // A look's refusal or failure says nothing of an attempt that may still land.
+            if form.is_look() && tries.is_in_doubt() {
+                outcome = Outcome::needs(Form::Full);
+            }
             request.has_waited |= outcome.pause.is_some_and(|pause| pause.ticket.is_some());
             if let Some(next) = outcome.next
                 && (form.is_look()

@@ -1,5 +1,6 @@
 //! What a retry must not do, and what the caller is told when there can be none.
 
+use fencepost_support::tables::age;
 use fencepost_support::*;
 
 use super::cases::{Case, TAG, UNREPEATABLE, count_events};
@@ -152,6 +153,21 @@ fn a_quota_error_after_a_try_that_may_have_committed_is_a_503() {
     probe.inject(lost_connection().after_commit());
     probe.inject(Fault::d1().error("D1_ERROR: Exceeded maximum DB size."));
     case.send(&server).refused(503, "unavailable");
+}
+
+#[test]
+fn a_roll_call_that_fails_does_not_deny_a_try_that_may_yet_commit() {
+    let (server, probe) = probed();
+    let grant = server.hold("board", "a");
+    server.take_place(&one("board", "gone"));
+    server.release(&grant).ok();
+    age(&server, 1000);
+    probe.inject(lost_connection());
+    let full = Fault::d1().error("D1_ERROR: Exceeded maximum DB size.");
+    probe.inject(full.matching("SET roll_called_at").always());
+    server.try_hold("board", "b").refused(503, "unavailable");
+    let has_failed = |trip: &&Trip| trip.error.is_some();
+    assert!(probe.trips().iter().filter(has_failed).count() > 1);
 }
 
 #[test]

@@ -69,6 +69,7 @@ export function fencepostBacklog(servers, { chained }) {
 
 /**
  * A trial that tops the queue up to `stock` tasks, which is not timed, and then works on it.
+ * A round that empties the queue is played again with twice the stock.
  * @param {Backlog} backlog
  * @param {{workers: number, atOnce: number, stock: number, ms: number}} load
  * @returns {() => Promise<Round>}
@@ -81,10 +82,11 @@ export function draining(backlog, { workers, atOnce, stock, ms }) {
     return completed;
   });
   return async () => {
-    for (; left < stock; left += 1000) await backlog.add(1000);
-    await backlog.settle?.();
-    const round = await drive(clients, ms);
-    if (left <= workers * atOnce) throw new Error("The queue ran dry. Raise its stock.");
-    return round;
+    for (; ; stock *= 2) {
+      for (; left < stock; left += 1000) await backlog.add(1000);
+      await backlog.settle?.();
+      const round = await drive(clients, ms);
+      if (left > workers * atOnce) return round;
+    }
   };
 }

@@ -36,6 +36,8 @@ export async function startPgBoss() {
       return (await boss.complete(QUEUE, ids, { result: valueNumber(++serial) })).affected;
     },
     async stop() {
+      // Its connections are still closing when the server goes.
+      boss.on("error", () => {});
       await boss.stop({ graceful: false });
       postgres.stop();
     },

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { test } from "node:test";
+import { draining } from "../lib/backlog.mjs";
 import { parseAnswer } from "../lib/connection.mjs";
 import { drive, interleave, quantile, times } from "../lib/load.mjs";
 import { fillBlock, judge } from "../lib/report.mjs";
@@ -22,6 +23,22 @@ for (const [framing, bytes] of Object.entries(FRAMED)) {
 test("quantiles are nearest ranks in numeric order", () => {
   const numbers = times(100, (index) => 100 - index);
   assert.deepEqual([quantile(numbers, 0.5), quantile(numbers, 0.99)], [50, 99]);
+});
+
+test("a round that empties the queue is played again with more tasks", async () => {
+  let [stock, rounds] = [0, 0];
+  const backlog = {
+    add: async (count) => (stock += count),
+    settle: async () => rounds++,
+    // The first round takes all that there is, and a later one a single task.
+    worker: () => async () => {
+      const taken = rounds === 1 ? stock : Number(stock === 2000);
+      stock -= taken;
+      return taken;
+    },
+  };
+  await draining(backlog, { workers: 1, atOnce: 1, stock: 1000, ms: 200 })();
+  assert.deepEqual([rounds, stock], [2, 1999]);
 });
 
 test("a round of nothing but refusals is an error, not a rate", async () => {

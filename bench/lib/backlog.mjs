@@ -68,25 +68,40 @@ export function fencepostBacklog(servers, { chained }) {
 }
 
 /**
- * A trial that tops the queue up to `stock` tasks, which is not timed, and then works on it.
- * A round that empties the queue is played again with twice the stock.
+ * A trial that tops a queue up to `stock` tasks, which is not timed, and then plays a round on it.
+ * A round that leaves no more than the workers can hold is played again with twice the stock.
+ * @template T
+ * @param {Pick<Backlog, "add" | "settle">} backlog
+ * @param {{stock: number, held: number}} load
+ * @param {(count: (completed: number) => number) => Promise<T>} play it passes what it completes through `count`
+ * @returns {() => Promise<T>}
+ */
+export function stocked(backlog, { stock, held }, play) {
+  let left = 0;
+  const count = (/** @type {number} */ completed) => {
+    left -= completed;
+    return completed;
+  };
+  return async () => {
+    for (; ; stock *= 2) {
+      for (; left < stock; left += 1000) await backlog.add(1000);
+      await backlog.settle?.();
+      const round = await play(count);
+      if (left > held) return round;
+    }
+  };
+}
+
+/**
+ * A trial of a backlog's own workers.
  * @param {Backlog} backlog
  * @param {{workers: number, atOnce: number, stock: number, ms: number}} load
  * @returns {() => Promise<Round>}
  */
 export function draining(backlog, { workers, atOnce, stock, ms }) {
-  let left = 0;
-  const clients = times(workers, () => backlog.worker(atOnce)).map((next) => async () => {
-    const completed = await next();
-    left -= completed;
-    return completed;
+  const clients = times(workers, () => backlog.worker(atOnce));
+  return stocked(backlog, { stock, held: workers * atOnce }, (count) => {
+    const counted = clients.map((next) => async () => count(await next()));
+    return drive(counted, ms);
   });
-  return async () => {
-    for (; ; stock *= 2) {
-      for (; left < stock; left += 1000) await backlog.add(1000);
-      await backlog.settle?.();
-      const round = await drive(clients, ms);
-      if (left > workers * atOnce) return round;
-    }
-  };
 }

@@ -1,11 +1,11 @@
 // The TypeScript client's own `work`, as a program would run it, on a queue that is kept full.
 
 import { Client } from "../../clients/typescript/dist/index.js";
+import { stocked } from "./backlog.mjs";
 import { times, valueNumber } from "./load.mjs";
 import { freshName } from "./servers.mjs";
 
 /**
- * A trial that tops the queue up to `stock` tasks, which is not timed, and then works on it.
  * @param {{url: string, key: string}} server
  * @param {{workers: number, stock: number, ms: number}} load
  * @returns {() => Promise<{perSecond: number}>}
@@ -13,17 +13,15 @@ import { freshName } from "./servers.mjs";
 export function working({ url, key }, { workers, stock, ms }) {
   const client = new Client({ url, key });
   const queue = `${freshName("queue")}/`;
-  let [serial, left] = [0, 0];
-  return async () => {
-    for (; left < stock; left += 1000) {
-      const tasks = times(1000, () => ({ id: `${++serial}`, payload: { number: serial } }));
-      await client.enqueue(queue, tasks);
-    }
+  let serial = 0;
+  const task = () => ({ id: `${++serial}`, payload: { number: serial } });
+  const add = async (/** @type {number} */ count) => {
+    await client.enqueue(queue, times(count, task));
+  };
+  return stocked({ add }, { stock, held: workers }, async (count) => {
     const start = performance.now();
     const options = { concurrency: workers, signal: AbortSignal.timeout(ms) };
     const { completed } = await client.work(queue, () => valueNumber(++serial), options);
-    left -= completed;
-    if (left <= workers) throw new Error("The queue ran dry. Raise its stock.");
-    return { perSecond: (1000 * completed) / (performance.now() - start) };
-  };
+    return { perSecond: (1000 * count(completed)) / (performance.now() - start) };
+  });
 }

@@ -12,6 +12,10 @@ fn exists(server: &Server, lease: &str) -> bool {
     server.get("/v1/lease", &[("lease", lease)]).status == 200
 }
 
+fn listed(server: &Server) -> Vec<Value> {
+    column(&server.get("/v1/leases", &[]).ok()["leases"], "lease")
+}
+
 #[test]
 fn it_records_each_expiry_once() {
     let server = Server::start();
@@ -102,7 +106,6 @@ fn it_never_touches_a_live_grant_a_completed_lease_or_a_value() {
 #[test]
 fn a_name_is_listed_for_as_long_as_it_has_values_or_kept_ones() {
     let server = Server::start();
-    let listed = || column(&server.get("/v1/leases", &[]).ok()["leases"], "lease");
     let write = |lease, fields| {
         let fields = with(&fields, json!({"then": "release"}));
         server.write(&server.hold(lease, "a"), fields).ok();
@@ -113,13 +116,13 @@ fn a_name_is_listed_for_as_long_as_it_has_values_or_kept_ones() {
     write("deleted", json!({"delete": ["k"]}));
     write("kept", json!({"delete": ["k"], "keep": 1}));
     clean_after(&server, 30 * DAY_MS);
-    assert_eq!(listed(), ["kept", "stored"]);
+    assert_eq!(listed(&server), ["kept", "stored"]);
     assert_eq!(rows_in(&server, "endings"), 0, "none is looked at again");
 
     write("kept", json!({"delete": ["k"], "keep": 0}));
     write("stored", json!({"delete": ["k"]}));
     clean_after(&server, 2 * DAY_MS);
-    assert!(listed().is_empty());
+    assert!(listed(&server).is_empty());
 }
 
 #[test]
@@ -214,11 +217,10 @@ fn an_erased_name_goes_after_its_reservation_whenever_that_was_made() {
     server.post("/v1/revoke", with(&naming(&late), week)).ok();
     server.call("erase", json!({"prefix": ""})).ok();
 
-    let listed = || column(&server.get("/v1/leases", &[]).ok()["leases"], "lease");
     clean_after(&server, 2 * DAY_MS);
-    assert_eq!(listed(), ["early", "late"]);
+    assert_eq!(listed(&server), ["early", "late"]);
     clean_after(&server, 6 * DAY_MS);
-    assert!(listed().is_empty(), "{:?}", listed());
+    assert!(listed(&server).is_empty(), "{:?}", listed(&server));
 }
 
 #[test]

@@ -11,11 +11,14 @@ import { tools } from "./tools.mjs";
  * @typedef {import("./tools.mjs").Tools} Tools
  * @typedef {"background" | "idle"} Lane
  * @typedef {[name: string, check: (tools: Tools) => Promise<unknown>, lane?: Lane]} Check
- * @typedef {{name: string, passed: boolean, seconds: number}} Result
+ * @typedef {{name: string, passed: boolean, seconds: number, output?: string}} Result
  */
 
 /** How many checks run in the background at once, beside the one in the foreground. */
 const BACKGROUND_CHECKS = 2;
+/** How cargo, Node and pytest name a test that failed, and how a tool reports an error. */
+const COMPLAINT = /^thread .* panicked at .*\n.*|^ *✖ .*|^FAILED .*|^error\b.*/gm;
+const COMPLAINTS_REPEATED = 6;
 
 /**
  * The checks that the files in scripts/suites export under this name.
@@ -50,9 +53,9 @@ export function choose(checks, names) {
 }
 
 /**
- * Foreground checks run one after another, on the terminal. Background checks run beside them, and
- * their output is shown afterwards, each in one piece. So do idle checks, which take only the CPU
- * time that the others leave.
+ * Foreground checks run one after another. Background checks run beside them, and so do idle checks,
+ * which take only the CPU time that the others leave. A check's output is shown afterwards in one
+ * piece, unless it runs alone or has the foreground of a terminal.
  * @param {Check[]} checks
  * @returns {Promise<number>} the exit status
  */
@@ -64,24 +67,30 @@ export async function runChecks(checks) {
   const logs = await tempDir("checks");
   /** @type {Map<Check, Result>} */
   const results = new Map();
-  /** @type {[name: string, file: string][]} */
+  /** @type {Result[]} */
   const unseen = [];
+  const live = checks.length === 1 || process.stdout.isTTY;
 
+  /** @param {Check} check */
+  async function judgeLogged(check) {
+    const file = path.join(logs, `${checks.indexOf(check)}.log`);
+    const log = fs.openSync(file, "a");
+    const result = await judge(check, writingTo(log), (text) => fs.writeSync(log, `${text}\n`));
+    fs.closeSync(log);
+    return { ...result, output: fs.readFileSync(file, "utf8") };
+  }
   /** @param {Check[]} waiting taken from the end, where the slow ones are */
   async function workInBackground(waiting) {
     for (let check = waiting.pop(); check; check = waiting.pop()) {
-      const file = path.join(logs, `${checks.indexOf(check)}.log`);
-      const log = fs.openSync(file, "a");
-      const complain = (/** @type {string} */ text) => fs.writeSync(log, `${text}\n`);
-      results.set(check, await judge(check, writingTo(log), complain));
-      fs.closeSync(log);
-      unseen.push([check[0], file]);
+      const result = await judgeLogged(check);
+      results.set(check, result);
+      unseen.push(result);
     }
   }
   function showBackground() {
-    for (const [name, file] of unseen.splice(0)) {
+    for (const { name, output = "" } of unseen.splice(0)) {
       step(name);
-      process.stdout.write(fs.readFileSync(file));
+      process.stdout.write(output);
     }
   }
 
@@ -89,7 +98,9 @@ export async function runChecks(checks) {
   workers.push(workInBackground(idle));
   for (const check of foreground) {
     step(check[0]);
-    results.set(check, await judge(check, tools, console.error));
+    const result = await (live ? judge(check, tools, console.error) : judgeLogged(check));
+    results.set(check, result);
+    process.stdout.write(result.output ?? "");
     showBackground();
   }
   // The foreground's share of the machine is free now.
@@ -132,16 +143,24 @@ async function judge([name, check], tools, complain) {
   return { name, passed, seconds: (performance.now() - started) / 1000 };
 }
 
-/** @param {Result[]} results */
+/**
+ * Ends with what failed, so that the tail of a long log is enough to go on.
+ * @param {Result[]} results
+ */
 function sumUp(results) {
   const width = Math.max(...results.map(({ name }) => name.length));
   const lines = results.map(({ name, passed, seconds }) => {
     const verdict = passed ? "ok" : "FAILED";
     return `  ${verdict.padEnd(6)}  ${name.padEnd(width)}  ${seconds.toFixed(0).padStart(4)} s`;
   });
-  const failed = results.filter(({ passed }) => !passed).map(({ name }) => name);
+  const failed = results.filter(({ passed }) => !passed);
   const total = `${results.length - failed.length} of ${results.length} passed`;
   console.log(`\nSummary\n${lines.join("\n")}`);
-  console.log(failed.length > 0 ? `${total}; failed: ${failed.join(", ")}` : total);
+  for (const { name, output = "" } of failed) {
+    const complaints = output.match(COMPLAINT)?.slice(0, COMPLAINTS_REPEATED) ?? [];
+    for (const complaint of complaints) console.log(`${name}: ${complaint.trim()}`);
+  }
+  const names = failed.map(({ name }) => name);
+  console.log(failed.length > 0 ? `${total}; failed: ${names.join(", ")}` : total);
   return failed.length > 0 ? 1 : 0;
 }

@@ -20,7 +20,19 @@ function withSuites(t, suites = {}) {
 test("a failing suite fails the run, and later suites still run", async (t) => {
   const run = withSuites(t)();
   await run.fails();
-  assert.match(run.stdout, /FAILED +bad .*\n +ok +good .*\n1 of 2 passed; failed: bad\n$/);
+  assert.match(run.stdout, /FAILED +bad .*\n +ok +good .*\n.*\n1 of 2 passed; failed: bad\n$/);
+});
+
+test("the summary names the tests that failed, however much was printed since", async (t) => {
+  const panic = "thread 'loss::revoked' panicked at loss.rs:7:5:\nwaited 60 s";
+  const printing = (text, status) =>
+    `export const test = (tools) => tools.run("sh", ["-c", "cat >&2; seq 500; exit ${status}"],
+      { input: ${JSON.stringify(`${text}\n`)} });`;
+  const run = withSuites(t, { bad: printing(panic, 1), good: printing("error: expected", 0) })();
+  await run.fails();
+  const summary = run.stdout.split("\nSummary\n")[1];
+  assert.ok(summary.includes(`\nbad: ${panic}\nbad: error: Command failed`), summary);
+  assert.doesNotMatch(summary, /expected/);
 });
 
 test("an unknown name is refused with the names to choose from", async (t) => {

@@ -78,8 +78,6 @@ fn a_job_that_succeeds_after_an_unnoticed_loss_does_not_count() {
 fn the_job_does_not_outlive_a_run_that_is_killed() {
     let s = Stage::new();
     let (run, pids) = stubborn(&s, "--ttl 1h --grace 200ms");
-    // A round trip, by which time the watchdog has long been told of the job.
-    s.sh("fencepost show $L").ok();
     run.signal(SIGKILL);
     eventually("the group is dead", || pids.map(state) == [None, None]);
 }
@@ -88,7 +86,6 @@ fn the_job_does_not_outlive_a_run_that_is_killed() {
 fn the_job_does_not_outlive_the_lease_of_a_run_that_is_frozen() {
     let s = Stage::new();
     let (run, pids) = stubborn(&s, "--ttl 6s");
-    s.sh("fencepost show $L").ok();
     run.signal(SIGSTOP);
     eventually("the group is dead", || pids.map(state) == [None, None]);
     run.signal(SIGCONT);

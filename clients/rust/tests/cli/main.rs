@@ -16,6 +16,8 @@ mod showing;
 #[cfg(target_os = "linux")]
 mod sleep;
 mod stage;
+#[cfg(target_os = "linux")]
+mod stalled;
 mod state;
 mod tasks;
 mod terminal;

@@ -1,8 +1,6 @@
 //! `run`, when the machine sleeps. A preloaded library makes the clocks jump as they do then.
 
-use std::process::Command;
-
-use fencepost_support::{eventually, root};
+use fencepost_support::eventually;
 use nix::sys::signal::Signal::{SIGCONT, SIGSTOP};
 use nix::unistd::Pid;
 
@@ -10,15 +8,11 @@ use crate::stage::{IDLE, Running, Stage, state};
 
 /// A job whose lease runs out in the hour of sleep that begins with the file `slept`.
 fn job(s: &Stage) -> (Running, Pid) {
-    let mut cc = Command::new("cc");
-    cc.args(["-shared", "-fPIC", "-o"]).arg(s.path("asleep.so"));
-    cc.arg(root().join("clients/scenarios/asleep.c"));
-    assert!(cc.status().unwrap().success());
+    let preload = s.preload("clients/scenarios/asleep.c");
     s.write("job.sh", IDLE);
-    let run = s.start(
-        "export LD_PRELOAD=$PWD/asleep.so SLEPT=$PWD/slept
-        exec fencepost run $L --ttl 30m -- sh -e job.sh",
-    );
+    let run = s.start(&format!(
+        "{preload} SLEPT=$PWD/slept; exec fencepost run $L --ttl 30m -- sh -e job.sh"
+    ));
     (run, s.await_pid("pid"))
 }
 
@@ -35,8 +29,6 @@ fn a_job_whose_lease_ran_out_in_sleep_is_stopped_on_waking() {
 fn the_watchdog_knows_of_the_sleep_too() {
     let s = Stage::new();
     let (run, pid) = job(&s);
-    // Round trips, by which time the watchdog has long been told of the job.
-    s.sh("fencepost show $L; fencepost show $L").ok();
     run.signal(SIGSTOP);
     s.write("slept", "");
     eventually("the job is dead", || state(pid).is_none());

@@ -100,6 +100,16 @@ impl Stage {
         self.start(&format!("exec fencepost run $L {flags} -- sh -e job.sh"))
     }
 
+    /// Compiles a C file of the checkout, and gives the shell command that preloads it.
+    #[cfg(target_os = "linux")]
+    pub fn preload(&self, source: &str) -> &'static str {
+        let mut cc = self.command("cc");
+        cc.args(["-shared", "-fPIC", "-o", "preload.so"]);
+        cc.arg(fencepost_support::root().join(source));
+        assert!(cc.status().unwrap().success());
+        "export LD_PRELOAD=$PWD/preload.so"
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.dir.path().join(name)
     }

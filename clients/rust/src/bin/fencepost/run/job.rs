@@ -71,10 +71,6 @@ impl Job {
         })
     }
 
-    pub fn group(&self) -> Pid {
-        self.leader
-    }
-
     pub fn signal(&self, signal: Signal) {
         // It fails when the group is gone, or wholly another user's: either way, nothing to do.
         let _ = killpg(self.leader, signal);

@@ -88,7 +88,7 @@ pub fn under(
     let leases = obtain(&inbox)?;
     let mut command = args.command(client, &leases[0], |argument| argument);
     command.envs(plan.variables);
-    let (job, outcome) = args.supervise(&leases, grace, || Job::start(command, inbox))?;
+    let (job, outcome) = args.supervise(&leases, grace, command, |it| Job::start(it, inbox))?;
 
     // The job's processes are gone, so another holder may start.
     signals::exit_on_signal();
@@ -141,14 +141,17 @@ impl JobArgs {
         &self,
         leases: &[Lease],
         grace: Duration,
-        start: impl FnOnce() -> Result<Job, Failure>,
+        mut command: Command,
+        start: impl FnOnce(Command) -> Result<Job, Failure>,
     ) -> Result<(Job, Result<(), Failure>), Failure> {
         leases
             .iter()
             .try_for_each(Lease::ensure_live)
             .map_err(Error::from)?;
-        let watchdog = Watchdog::start(grace)?;
-        let mut job = start()?;
+        let deadline = leases.iter().map(Lease::deadline).min();
+        let watchdog = Watchdog::start(&mut command, grace, deadline)
+            .map_err(Failure::io("start the watchdog"))?;
+        let mut job = start(command)?;
         let hold_until = self.max_hold.map(|hold| Instant::now() + hold);
         let verdict = Supervisor::new(leases, grace, hold_until, watchdog).see_out(&mut job);
         let outcome = verdict.and_then(|()| job.outcome());

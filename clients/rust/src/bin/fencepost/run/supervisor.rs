@@ -18,6 +18,8 @@ const TICK: Duration = Duration::from_millis(100);
 pub struct Supervisor<'a> {
     /// The leases that the job has not ended itself.
     held: Vec<&'a Lease>,
+    /// The first lease's name, which stands for them all.
+    name: &'a str,
     grace: Duration,
     hold_until: Option<Instant>,
     watchdog: Watchdog,
@@ -32,6 +34,7 @@ impl<'a> Supervisor<'a> {
     ) -> Self {
         Self {
             held: leases.iter().collect(),
+            name: leases[0].name(),
             grace,
             hold_until,
             watchdog,
@@ -48,8 +51,10 @@ impl<'a> Supervisor<'a> {
 
     fn watch(&mut self, job: &mut Job) -> Result<(), Failure> {
         loop {
-            self.watchdog.guard(job.group(), self.deadline());
             job.reap();
+            if !self.watchdog.move_to(self.deadline()) {
+                return Err(Failure::Unrenewed(self.name.to_owned()));
+            }
             let now = Instant::now();
             let near = self.deadline().is_some_and(|it| it <= now + self.grace);
             self.held
@@ -87,7 +92,7 @@ impl<'a> Supervisor<'a> {
             job.signal(SIGCONT);
         }
         while !job.is_gone() {
-            self.watchdog.guard(job.group(), Some(kill_at(self)));
+            self.watchdog.move_to(Some(kill_at(self)));
             let Some(left) = kill_at(self).checked_duration_since(Instant::now()) else {
                 job.signal(SIGKILL);
                 return job.await_death();

@@ -1,11 +1,12 @@
 //! A second process that stops the job if this one cannot, having been killed or frozen.
 //!
-//! It reads lines of `GROUP MILLISECONDS`, and kills the group when the time of the last line is
-//! up. The end of its input means that the supervisor has died, so it stops the group at once.
+//! It reads numbers: the microseconds until the deadline, the job's group, and then each later
+//! deadline. It kills the group at the last one. The end of its input means that the supervisor has
+//! died, so it stops the group at once.
 
-use std::io::{self, Write};
+use std::io::{self, PipeWriter, Read, Write};
 use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
+use std::process::{self, Child, Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -14,8 +15,6 @@ use fencepost::clock;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
-use crate::exit::Failure;
-
 const FLAG: &str = "--internal-watchdog";
 
 /// Stands for no deadline.
@@ -23,16 +22,23 @@ const NEVER: Duration = Duration::from_secs(u32::MAX as u64);
 
 pub struct Watchdog {
     process: Child,
-    told: Option<Option<Instant>>,
+    input: PipeWriter,
+    told: Option<Instant>,
 }
 
 impl Watchdog {
-    pub fn start(grace: Duration) -> Result<Self, Failure> {
+    /// Starts the watchdog of a `job` that has yet to start, and will lead a group of its own.
+    pub fn start(job: &mut Command, grace: Duration, told: Option<Instant>) -> io::Result<Self> {
+        let (orders, input) = io::pipe()?;
+        let jobs_input = input.try_clone()?;
+        // The job names itself before its program runs, so it is never unwatched.
+        // SAFETY: getpid and write are safe between fork and exec.
+        unsafe { job.pre_exec(move || tell(&jobs_input, process::id().into())) };
         let start = |program| {
             let mut command = Command::new(program);
             command.args([FLAG, &grace.as_millis().to_string()]);
             command
-                .stdin(Stdio::piped())
+                .stdin(orders.try_clone()?)
                 .stdout(Stdio::null())
                 .stderr(Stdio::null());
             // In a group of its own, it is spared what is sent to ours.
@@ -40,21 +46,38 @@ impl Watchdog {
         };
         // The second is this program on Linux, even if an upgrade has replaced it during the wait.
         let process = std::env::current_exe().and_then(start);
-        let process = process.or_else(|_| start("/proc/self/exe".into()));
+        let process = process.or_else(|_| start("/proc/self/exe".into()))?;
+        tell(&input, micros_until(told))?;
         Ok(Self {
-            process: process.map_err(Failure::io("start the watchdog"))?,
-            told: None,
+            process,
+            input,
+            told,
         })
     }
 
-    pub fn guard(&mut self, group: Pid, deadline: Option<Instant>) {
-        if self.told.replace(deadline) != Some(deadline)
-            && let Some(input) = &mut self.process.stdin
-        {
-            let left = deadline.map_or(NEVER, |it| it.saturating_duration_since(Instant::now()));
-            let _ = input.write_all(format!("{group} {}\n", left.as_millis()).as_bytes());
+    /// Moves the deadline. False if that came too late, so that the watchdog kills the job.
+    pub fn move_to(&mut self, deadline: Option<Instant>) -> bool {
+        let earlier = std::mem::replace(&mut self.told, deadline);
+        if earlier != deadline {
+            let _ = tell(&self.input, micros_until(deadline));
         }
+        earlier.is_none_or(|it| Instant::now() < it)
     }
+}
+
+fn micros_until(deadline: Option<Instant>) -> u64 {
+    let left = deadline.map_or(NEVER, |it| it.saturating_duration_since(Instant::now()));
+    left.as_micros() as u64
+}
+
+fn tell(mut input: &PipeWriter, number: u64) -> io::Result<()> {
+    input.write_all(&number.to_be_bytes())
+}
+
+fn hear() -> Option<u64> {
+    let mut bytes = [0; 8];
+    io::stdin().read_exact(&mut bytes).ok()?;
+    Some(u64::from_be_bytes(bytes))
 }
 
 impl Drop for Watchdog {
@@ -74,18 +97,19 @@ pub fn is_this_process() -> bool {
 
 pub fn serve() {
     let grace = std::env::args().nth(2).and_then(|ms| ms.parse().ok());
-    let (sender, orders) = mpsc::channel();
-    thread::spawn(move || {
-        let mut lines = io::stdin().lines().map_while(|line| order(&line.ok()?));
-        lines.try_for_each(|order| sender.send(order))
-    });
-    let Ok((group, mut deadline)) = orders.recv() else {
+    let hear_deadline =
+        || hear().and_then(|it| clock::now().checked_add(Duration::from_micros(it)));
+    let hear_group = || hear()?.try_into().ok().filter(|&id| id > 1);
+    let (Some(mut deadline), Some(group)) = (hear_deadline(), hear_group().map(Pid::from_raw))
+    else {
         return;
     };
+    let (sender, orders) = mpsc::channel();
+    thread::spawn(move || std::iter::from_fn(hear_deadline).try_for_each(|it| sender.send(it)));
     loop {
         let left = deadline.saturating_duration_since(clock::now());
         match orders.recv_timeout(left.min(clock::LOOK_EVERY)) {
-            Ok((_, later)) => deadline = later,
+            Ok(later) => deadline = later,
             Err(RecvTimeoutError::Timeout) if left.is_zero() => break,
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => {
@@ -103,11 +127,4 @@ pub fn serve() {
         }
     }
     let _ = killpg(group, Signal::SIGKILL);
-}
-
-fn order(line: &str) -> Option<(Pid, Instant)> {
-    let (group, ms) = line.split_once(' ')?;
-    let group = group.parse().ok().filter(|&group| group > 1)?;
-    let deadline = clock::now().checked_add(Duration::from_millis(ms.parse().ok()?))?;
-    Some((Pid::from_raw(group), deadline))
 }

@@ -144,9 +144,9 @@ impl Work<'_> {
                 printed.is_lost = relayed.is_err_and(|_| self.is_stopping());
             });
             threads.spawn(|| self.relay_errors(stderr, is_over, &mut printed.last_errors));
-            let start = || Job::start_among_others(command, inbox);
+            let start = |command| Job::start_among_others(command, inbox);
             let leases = std::slice::from_ref(&**task);
-            let ended = self.args.job.supervise(leases, self.grace, start);
+            let ended = self.args.job.supervise(leases, self.grace, command, start);
             is_over.store(true, Ordering::SeqCst);
             ended.and_then(|(_, outcome)| outcome)
         })

@@ -154,7 +154,7 @@ fn dead_worker(it: &Scratch) -> Verdict {
     dead.detach();
     let next = it.client.claim_task(&it.queue).wait(WAIT).acquire()?;
     require(
-        next.attempt() == 2,
+        next.attempt() == dead.attempt() + 1,
         "The dead worker's attempt was not counted.",
     )?;
     let fenced = is_fenced(it.client, &dead.grant().credentials(), dead.name())?;

@@ -31,8 +31,9 @@ fn slept() -> Duration {
     Duration::from_millis(SLEPT_MS.fetch_max(ms, Ordering::Relaxed).max(ms))
 }
 
-/// The system's clock that counts sleep, where `Instant` is not that clock already.
-fn counting_sleep() -> Option<Duration> {
+/// The system's clock that counts sleep, where `Instant` is not that clock already. Every process
+/// reads the same time from it.
+pub fn counting_sleep() -> Option<Duration> {
     #[cfg(any(target_os = "linux", target_os = "android"))]
     return nix::time::ClockId::CLOCK_BOOTTIME
         .now()

@@ -4,7 +4,7 @@ use fencepost_support::{Rule, Value, json, workerd::shared};
 
 use crate::stage::Stage;
 
-const BOTH: &str = "eval \"$(fencepost acquire $L/a $L/b --ttl 1h --export)\"";
+const BOTH: &str = "eval \"$(fencepost acquire $L/a $L/b --ttl 1h --export --quiet)\"";
 
 /// The values of `n` under `$L/a` and `$L/b`.
 fn stored(s: &Stage) -> Value {

@@ -90,7 +90,7 @@ impl Stage {
     /// Runs `script` with a fresh grant in its environment.
     pub fn holding(&self, script: &str) -> Ran {
         self.sh(&format!(
-            "eval \"$(fencepost acquire $L --ttl 1h --export)\"\n{script}"
+            "eval \"$(fencepost acquire $L --ttl 1h --export --quiet)\"\n{script}"
         ))
     }
 
@@ -100,12 +100,12 @@ impl Stage {
         self.start(&format!("exec fencepost run $L {flags} -- sh -e job.sh"))
     }
 
-    /// Compiles a C file of the checkout, and gives the shell command that preloads it.
+    /// Compiles C files of the checkout, and gives the shell command that preloads them.
     #[cfg(target_os = "linux")]
-    pub fn preload(&self, source: &str) -> &'static str {
+    pub fn preload(&self, sources: &[&str]) -> &'static str {
         let mut cc = self.command("cc");
         cc.args(["-shared", "-fPIC", "-o", "preload.so"]);
-        cc.arg(fencepost_support::root().join(source));
+        cc.args(sources.iter().map(|it| fencepost_support::root().join(it)));
         assert!(cc.status().unwrap().success());
         "export LD_PRELOAD=$PWD/preload.so"
     }

@@ -7,7 +7,7 @@ use nix::unistd::Pid;
 use crate::stage::{IDLE, Running, Stage, state};
 
 fn job(s: &Stage, command: &str) -> (Running, Pid) {
-    let preload = s.preload("clients/rust/tests/cli/stalled.c");
+    let preload = s.preload(&["clients/rust/tests/cli/stalled.c"]);
     s.write("job.sh", IDLE);
     let run = s.start(&format!(
         "{preload} STALLED=$PWD/stalled; exec fencepost {command} -- sh -e job.sh"

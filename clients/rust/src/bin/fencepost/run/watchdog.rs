@@ -1,8 +1,8 @@
 //! A second process that stops the job if this one cannot, having been killed or frozen.
 //!
-//! It reads numbers: the microseconds until the deadline, the job's group, and then each later
-//! deadline. It kills the group at the last one. The end of its input means that the supervisor has
-//! died, so it stops the group at once.
+//! It reads numbers: the deadline, the job's group, and then each later deadline. It kills the group
+//! at the last one. The end of its input means that the supervisor has died, so it stops the group
+//! at once.
 
 use std::io::{self, PipeWriter, Read, Write};
 use std::os::unix::process::CommandExt;
@@ -47,7 +47,7 @@ impl Watchdog {
         // The second is this program on Linux, even if an upgrade has replaced it during the wait.
         let process = std::env::current_exe().and_then(start);
         let process = process.or_else(|_| start("/proc/self/exe".into()))?;
-        tell(&input, micros_until(told))?;
+        tell(&input, encode(told))?;
         Ok(Self {
             process,
             input,
@@ -59,15 +59,21 @@ impl Watchdog {
     pub fn move_to(&mut self, deadline: Option<Instant>) -> bool {
         let earlier = std::mem::replace(&mut self.told, deadline);
         if earlier != deadline {
-            let _ = tell(&self.input, micros_until(deadline));
+            let _ = tell(&self.input, encode(deadline));
         }
         earlier.is_none_or(|it| Instant::now() < it)
     }
 }
 
-fn micros_until(deadline: Option<Instant>) -> u64 {
+/// In microseconds on the system's clock, so that a deadline stands however late it is read.
+fn encode(deadline: Option<Instant>) -> u64 {
     let left = deadline.map_or(NEVER, |it| it.saturating_duration_since(Instant::now()));
-    left.as_micros() as u64
+    (clock::counting_sleep().unwrap_or_default() + left).as_micros() as u64
+}
+
+fn decode(micros: u64) -> Instant {
+    let now = clock::counting_sleep().unwrap_or_default();
+    clock::now() + Duration::from_micros(micros).saturating_sub(now)
 }
 
 fn tell(mut input: &PipeWriter, number: u64) -> io::Result<()> {
@@ -97,8 +103,7 @@ pub fn is_this_process() -> bool {
 
 pub fn serve() {
     let grace = std::env::args().nth(2).and_then(|ms| ms.parse().ok());
-    let hear_deadline =
-        || hear().and_then(|it| clock::now().checked_add(Duration::from_micros(it)));
+    let hear_deadline = || hear().map(decode);
     let hear_group = || hear()?.try_into().ok().filter(|&id| id > 1);
     let (Some(mut deadline), Some(group)) = (hear_deadline(), hear_group().map(Pid::from_raw))
     else {

@@ -17,8 +17,8 @@ use fencepost::{Client, Error, Lease, LeaseSet};
 use nix::sys::signal::Signal;
 
 pub use self::job::Job;
-use self::supervisor::Supervisor;
 pub use self::supervisor::ended_by_job;
+use self::supervisor::{Supervisor, first_deadline};
 use self::watchdog::Watchdog;
 use crate::args::duration;
 use crate::exit::Failure;
@@ -148,8 +148,7 @@ impl JobArgs {
             .iter()
             .try_for_each(Lease::ensure_live)
             .map_err(Error::from)?;
-        let deadline = leases.iter().map(Lease::deadline).min();
-        let watchdog = Watchdog::start(&mut command, grace, deadline)
+        let watchdog = Watchdog::start(&mut command, grace, first_deadline(leases))
             .map_err(Failure::io("start the watchdog"))?;
         let mut job = start(command)?;
         let hold_until = self.max_hold.map(|hold| Instant::now() + hold);

@@ -102,8 +102,12 @@ impl<'a> Supervisor<'a> {
     }
 
     fn deadline(&self) -> Option<Instant> {
-        self.held.iter().map(|lease| lease.deadline()).min()
+        first_deadline(self.held.iter().copied())
     }
+}
+
+pub fn first_deadline<'a>(leases: impl IntoIterator<Item = &'a Lease>) -> Option<Instant> {
+    leases.into_iter().map(Lease::deadline).min()
 }
 
 /// Whether the job gave the lease up itself, and so may run on without it.

@@ -20,7 +20,10 @@ function withSuites(t, suites = {}) {
 test("a failing suite fails the run, and later suites still run", async (t) => {
   const run = withSuites(t)();
   await run.fails();
-  assert.match(run.stdout, /FAILED +bad .*\n +ok +good .*\n.*\n1 of 2 passed; failed: bad\n$/);
+  assert.match(
+    run.stdout,
+    /FAILED +bad .*\n +ok +good .*\nbad: error: Command failed with exit code 1: false\n1 of 2 passed; failed: bad\n$/,
+  );
 });
 
 test("the summary names the tests that failed, however much was printed since", async (t) => {

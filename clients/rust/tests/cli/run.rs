@@ -17,8 +17,12 @@ fn the_job_gets_the_grant_and_the_lease_is_released_after_it() {
 #[test]
 fn the_exit_status_is_the_jobs() {
     let s = Stage::new();
-    // A service that is slow to answer would get a note of its own.
-    assert_eq!(s.job("--quiet", "exit 42").finish().exits(42).stderr, "");
+    let said = s.job("", "exit 42").finish().exits(42).stderr;
+    let slow = format!(
+        "fencepost: waiting for {}: no answer from the service yet\n",
+        s.lease
+    );
+    assert_eq!(said.strip_prefix(&slow).unwrap_or(&said), "");
     assert_eq!(s.info()["status"], "released");
 }
 
